@@ -1,0 +1,65 @@
+//! `@path` imports under the reference rules.
+
+use std::path::{Path, PathBuf};
+
+use rustc_hash::FxHashSet;
+
+use crate::internal::{World, frontmatter, paths};
+use crate::{Absence, Cause, Piece};
+
+const MAX_LEVELS: usize = 5;
+const TRAILING: [char; 20] =
+    ['.', ',', ';', ':', '!', '?', ')', ']', '}', '"', '\'', '。', '，', '、', '；', '：', '！', '？', '）', '」'];
+
+/// Adds `piece` and then, depth first, the files that it imports and that are not yet in `seen`.
+///
+/// What a repository's files lead to must lie within it; `boundary` is none for the user's own files.
+pub(super) fn add_with_imports(
+    world: &World,
+    piece: Piece,
+    boundary: Option<&Path>,
+    seen: &mut FxHashSet<PathBuf>,
+    pieces: &mut Vec<Piece>,
+) {
+    let mut pending = vec![(piece, 0)];
+    while let Some((piece, level)) = pending.pop() {
+        let Some(document) = piece.document().cloned() else { continue };
+        let absent =
+            |cause, why: &str| Absence { by: piece.trigger.clone(), ..Absence::new(&document.path, cause, why) };
+        if boundary.is_some_and(|boundary| !world.inside(boundary, &document.path)) {
+            let absence = absent(Cause::Outside, "It lies outside the repository.");
+            world.absent(absence.fix("Move it into the repository, or import it from ~/.agents/AGENTS.md."));
+            continue;
+        }
+        if seen.contains(&document.real) {
+            continue;
+        }
+        if level > MAX_LEVELS {
+            let absence = absent(Cause::TooDeep, "Imports are followed to five levels, and it is at the sixth.");
+            world.absent(absence.fix("Import it from a file nearer the top."));
+            continue;
+        }
+        seen.insert(document.real.clone());
+        let mentions = if document.text.contains('@') { document.outline().mentions.as_slice() } else { &[] };
+        let mut named = FxHashSet::default();
+        let mut imports = Vec::new();
+        for mention in mentions.iter().filter(|mention| !mention.in_code) {
+            let name = mention.word.split('#').next().unwrap_or_default().trim_end_matches(TRAILING);
+            let path = world.expand(paths::parent(&document.real), name.trim_start_matches(['"', '\'']));
+            if !named.insert(path.clone()) {
+                continue;
+            }
+            if let Some(imported) = world.read(&path) {
+                world.mark_imported(&imported);
+                imports.push((piece.importing(mention.offset, frontmatter::prose(&imported)), level + 1));
+            } else if name.ends_with(".md") && !name.contains('*') && !world.holds_file(&path) {
+                let line = document.line_at(mention.offset);
+                world.note(&document.real, format!("Line {line} imports @{name}, which does not exist."));
+            }
+        }
+        pending.extend(imports.into_iter().rev());
+        if !piece.excerpt.is_blank() {
+            pieces.push(piece);
+        }
+    }
+}
