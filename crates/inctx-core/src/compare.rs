@@ -11,7 +11,7 @@ use crate::internal::ranges;
 use crate::{Piece, Source, Timeline};
 
 /// What became of an intended piece.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Fate {
     /// Its text is there.

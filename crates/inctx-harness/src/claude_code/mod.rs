@@ -1,0 +1,55 @@
+//! Claude Code, as observed without a terminal on its default model, whose window is a million tokens.
+
+mod agents;
+mod files;
+mod lazy;
+mod memory;
+mod resident;
+mod session;
+mod settings;
+mod skills;
+mod triggers;
+
+use inctx_core::Evidence;
+use inctx_core::internal::layout::{Layout, RuleFolder, by_paths};
+
+use crate::Harness;
+use crate::unread::Role;
+
+const TITLE: &str = "Claude Code";
+
+pub(crate) static HARNESS: Harness = Harness {
+    name: "claude-code",
+    title: TITLE,
+    versions: &["2.1.358", "2.1.281"],
+    evidence: Evidence::Predicted,
+    own: Layout {
+        files: &["CLAUDE.md", ".claude/CLAUDE.md", ".claude/AGENTS.md"],
+        local_files: &["CLAUDE.local.md", ".claude/CLAUDE.local.md"],
+        rules: &[RuleFolder { path: ".claude/rules", activation: by_paths }],
+        skills: &[".claude/skills"],
+    },
+    signs: &["CLAUDE.md", "CLAUDE.local.md", ".claude"],
+    start: |world, version| {
+        let version = if version == "2.1.281" { Version::V281 } else { Version::V358 };
+        Box::new(session::Session::start(world, version))
+    },
+    advice: |role| match role {
+        Role::Organisation => Some("Link /etc/claude-code/CLAUDE.md to it."),
+        Role::User => Some("Import it from ~/.claude/CLAUDE.md, or link it into ~/.claude/rules."),
+        Role::Shared | Role::Nested => Some("Put a CLAUDE.md with the line `@AGENTS.md` beside it."),
+        Role::Local => Some("Link it into .claude/rules, and have git ignore the link."),
+        Role::Rule => Some("Link it into .claude/rules."),
+        Role::Skill => Some("Link its folder into .claude/skills."),
+        Role::Import => {
+            Some("Put the import on a line of its own, with no quotes or punctuation, in a file that loads.")
+        }
+        Role::Own => Some("Skills are .claude/skills/NAME/SKILL.md; CLAUDE.local.md goes beside .claude, not in it."),
+    },
+};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Version {
+    V281,
+    V358,
+}

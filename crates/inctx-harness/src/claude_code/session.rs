@@ -1,0 +1,157 @@
+//! A session over time.
+
+use std::sync::Arc;
+
+use inctx_core::internal::{Model, Pieces, World, reads_of};
+use inctx_core::{Absence, Cause, Piece, Reason, Source, Step};
+
+use super::Version;
+use super::agents::{Agents, Files};
+use super::lazy::Lazy;
+use super::resident::{self, Resident};
+use super::settings::Setup;
+use super::skills::Skills;
+use super::triggers;
+use crate::common::{shared, slash_command};
+
+pub(super) struct Session {
+    setup: Setup,
+    /// As last read. An edit is unseen, by new subagents too, until compaction or resume.
+    resident: Resident,
+    lazy: Lazy,
+    skills: Skills,
+    agents: Agents,
+    context: Pieces,
+}
+
+impl Session {
+    pub(super) fn start(world: &World, version: Version) -> Self {
+        let setup = Setup::read(world, version);
+        let resident = resident::load(world, &setup);
+        let (skills, agents) = (Skills::discover(world, &setup), Agents::discover(world, &setup));
+        let context = shared(resident.pieces.iter().cloned().chain(agents.listing()).chain(skills.listing(&setup)));
+        Self { setup, resident, lazy: Lazy::default(), skills, agents, context }
+    }
+
+    fn append(&mut self, pieces: impl IntoIterator<Item = Piece>) {
+        self.context.extend(pieces.into_iter().map(Arc::new));
+    }
+
+    /// Whether the newest copy of this source in the context has the same text.
+    fn holds(&self, piece: &Piece) -> bool {
+        let newest = self.context.iter().rfind(|held| held.source == piece.source && held.path() == piece.path());
+        newest.is_some_and(|held| held.text().trim() == piece.text().trim())
+    }
+
+    /// What the tool's own result shows. 2.1.281 does not show a file again that the model has as it is on disk.
+    fn read(&mut self, world: &World, step: &Step) {
+        let mut pieces = match step {
+            Step::Prompt(text) => triggers::mentioned(world, text)
+                .into_iter()
+                .flat_map(|file| reads_of(world, &Step::Read(file)))
+                .collect(),
+            _ => reads_of(world, step),
+        };
+        if self.setup.version == Version::V281 && matches!(step, Step::Read(_)) {
+            pieces.retain(|piece| !self.holds(piece));
+        }
+        self.append(pieces);
+    }
+
+    /// Lazy files arrive with the tool's result, so after a write is done.
+    fn attach(&mut self, world: &World, step: &Step) {
+        let Self { setup, resident, lazy, skills, .. } = self;
+        let (mut files, mut agents_files, mut entries) = (Vec::new(), Vec::new(), Vec::new());
+        for touch in triggers::touches(world, setup.version, step) {
+            lazy.touch(&touch.file);
+            if touch.lazy_files {
+                files.extend(lazy.files_for(world, setup, resident, &touch.file));
+            }
+            if touch.agents_files {
+                agents_files.extend(lazy.agents_for(world, setup, resident, &touch.file));
+            }
+            if touch.skills {
+                entries.extend(skills.listed_for(world, setup, &touch.file));
+            }
+        }
+        if setup.version == Version::V281 {
+            std::mem::swap(&mut files, &mut agents_files);
+        }
+        self.append(files.into_iter().chain(agents_files).chain(entries));
+    }
+
+    fn compact(&mut self, world: &World) {
+        let before = std::mem::take(&mut self.context);
+        self.resident = resident::load(world, &self.setup);
+        let resident = self.resident.pieces.clone();
+        let lazy = self.lazy.compact(world, self.setup.version, &self.resident);
+        let (bodies, agents) = (self.skills.restored(world), self.agents.listing());
+        let parts = match self.setup.version {
+            Version::V358 => [lazy, resident, bodies, agents, self.skills.listing(&self.setup)],
+            Version::V281 => [resident, lazy, bodies, agents, Vec::new()],
+        };
+        self.append(parts.into_iter().flatten().map(|piece| piece.because(Reason::Compact)));
+
+        let on_demand = before.iter().filter(|piece| piece.source == Source::File && piece.trigger.is_some());
+        for path in on_demand.filter(|piece| piece.reason != Reason::Read).filter_map(|piece| piece.path()) {
+            let why = "Compaction keeps only the five newest files, and never a nested AGENTS.md.";
+            let absence = Absence::new(path, Cause::Compacted, why);
+            world.absent(absence.fix(
+                "It returns when a file that it covers is next read; a rule without `paths` at the root always stays.",
+            ));
+        }
+    }
+
+    /// The history stays. What is new or differs is appended.
+    fn resume(&mut self, world: &World) {
+        self.setup = Setup::read(world, self.setup.version);
+        self.resident = resident::load(world, &self.setup);
+        self.lazy.resume(self.setup.version);
+        self.skills.resume(world, &self.setup);
+        self.agents = Agents::discover(world, &self.setup);
+        let mut pieces =
+            [self.resident.pieces.clone(), self.agents.listing(), self.skills.listing(&self.setup)].concat();
+        pieces.retain(|piece| !self.holds(piece));
+        self.append(pieces.into_iter().map(|piece| piece.because(Reason::Resume)));
+    }
+}
+
+impl Model for Session {
+    fn context(&self) -> Pieces {
+        self.context.clone()
+    }
+
+    fn step(&mut self, world: &World, step: &Step) {
+        self.read(world, step);
+        self.attach(world, step);
+        let body = match step {
+            Step::Skill(name) => self.skills.call(world, name),
+            Step::Prompt(text) => slash_command(text).and_then(|name| self.skills.run(name)),
+            _ => None,
+        };
+        self.append(body);
+        match step {
+            Step::Compact => self.compact(world),
+            Step::Resume => self.resume(world),
+            Step::Change(path, _) if path.ends_with("SKILL.md") => world.remark(
+                "Claude Code lists a new or edited skill some seconds later, at no fixed request. That is not shown.",
+            ),
+            _ => {}
+        }
+        let edits = self.lazy.edits(world, step.target().filter(|_| step.writes()));
+        self.append(edits);
+    }
+
+    /// Its own prompt, the parent's resident files and the current listing; nothing that the parent loaded later.
+    fn subagent(&mut self, world: &World, kind: &str) -> Pieces {
+        let brief = self.agents.brief(world, kind);
+        let files = match brief.files {
+            Files::All => self.resident.pieces.as_slice(),
+            Files::Managed => &self.resident.pieces[..self.resident.managed],
+            Files::None => &[],
+        };
+        let bodies = brief.preloaded_skills.iter().filter_map(|name| self.skills.body(name));
+        let listing = if brief.lists_skills { self.skills.listing(&self.setup) } else { Vec::new() };
+        shared(brief.prompt.into_iter().chain(files.iter().cloned()).chain(bodies).chain(listing))
+    }
+}

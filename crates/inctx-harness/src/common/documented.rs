@@ -1,0 +1,147 @@
+//! A session of a harness that is known only from its vendor's pages.
+//!
+//! The pages say which files load and when. They say nothing of edits, compaction, resuming or subagents, so those
+//! steps change nothing here and are marked as unknown.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use inctx_core::internal::frontmatter::Frontmatter;
+use inctx_core::internal::globs::{Dialect, Globs};
+use inctx_core::internal::skill::{self, Skill};
+use inctx_core::internal::{Model, Pieces, Via, World, paths, reads_of};
+use inctx_core::{Absence, Cause, Evidence, Piece, Reason, Source, Step};
+use rustc_hash::FxHashSet;
+
+/// What one folder gives.
+#[derive(Default)]
+pub(crate) struct Offer {
+    always: Vec<Piece>,
+    scoped: Vec<(PathBuf, Globs, Piece)>,
+    skills: Vec<Skill>,
+}
+
+impl Offer {
+    pub(crate) fn always(&mut self, piece: Option<Piece>) {
+        self.always.extend(piece.filter(|piece| !piece.excerpt.is_blank()));
+    }
+
+    /// A piece for files that match globs from `base`.
+    pub(crate) fn scoped(&mut self, world: &World, base: &Path, patterns: &[String], piece: Piece) {
+        let globs = Globs::of(world, piece.path().unwrap_or(base), patterns, Dialect::Path);
+        self.scoped.push((base.to_owned(), globs, piece.via(Via::Globs(patterns.to_vec()))));
+    }
+
+    /// A rule that the model may fetch by its description, or without one, that the user must name.
+    pub(crate) fn on_request(&mut self, world: &World, path: &Path, fields: Option<&Frontmatter>) {
+        let description = fields.and_then(|fields| fields.excerpt("description"));
+        let entry = description.map(|text| Piece::new(Source::RuleEntry, text, Reason::Start));
+        let who = if entry.is_some() { "the model asks for it" } else { "the user attaches it by hand" };
+        world.absent(Absence::new(path, Cause::NotTriggered, format!("Its text arrives only if {who}.")));
+        self.always(entry);
+    }
+
+    pub(crate) fn skill(&mut self, world: &World, base: &Path, skill: Skill, patterns: &[String]) {
+        if self.skills.iter().any(|other| other.document.real == skill.document.real) {
+            return;
+        }
+        match patterns {
+            _ if skill.is_manual() => skill.left_to_the_user(world),
+            [] => self.always(Some(skill.entry())),
+            _ => self.scoped(world, base, patterns, skill.entry()),
+        }
+        self.skills.push(skill);
+    }
+}
+
+/// Records that the vendor's pages do not say whether `path` arrives.
+pub(crate) fn unknown(world: &World, title: &str, path: &Path, what: &str) {
+    if world.is_file(path) {
+        world.absent(Absence::new(path, Cause::Unknown, format!("{title}'s pages do not say {what}.")));
+    }
+}
+
+pub(crate) struct Session {
+    title: &'static str,
+    nested: fn(&World, &Path) -> Offer,
+    start: Pieces,
+    context: Pieces,
+    waiting: Offer,
+    visited: FxHashSet<PathBuf>,
+}
+
+impl Session {
+    /// `nested` gives what a folder below the working one adds once a file in it is touched.
+    pub(crate) fn start(world: &World, title: &'static str, offer: Offer, nested: fn(&World, &Path) -> Offer) -> Self {
+        let (start, context, waiting, visited) = Default::default();
+        let mut session = Self { title, nested, start, context, waiting, visited };
+        session.accept(world, offer, None);
+        session.start = session.context.clone();
+        session
+    }
+
+    fn accept(&mut self, world: &World, offer: Offer, file: Option<&Path>) {
+        for piece in offer.always {
+            self.add(
+                world,
+                if let Some(file) = file { piece.because(Reason::Nested).triggered_by(file) } else { piece },
+            );
+        }
+        self.waiting.scoped.extend(offer.scoped);
+        self.waiting.skills.extend(offer.skills);
+    }
+
+    fn add(&mut self, world: &World, mut piece: Piece) {
+        piece.evidence = Evidence::Documented;
+        let document = piece.document().filter(|document| piece.source == Source::File && document.text.contains('@'));
+        for (document, mention) in document.iter().flat_map(|d| d.outline().mentions.iter().map(move |m| (d, m))) {
+            let target = world.expand(paths::parent(&document.real), mention.word.trim_end_matches(['.', ',']));
+            unknown(world, self.title, &target, "whether an @ import is expanded");
+        }
+        self.context.push(Arc::new(piece));
+    }
+
+    fn touch(&mut self, world: &World, file: &Path) {
+        for folder in paths::down(&world.cwd, paths::parent(file)).into_iter().skip(1) {
+            if self.visited.insert(folder.to_owned()) {
+                self.accept(world, (self.nested)(world, folder), Some(file));
+            }
+        }
+        let due: Vec<_> = self.waiting.scoped.extract_if(.., |(base, globs, _)| globs.cover(base, file)).collect();
+        for (.., piece) in due {
+            self.add(world, piece.because(Reason::PathMatch).triggered_by(file));
+        }
+    }
+
+    fn not_documented(&self, world: &World) {
+        let title = self.title;
+        world.remark(format!(
+            "{title}'s pages do not say what edits, compaction, resuming or subagents do to instructions. \
+             Those steps are shown as changing nothing."
+        ));
+    }
+}
+
+impl Model for Session {
+    fn context(&self) -> Pieces {
+        self.context.clone()
+    }
+
+    fn step(&mut self, world: &World, step: &Step) {
+        reads_of(world, step).into_iter().for_each(|piece| self.add(world, piece));
+        match step {
+            Step::Read(file) | Step::Write(file) | Step::Edit(file) => self.touch(world, file),
+            Step::Skill(name) => match self.waiting.skills.iter().find(|skill| skill.name == *name) {
+                Some(skill) => self.add(world, skill.body()),
+                None => skill::unknown(world, self.title, name),
+            },
+            Step::Change(..) | Step::Compact | Step::Resume => self.not_documented(world),
+            _ => {}
+        }
+    }
+
+    fn subagent(&mut self, world: &World, _kind: &str) -> Pieces {
+        self.not_documented(world);
+        self.start.clone()
+    }
+}

@@ -1,0 +1,104 @@
+//! The instruction files that a project has, whichever harness they are for.
+
+mod walk;
+
+use std::collections::BTreeSet;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use inctx_core::internal::globs::{self, Dialect, Globs};
+use inctx_core::internal::layout::{Activation, Found, FoundKind, Layout, STANDARD};
+use inctx_core::internal::{World, paths};
+use rustc_hash::FxHashSet;
+
+use crate::HARNESSES;
+
+/// Names that are a slip away from one that loads.
+const NEAR_MISSES: [&str; 4] = ["agents.md", "agent.md", "claude.md", "gemini.md"];
+
+#[derive(Default)]
+pub struct Inventory {
+    pub found: Vec<Found>,
+    /// The harnesses whose own files or settings are among them.
+    pub signs: BTreeSet<&'static str>,
+    /// Whether any of them is for all harnesses.
+    pub has_shared_files: bool,
+    /// Files, which need not exist, whose reading makes every scoped instruction due.
+    pub samples: Vec<PathBuf>,
+    seen: FxHashSet<PathBuf>,
+}
+
+impl Inventory {
+    /// What a session in the working folder can meet: the files above it up to the root, and all below it.
+    pub fn of_project(world: &World) -> Self {
+        let mut inventory = Self::default();
+        for folder in paths::down(world.root(), &world.cwd) {
+            let names: Vec<_> =
+                world.list(folder).iter().filter_map(|path| path.file_name().map(OsString::from)).collect();
+            inventory.add_folder(world, folder, Some(&names));
+            let near = names.iter().filter(|name| NEAR_MISSES.iter().any(|near| name.eq_ignore_ascii_case(near)));
+            for path in near.map(|name| folder.join(name)).filter(|path| world.is_file(path)) {
+                inventory.add(world, folder, Found { path, kind: FoundKind::File, activation: Activation::Always });
+            }
+        }
+        for (folder, names) in walk::holders(world).iter().filter(|(folder, _)| *folder != world.cwd) {
+            inventory.add_folder(world, folder, Some(names));
+        }
+        let mut distinct = FxHashSet::default();
+        inventory.samples.retain(|sample| distinct.insert(sample.clone()));
+        inventory
+    }
+
+    /// Only what lies in the folders above the working folder and `file`, which is the one sample. It walks nothing.
+    pub fn above(world: &World, file: &Path) -> Self {
+        let mut inventory = Self::default();
+        let to_file =
+            paths::down(world.root(), paths::parent(file)).into_iter().filter(|folder| !world.cwd.starts_with(folder));
+        for folder in paths::down(world.root(), &world.cwd).into_iter().chain(to_file) {
+            inventory.add_folder(world, folder, None);
+        }
+        inventory.samples = vec![file.to_owned()];
+        inventory
+    }
+
+    /// `names`, where the folder's entries are known, saves looking for what is not there.
+    fn add_folder(&mut self, world: &World, folder: &Path, names: Option<&[OsString]>) {
+        let may_hold =
+            |path: &str| names.is_none_or(|names| names.iter().any(|name| path.split('/').next() == name.to_str()));
+        let find = |layout: &Layout| if layout.paths().any(may_hold) { layout.find(world, folder) } else { Vec::new() };
+        let mut found = find(&STANDARD);
+        self.has_shared_files |= !found.is_empty();
+        for harness in HARNESSES {
+            found.extend(find(&harness.own));
+            let is_there = |path: PathBuf| world.exists(&path) || world.is_link(&path);
+            if harness.signs.iter().any(|sign| may_hold(sign) && is_there(folder.join(sign))) {
+                self.signs.insert(harness.name);
+            }
+        }
+        found.into_iter().for_each(|found| self.add(world, folder, found));
+    }
+
+    fn add(&mut self, world: &World, folder: &Path, found: Found) {
+        match &found.activation {
+            Activation::Paths(patterns) => self.samples.extend(sample_of(world, folder, patterns)),
+            _ if !world.cwd.starts_with(folder) => self.samples.push(folder.join("file")),
+            _ => {}
+        }
+        if self.seen.insert(found.path.clone()) {
+            self.found.push(found);
+        }
+    }
+}
+
+/// A file under the working folder that these globs, which start at `base`, evidently cover.
+fn sample_of(world: &World, base: &Path, patterns: &[String]) -> Option<PathBuf> {
+    // Globs past the limits still get a sample, so that each harness says what it makes of them.
+    let Ok(expanded) = globs::expand_braces(patterns) else { return Some(base.max(&world.cwd).join("file")) };
+    let samples = expanded.iter().filter(|pattern| !pattern.starts_with('!')).map(|pattern| globs::sample(pattern));
+    let mut files = samples.flat_map(|sample| {
+        let file = paths::resolve(base, &sample);
+        [if world.is_folder(&file) { file.join("file") } else { file }, paths::resolve(&world.cwd, &sample)]
+    });
+    let globs = Globs::new(patterns, Dialect::Evident).ok()?;
+    files.find(|file| file.starts_with(&world.cwd) && globs.cover(base, file))
+}

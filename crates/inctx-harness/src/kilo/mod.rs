@@ -1,0 +1,131 @@
+//! Kilo CLI, a fork of OpenCode: its own paths, folders of rules, and a project that is kept to its own files.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use inctx_core::internal::frontmatter::Repair;
+use inctx_core::internal::layout::{Activation, Layout, RuleFolder};
+use inctx_core::internal::{Document, Walk, World, paths};
+use inctx_core::{Absence, Cause, Evidence, Piece};
+
+use crate::Harness;
+use crate::common::inline::{self, Importer, Site};
+use crate::common::rule_files;
+use crate::opencode::{Flavour, Session};
+use crate::unread::Role;
+
+const TITLE: &str = "Kilo";
+
+pub(crate) static HARNESS: Harness = Harness {
+    name: "kilo",
+    title: TITLE,
+    versions: &["7.7.7"],
+    evidence: Evidence::Predicted,
+    own: Layout {
+        files: &[".kilocoderules"],
+        local_files: &[],
+        rules: &[
+            RuleFolder { path: ".kilo/rules", activation: |_| Activation::Always },
+            RuleFolder { path: ".kilocode/rules", activation: |_| Activation::Always },
+        ],
+        skills: &[".kilo/skills", ".kilocode/skills"],
+    },
+    signs: &[".kilo", ".kilocode", ".kilocoderules", "kilo.json", "kilo.jsonc"],
+    start: |world, _| Box::new(Session::start(world, &KILO)),
+    advice: |role| match role {
+        Role::Organisation | Role::User => Some("List it under `instructions` in ~/.config/kilo/kilo.json."),
+        Role::Skill => Some("Keep it as .agents/skills/NAME/SKILL.md at the root."),
+        _ => Some("List it under `instructions` in kilo.json; it then loads at the start."),
+    },
+};
+
+static KILO: Flavour = Flavour {
+    title: TITLE,
+    name: "kilo",
+    config_stems: &["kilo", "opencode"],
+    folders: &[".kilocode", ".kilo"],
+    skill_repair: Repair::QuoteColons,
+    rules,
+    send,
+    confines_skills: true,
+};
+
+/// The rules of all these modes load, whichever is in use.
+const MODES: [&str; 5] = ["-code", "-architect", "-ask", "-debug", "-orchestrator"];
+
+/// From the home folder and the working folder, not the ones above it.
+fn rules(world: &World) -> Vec<PathBuf> {
+    let mut files = rules_in(world, &world.home, "");
+    for mode in [""].into_iter().chain(MODES) {
+        files.extend(rules_in(world, &world.cwd, mode));
+        files.push(world.cwd.join(format!(".kilocoderules{mode}")));
+    }
+    files
+}
+
+/// The `.md` files directly inside. One in `.kilo` hides its namesake in `.kilocode`.
+fn rules_in(world: &World, holder: &Path, mode: &str) -> Vec<PathBuf> {
+    let [mut files, legacy] = [".kilo", ".kilocode"]
+        .map(|name| rule_files(world, TITLE, &holder.join(name).join(format!("rules{mode}")), ".md", Walk::FLAT));
+    for path in legacy {
+        match files.iter().find(|other| other.file_name() == path.file_name()) {
+            Some(winner) => {
+                let absence =
+                    Absence::new(&path, Cause::Shadowed, format!("Kilo reads {} in its place.", world.show(winner)));
+                world.absent(absence.by(winner).fix("Rename or remove one of the two."));
+            }
+            None => files.push(path),
+        }
+    }
+    files
+}
+
+/// A project's file is dropped if it lies outside the project or has `{env:NAME}` in it. `{file:PATH}` is inlined.
+fn send(world: &World, piece: Piece, is_projects: bool) -> Vec<Piece> {
+    let Some(document) = piece.document() else { return Vec::new() };
+    let leaves = |path: &Path| is_projects && !world.inside(world.root(), path);
+    let mut named =
+        tokens(document, "{file:").into_iter().map(|site| world.expand(paths::parent(&document.path), &site.name));
+    let absence = if leaves(&document.path) || named.any(|path| leaves(&path)) {
+        Absence::new(
+            &document.path,
+            Cause::Outside,
+            "Kilo reads nothing from outside the project for the project's sake.",
+        )
+        .fix("Copy the text into the project, or list the file in ~/.config/kilo/kilo.json.")
+    } else if is_projects && !tokens(document, "{env:").is_empty() {
+        Absence::new(
+            &document.path,
+            Cause::Blocked,
+            "Kilo drops a project's file that has `{env:NAME}` anywhere in it.",
+        )
+        .fix("Reword that passage.")
+    } else {
+        return inline::inline(world, &piece, &mut FileTokens);
+    };
+    world.absent(absence);
+    Vec::new()
+}
+
+fn tokens(document: &Document, opening: &str) -> Vec<Site> {
+    let text = &document.text;
+    let site = |(at, _): (usize, &str)| {
+        let rest = &text[at + opening.len()..];
+        let (name, _) = rest[..rest.floor_char_boundary(4096)].split_once('}')?;
+        let is_token = !name.is_empty() && !text[..at].ends_with('$');
+        is_token.then(|| Site { range: at..at + opening.len() + name.len() + 1, name: name.to_owned() })
+    };
+    text.match_indices(opening).filter_map(site).collect()
+}
+
+struct FileTokens;
+
+impl Importer for FileTokens {
+    fn sites(&self, document: &Document) -> Vec<Site> {
+        tokens(document, "{file:")
+    }
+
+    fn open(&mut self, world: &World, by: &Document, name: &str, chain: &[PathBuf]) -> Option<Arc<Document>> {
+        chain.is_empty().then(|| world.read(&world.expand(paths::parent(&by.path), name))).flatten()
+    }
+}

@@ -1,0 +1,29 @@
+//! What inctx knows of each harness, one folder each, and the predictions made from it.
+//!
+//! This crate is internal to inctx and may change in any release. The stable library is `inctx-core`.
+
+mod claude_code;
+mod codex;
+mod copilot_cli;
+mod cursor;
+mod gemini_cli;
+mod hermes;
+mod kilo;
+mod opencode;
+mod pi;
+mod vscode;
+mod windsurf;
+
+mod common;
+mod registry;
+mod unread;
+
+pub mod case;
+pub mod config;
+pub mod inventory;
+pub mod prediction;
+pub mod survey;
+pub mod team;
+pub mod trace;
+
+pub use registry::{HARNESSES, Harness, Selected, UnknownHarness};

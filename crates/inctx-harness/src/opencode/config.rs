@@ -1,0 +1,67 @@
+//! Configuration files, and the environment variables that move or disable them.
+
+use std::path::{Path, PathBuf};
+
+use inctx_core::internal::World;
+
+use super::Flavour;
+use crate::common::settings::{Format, Settings};
+
+pub(super) struct Config {
+    pub settings: Settings,
+    /// The user's own folder of configuration.
+    pub global: PathBuf,
+    /// Every folder that may hold configuration and skills.
+    pub folders: Vec<PathBuf>,
+}
+
+impl Flavour {
+    fn variable(&self, name: &str) -> String {
+        format!("{}_{name}", self.name.to_uppercase())
+    }
+
+    pub(super) fn disables(&self, world: &World, what: &str) -> bool {
+        world.flag(&self.variable(&format!("DISABLE_{what}")))
+    }
+
+    /// Whether it reads Claude Code's `PROMPT` or `SKILLS`.
+    pub(super) fn reads_claude(&self, world: &World, what: &str) -> bool {
+        !self.disables(world, "CLAUDE_CODE") && !self.disables(world, &format!("CLAUDE_CODE_{what}"))
+    }
+
+    pub(super) fn extra_folder(&self, world: &World) -> Option<PathBuf> {
+        world.path_variable(&self.variable("CONFIG_DIR"))
+    }
+
+    /// From the working folder up to the git root; without git, through every parent.
+    pub(super) fn upward<'a>(&self, world: &'a World) -> Vec<&'a Path> {
+        let inside = |folder: &&Path| world.git_root.as_ref().is_none_or(|root| folder.starts_with(root));
+        world.cwd.ancestors().take_while(inside).collect()
+    }
+}
+
+impl Config {
+    /// The user's; the project's from the root down; then those in its own folders. Their lists are joined.
+    pub(super) fn read(world: &World, flavour: &Flavour) -> Self {
+        let config_home = world.path_variable("XDG_CONFIG_HOME").unwrap_or_else(|| world.home.join(".config"));
+        let global = config_home.join(flavour.name);
+        let project = if flavour.disables(world, "PROJECT_CONFIG") { Vec::new() } else { flavour.upward(world) };
+        let in_folders = |folders: &[&Path]| -> Vec<PathBuf> {
+            let of_stem =
+                |stem| folders.iter().flat_map(move |f| ["json", "jsonc"].map(|end| f.join(format!("{stem}.{end}"))));
+            flavour.config_stems.iter().flat_map(of_stem).collect()
+        };
+
+        let holders = project.iter().copied().chain([world.home.as_path()]);
+        let mut folders: Vec<_> =
+            holders.flat_map(|folder| flavour.folders.iter().map(|name| folder.join(name))).collect();
+        folders.extend(flavour.extra_folder(world));
+
+        let mut files = in_folders(&[&global]);
+        files.extend(world.path_variable(&flavour.variable("CONFIG")));
+        files.extend(in_folders(&project.iter().rev().copied().collect::<Vec<_>>()));
+        files.extend(folders.iter().flat_map(|folder| in_folders(&[folder])));
+        folders.insert(0, global.clone());
+        Self { settings: Settings::read(world, Format::Jsonc, files), global, folders }
+    }
+}

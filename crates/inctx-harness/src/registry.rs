@@ -1,0 +1,139 @@
+//! The list of harnesses, and the choice of one at a version.
+
+use std::str::FromStr;
+
+use inctx_core::Evidence;
+use inctx_core::internal::layout::Layout;
+use inctx_core::internal::{Model, Reference, World};
+
+use crate::unread::Role;
+
+/// What inctx knows of one harness.
+#[derive(Debug)]
+pub struct Harness {
+    pub name: &'static str,
+    pub title: &'static str,
+    /// The versions that the model was tested against, newest first. None if it is only documented.
+    pub versions: &'static [&'static str],
+    pub evidence: Evidence,
+    /// The files that a project writes for this harness in particular.
+    pub own: Layout,
+    /// Paths, from any folder of a project, whose presence shows that the team uses it.
+    pub signs: &'static [&'static str],
+    pub(crate) start: fn(&World, version: &str) -> Box<dyn Model>,
+    /// How to get a kind of file to the model when the harness does not read it.
+    pub(crate) advice: fn(Role) -> Option<&'static str>,
+}
+
+static REFERENCE: Harness = Harness {
+    name: "reference",
+    title: "The reference",
+    versions: &[],
+    evidence: Evidence::Predicted,
+    own: Layout::NONE,
+    signs: &[],
+    start: |world, _| Box::new(Reference::start(world, Layout::NONE)),
+    advice: |_| None,
+};
+
+pub static HARNESSES: [&Harness; 12] = [
+    &crate::claude_code::HARNESS,
+    &crate::codex::HARNESS,
+    &crate::gemini_cli::HARNESS,
+    &crate::copilot_cli::HARNESS,
+    &crate::opencode::HARNESS,
+    &crate::kilo::HARNESS,
+    &crate::pi::HARNESS,
+    &crate::hermes::HARNESS,
+    &crate::cursor::HARNESS,
+    &crate::windsurf::HARNESS,
+    &crate::vscode::HARNESS,
+    &REFERENCE,
+];
+
+/// A harness at the modelled version that stands for the one asked for.
+#[derive(Clone, Debug)]
+pub struct Selected {
+    pub harness: &'static Harness,
+    pub version: Option<&'static str>,
+    /// The version asked for, where it is not the modelled one.
+    pub asked: Option<String>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum UnknownHarness {
+    #[error("`{0}` is not a harness; use one of {names}", names = HARNESSES.map(|harness| harness.name).join(", "))]
+    Name(String),
+    #[error("`{0}` is not a version; write it as in claude-code@2.1.281")]
+    Version(String),
+}
+
+impl From<&'static Harness> for Selected {
+    fn from(harness: &'static Harness) -> Self {
+        Self { harness, version: harness.versions.first().copied(), asked: None }
+    }
+}
+
+/// The leading numbers of a version, without any suffix such as `-beta`.
+fn numbers(version: &str) -> Option<Vec<u64>> {
+    version.trim_start_matches('v').split(['-', '+']).next()?.split('.').map(|part| part.parse().ok()).collect()
+}
+
+impl FromStr for Selected {
+    type Err = UnknownHarness;
+
+    fn from_str(text: &str) -> Result<Self, UnknownHarness> {
+        let (name, asked) = text.split_once('@').map_or((text, None), |(name, version)| (name, Some(version)));
+        let harness = HARNESSES.iter().find(|harness| harness.name == name);
+        let harness = *harness.ok_or_else(|| UnknownHarness::Name(name.to_owned()))?;
+        let Some(asked) = asked.filter(|asked| *asked != "latest") else { return Ok(harness.into()) };
+        let wanted = numbers(asked).ok_or_else(|| UnknownHarness::Version(asked.to_owned()))?;
+        let scalar = |parts: &[u64]| {
+            (0..3).fold(0_u128, |all, at| (all << 40) + u128::from(*parts.get(at).unwrap_or(&0)) % (1 << 40))
+        };
+        let distance = |version: &&str| scalar(&numbers(version).unwrap_or_default()).abs_diff(scalar(&wanted));
+        let version = harness.versions.iter().copied().min_by_key(distance);
+        Ok(Self { harness, version, asked: (version != Some(asked)).then(|| asked.to_owned()) })
+    }
+}
+
+impl Selected {
+    /// The name as `--harness` takes it.
+    pub fn label(&self) -> String {
+        match self.version {
+            Some(version) if Some(&version) != self.harness.versions.first() => {
+                format!("{}@{version}", self.harness.name)
+            }
+            _ => self.harness.name.to_owned(),
+        }
+    }
+
+    /// Says so if the version asked for is not the one shown.
+    pub fn substitution(&self) -> Option<String> {
+        let (title, asked) = (self.harness.title, self.asked.as_ref()?);
+        Some(match self.version {
+            Some(version) => {
+                format!("{title} {asked} is not modelled; this is the nearest version that is, {version}.")
+            }
+            None => format!("{title} {asked} is not modelled; the nearest is one model for all its versions."),
+        })
+    }
+
+    pub(crate) fn start(&self, world: &World) -> Box<dyn Model> {
+        (self.harness.start)(world, self.version.unwrap_or_default())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_unmodelled_version_gets_the_nearest() {
+        let version = |text: &str| text.parse::<Selected>().unwrap().version.unwrap();
+        assert_eq!(version("claude-code@2.1.300"), "2.1.281");
+        assert_eq!(version("claude-code@2.1.340"), "2.1.358");
+        assert_eq!(version("claude-code@2.2.0-beta"), "2.1.358");
+        assert_eq!(version("claude-code@1.0.999"), "2.1.281");
+    }
+}

@@ -1,0 +1,196 @@
+//! What becomes of each of a project's instruction files on one harness.
+//!
+//! One imagined session reads a sample file in every scope. What arrives in it is set against what the reference
+//! rules send in the same session, so no harness needs a second account of what it loads on demand.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use inctx_core::internal::{Pieces, Reference, World, compare_pieces, lost_ranges, play};
+use inctx_core::{Absence, Cause, Fate, Piece, Reason, Source, Step, Timeline, compare};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::inventory::Inventory;
+use crate::{Selected, unread};
+
+pub struct Survey {
+    pub selected: Selected,
+    /// What the first request holds.
+    pub resident: Pieces,
+    /// By real path.
+    pub outcomes: BTreeMap<OsString, Outcome>,
+}
+
+/// What becomes of one file.
+#[derive(Debug)]
+pub struct Outcome {
+    /// A path that it was found by.
+    pub path: PathBuf,
+    /// The piece that its author meant this harness to get, if any.
+    pub meant: Option<Arc<Piece>>,
+    /// What carries it: its own pieces or, if none arrive, one of another file with the same text.
+    pub pieces: Pieces,
+    pub at_start: bool,
+    /// What a cut removes.
+    pub lost: Vec<Range<usize>>,
+    /// Set if there are no pieces.
+    pub absence: Option<Absence>,
+}
+
+/// When a rule arrives, for an agent that is about to write a file that it covers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Timing {
+    Before,
+    /// With the result of a read or, failing that, of the write.
+    ReadOrAfter,
+    /// With the result of a read; a write alone never brings it.
+    ReadOnly,
+    After,
+    Never,
+}
+
+impl Outcome {
+    pub fn cause(&self) -> Option<Cause> {
+        self.absence.as_ref().map(|absence| absence.cause)
+    }
+
+    /// The piece that a cut shortened, if the cut lost any text.
+    pub fn cut_piece(&self) -> Option<&Arc<Piece>> {
+        self.pieces.iter().find(|piece| piece.cut.is_some() && !self.lost.is_empty())
+    }
+
+    pub fn is_skill(&self) -> bool {
+        self.path.ends_with("SKILL.md") || self.pieces.iter().any(|piece| piece.source == Source::SkillEntry)
+    }
+
+    /// Whether the harness lacks text that it was meant to have, or that it set out to load.
+    pub fn is_loss(&self) -> bool {
+        match self.cause() {
+            None => !self.lost.is_empty(),
+            Some(Cause::Unknown) => false,
+            Some(Cause::Invalid | Cause::OverBudget | Cause::TooDeep | Cause::Blocked | Cause::Outside) => true,
+            Some(_) => self.meant.is_some(),
+        }
+    }
+}
+
+/// The intended and the predicted timeline of the same steps.
+pub(crate) fn play_both(world: &World, selected: &Selected, steps: &[Step]) -> (Timeline, Timeline) {
+    let intended = play(world, |world| Box::new(Reference::start(world, selected.harness.own)), steps);
+    (intended, play(world, |world| selected.start(world), steps))
+}
+
+/// By real path, the last reason that a session gave for turning each file down. Any other reason beats a duplicate.
+pub(crate) fn verdicts<'a>(world: &World, timeline: &'a Timeline) -> FxHashMap<OsString, &'a Absence> {
+    let (duplicates, others): (Vec<_>, Vec<_>) =
+        timeline.absences().iter().partition(|absence| absence.cause == Cause::Duplicate);
+    duplicates.into_iter().chain(others).map(|absence| (world.real(&absence.path).into(), absence)).collect()
+}
+
+fn unasked(timeline: &Timeline) -> Pieces {
+    let pieces = timeline.arrivals().map(|(_, piece)| piece).filter(|piece| piece.reason != Reason::Read);
+    pieces.cloned().collect()
+}
+
+impl Survey {
+    pub fn of(world: &World, selected: &Selected, inventory: &Inventory) -> Self {
+        let mut world = world.fresh();
+        world.targets_exist = true;
+        let steps: Vec<_> = inventory.samples.iter().cloned().map(Step::Read).collect();
+        let (intended, predicted) = play_both(&world, selected, &steps);
+        let resident: Pieces =
+            predicted.arrivals().filter(|(request, _)| *request == 0).map(|(_, piece)| piece.clone()).collect();
+        let at_start: FxHashSet<_> = resident.iter().map(Arc::as_ptr).collect();
+        let (arrived, verdicts) = (unasked(&predicted), verdicts(&world, &predicted));
+
+        let mut own_pieces: FxHashMap<OsString, Pieces> = FxHashMap::default();
+        for piece in arrived.iter().filter(|piece| piece.source != Source::RuleEntry) {
+            piece
+                .real_path()
+                .into_iter()
+                .for_each(|real| own_pieces.entry(real.into()).or_default().push(piece.clone()));
+        }
+        let outcome = |path: &Path, meant, pieces: Pieces, lost, absence| {
+            let at_start = pieces.iter().any(|piece| at_start.contains(&Arc::as_ptr(piece)));
+            Outcome { path: path.to_owned(), meant, pieces, at_start, lost, absence }
+        };
+
+        let mut outcomes: BTreeMap<OsString, Outcome> = BTreeMap::new();
+        for delivery in compare_pieces(&unasked(&intended), &arrived) {
+            let Some(document) = delivery.intended.document() else { continue };
+            let real = OsString::from(&document.real);
+            let pieces = own_pieces.remove(&real).unwrap_or_else(|| delivery.actual.into_iter().collect());
+            let absence = pieces.is_empty().then(|| {
+                let importer =
+                    delivery.intended.trigger.as_ref().filter(|_| delivery.intended.reason == Reason::Import);
+                let importer = importer.and_then(|path| outcomes.get(world.real(path).as_os_str())?.absence.as_ref());
+                match (verdicts.get(&real), importer) {
+                    (Some(verdict), _) => Absence::clone(verdict),
+                    (None, Some(importer)) => lost_with(&world, &document.path, importer),
+                    (None, None) => unread::absence(&world, selected.harness, &document.path, &delivery.intended),
+                }
+            });
+            outcomes
+                .insert(real, outcome(&document.path, Some(delivery.intended.clone()), pieces, delivery.lost, absence));
+        }
+        for (real, pieces) in own_pieces {
+            let (path, lost) = (
+                pieces[0].path().unwrap_or(Path::new(&real)).to_owned(),
+                lost_ranges(&pieces.iter().collect::<Vec<_>>()),
+            );
+            outcomes.insert(real, outcome(&path, None, pieces, lost, None));
+        }
+        for (real, verdict) in verdicts {
+            outcomes
+                .entry(real)
+                .or_insert_with(|| outcome(&verdict.path, None, Pieces::new(), Vec::new(), Some(verdict.clone())));
+        }
+        for found in &inventory.found {
+            let absence = || Some(unread::not_meant(&world, selected.harness, found));
+            outcomes
+                .entry(world.real(&found.path).into())
+                .or_insert_with(|| outcome(&found.path, None, Pieces::new(), Vec::new(), absence()));
+        }
+        Self { selected: selected.clone(), resident, outcomes }
+    }
+
+    pub fn resident_tokens(&self) -> usize {
+        self.resident.iter().map(|piece| piece.tokens()).sum()
+    }
+
+    /// By real path, when each rule for `file` arrives. The survey's one sample must be that file.
+    pub fn timings(&self, world: &World, file: &Path) -> BTreeMap<OsString, Timing> {
+        let (intended, predicted) = play_both(world, &self.selected, &[Step::Write(file.to_owned())]);
+        let late = compare(&intended, &predicted).into_iter().flatten().filter(|delivery| delivery.fate == Fate::Late);
+        let after_write = late.map(|delivery| delivery.intended).chain(unasked(&predicted));
+        let after_write: FxHashSet<OsString> =
+            after_write.filter_map(|piece| Some(piece.real_path()?.into())).collect();
+
+        let covering = self.outcomes.iter().filter(|(_, outcome)| {
+            let mut pieces = outcome.meant.iter().chain(&outcome.pieces);
+            // A skill is a rule for a file only where its `paths` or its folder say so.
+            pieces.any(|piece| {
+                !matches!(piece.source, Source::SkillEntry | Source::AgentEntry) || piece.trigger.is_some()
+            })
+        });
+        let timing = |(real, outcome): (&OsString, &Outcome)| {
+            let timing = match (!outcome.pieces.is_empty(), after_write.contains(real)) {
+                _ if outcome.at_start => Timing::Before,
+                (true, true) => Timing::ReadOrAfter,
+                (true, false) => Timing::ReadOnly,
+                (false, true) => Timing::After,
+                (false, false) => Timing::Never,
+            };
+            (real.clone(), timing)
+        };
+        covering.map(timing).collect()
+    }
+}
+
+fn lost_with(world: &World, path: &Path, importer: &Absence) -> Absence {
+    let why = format!("It is imported by {}, which does not arrive.", world.show(&importer.path));
+    Absence::new(path, importer.cause, why).by(&importer.path).fix("Get its importer to arrive first.")
+}

@@ -1,0 +1,51 @@
+//! Which harnesses a team uses. Nobody is told about a tool that they do not use.
+
+use std::path::PathBuf;
+
+use inctx_core::internal::World;
+
+use crate::config::Config;
+use crate::inventory::Inventory;
+use crate::{HARNESSES, Selected, claude_code, codex};
+
+#[derive(Debug)]
+pub struct Team {
+    pub harnesses: Vec<Selected>,
+    pub basis: Basis,
+}
+
+/// How the harnesses were chosen.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Basis {
+    Asked,
+    Config(PathBuf),
+    /// By the project's files.
+    Found,
+}
+
+impl Team {
+    /// Those asked for; else those in `inctx.toml`; else those whose own files the project has.
+    pub fn choose(world: &World, asked: &[Selected], inventory: &Inventory) -> Self {
+        let config = Config::read(world);
+        let (mut harnesses, basis) = match config.path {
+            _ if !asked.is_empty() => (asked.to_vec(), Basis::Asked),
+            Some(path) if !config.harnesses.is_empty() => (config.harnesses, Basis::Config(path)),
+            _ => (Self::found(inventory), Basis::Found),
+        };
+        harnesses.iter().filter_map(Selected::substitution).for_each(|remark| world.remark(remark));
+        let mut labels = std::collections::BTreeSet::new();
+        harnesses.retain(|selected| labels.insert(selected.label()));
+        Self { harnesses, basis }
+    }
+
+    /// `AGENTS.md` counts for Codex and, where nothing else is found, for Claude Code too.
+    pub fn found(inventory: &Inventory) -> Vec<Selected> {
+        let nothing_else = inventory.signs.is_empty();
+        let is_used = |name| {
+            inventory.signs.contains(name)
+                || (name == codex::HARNESS.name && (inventory.has_shared_files || nothing_else))
+                || (name == claude_code::HARNESS.name && nothing_else)
+        };
+        HARNESSES.into_iter().filter(|harness| is_used(harness.name)).map(Selected::from).collect()
+    }
+}

@@ -1,0 +1,91 @@
+//! The fate of one file, or of some words in it, on one harness.
+
+use std::ops::Range;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use inctx_core::internal::{Remedy, World, frontmatter, ranges};
+use inctx_core::{Absence, Cause, Piece, Source};
+
+use crate::Selected;
+use crate::survey::{Outcome, Survey};
+
+/// An instruction file, or a stretch of one.
+pub struct Place {
+    pub path: PathBuf,
+    pub range: Option<Range<usize>>,
+    /// For one of a skill's further files, that skill.
+    pub skill: Option<PathBuf>,
+}
+
+pub struct Trace<'a> {
+    pub selected: &'a Selected,
+    pub fate: Traced<'a>,
+    /// What brings it, if its file arrives.
+    pub carrier: Option<&'a Arc<Piece>>,
+}
+
+pub enum Traced<'a> {
+    AtStart,
+    OnDemand,
+    /// It is in a skill's body, and the skill is listed.
+    WithSkill,
+    /// It is in a further file of a listed skill.
+    AfterSkill,
+    /// These bytes of the file are lost.
+    Cut(&'a [Range<usize>], &'a Remedy),
+    Absent(Absence),
+}
+
+impl<'a> Trace<'a> {
+    pub fn of(world: &World, survey: &'a Survey, place: &Place) -> Self {
+        let file = place.skill.as_ref().unwrap_or(&place.path);
+        let outcome = survey.outcomes.get(world.real(file).as_os_str());
+        let title = survey.selected.harness.title;
+        let unread = |why: String| Traced::Absent(Absence::new(&place.path, Cause::NotRead, why));
+        let fate = match outcome {
+            None => unread(format!("{title} does not read it.")),
+            Some(Outcome { absence: Some(absence), .. }) => Traced::Absent(absence.clone()),
+            Some(_) if place.skill.is_some() => Traced::AfterSkill,
+            Some(outcome) => within(world, outcome, place)
+                .unwrap_or_else(|part| unread(format!("{title} removes {part} before it sends the file."))),
+        };
+        let carrier = outcome.filter(|_| !matches!(fate, Traced::Absent(_))).and_then(|outcome| outcome.pieces.first());
+        Self { selected: &survey.selected, fate, carrier }
+    }
+}
+
+/// The fate of a place in a file that arrives, or the kind of text that it is in if the harness removes that.
+fn within<'a>(world: &World, outcome: &'a Outcome, place: &Place) -> Result<Traced<'a>, &'static str> {
+    let arrival = if outcome.at_start { Traced::AtStart } else { Traced::OnDemand };
+    let overlaps =
+        |lost: &Range<usize>| place.range.as_ref().is_none_or(|range| lost.start < range.end && range.start < lost.end);
+    if let Some(cut) =
+        outcome.cut_piece().and_then(|piece| piece.cut.as_ref()).filter(|_| outcome.lost.iter().any(overlaps))
+    {
+        return Ok(Traced::Cut(&outcome.lost, &cut.remedy));
+    }
+    let is_listed = outcome.pieces.iter().all(|piece| matches!(piece.source, Source::SkillEntry | Source::AgentEntry));
+    let (Some(range), Some(document)) = (&place.range, world.read(&place.path)) else {
+        return Ok(if is_listed { Traced::WithSkill } else { arrival });
+    };
+    let words = document.slice(range.clone()).trim();
+    let carries = |piece: &Arc<Piece>| {
+        let is_copy = piece.real_path() != Some(&document.real);
+        let is_name =
+            is_listed && piece.text().contains(words) && range.start < frontmatter::body_start(&document.text);
+        let sent = piece.ranges();
+        is_name
+            || if is_copy {
+                piece.text().contains(words)
+            } else {
+                ranges::contain(&sent, range.start) || ranges::contain(&sent, range.end - 1)
+            }
+    };
+    match () {
+        () if words.is_empty() || outcome.pieces.iter().any(carries) => Ok(arrival),
+        () if is_listed => Ok(Traced::WithSkill),
+        () if range.start < frontmatter::body_start(&document.text) => Err("frontmatter"),
+        () => Err("HTML comments"),
+    }
+}

@@ -1,0 +1,116 @@
+//! Windsurf's Cascade agent (now Devin Desktop), from docs.devin.ai. Nothing here was observed.
+
+use std::path::Path;
+
+use inctx_core::internal::frontmatter::{self, Frontmatter, Repair};
+use inctx_core::internal::layout::{Activation, Layout, RuleFolder};
+use inctx_core::internal::skill::Skill;
+use inctx_core::internal::{Remedy, Unit, Walk, World, paths};
+use inctx_core::{Evidence, Piece, Reason};
+
+use crate::Harness;
+use crate::common::documented::{Offer, Session, unknown};
+use crate::common::{rule_files, skill_files, verbatim};
+use crate::unread::Role;
+
+const TITLE: &str = "Windsurf";
+const MAX_RULE_CHARS: usize = 12_000;
+const MAX_GLOBAL_CHARS: usize = 6_000;
+
+pub(crate) static HARNESS: Harness = Harness {
+    name: "windsurf",
+    title: TITLE,
+    versions: &[],
+    evidence: Evidence::Documented,
+    own: Layout {
+        files: &[".windsurfrules"],
+        local_files: &[],
+        rules: &[RuleFolder { path: ".devin/rules", activation }, RuleFolder { path: ".windsurf/rules", activation }],
+        skills: &[".devin/skills", ".windsurf/skills"],
+    },
+    signs: &[".windsurf", ".windsurfrules", ".devin/rules", ".devin/skills"],
+    start: |world, _| Box::new(Session::start(world, TITLE, at_start(world), in_folder)),
+    advice: |role| match role {
+        Role::Organisation => Some("Copy it into /etc/devin/rules."),
+        Role::User | Role::Local => Some("Copy its text into ~/.codeium/windsurf/memories/global_rules.md."),
+        Role::Rule | Role::Own => Some("Keep it directly in .windsurf/rules, with a `trigger`."),
+        Role::Skill => Some("Keep it as .agents/skills/NAME/SKILL.md in the workspace."),
+        Role::Shared | Role::Nested | Role::Import => Some("Move its text into AGENTS.md."),
+    },
+};
+
+fn activation(fields: &Frontmatter) -> Activation {
+    match fields.text("trigger") {
+        Some("manual" | "model_decision") => Activation::OnRequest,
+        Some("always_on") => Activation::Always,
+        _ => inctx_core::internal::layout::by_paths(fields),
+    }
+}
+
+/// System rules, the global file, then each folder from the git root down to the workspace.
+fn at_start(world: &World) -> Offer {
+    let mut offer = Offer::default();
+    for name in ["etc/devin/rules", "etc/windsurf/rules"] {
+        for path in rule_files(world, TITLE, &world.system(name), ".md", Walk::FLAT) {
+            offer.always(verbatim(world, &path, Reason::Start));
+        }
+    }
+    let global = verbatim(world, &world.home.join(".codeium/windsurf/memories/global_rules.md"), Reason::Start);
+    offer.always(global.map(|piece| limited(piece, MAX_GLOBAL_CHARS)));
+    offer.always(verbatim(world, &world.cwd.join(".windsurfrules"), Reason::Start));
+    for folder in paths::down(world.root(), &world.cwd) {
+        add_folder(world, &mut offer, folder);
+    }
+
+    let project = [".devin/skills", ".windsurf/skills", ".agents/skills"].map(|name| world.cwd.join(name));
+    let personal =
+        [".config/devin/skills", ".codeium/windsurf/skills", ".agents/skills"].map(|name| world.home.join(name));
+    let one_level = Walk { depth: 1, hidden: false };
+    for path in project.iter().chain(&personal).flat_map(|folder| skill_files(world, folder, one_level)) {
+        if let Some(skill) = Skill::strict(world, &path, Repair::Everything, &["name", "description"]) {
+            offer.skill(world, &world.cwd, skill, &[]);
+        }
+    }
+    for path in skill_files(world, &world.cwd.join(".claude/skills"), one_level) {
+        unknown(world, TITLE, &path, "whether its setting to read Claude Code's skills is on");
+    }
+    offer
+}
+
+fn in_folder(world: &World, folder: &Path) -> Offer {
+    let mut offer = Offer::default();
+    add_folder(world, &mut offer, folder);
+    offer
+}
+
+fn add_folder(world: &World, offer: &mut Offer, folder: &Path) {
+    offer.always(["AGENTS.md", "agents.md"].iter().find_map(|name| verbatim(world, &folder.join(name), Reason::Start)));
+    unknown(world, TITLE, &folder.join("CLAUDE.md"), "whether CLAUDE.md is read");
+    let [mut rules, older] =
+        [".devin/rules", ".windsurf/rules"].map(|name| rule_files(world, TITLE, &folder.join(name), ".md", Walk::FLAT));
+    if rules.is_empty() {
+        rules = older;
+    } else {
+        older
+            .iter()
+            .for_each(|path| unknown(world, TITLE, path, "whether .windsurf/rules is read beside .devin/rules"));
+    }
+    for document in rules.iter().filter_map(|path| world.read(path)) {
+        let fields = Frontmatter::or_empty(&document, Repair::Everything);
+        let piece = limited(Piece::file(frontmatter::body(&document), Reason::Start), MAX_RULE_CHARS);
+        match fields.text("trigger") {
+            Some("always_on") => offer.always(Some(piece)),
+            Some("glob") => offer.scoped(world, folder, &fields.list("globs"), piece),
+            Some("model_decision") => offer.on_request(world, &document.path, Some(&fields)),
+            Some("manual") => offer.on_request(world, &document.path, None),
+            _ => unknown(world, TITLE, &document.path, "what becomes of a rule without a valid `trigger`"),
+        }
+    }
+}
+
+fn limited(piece: Piece, limit: usize) -> Piece {
+    let kept = piece.excerpt.head(limit, Unit::Chars);
+    let why =
+        format!("Windsurf's limit for it is {limit} characters. Its pages do not say whether it is cut or dropped.");
+    piece.cut_to(kept, || Remedy::new(why, "Shorten or split it."))
+}

@@ -1,0 +1,88 @@
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use inctx_core::Step;
+use inctx_core::internal::World;
+use inctx_harness::inventory::Inventory;
+use inctx_harness::prediction::Prediction;
+
+use super::Choice;
+use crate::render::page::Page;
+use crate::render::{coverage, json, notes, overview, session};
+use crate::{Format, Global, machine};
+
+const HELP: &str = "\
+Steps:
+  read|write|edit|grep PATH   The agent uses that tool on a file
+  bash COMMAND                The agent runs a command (inctx runs nothing)
+  skill NAME                  A skill is called
+  prompt TEXT                 The user sends a message
+  change PATH TEXT            Someone else rewrites a file (only imagined)
+  compact, resume             The history is compacted; the session is resumed
+  subagent TYPE               A subagent starts, and its first request is shown
+
+Examples:
+  inctx explain --all
+  inctx explain src/pay/new.ts
+  inctx explain --step 'read src/pay/old.ts' --step compact
+  inctx explain --harness claude-code@2.1.281 --text";
+
+/// Show what each harness sends to the model, and what it loses
+#[derive(clap::Args)]
+#[command(after_help = HELP)]
+pub(crate) struct Args {
+    /// Show the rules for this file, which need not exist, and when each arrives
+    pub file: Option<PathBuf>,
+    #[command(flatten)]
+    pub options: Options,
+}
+
+#[derive(clap::Args, Default)]
+pub(crate) struct Options {
+    #[command(flatten)]
+    choice: Choice,
+    /// Play a step of a session, such as 'write src/a.ts'; may be repeated
+    #[arg(long = "step", value_name = "STEP")]
+    steps: Vec<String>,
+    /// Print the instruction text that the model gets
+    #[arg(long)]
+    text: bool,
+}
+
+impl Options {
+    pub(crate) fn is_given(&self) -> bool {
+        self.choice.all || !self.choice.harness.is_empty() || !self.steps.is_empty() || self.text
+    }
+}
+
+pub(crate) fn run(global: &Global, args: &Args) -> Result<String> {
+    explain(&machine::world(global)?, global.format, args)
+}
+
+pub(crate) fn explain(world: &World, format: Format, Args { file, options }: &Args) -> Result<String> {
+    let step = |text: &String| Step::parse(text, &world.cwd).with_context(|| format!("cannot play `{text}`"));
+    let steps = options.steps.iter().map(step).collect::<Result<Vec<_>>>()?;
+    // A folder stands for a new file in it.
+    let file = file.as_ref().map(|typed| (machine::locate(world, typed), typed.to_string_lossy().ends_with('/')));
+    let file = file.map(|(path, slash)| if slash || world.is_folder(&path) { path.join("new-file") } else { path });
+
+    let inventory = file.as_ref().map_or_else(|| Inventory::of_project(world), |file| Inventory::above(world, file));
+    let (team, surveys) = options.choice.survey(world, &inventory);
+    let predictions = || surveys.iter().map(|survey| Prediction::of(world, survey, &steps)).collect::<Vec<_>>();
+    if format == Format::Json {
+        return Ok(json::explanation(world, &predictions(), file.as_deref(), options.text));
+    }
+
+    let mut page = Page::default();
+    let plays = !steps.is_empty() || options.text;
+    match &file {
+        Some(file) => coverage::write(&mut page, world, &surveys, file),
+        None if !plays => overview::write(&mut page, world, &team, &inventory, &surveys),
+        None => {}
+    }
+    if plays {
+        predictions().iter().for_each(|prediction| session::write(&mut page, world, prediction, options.text));
+    }
+    notes::write(&mut page, world);
+    Ok(page.finish())
+}

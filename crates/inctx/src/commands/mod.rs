@@ -1,0 +1,57 @@
+//! One file for each command.
+
+pub(crate) mod completions;
+pub(crate) mod demo;
+pub(crate) mod explain;
+pub(crate) mod init;
+pub(crate) mod why;
+
+use std::ffi::OsStr;
+
+use clap::builder::{PossibleValue, TypedValueParser};
+use inctx_core::internal::World;
+use inctx_harness::inventory::Inventory;
+use inctx_harness::survey::Survey;
+use inctx_harness::team::Team;
+use inctx_harness::{HARNESSES, Selected};
+
+/// The options that choose harnesses.
+#[derive(clap::Args, Default)]
+pub(crate) struct Choice {
+    /// A harness to show, as NAME or NAME@VERSION; may be repeated
+    #[arg(long, value_name = "NAME", value_delimiter = ',', value_parser = HarnessName)]
+    harness: Vec<Selected>,
+    /// Show every harness, not only those that the team uses
+    #[arg(long, conflicts_with = "harness")]
+    all: bool,
+}
+
+impl Choice {
+    fn survey(&self, world: &World, inventory: &Inventory) -> (Team, Vec<Survey>) {
+        let asked = if self.all { HARNESSES.map(Selected::from).to_vec() } else { self.harness.clone() };
+        let team = Team::choose(world, &asked, inventory);
+        let surveys = team.harnesses.iter().map(|selected| Survey::of(world, selected, inventory)).collect();
+        (team, surveys)
+    }
+}
+
+/// Takes a version after the name, and still offers the names to help and to shell completion.
+#[derive(Clone)]
+struct HarnessName;
+
+impl TypedValueParser for HarnessName {
+    type Value = Selected;
+
+    fn parse_ref(
+        &self,
+        command: &clap::Command,
+        argument: Option<&clap::Arg>,
+        value: &OsStr,
+    ) -> Result<Selected, clap::Error> {
+        str::parse::<Selected>.parse_ref(command, argument, value)
+    }
+
+    fn possible_values(&self) -> Option<Box<dyn Iterator<Item = PossibleValue> + '_>> {
+        Some(Box::new(HARNESSES.iter().map(|harness| PossibleValue::new(harness.name))))
+    }
+}

@@ -1,0 +1,106 @@
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+use inctx_core::internal::{Document, Walk, World, paths};
+use inctx_harness::inventory::Inventory;
+use inctx_harness::survey::Survey;
+use inctx_harness::trace::{Place, Trace};
+use regex::RegexBuilder;
+
+use super::Choice;
+use crate::render::page::Page;
+use crate::render::{json, notes, places};
+use crate::{Format, Global, machine};
+
+/// Show where an instruction lives, and its fate on each harness
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  inctx why AGENTS.md\n  inctx why AGENTS.md:120\n  inctx why \"idempotency key\"")]
+pub(crate) struct Args {
+    /// An instruction file, one of its lines as PATH:LINE, or words from one
+    #[arg(value_name = "PATH|PHRASE")]
+    what: String,
+    #[command(flatten)]
+    choice: Choice,
+}
+
+pub(crate) fn run(global: &Global, args: &Args) -> Result<String> {
+    ensure!(!args.what.trim().is_empty(), "give a path or a phrase to look for");
+    let world = &machine::world(global)?;
+    let (_, surveys) = args.choice.survey(world, &Inventory::of_project(world));
+    let files = instruction_files(world, &surveys);
+
+    let (name, line) = match args.what.rsplit_once(':').map(|(name, line)| (name, line.parse::<usize>())) {
+        Some((name, Ok(line))) => (name, Some(line)),
+        _ => (args.what.as_str(), None),
+    };
+    let path = machine::locate(world, Path::new(name));
+    let path = if world.is_file(&path.join("SKILL.md")) { path.join("SKILL.md") } else { path };
+    let is_file = world.holds_file(&path);
+    let found = match files.get(&world.real(&path)) {
+        Some(skill) => vec![Place {
+            range: line.map(|line| line_range(world, &path, line)).transpose()?,
+            path,
+            skill: skill.clone(),
+        }],
+        None if is_file => Vec::new(),
+        None => search(world, &files, &args.what)?,
+    };
+    let trace = |place: Place| {
+        let traces = surveys.iter().map(|survey| Trace::of(world, survey, &place)).collect();
+        (place, traces)
+    };
+    let traced: Vec<(Place, Vec<Trace>)> = found.into_iter().map(trace).collect();
+    if global.format == Format::Json {
+        return Ok(json::places(world, &traced));
+    }
+
+    let mut page = Page::default();
+    match traced.as_slice() {
+        [] if is_file => places::write_not_instructions(&mut page, name),
+        [] => places::write_not_found(&mut page, &args.what, files.len()),
+        _ => places::write(&mut page, world, &traced),
+    }
+    notes::write(&mut page, world);
+    Ok(page.finish())
+}
+
+/// By real path, every file that any of the harnesses may send; for a skill's further files, with that skill.
+fn instruction_files(world: &World, surveys: &[Survey]) -> BTreeMap<PathBuf, Option<PathBuf>> {
+    let mut files: BTreeMap<_, _> =
+        surveys.iter().flat_map(|s| s.outcomes.keys()).map(|real| (PathBuf::from(real), None)).collect();
+    let skills: Vec<_> = files.keys().filter(|path| path.ends_with("SKILL.md")).cloned().collect();
+    for skill in skills {
+        for path in world.files_under(paths::parent(&skill), Walk::VISIBLE) {
+            files.entry(world.real(&path)).or_insert_with(|| Some(skill.clone()));
+        }
+    }
+    files
+}
+
+fn line_range(world: &World, path: &Path, line: usize) -> Result<Range<usize>> {
+    let text = world.read(path).map(|document| document.text.clone()).unwrap_or_default();
+    let mut lines = text.split_inclusive('\n');
+    let start: usize = lines.by_ref().take(line.saturating_sub(1)).map(str::len).sum();
+    let words =
+        lines.next().filter(|_| line > 0).with_context(|| format!("{} has no line {line}", world.show(path)))?;
+    Ok(start + words.len() - words.trim_start().len()..start + words.trim_end().len().max(1))
+}
+
+/// Each line on which `phrase` starts. Case does not count, nor does wrapping or Markdown's emphasis between words.
+fn search(world: &World, files: &BTreeMap<PathBuf, Option<PathBuf>>, phrase: &str) -> Result<Vec<Place>> {
+    let words: Vec<_> = phrase.split_whitespace().map(regex::escape).collect();
+    let pattern = RegexBuilder::new(&words.join(r"[*_`]*\s[\s>*_`]*")).case_insensitive(true).build();
+    let pattern = pattern.ok().context("that phrase is too long to search for")?;
+    // A skill's scripts and assets are not instructions, and need not be text.
+    let prose = files.iter().filter(|(path, skill)| skill.is_none() || paths::name(path).ends_with(".md"));
+    let in_file = |(document, skill): (Arc<Document>, &Option<PathBuf>)| {
+        let mut ranges: Vec<_> = pattern.find_iter(&document.text).map(|found| found.range()).take(1000).collect();
+        ranges.dedup_by_key(|range| document.line_at(range.start));
+        let place = |range| Place { path: document.path.clone(), range: Some(range), skill: skill.clone() };
+        ranges.into_iter().map(place).collect::<Vec<_>>()
+    };
+    Ok(prose.filter_map(|(path, skill)| Some((world.read(path)?, skill))).flat_map(in_file).collect())
+}

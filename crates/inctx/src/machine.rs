@@ -1,0 +1,34 @@
+//! The process's own folders and environment, gathered into the host that the libraries see.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::{env, fs};
+
+use anyhow::{Context, Result, ensure};
+use inctx_core::OsHost;
+use inctx_core::internal::{World, paths};
+
+use crate::Global;
+
+pub(crate) fn world(global: &Global) -> Result<World> {
+    world_in(global, &env::current_dir().context("cannot find the working folder")?)
+}
+
+pub(crate) fn world_in(global: &Global, folder: &Path) -> Result<World> {
+    let home = env::home_dir().context("cannot find the home folder; set HOME")?;
+    let variables =
+        env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
+    let mut host = OsHost::new(folder, paths::resolve(folder, home)).with_variables(variables);
+    if let Some(root) = &global.system_root {
+        let found = fs::metadata(root).with_context(|| format!("cannot use {} as the system root", root.display()))?;
+        ensure!(found.is_dir(), "cannot use {} as the system root: it is not a folder", root.display());
+        host = host.with_system_root(std::path::absolute(root).map(|root| paths::resolve(folder, root))?);
+    }
+    Ok(World::new(Arc::new(host)))
+}
+
+/// A path that the user typed. One that reaches the project through a link is taken by its name in the project.
+pub(crate) fn locate(world: &World, typed: &Path) -> PathBuf {
+    let path = paths::resolve(&world.cwd, typed);
+    if !path.starts_with(world.root()) && world.inside(world.root(), &path) { world.real(&path) } else { path }
+}

@@ -1,0 +1,96 @@
+//! The `inctx` command: arguments in, rendering out.
+
+mod commands;
+mod machine;
+mod render;
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::error::ErrorKind;
+use clap::{CommandFactory, Parser, Subcommand, ValueEnum};
+
+use commands::{completions, demo, explain, init, why};
+
+const EXAMPLES: &str = "\
+Examples:
+  inctx                           What each harness gets, and what it loses
+  inctx explain src/pay/new.ts    The rules for a file, and when each arrives
+  inctx why \"idempotency key\"     Where an instruction lives, and its fate
+  inctx demo                      A small repository to try it all on";
+
+/// Shows which instructions reach a coding agent's model, and why the rest do not.
+///
+/// Without a command, it explains the repository that you are in.
+#[derive(Parser)]
+#[command(name = "inctx", version, after_help = EXAMPLES)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    explain: explain::Options,
+    #[command(flatten)]
+    global: Global,
+}
+
+#[derive(clap::Args)]
+#[command(next_display_order = 100)]
+struct Global {
+    /// How to print the answer
+    #[arg(long, global = true, value_enum, default_value_t = Format::Text)]
+    format: Format,
+    /// Look for system-wide files under DIR instead of /
+    #[arg(long, global = true, value_name = "DIR")]
+    system_root: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Format {
+    Text,
+    Json,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Explain(explain::Args),
+    Why(why::Args),
+    Init(init::Args),
+    Demo(demo::Args),
+    Completions(completions::Args),
+}
+
+fn run(Cli { command, explain, global }: Cli) -> anyhow::Result<String> {
+    if command.is_some() && explain.is_given() {
+        Cli::command().error(ErrorKind::ArgumentConflict, "put these options after the command's name").exit();
+    }
+    match command.unwrap_or(Command::Explain(explain::Args { file: None, options: explain })) {
+        Command::Explain(args) => explain::run(&global, &args),
+        Command::Why(args) => why::run(&global, &args),
+        Command::Init(args) => init::run(&global, &args),
+        Command::Demo(args) => demo::run(&global, &args),
+        Command::Completions(args) => Ok(completions::run(&args, Cli::command())),
+    }
+}
+
+/// A reader that has seen enough, such as `head`, is no failure.
+fn print(output: &str) -> anyhow::Result<()> {
+    let mut stdout = anstream::stdout().lock();
+    match stdout.write_all(output.as_bytes()).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(anyhow::Error::new(error).context("cannot print"))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn main() -> ExitCode {
+    match run(Cli::parse()).and_then(|output| print(&output)) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            let label = render::page::paint("error:", render::page::BAD);
+            writeln!(anstream::stderr(), "{label} {}", render::page::clean(&format!("{error:#}"))).ok();
+            ExitCode::from(2)
+        }
+    }
+}

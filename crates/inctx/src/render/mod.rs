@@ -1,0 +1,13 @@
+//! Answers as text for a terminal, and as JSON.
+
+pub(crate) mod coverage;
+pub(crate) mod json;
+pub(crate) mod notes;
+pub(crate) mod overview;
+pub(crate) mod page;
+pub(crate) mod places;
+pub(crate) mod session;
+
+mod losses;
+mod table;
+mod words;

@@ -1,0 +1,19 @@
+//! What was wrong with the input, at the end of every answer.
+
+use inctx_core::internal::World;
+
+use super::page::{DIM, PLAIN, Page, WARN};
+
+const MAX_NOTES: usize = 20;
+
+pub(crate) fn write(page: &mut Page, world: &World) {
+    let notes = world.notes();
+    page.blank();
+    for note in notes.iter().take(MAX_NOTES) {
+        let path = note.path.as_ref().map(|path| world.show(path) + ": ").unwrap_or_default();
+        page.labelled(&[("note  ", WARN)], &(path + &note.message), PLAIN);
+    }
+    if notes.len() > MAX_NOTES {
+        page.paragraph(0, &format!("{} more notes are in --format json.", notes.len() - MAX_NOTES), DIM);
+    }
+}
