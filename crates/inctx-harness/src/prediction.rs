@@ -43,7 +43,8 @@ impl<'a> Prediction<'a> {
         let mut absent: BTreeMap<OsString, Absence> = BTreeMap::new();
 
         for (at, earlier) in self.requests[..number].iter().enumerate().filter(|(_, earlier)| earlier.thread == 0) {
-            for piece in &earlier.pieces {
+            // Only the session itself starts subagents, so a subagent does not lack the list of them.
+            for piece in earlier.pieces.iter().filter(|piece| piece.source != Source::AgentEntry) {
                 let Some(document) = piece.document().filter(|_| key(piece).is_some_and(|key| !held.contains(&key)))
                 else {
                     continue;

@@ -2,10 +2,12 @@
 
 use std::ops::{Range, RangeInclusive};
 use std::path::PathBuf;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
+use serde_json::Value;
 use sha2::{Digest, Sha256};
 
+use super::frontmatter::YamlError;
 use super::markdown::Outline;
 
 #[derive(Debug)]
@@ -23,6 +25,8 @@ pub struct Document {
     sha256: OnceLock<String>,
     line_starts: OnceLock<Vec<usize>>,
     outline: OnceLock<Outline>,
+    /// Its frontmatter as valid YAML, which every harness tries first.
+    pub(super) strict_yaml: OnceLock<Result<Arc<Value>, YamlError>>,
 }
 
 impl Document {
@@ -32,8 +36,8 @@ impl Document {
             Ok(text) => (text, None),
             Err(error) => (String::from_utf8_lossy(error.as_bytes()).into_owned(), Some(error.into_bytes())),
         };
-        let (sha256, line_starts, outline) = Default::default();
-        Self { path, real, text, size, read_bytes, undecodable, sha256, line_starts, outline }
+        let (sha256, line_starts, outline, strict_yaml) = Default::default();
+        Self { path, real, text, size, read_bytes, undecodable, sha256, line_starts, outline, strict_yaml }
     }
 
     pub fn is_utf8(&self) -> bool {

@@ -33,15 +33,15 @@ pub enum Repair {
 pub enum Error {
     #[error("It has no frontmatter between two `---` lines at its very top")]
     Missing,
-    #[error("Its frontmatter is not valid YAML ({0})")]
-    Invalid(String),
+    #[error("Its frontmatter cannot be read as YAML ({0})")]
+    Invalid(YamlError),
 }
 
 #[derive(Debug)]
 pub struct Frontmatter {
     document: Arc<Document>,
     yaml: Range<usize>,
-    fields: Map<String, Value>,
+    fields: Arc<Value>,
 }
 
 /// The YAML and the start of the body, if a `---` line opens the text at `from` and another closes it.
@@ -78,9 +78,18 @@ pub fn without_comments(document: &Arc<Document>, start: usize) -> Excerpt {
     if document.text.contains("<!--") { rest.without(&document.outline().comments).trim() } else { rest.trim() }
 }
 
-pub fn parse_yaml(text: &str, last_key_wins: bool) -> Result<Value, String> {
+/// Why text is not YAML that inctx reads.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum YamlError {
+    #[error("it is past the limit on size, nesting or aliases")]
+    TooComplex,
+    #[error("{0}")]
+    Syntax(String),
+}
+
+pub fn parse_yaml(text: &str, last_key_wins: bool) -> Result<Value, YamlError> {
     if text.len() > MAX_BYTES {
-        return Err(format!("it is over {} KiB", MAX_BYTES >> 10));
+        return Err(YamlError::TooComplex);
     }
     let duplicate_keys = if last_key_wins { DuplicateKeyPolicy::LastWins } else { DuplicateKeyPolicy::Error };
     let options = serde_saphyr::options! {
@@ -91,7 +100,11 @@ pub fn parse_yaml(text: &str, last_key_wins: bool) -> Result<Value, String> {
     };
     serde_saphyr::from_str_with_options(text, options).map_err(|error| {
         let message = error.to_string();
-        message.lines().next().unwrap_or_default().chars().take(120).collect()
+        // The parser reports its several limits as several kinds of error, some wrapped in others.
+        if ["budget", "limit"].iter().any(|word| message.contains(word)) {
+            return YamlError::TooComplex;
+        }
+        YamlError::Syntax(message.lines().next().unwrap_or_default().chars().take(120).collect())
     })
 }
 
@@ -101,28 +114,26 @@ impl Frontmatter {
         let blank_start = if repair == Repair::Everything { text.len() - text.trim_start().len() } else { 0 };
         let (yaml, _) = split(text, blank_start).ok_or(Error::Missing)?;
         // The leading line makes the parser's line numbers those of the file.
-        let source = format!("\n{}", &text[yaml.clone()]);
+        let source = || format!("\n{}", &text[yaml.clone()]);
         let last_key_wins = repair == Repair::QuoteValuesAndMore;
-        let value = parse_yaml(&source, last_key_wins).or_else(|error| match repair {
-            _ if source.len() > MAX_BYTES => Err(error),
+        let repaired = |error| match repair {
+            _ if matches!(error, YamlError::TooComplex) => Err(error),
             Repair::None => Err(error),
-            Repair::Scalars | Repair::Everything => Ok(by_line(&source, repair == Repair::Everything).into()),
-            _ => parse_yaml(&rewritten(&source, repair), last_key_wins).or(Err(error)),
-        });
-        let fields = match value.map_err(Error::Invalid)? {
-            Value::Object(fields) => fields,
-            _ => Map::new(),
+            Repair::Scalars | Repair::Everything => Ok(by_line(&source(), repair == Repair::Everything).into()),
+            _ => parse_yaml(&rewritten(&source(), repair), last_key_wins).or(Err(error)),
         };
+        let strict = document.strict_yaml.get_or_init(|| parse_yaml(&source(), false).map(Arc::new));
+        let fields = strict.clone().or_else(|error| repaired(error).map(Arc::new)).map_err(Error::Invalid)?;
         Ok(Self { document: Arc::clone(document), yaml, fields })
     }
 
     /// The same, with no fields where there is no readable frontmatter.
     pub fn or_empty(document: &Arc<Document>, repair: Repair) -> Self {
-        Self::parse(document, repair).unwrap_or_else(|_| Self {
-            document: Arc::clone(document),
-            yaml: 0..0,
-            fields: Map::new(),
-        })
+        Self::parse(document, repair).unwrap_or_else(|_| Self::empty(document))
+    }
+
+    pub fn empty(document: &Arc<Document>) -> Self {
+        Self { document: Arc::clone(document), yaml: 0..0, fields: Arc::default() }
     }
 
     pub fn get(&self, key: &str) -> Option<&Value> {

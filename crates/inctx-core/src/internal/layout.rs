@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::internal::frontmatter::{Frontmatter, Repair};
+use crate::internal::frontmatter::{self, Frontmatter, Repair};
 use crate::internal::{Walk, World, paths};
 
 /// The instruction files that any folder of a project may hold, by paths from that folder.
@@ -84,7 +84,16 @@ impl Layout {
             found.extend(present.map(|path| Found { path, kind, activation: Activation::Always }));
         };
         let activation = |path: &Path, of: fn(&Frontmatter) -> Activation| {
-            world.read(path).map_or(Activation::Always, |rule| of(&Frontmatter::or_empty(&rule, Repair::Everything)))
+            let Some(rule) = world.read(path) else { return Activation::Always };
+            match Frontmatter::parse(&rule, Repair::Everything) {
+                Ok(fields) => of(&fields),
+                Err(error) => {
+                    if matches!(error, frontmatter::Error::Invalid(_)) {
+                        world.note(path, format!("{error}, so inctx takes it to have none."));
+                    }
+                    of(&Frontmatter::empty(&rule))
+                }
+            }
         };
         named(self.files, FoundKind::File, &mut found);
         for rules in self.rules {

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use rustc_hash::FxHashSet;
 
-use crate::internal::{World, frontmatter, paths};
+use crate::internal::{Via, World, frontmatter, paths};
 use crate::{Absence, Cause, Piece};
 
 const MAX_LEVELS: usize = 5;
@@ -32,6 +32,10 @@ pub(super) fn add_with_imports(
             continue;
         }
         if seen.contains(&document.real) {
+            if let Some(by) = piece.trigger.as_ref().filter(|_| imports_itself(world, &piece)) {
+                let (line, first) = (importing_line(&piece), world.show(&document.path));
+                world.note(by, format!("Line {line} imports {first}, which closes a cycle of imports."));
+            }
             continue;
         }
         if level > MAX_LEVELS {
@@ -62,4 +66,12 @@ pub(super) fn add_with_imports(
             pieces.push(piece);
         }
     }
+}
+
+fn imports_itself(world: &World, piece: &Piece) -> bool {
+    piece.via.iter().any(|via| matches!(via, Via::Import { by, .. } if Some(&*world.real(by)) == piece.real_path()))
+}
+
+fn importing_line(piece: &Piece) -> usize {
+    if let Some(Via::Import { line, .. }) = piece.via.last() { *line } else { 1 }
 }

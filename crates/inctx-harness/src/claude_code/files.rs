@@ -37,10 +37,10 @@ pub(super) struct Rule {
 }
 
 pub(super) struct Loader<'a> {
-    pub world: &'a World,
-    pub setup: &'a Setup,
+    world: &'a World,
+    setup: &'a Setup,
     /// The real paths of the files that have loaded. A file loads once, at its first position.
-    pub seen: FxHashSet<PathBuf>,
+    seen: FxHashSet<PathBuf>,
 }
 
 impl<'a> Loader<'a> {

@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use inctx_core::internal::{Document, Excerpt, FolderCache, Remedy, Unit, Via, World, paths};
-use inctx_core::{Piece, Reason};
+use inctx_core::internal::globs::Globs;
+use inctx_core::internal::{Document, Excerpt, FolderCache, Remedy, Unit, Via, World, paths, reads_of};
+use inctx_core::{Piece, Reason, Step};
 use rustc_hash::{FxHashMap, FxHashSet};
 use similar::{DiffOp, TextDiff};
 
@@ -56,7 +57,7 @@ impl Lazy {
         let matching = |rules: &[Rule], base: &Path| -> Vec<Piece> {
             let covering =
                 rules.iter().filter_map(|rule| Some((rule, rule.globs.as_ref().filter(|g| g.cover(base, file))?)));
-            let piece = |(rule, globs): (&Rule, &inctx_core::internal::globs::Globs)| {
+            let piece = |(rule, globs): (&Rule, &Globs)| {
                 rule.piece.clone().because(Reason::PathMatch).triggered_by(file).via(Via::Globs(globs.patterns.clone()))
             };
             covering.map(piece).collect()
@@ -79,7 +80,7 @@ impl Lazy {
             due.extend(matching(&self.rules_in(world, setup, folder.join(".claude/rules"), Owner::Project), folder));
         }
 
-        due.retain(|piece| !is_resident(resident, piece) && self.record(piece));
+        due.retain(|piece| !resident.has(piece.path()) && self.record(piece));
         // The agent has just seen, or written, the touched file itself.
         due.retain(|piece| piece.path() != Some(file));
         due.into_iter().map(|piece| capped(piece, setup.version)).collect()
@@ -98,21 +99,27 @@ impl Lazy {
     /// The nested `AGENTS.md` files above `file`, from the top, except in a folder that has a CLAUDE file.
     pub(super) fn agents_for(&mut self, world: &World, setup: &Setup, resident: &Resident, file: &Path) -> Vec<Piece> {
         let mut pieces = Vec::new();
-        for folder in paths::down(&world.cwd, paths::parent(file)).into_iter().skip(1) {
-            for path in AGENTS_NAMES.iter().map(|name| folder.join(name)).filter(|path| world.holds_file(path)) {
-                let mut loader = Loader::new(world, setup);
-                let beside = || resident::claude_file_in(&loader, folder).filter(|_| setup.mode != Mode::Both);
-                match resident.agents_off.clone().or_else(beside) {
-                    Some(by) => resident::hide_agents_file(world, &path, &by),
+        let mut loader = Loader::new(world, setup);
+        let folders: Vec<_> = paths::down(&world.cwd, paths::parent(file)).into_iter().skip(1).collect();
+        // Loading the CLAUDE files first also keeps out an AGENTS.md that one of them imports or links to.
+        let mut claude_files: Vec<_> =
+            folders.iter().map(|folder| CLAUDE_NAMES.map(|name| folder.join(name)).to_vec()).collect();
+        for files in &mut claude_files {
+            files.retain(|path| !loader.file(path, Owner::Project).is_empty());
+        }
+        for (folder, claude_files) in folders.iter().zip(&claude_files) {
+            let beside = claude_files.first().filter(|_| setup.mode != Mode::Both);
+            for path in AGENTS_NAMES.map(|name| folder.join(name)) {
+                match resident.agents_off.as_ref().or(beside) {
+                    Some(by) => resident::hide_agents_file(world, &path, by),
                     None => pieces.extend(loader.file(&path, Owner::Project)),
                 }
             }
         }
         pieces.retain(|piece| {
-            let Some(real) = piece.real_path().filter(|real| !self.agents_sent.contains(*real)) else { return false };
-            let mut others = resident.pieces.iter().chain(self.loaded.values().map(|loaded| &loaded.piece));
-            let is_new = !others.any(|other| other.real_path().is_some_and(|other| other.as_os_str() == real));
-            is_new && self.agents_sent.insert(real.to_owned()) && piece.path() != Some(file)
+            let Some(real) = piece.real_path() else { return false };
+            let is_resident = resident.pieces.iter().any(|other| other.real_path() == Some(real));
+            !is_resident && self.agents_sent.insert(real.to_owned()) && piece.path() != Some(file)
         });
         pieces.into_iter().map(|piece| previewed(nested(piece, file))).collect()
     }
@@ -146,10 +153,7 @@ impl Lazy {
     pub(super) fn compact(&mut self, world: &World, version: Version, resident: &Resident) -> Vec<Piece> {
         let mut files = std::mem::take(&mut self.touched);
         let mut distinct = FxHashSet::default();
-        files.retain(|path| {
-            let is_resident = resident.pieces.iter().any(|piece| piece.path() == Some(path));
-            world.is_file(path) && !is_resident && distinct.insert(path.clone())
-        });
+        files.retain(|path| world.is_file(path) && !resident.has(Some(path)) && distinct.insert(path.clone()));
         files.sort_by_cached_key(|path| std::cmp::Reverse(world.modified(path)));
         files.truncate(KEPT_FILES);
 
@@ -159,9 +163,13 @@ impl Lazy {
         for path in files {
             let was_loaded = loaded.remove(&path);
             let piece = match version {
-                Version::V358 => was_loaded.filter(Loaded::is_unedited).map(|loaded| loaded.piece),
+                Version::V358 => {
+                    // One that brought itself came as the agent's own read, and is only named.
+                    let was_attached = |loaded: &Loaded| loaded.piece.trigger.as_ref() != Some(&path);
+                    was_loaded.filter(Loaded::is_unedited).filter(was_attached).map(|loaded| loaded.piece)
+                }
                 // 2.1.281 reads all five again as plain files.
-                Version::V281 => inctx_core::internal::reads_of(world, &inctx_core::Step::Read(path.clone())).pop(),
+                Version::V281 => reads_of(world, &Step::Read(path.clone())).pop(),
             };
             let Some(piece) = piece.map(|piece| piece.because(Reason::Compact)) else { continue };
             self.record(&piece);
@@ -175,13 +183,6 @@ impl Loaded {
     fn is_unedited(&self) -> bool {
         self.piece.document().is_some_and(|document| document.text == self.known.text)
     }
-}
-
-fn is_resident(resident: &Resident, piece: &Piece) -> bool {
-    let is_import = piece.via.iter().any(|via| matches!(via, Via::Import { .. }));
-    let same =
-        |other: &Piece| if is_import { other.real_path() == piece.real_path() } else { other.path() == piece.path() };
-    resident.pieces.iter().any(same)
 }
 
 fn nested(piece: Piece, file: &Path) -> Piece {

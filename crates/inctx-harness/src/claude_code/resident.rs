@@ -17,6 +17,13 @@ pub(super) struct Resident {
     pub agents_off: Option<PathBuf>,
 }
 
+impl Resident {
+    /// By the path that it was found at, which is why a link to a resident file repeats it.
+    pub(super) fn has(&self, path: Option<&Path>) -> bool {
+        self.pieces.iter().any(|piece| piece.path().map(Path::as_os_str) == path.map(Path::as_os_str))
+    }
+}
+
 /// Managed files, the user's, those of every folder from the top down to the working one, then auto memory.
 pub(super) fn load(world: &World, setup: &Setup) -> Resident {
     let mut loader = Loader::new(world, setup);
@@ -31,7 +38,7 @@ pub(super) fn load(world: &World, setup: &Setup) -> Resident {
     let folders: Vec<_> = world.cwd.ancestors().collect();
     let agents_off = match setup.mode {
         Mode::Both => None,
-        Mode::Either => folders.iter().find_map(|folder| claude_file_in(&loader, folder)),
+        Mode::Either => folders.iter().find_map(|folder| claude_file_in(world, setup, folder)),
         Mode::ClaudeMd | Mode::ManagedOnly => setup.mode_file.clone(),
     };
     for folder in folders.into_iter().rev() {
@@ -75,8 +82,7 @@ fn skip_main_checkout(world: &World, folder: &Path) {
 }
 
 /// A CLAUDE file of `folder` that loads: not empty, only a comment, excluded, skipped or the user's own.
-pub(super) fn claude_file_in(loader: &Loader, folder: &Path) -> Option<PathBuf> {
-    let (world, setup) = (loader.world, loader.setup);
+fn claude_file_in(world: &World, setup: &Setup, folder: &Path) -> Option<PathBuf> {
     let names = &CLAUDE_NAMES[if is_main_checkout(world, setup, folder) { 2 } else { 0 }..];
     names.iter().map(|name| folder.join(name)).filter(|path| world.is_file(path)).find(|path| {
         *path != setup.user_folder.join("CLAUDE.md") && !Loader::new(world, setup).file(path, Owner::Project).is_empty()

@@ -74,8 +74,10 @@ impl Session {
                 entries.extend(skills.listed_for(world, setup, &touch.file));
             }
         }
-        if setup.version == Version::V281 {
-            std::mem::swap(&mut files, &mut agents_files);
+        match setup.version {
+            Version::V281 => std::mem::swap(&mut files, &mut agents_files),
+            // A resumed process finds these skills again, and does not list them twice.
+            Version::V358 => entries.retain(|entry| !self.holds(entry)),
         }
         self.append(files.into_iter().chain(agents_files).chain(entries));
     }

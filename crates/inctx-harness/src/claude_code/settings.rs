@@ -6,8 +6,8 @@ use inctx_core::internal::globs::{Dialect, Globs};
 use inctx_core::internal::{World, paths};
 
 use super::Version;
-use crate::common::git;
 use crate::common::settings::{Format, Layer, Settings, texts};
+use crate::common::{git, upward};
 
 /// Which instruction files load, by the user's `instructionFiles` option.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -88,8 +88,7 @@ impl Setup {
     /// The `.claude` folders that skills, commands and agents come from, in the order that they are listed.
     pub(super) fn listed_folders(&self, world: &World, kind: &str) -> Vec<PathBuf> {
         let mut folders = vec![self.managed_folder.join(".claude").join(kind), self.user_folder.join(kind)];
-        let inside = |folder: &&Path| world.git_root.as_ref().is_none_or(|root| folder.starts_with(root));
-        let project = world.cwd.ancestors().take_while(inside).take_while(|folder| *folder != world.home);
+        let project = upward(world).into_iter().take_while(|folder| *folder != world.home);
         folders.extend(project.map(|folder| folder.join(".claude").join(kind)));
         if !world.is_folder(&world.root().join(".claude").join(kind)) {
             folders.extend(git::main_checkout(world).map(|main| main.join(".claude").join(kind)));

@@ -6,7 +6,7 @@ use inctx_core::internal::frontmatter::{self, Repair};
 use inctx_core::internal::globs::Globs;
 use inctx_core::internal::skill::{self, Skill};
 use inctx_core::internal::{Excerpt, Remedy, Unit, Via, Walk, World, paths};
-use inctx_core::{Absence, Cause, Piece, Reason};
+use inctx_core::{Absence, Cause, Piece, Reason, Source};
 use rustc_hash::FxHashSet;
 
 use super::settings::Setup;
@@ -26,6 +26,8 @@ struct Known {
     /// The globs that it still waits for, before it is listed or can be called.
     waits_for: Option<Globs>,
     is_listed: bool,
+    /// Whether it joined the list during the session. Those come last, by name.
+    is_late: bool,
 }
 
 pub(super) struct Skills {
@@ -92,18 +94,23 @@ impl Skills {
         } else if skill.is_manual() {
             skill.left_to_the_user(world);
         }
-        let winner = self.known.iter().find(|known| known.is_listed && known.skill.name == skill.name);
+        let winner = self
+            .known
+            .iter()
+            .find(|known| known.is_listed && known.waits_for.is_none() && known.skill.name == skill.name);
         winner.into_iter().for_each(|winner| skill.lost_to(world, &winner.skill));
         let is_listed = winner.is_none() && !skill.is_manual() && matches!(state, None | Some(("name-only" | "on", _)));
         if !matches!(state, Some(("off", _))) {
-            self.known.push(Known { skill, waits_for, is_listed });
+            self.known.push(Known { skill, waits_for, is_listed, is_late: false });
         }
         is_listed
     }
 
     pub(super) fn listing(&self, setup: &Setup) -> Vec<Piece> {
-        let available = self.known.iter().filter(|known| known.is_listed && known.waits_for.is_none());
-        within_budget(setup, available.map(|known| &known.skill).collect())
+        let mut available: Vec<_> =
+            self.known.iter().filter(|known| known.is_listed && known.waits_for.is_none()).collect();
+        available.sort_by_cached_key(|known| known.is_late.then(|| known.skill.name.to_lowercase()));
+        within_budget(setup, available.iter().map(|known| &known.skill).collect())
     }
 
     /// The entries that touching `file` adds: skills whose `paths` cover it, and those of the folders above it.
@@ -125,15 +132,25 @@ impl Skills {
                     world.absent(Absence::new(skill.path(), Cause::Excluded, why));
                     continue;
                 }
-                if self.known.iter().any(|known| known.skill.name == skill.name) {
-                    skill.name = format!("{}:{}", paths::relative(&world.cwd, folder).unwrap_or_default(), skill.name);
+                // Of two nested skills with one name, both are then listed under their folders.
+                let clashing =
+                    (0..self.known.len()).filter(|at| paths::name(self.known[*at].skill.folder()) == skill.name);
+                for at in clashing.collect::<Vec<_>>() {
+                    skill.name = qualified(world, &skill);
+                    let earlier = &mut self.known[at];
+                    if earlier.is_nested(world) && !earlier.skill.name.contains(':') {
+                        earlier.skill.name = qualified(world, &earlier.skill);
+                        added.extend((earlier.is_listed && earlier.is_late).then_some((at, None)));
+                    }
                 }
                 if self.add(world, setup, skill, None) {
                     added.push((self.known.len() - 1, None));
                 }
             }
         }
+        added.iter().for_each(|(at, _)| self.known[*at].is_late = true);
         added.sort_by_cached_key(|(at, _)| self.known[*at].skill.name.to_lowercase());
+        added.dedup_by_key(|(at, _)| *at);
         let entries = within_budget(setup, added.iter().map(|(at, _)| &self.known[*at].skill).collect());
         let placed = entries.into_iter().zip(added).map(|(entry, (_, globs))| match globs {
             Some(patterns) => entry.because(Reason::PathMatch).via(Via::Globs(patterns)),
@@ -144,7 +161,10 @@ impl Skills {
 
     fn find(&self, name: &str, allowed: impl Fn(&Known) -> bool) -> Option<&Skill> {
         let candidates = || self.known.iter().filter(|known| known.waits_for.is_none() && allowed(known));
-        let by_alias = || candidates().find(|known| known.skill.fields.text("name") == Some(name));
+        let by_alias = || {
+            let mut aliased = candidates().filter(|known| known.skill.fields.text("name") == Some(name));
+            aliased.next().filter(|_| aliased.next().is_none())
+        };
         candidates().find(|known| known.skill.name == name).or_else(by_alias).map(|known| &known.skill)
     }
 
@@ -199,6 +219,21 @@ impl Skills {
     }
 }
 
+impl Known {
+    fn is_nested(&self, world: &World) -> bool {
+        holder(&self.skill).starts_with(&world.cwd) && holder(&self.skill) != world.cwd
+    }
+}
+
+/// The folder whose `.claude/skills` has this skill.
+fn holder(skill: &Skill) -> &Path {
+    skill.folder().ancestors().nth(3).unwrap_or(skill.folder())
+}
+
+fn qualified(world: &World, skill: &Skill) -> String {
+    format!("{}:{}", paths::relative(&world.cwd, holder(skill)).unwrap_or_default(), paths::name(skill.folder()))
+}
+
 fn override_for<'a>(setup: &'a Setup, skill: &Skill) -> Option<(&'a str, &'a Path)> {
     let mut overrides = setup.all.each("/skillOverrides").rev();
     overrides.find_map(|(all, layer)| Some((all.get(&skill.name)?.as_str()?, layer.path())))
@@ -231,7 +266,7 @@ fn within_budget(setup: &Setup, skills: Vec<&Skill>) -> Vec<Piece> {
     let entry = |skill: &Skill| {
         let whole = description(skill);
         let kept = whole.abridged(MAX_ENTRY_CHARS, Unit::Utf16, "…");
-        let entry = Piece::new(inctx_core::Source::SkillEntry, whole.after(label(skill)), Reason::Start);
+        let entry = Piece::new(Source::SkillEntry, whole.after(label(skill)), Reason::Start);
         let name_only = Excerpt::of(&skill.document, []).after(label(skill));
         if let Some(("name-only", _)) = override_for(setup, skill) {
             return entry.cut_to(name_only, || Remedy::unfixable("`skillOverrides` lists it by name only."));

@@ -39,21 +39,21 @@ impl Skills {
             project.flat_map(|folder| [folder.join(".codex/skills"), folder.join(".agents/skills")]).collect(),
             vec![config.home.join("skills"), world.home.join(".agents/skills")],
         ];
+        // A folder that is reached twice is listed once, in the last scope that reaches it.
         let (mut entries, mut seen, mut roots) = (Vec::new(), FxHashSet::default(), 0);
-        for folders in scopes {
-            let scope_start = entries.len();
+        for folders in scopes.into_iter().rev() {
+            let mut scope = Vec::new();
             for folder in folders {
                 let mut files = skill_files(world, &folder, Walk { depth: 6, hidden: false });
                 files.retain(|path| seen.insert(world.real(paths::parent(path))));
                 roots += usize::from(!files.is_empty());
                 for skill in files.iter().filter_map(|path| load(world, config, path)) {
                     let location = format!("r{roots}/{}", paths::relative(&folder, skill.path()).unwrap_or_default());
-                    entries.push(Entry { is_listed: allows_listing(world, &skill), skill, location });
+                    scope.push(Entry { is_listed: allows_listing(world, &skill), skill, location });
                 }
             }
-            entries[scope_start..].sort_by(|one, other| {
-                (&one.skill.name, one.skill.path()).cmp(&(&other.skill.name, other.skill.path()))
-            });
+            scope.sort_by_cached_key(|entry| (entry.skill.name.clone(), entry.skill.path().to_owned()));
+            entries.splice(0..0, scope);
         }
         Self(entries)
     }

@@ -16,6 +16,12 @@ pub(crate) fn shared(pieces: impl IntoIterator<Item = Piece>) -> Pieces {
     pieces.into_iter().map(Arc::new).collect()
 }
 
+/// From the working folder up to the git root; without git, through every parent.
+pub(crate) fn upward(world: &World) -> Vec<&Path> {
+    let inside = |folder: &&Path| world.git_root.as_ref().is_none_or(|root| folder.starts_with(root));
+    world.cwd.ancestors().take_while(inside).collect()
+}
+
 /// A file as it is written, unless it is blank.
 pub(crate) fn verbatim(world: &World, path: &Path, reason: Reason) -> Option<Piece> {
     world

@@ -60,7 +60,7 @@ pub(crate) fn parse(text: &str, format: Format) -> Result<Value, String> {
             let line = text[..text.floor_char_boundary(error.span().map_or(0, |span| span.start))].split('\n').count();
             format!("{} at line {line}", error.message())
         }),
-        Format::Yaml => frontmatter::parse_yaml(text, true),
+        Format::Yaml => frontmatter::parse_yaml(text, true).map_err(|error| error.to_string()),
     }
 }
 

@@ -36,8 +36,8 @@ pub(super) fn at_start(world: &World) -> Vec<Piece> {
     pieces.iter().flat_map(|piece| with_imports(world, piece, &boundary(piece))).collect()
 }
 
-/// On a read only links within one folder merge, and a link out of the repository is not followed.
-pub(super) fn nested(world: &World, folder: &Path, file: &Path) -> Vec<Piece> {
+/// On a read only links merge, with the files in `sent` that the same read brought. None leaves the repository.
+pub(super) fn nested(world: &World, folder: &Path, file: &Path, sent: &mut Vec<Piece>) -> Vec<Piece> {
     let files = OTHER_NAMES.iter().map(|name| folder.join(name)).filter(|path| world.holds_file(path)).filter(|path| {
         let is_inside = world.inside(world.root(), path);
         if !is_inside {
@@ -48,8 +48,9 @@ pub(super) fn nested(world: &World, folder: &Path, file: &Path) -> Vec<Piece> {
         is_inside
     });
     let pieces = files.filter_map(|path| Some(verbatim(world, &path, Reason::Nested)?.triggered_by(file)));
-    let pieces = distinct(world, pieces, |one, other| one.real == other.real);
-    pieces.iter().flat_map(|piece| with_imports(world, piece, world.root())).collect()
+    let earlier = sent.len();
+    *sent = distinct(world, std::mem::take(sent).into_iter().chain(pieces), |one, other| one.real == other.real);
+    sent[earlier..].iter().flat_map(|piece| with_imports(world, piece, world.root())).collect()
 }
 
 fn distinct(world: &World, pieces: impl Iterator<Item = Piece>, same: fn(&Document, &Document) -> bool) -> Vec<Piece> {
@@ -69,7 +70,11 @@ fn with_imports(world: &World, piece: &Piece, boundary: &Path) -> Vec<Piece> {
         return vec![piece.clone()];
     }
     let seen = piece.real_path().map(Path::to_owned).into_iter().collect();
-    inline::inline(world, piece, &mut Imports { boundary, seen, room: IMPORT_BUDGET })
+    inline::inline(
+        world,
+        piece,
+        &mut Imports { boundary, seen, room: IMPORT_BUDGET, follows_links: piece.reason == Reason::Nested },
+    )
 }
 
 /// A relative `@path` with an extension or a slash, outside of code. Each loads once for each instruction file.
@@ -77,6 +82,8 @@ struct Imports<'a> {
     boundary: &'a Path,
     seen: FxHashSet<PathBuf>,
     room: u64,
+    /// Whether a linked file's imports start beside its target. At the start they start beside the link.
+    follows_links: bool,
 }
 
 impl Importer for Imports<'_> {
@@ -95,7 +102,7 @@ impl Importer for Imports<'_> {
     }
 
     fn open(&mut self, world: &World, by: &Document, name: &str, chain: &[PathBuf]) -> Option<Arc<Document>> {
-        let path = paths::resolve(paths::parent(&by.path), name);
+        let path = paths::resolve(paths::parent(if self.follows_links { &by.real } else { &by.path }), name);
         if !world.holds_file(&path) || self.seen.contains(&world.real(&path)) {
             return None;
         }

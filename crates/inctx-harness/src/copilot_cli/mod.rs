@@ -83,11 +83,13 @@ impl Session {
     fn attach(&mut self, world: &World, file: &Path) -> Vec<Piece> {
         let matched = self.waiting.extract_if(.., |rule| rule.covers(world, file));
         let mut pieces: Vec<_> = matched.map(|rule| rule.attached(file)).collect();
+        let mut sent = Vec::new();
         for folder in paths::down(world.root(), paths::parent(file)).into_iter().rev() {
-            if !self.visited.insert(folder.to_owned()) {
+            // A read inside `.claude` would otherwise find its `CLAUDE.md` a second time.
+            if folder.ends_with(".claude") || !self.visited.insert(folder.to_owned()) {
                 continue;
             }
-            pieces.extend(files::nested(world, folder, file));
+            pieces.extend(files::nested(world, folder, file, &mut sent));
             for rule in rules::of_project_folder(world, folder) {
                 if rule.is_scoped() && !rule.covers(world, file) {
                     self.waiting.push(rule);

@@ -8,7 +8,7 @@ use inctx_core::internal::{Excerpt, Remedy, Unit, Walk, World, paths};
 use inctx_core::{Absence, Cause, Piece, Source};
 
 use super::home;
-use crate::common::skill_files;
+use crate::common::{skill_files, upward};
 
 const MAX_NAME_CHARS: usize = 64;
 const MAX_DESCRIPTION_CHARS: usize = 1_024;
@@ -16,21 +16,29 @@ const LISTING_CHARS: usize = 15_000;
 /// The tags around each entry.
 const ENTRY_CHARS: usize = 93;
 
-/// The first place wins a name. They are listed by level, nearest first, then by name.
+/// `.github`, `.agents` and `.claude`, each from the working folder up; then the user's. The first place wins a name.
 pub(super) fn discover(world: &World) -> Vec<Skill> {
-    let levels: Vec<_> = paths::down(world.root(), &world.cwd).into_iter().rev().collect();
+    let levels = upward(world);
     let project = [".github/skills", ".agents/skills", ".claude/skills"];
     let mut folders: Vec<_> =
         project.iter().flat_map(|name| levels.iter().map(move |level| level.join(name))).collect();
-    let personal = [home(world).join("skills"), world.home.join(".agents/skills")];
-    folders.extend(personal.iter().cloned());
-
-    let found = folders.iter().flat_map(|folder| outermost(skill_files(world, folder, Walk::VISIBLE)));
+    // Without git the search passes the home folder, whose `.claude` it still leaves out.
+    let claudes = world.home.join(".claude/skills");
+    folders.extend([home(world).join("skills"), world.home.join(".agents/skills")]);
+    let found = folders
+        .iter()
+        .filter(|folder| **folder != claudes)
+        .flat_map(|folder| outermost(skill_files(world, folder, Walk::VISIBLE)));
     let mut skills = first_of_each_name(world, found.filter_map(|path| load(world, &path)));
-    skills.sort_by_cached_key(|skill| {
-        let personal = personal.iter().position(|folder| skill.path().starts_with(folder));
-        (personal, levels.iter().position(|level| skill.path().starts_with(level)), skill.name.clone())
-    });
+
+    // Neighbours of one origin are sorted by name: the working folder, those above it, or one of the user's two.
+    let origin = |skill: &Skill| match folders.iter().position(|folder| skill.path().starts_with(folder)) {
+        Some(at) if at < project.len() * levels.len() => (at % levels.len()).min(1),
+        personal => personal.unwrap_or_default(),
+    };
+    for run in skills.chunk_by_mut(|one, other| origin(one) == origin(other)) {
+        run.sort_by(|one, other| one.name.cmp(&other.name));
+    }
 
     let commands = levels.iter().flat_map(|level| world.files_under(&level.join(".claude/commands"), Walk::FLAT));
     let command = |path: PathBuf| {
@@ -112,7 +120,7 @@ fn escaped_extra(character: char) -> usize {
 
 /// Custom agents are described in the definition of the tool that starts them.
 pub(super) fn agent_entries(world: &World) -> Vec<Piece> {
-    let levels = paths::down(world.root(), &world.cwd).into_iter().rev();
+    let levels = upward(world).into_iter();
     let project = levels.flat_map(|level| [level.join(".github/agents"), level.join(".claude/agents")]);
     let files = [home(world).join("agents")]
         .into_iter()

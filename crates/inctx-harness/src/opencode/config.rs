@@ -6,6 +6,7 @@ use inctx_core::internal::World;
 
 use super::Flavour;
 use crate::common::settings::{Format, Settings};
+use crate::common::upward;
 
 pub(super) struct Config {
     pub settings: Settings,
@@ -32,12 +33,6 @@ impl Flavour {
     pub(super) fn extra_folder(&self, world: &World) -> Option<PathBuf> {
         world.path_variable(&self.variable("CONFIG_DIR"))
     }
-
-    /// From the working folder up to the git root; without git, through every parent.
-    pub(super) fn upward<'a>(&self, world: &'a World) -> Vec<&'a Path> {
-        let inside = |folder: &&Path| world.git_root.as_ref().is_none_or(|root| folder.starts_with(root));
-        world.cwd.ancestors().take_while(inside).collect()
-    }
 }
 
 impl Config {
@@ -45,7 +40,7 @@ impl Config {
     pub(super) fn read(world: &World, flavour: &Flavour) -> Self {
         let config_home = world.path_variable("XDG_CONFIG_HOME").unwrap_or_else(|| world.home.join(".config"));
         let global = config_home.join(flavour.name);
-        let project = if flavour.disables(world, "PROJECT_CONFIG") { Vec::new() } else { flavour.upward(world) };
+        let project = if flavour.disables(world, "PROJECT_CONFIG") { Vec::new() } else { upward(world) };
         let in_folders = |folders: &[&Path]| -> Vec<PathBuf> {
             let of_stem =
                 |stem| folders.iter().flat_map(move |f| ["json", "jsonc"].map(|end| f.join(format!("{stem}.{end}"))));

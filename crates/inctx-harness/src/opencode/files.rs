@@ -8,7 +8,7 @@ use inctx_core::{Piece, Reason};
 
 use super::Flavour;
 use super::config::Config;
-use crate::common::{first_file, hidden, verbatim};
+use crate::common::{first_file, hidden, upward, verbatim};
 
 fn names(world: &World, flavour: &Flavour) -> &'static [&'static str] {
     if flavour.reads_claude(world, "PROMPT") {
@@ -55,7 +55,7 @@ pub(super) fn at_start(world: &World, flavour: &Flavour, config: &Config) -> (Ve
 
 /// The first name that is found anywhere on the upward path wins for the whole path.
 fn project_files(world: &World, flavour: &Flavour) -> Vec<PathBuf> {
-    let folders = flavour.upward(world);
+    let folders = upward(world);
     let named =
         |name| folders.iter().map(|f| f.join(name)).filter(|path| world.read(path).is_some()).collect::<Vec<_>>();
     let mut groups = names(world, flavour).iter().map(named).filter(|group| !group.is_empty());
@@ -74,7 +74,7 @@ fn listed_files(world: &World, flavour: &Flavour, settings: &Path, entry: &str) 
         let path = world.expand(&world.cwd, entry);
         return matching(world, settings, paths::parent(&path), paths::name(&path));
     }
-    flavour.upward(world).into_iter().flat_map(|folder| matching(world, settings, folder, entry)).collect()
+    upward(world).into_iter().flat_map(|folder| matching(world, settings, folder, entry)).collect()
 }
 
 fn matching(world: &World, settings: &Path, folder: &Path, pattern: &str) -> Vec<PathBuf> {

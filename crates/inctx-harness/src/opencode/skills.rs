@@ -11,14 +11,17 @@ use serde_json::Value;
 
 use super::Flavour;
 use super::config::Config;
-use crate::common::skill_files;
+use crate::common::settings::texts;
+use crate::common::{skill_files, upward};
 
 pub(super) fn discover(world: &World, flavour: &Flavour, config: &Config) -> Vec<Skill> {
     let mut skills: BTreeMap<(String, String), Skill> = BTreeMap::new();
     for path in folders(world, flavour, config).iter().flat_map(|folder| skill_files(world, folder, Walk::ALL)) {
-        if flavour.confines_skills && path.starts_with(world.root()) && !world.inside(world.root(), &path) {
-            let why = format!("{} follows no link out of the project.", flavour.title);
-            world.absent(Absence::new(&path, Cause::Outside, why).fix("Replace the link with a copy."));
+        let in_hidden_folder = |rest: &Path| rest.to_string_lossy().starts_with('.');
+        let is_users = path.strip_prefix(&world.home).is_ok_and(in_hidden_folder) || path.starts_with(&config.global);
+        if flavour.confines_skills && !is_users && !world.inside(world.root(), &path) {
+            let why = format!("{} takes no skill of a project's from outside the project.", flavour.title);
+            world.absent(Absence::new(&path, Cause::Outside, why).fix("Copy it into the project."));
             continue;
         }
         let Some(skill) = Skill::strict(world, &path, flavour.skill_repair, &["name"]) else { continue };
@@ -50,11 +53,10 @@ fn folders(world: &World, flavour: &Flavour, config: &Config) -> Vec<PathBuf> {
         true => &[".claude/skills", ".agents/skills"],
         false => &[".agents/skills"],
     };
-    let holders = [world.home.as_path()].into_iter().chain(flavour.upward(world));
+    let holders = [world.home.as_path()].into_iter().chain(upward(world));
     let mut folders: Vec<_> = holders.flat_map(|folder| names.iter().map(|name| folder.join(name))).collect();
     folders.extend(config.folders.iter().flat_map(|folder| [folder.join("skill"), folder.join("skills")]));
-    let added =
-        config.settings.last("/skills/paths").into_iter().flat_map(|(list, _)| crate::common::settings::texts(list));
+    let added = config.settings.last("/skills/paths").into_iter().flat_map(|(list, _)| texts(list));
     folders.extend(added.map(|path| world.expand(&world.cwd, path)));
     let mut distinct = rustc_hash::FxHashSet::default();
     folders.retain(|folder| distinct.insert(folder.clone()));

@@ -10,6 +10,7 @@ use inctx_core::{Absence, Cause};
 use super::Setup;
 use crate::common::git::Ignores;
 use crate::common::settings::texts;
+use crate::common::upward;
 
 /// Where a Markdown file of any name is a skill.
 #[derive(Clone, Copy, PartialEq)]
@@ -31,9 +32,8 @@ pub(super) fn discover(world: &World, setup: &Setup) -> Vec<Skill> {
 
     let mut files = listed_in(&world.cwd.join(".pi"));
     files.extend(files_in(world, &world.cwd.join(".pi/skills"), Loose::AtTheTop));
-    let upward =
-        world.cwd.ancestors().take_while(|folder| world.git_root.as_ref().is_none_or(|root| folder.starts_with(root)));
-    let shared = upward.map(|folder| folder.join(".agents/skills")).filter(|folder| *folder != users);
+    let shared =
+        upward(world).into_iter().map(|folder| folder.join(".agents/skills")).filter(|folder| *folder != users);
     files.extend(shared.flat_map(|folder| files_in(world, &folder, Loose::BelowTheTop)));
     files.retain(|path| setup.admits(world, path));
 

@@ -82,7 +82,7 @@ pub(crate) fn write(page: &mut Page, world: &World, team: &Team, inventory: &Inv
     };
     losses::write_all(page, surveys.iter().flat_map(of_survey).collect(), "No losses found.");
     page.blank();
-    page.paragraph(0, "Next: `inctx explain FILE` for one file's rules, `inctx why PHRASE` for one rule.", DIM);
+    page.paragraph(0, "Next: `inctx explain FILE` for a file's rules, `inctx why PHRASE` for one rule.", DIM);
 }
 
 /// Explains the words in the table that do not explain themselves.
@@ -90,8 +90,8 @@ pub(super) fn write_legend(page: &mut Page, marks: &BTreeSet<String>, surveys: &
     let meanings = [
         ("on demand", "when a file that it covers is read, or its skill is called"),
         ("before", "in the first request, so before any write"),
-        ("on read", "when this file is read, so before an edit; a write with no read is blind"),
-        ("after", "only with the result of the write, unless a file near it is read first"),
+        ("on read", "when the file is read, so before an edit, but not before a blind write"),
+        ("after", "with the write's result, unless a file that it covers is read first"),
         ("name only", "the skill is listed without its description"),
         ("off", "turned off on purpose, or only for the user to call"),
         ("unknown", "the vendor's pages do not say, or inctx could not tell"),

@@ -72,7 +72,7 @@ pub(super) fn reasons(world: &World, place: &Place, trace: &Trace) -> (String, O
     let chain = || trace.carrier.map(|piece| chain(world, place, piece)).unwrap_or_default();
     match &trace.fate {
         Traced::AtStart | Traced::OnDemand => (chain(), None),
-        Traced::WithSkill => (format!("Its body arrives only if it is called. Its entry: {}", chain()), None),
+        Traced::WithSkill => (format!("{} It is only listed; its body arrives if it is called.", chain()), None),
         Traced::AfterSkill => {
             ("It arrives only if the skill is called, and the model then reads this file.".into(), None)
         }

@@ -1,0 +1,78 @@
+//! `init`, `demo`, help and usage errors.
+
+use std::fs;
+
+use crate::support::Tree;
+
+#[test]
+fn init_writes_at_the_root_and_overwrites_nothing() {
+    let tree = Tree::new("\n=== GEMINI.md\nmine").from("app");
+    tree.text(&["init"]);
+    let read = |name| fs::read_to_string(tree.path(name)).unwrap();
+    assert!(read("inctx.toml").contains("harnesses = [\"gemini-cli\""));
+    assert_eq!(read("AGENTS.md").matches("\n## ").count(), 6);
+    assert_eq!(tree.json(&[])["notes"], serde_json::json!([]));
+
+    fs::write(tree.path("AGENTS.md"), "edited").unwrap();
+    let before = read("inctx.toml");
+    assert_eq!(tree.json(&["init", "--harness", "pi"])["written"], serde_json::json!([]));
+    assert_eq!((read("AGENTS.md"), read("inctx.toml")), ("edited".into(), before));
+}
+
+#[test]
+fn init_does_not_write_through_a_broken_link() {
+    let tree = Tree::new("\n=== AGENTS.md -> ../elsewhere.md");
+    tree.text(&["init"]);
+    assert!(!tree.root.join("elsewhere.md").exists());
+}
+
+#[test]
+fn the_demo_s_own_command_shows_all_six_losses() {
+    let tree = Tree::new("");
+    let told = tree.text(&["demo", "my demo"]);
+    let steps = told
+        .lines()
+        .filter_map(|line| line.trim().strip_prefix("--step "))
+        .map(|step| step.trim_end_matches(" \\").trim_matches('\''));
+    let arguments: Vec<_> = ["explain"].into_iter().chain(steps.flat_map(|step| ["--step", step])).collect();
+    let text = tree.from("my demo").text(&arguments);
+    for loss in [
+        "hidden   AGENTS.md",
+        "late     .claude/rules/payments.md",
+        "dropped  src/payments/AGENTS.md",
+        "cut      AGENTS.md",
+        "stale    AGENTS.md",
+        "body never loaded: payments",
+    ] {
+        assert!(text.contains(loss), "{loss}\n{text}");
+    }
+}
+
+#[test]
+fn what_cannot_run_exits_2_and_names_the_cause() {
+    let tree = Tree::new("\n=== AGENTS.md\nmine");
+    for (arguments, cause) in [
+        (&["--harness", "claude"][..], "claude-code, codex"),
+        (&["--harness", "codex@new"], "`new` is not a version"),
+        (&["explain", "--step", "open a"], "`open` is not a step"),
+        (&["why", "AGENTS.md:9"], "has no line 9"),
+        (&["why", " "], "a path or a phrase"),
+        (&["demo", "."], "not empty"),
+        (&["--all", "why", "x"], "after the command"),
+    ] {
+        let output = tree.run(arguments);
+        assert_eq!(output.status.code(), Some(2), "{arguments:?}");
+        assert!(String::from_utf8_lossy(&output.stderr).contains(cause), "{output:?}");
+    }
+    assert_eq!(fs::read_to_string(tree.path("AGENTS.md")).unwrap(), "mine\n");
+}
+
+#[test]
+fn help_has_examples_and_completions_know_the_harnesses() {
+    let tree = Tree::new("");
+    for command in [&[][..], &["explain"], &["why"], &["init"], &["demo"], &["completions"]] {
+        assert!(tree.text(&[command, &["--help"]].concat()).contains("Example"), "{command:?}");
+    }
+    assert_eq!(tree.text(&["--version"]), format!("inctx {}\n", env!("CARGO_PKG_VERSION")));
+    assert!(tree.text(&["completions", "bash"]).contains("gemini-cli"));
+}

@@ -1,0 +1,12 @@
+//! The binary, run as a user runs it: in a temporary tree, with a scratch home and a cleared environment.
+#![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
+
+mod accounts;
+mod bad_input;
+mod commands;
+mod documented;
+mod recordings;
+mod reference;
+mod support;
+mod unrecorded;
+mod views;

@@ -1,0 +1,145 @@
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+
+use inctx_harness::case::Case;
+use serde_json::Value;
+use tempfile::TempDir;
+
+pub(crate) fn cases_folder() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../cases")
+}
+
+/// A temporary folder with `repo/`, `home/` and `etc/`.
+pub(crate) struct Tree {
+    _folder: TempDir,
+    pub root: PathBuf,
+    pub case: Case,
+    variables: Vec<(String, String)>,
+}
+
+impl Tree {
+    /// Each `=== PATH` line starts a file, and `=== PATH -> TARGET` is a link. Paths are from `repo/`, or from the
+    /// root if they start with `/`.
+    pub(crate) fn new(text: &str) -> Self {
+        let mut case = Case::parse("about = ''\nharnesses = []\n[files]").unwrap();
+        for entry in text.split("\n=== ").skip(1) {
+            let (name, text) = entry.split_once('\n').unwrap_or((entry, ""));
+            let place = |name: &str| name.strip_prefix('/').map_or(format!("repo/{name}"), str::to_owned);
+            match name.split_once(" -> ") {
+                Some((name, target)) => case.links.insert(place(name), target.into()),
+                None => case.files.insert(place(name), format!("{}\n", text.trim_end_matches('\n'))),
+            };
+        }
+        Self::of(case)
+    }
+
+    pub(crate) fn recorded(name: &str) -> Self {
+        Self::of(Case::parse(&fs::read_to_string(cases_folder().join(format!("{name}.toml"))).unwrap()).unwrap())
+    }
+
+    fn of(case: Case) -> Self {
+        let folder = tempfile::Builder::new().prefix("case-").rand_bytes(8).tempdir().unwrap();
+        let root = folder.path().canonicalize().unwrap();
+        case.lay_out(&root).unwrap();
+        Self { _folder: folder, root, case, variables: Vec::new() }.with("GEMINI_CLI_TRUST_WORKSPACE", "true")
+    }
+
+    pub(crate) fn from(mut self, folder: &str) -> Self {
+        self.case.cwd = format!("repo/{folder}");
+        fs::create_dir_all(self.root.join(&self.case.cwd)).unwrap();
+        self
+    }
+
+    pub(crate) fn with(mut self, name: &str, value: &str) -> Self {
+        self.variables.push((name.into(), value.replace("{{root}}", self.root.to_str().unwrap())));
+        self
+    }
+
+    pub(crate) fn path(&self, name: &str) -> PathBuf {
+        self.root.join("repo").join(name)
+    }
+
+    pub(crate) fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_inctx"));
+        command.args(arguments).arg("--system-root").arg(&self.root).current_dir(self.root.join(&self.case.cwd));
+        command.env_clear().env("HOME", self.root.join("home")).envs(self.variables.iter().cloned());
+        command
+    }
+
+    pub(crate) fn run(&self, arguments: &[&str]) -> Output {
+        self.command(arguments).output().unwrap()
+    }
+
+    /// The output of a command that succeeds.
+    pub(crate) fn text(&self, arguments: &[&str]) -> String {
+        let output = self.run(arguments);
+        assert!(output.status.success() && output.stderr.is_empty(), "{arguments:?}: {output:?}");
+        String::from_utf8(output.stdout).unwrap()
+    }
+
+    pub(crate) fn json(&self, arguments: &[&str]) -> Value {
+        let answer: Value = serde_json::from_str(&self.text(&[arguments, &["--format", "json"]].concat())).unwrap();
+        assert_eq!(answer["schema"], 1);
+        answer
+    }
+
+    /// One harness's part of `explain --format json --text`.
+    pub(crate) fn explain(&self, harness: &str, steps: &[impl AsRef<str>]) -> Value {
+        let mut arguments = vec!["explain", "--harness", harness, "--text"];
+        arguments.extend(steps.iter().flat_map(|step| ["--step", step.as_ref()]));
+        self.json(&arguments)["harnesses"][0].take()
+    }
+
+    /// A path from the JSON, as `new` takes it.
+    pub(crate) fn short(&self, path: &Value) -> String {
+        let path = path.as_str().unwrap().strip_prefix(self.root.to_str().unwrap()).expect("an absolute path");
+        path.strip_prefix("/repo/").unwrap_or(path).to_owned()
+    }
+
+    /// The last request's pieces and absences, a line each.
+    pub(crate) fn account(&self, harness: &str, steps: &[&str]) -> String {
+        let answer = self.explain(harness, steps);
+        let word = |value: &Value| value.as_str().unwrap().to_owned();
+        let link = |label: &str, path: &Value| {
+            if path.is_null() { String::new() } else { format!("{label}{}", self.short(path)) }
+        };
+        let pieces = list(&list(&answer["requests"]).last().unwrap()["pieces"]).iter().map(|piece| {
+            let source =
+                if piece["source"] == "file" { String::new() } else { format!(" [{}]", word(&piece["source"])) };
+            let cut = &piece["cut"];
+            let cut = if cut.is_null() {
+                String::new()
+            } else {
+                format!(" cut {}/{}", cut["kept_bytes"], cut["total_bytes"])
+            };
+            format!(
+                "{}{}{source}{}{cut}",
+                word(&piece["reason"]),
+                link(" ", &piece["path"]),
+                link(" <- ", &piece["trigger"])
+            )
+        });
+        let absent = list(&answer["absent"]).iter().map(|absence| {
+            format!("NO {} {}{}", word(&absence["cause"]), self.short(&absence["path"]), link(" by ", &absence["by"]))
+        });
+        pieces.chain(absent).collect::<Vec<_>>().join("\n")
+    }
+
+    /// The same for a recorded case's own steps.
+    pub(crate) fn recorded_account(&self) -> String {
+        let steps = self.case.steps_in(&self.root);
+        self.account(&self.case.harnesses[0], &steps.iter().map(String::as_str).collect::<Vec<_>>())
+    }
+}
+
+pub(crate) const NO_STEPS: &[&str] = &[];
+
+pub(crate) fn list(value: &Value) -> &[Value] {
+    value.as_array().unwrap()
+}
+
+/// All the instruction text in a request.
+pub(crate) fn text_of(request: &Value) -> String {
+    list(&request["pieces"]).iter().map(|piece| piece["text"].as_str().unwrap()).collect::<Vec<_>>().join("\n")
+}
