@@ -71,6 +71,7 @@ impl Outcome {
         match self.cause() {
             None => !self.lost.is_empty(),
             Some(Cause::Unknown) => false,
+            Some(Cause::Excluded) if self.is_skill() => false,
             Some(Cause::Invalid | Cause::OverBudget | Cause::TooDeep | Cause::Blocked | Cause::Outside) => true,
             Some(_) => self.meant.is_some(),
         }

@@ -56,7 +56,7 @@ pub(super) fn add_with_imports(
             if let Some(imported) = world.read(&path) {
                 world.mark_imported(&imported);
                 imports.push((piece.importing(mention.offset, frontmatter::prose(&imported)), level + 1));
-            } else if name.ends_with(".md") && !name.contains('*') && !world.holds_file(&path) {
+            } else if name.ends_with(".md") && !name.contains(['*', '<', '{', '$']) && !world.holds_file(&path) {
                 let line = document.line_at(mention.offset);
                 world.note(&document.real, format!("Line {line} imports @{name}, which does not exist."));
             }

@@ -150,10 +150,10 @@ impl Lazy {
     }
 
     /// What returns after compaction: the lazy files among the five touched files that are newest on disk.
-    pub(super) fn compact(&mut self, world: &World, version: Version, resident: &Resident) -> Vec<Piece> {
+    pub(super) fn compact(&mut self, world: &World, version: Version) -> Vec<Piece> {
         let mut files = std::mem::take(&mut self.touched);
         let mut distinct = FxHashSet::default();
-        files.retain(|path| world.is_file(path) && !resident.has(Some(path)) && distinct.insert(path.clone()));
+        files.retain(|path| world.is_file(path) && distinct.insert(path.clone()));
         files.sort_by_cached_key(|path| std::cmp::Reverse(world.modified(path)));
         files.truncate(KEPT_FILES);
 

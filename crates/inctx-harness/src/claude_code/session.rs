@@ -37,13 +37,17 @@ impl Session {
         self.context.extend(pieces.into_iter().map(Arc::new));
     }
 
-    /// Whether the newest copy of this source in the context has the same text.
-    fn holds(&self, piece: &Piece) -> bool {
-        let newest = self.context.iter().rfind(|held| held.source == piece.source && held.path() == piece.path());
+    /// Whether the newest copy of this source in the context, of those that count, has the same text.
+    fn holds(&self, piece: &Piece, counts: impl Fn(&Piece) -> bool) -> bool {
+        let newest = self
+            .context
+            .iter()
+            .filter(|held| counts(held))
+            .rfind(|held| held.source == piece.source && held.path() == piece.path());
         newest.is_some_and(|held| held.text().trim() == piece.text().trim())
     }
 
-    /// What the tool's own result shows. 2.1.281 does not show a file again that the model has as it is on disk.
+    /// What the tool's own result shows. 2.1.281 does not show again a lazy or read file that the model has as it is.
     fn read(&mut self, world: &World, step: &Step) {
         let mut pieces = match step {
             Step::Prompt(text) => triggers::mentioned(world, text)
@@ -53,7 +57,9 @@ impl Session {
             _ => reads_of(world, step),
         };
         if self.setup.version == Version::V281 && matches!(step, Step::Read(_)) {
-            pieces.retain(|piece| !self.holds(piece));
+            pieces.retain(|piece| {
+                !self.holds(piece, |held| held.reason == Reason::Read || !self.resident.has(held.path()))
+            });
         }
         self.append(pieces);
     }
@@ -77,7 +83,7 @@ impl Session {
         match setup.version {
             Version::V281 => std::mem::swap(&mut files, &mut agents_files),
             // A resumed process finds these skills again, and does not list them twice.
-            Version::V358 => entries.retain(|entry| !self.holds(entry)),
+            Version::V358 => entries.retain(|entry| !self.holds(entry, |_| true)),
         }
         self.append(files.into_iter().chain(agents_files).chain(entries));
     }
@@ -86,7 +92,7 @@ impl Session {
         let before = std::mem::take(&mut self.context);
         self.resident = resident::load(world, &self.setup);
         let resident = self.resident.pieces.clone();
-        let lazy = self.lazy.compact(world, self.setup.version, &self.resident);
+        let lazy = self.lazy.compact(world, self.setup.version);
         let (bodies, agents) = (self.skills.restored(world), self.agents.listing());
         let parts = match self.setup.version {
             Version::V358 => [lazy, resident, bodies, agents, self.skills.listing(&self.setup)],
@@ -113,7 +119,7 @@ impl Session {
         self.agents = Agents::discover(world, &self.setup);
         let mut pieces =
             [self.resident.pieces.clone(), self.agents.listing(), self.skills.listing(&self.setup)].concat();
-        pieces.retain(|piece| !self.holds(piece));
+        pieces.retain(|piece| !self.holds(piece, |held| held.reason != Reason::Read));
         self.append(pieces.into_iter().map(|piece| piece.because(Reason::Resume)));
     }
 }

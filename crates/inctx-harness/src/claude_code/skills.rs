@@ -94,10 +94,7 @@ impl Skills {
         } else if skill.is_manual() {
             skill.left_to_the_user(world);
         }
-        let winner = self
-            .known
-            .iter()
-            .find(|known| known.is_listed && known.waits_for.is_none() && known.skill.name == skill.name);
+        let winner = self.known.iter().find(|known| known.is_available() && known.skill.name == skill.name);
         winner.into_iter().for_each(|winner| skill.lost_to(world, &winner.skill));
         let is_listed = winner.is_none() && !skill.is_manual() && matches!(state, None | Some(("name-only" | "on", _)));
         if !matches!(state, Some(("off", _))) {
@@ -107,8 +104,7 @@ impl Skills {
     }
 
     pub(super) fn listing(&self, setup: &Setup) -> Vec<Piece> {
-        let mut available: Vec<_> =
-            self.known.iter().filter(|known| known.is_listed && known.waits_for.is_none()).collect();
+        let mut available: Vec<_> = self.known.iter().filter(|known| known.is_available()).collect();
         available.sort_by_cached_key(|known| known.is_late.then(|| known.skill.name.to_lowercase()));
         within_budget(setup, available.iter().map(|known| &known.skill).collect())
     }
@@ -116,9 +112,12 @@ impl Skills {
     /// The entries that touching `file` adds: skills whose `paths` cover it, and those of the folders above it.
     pub(super) fn listed_for(&mut self, world: &World, setup: &Setup, file: &Path) -> Vec<Piece> {
         let mut added = Vec::new();
-        for (at, known) in self.known.iter_mut().enumerate() {
-            let matched = known.waits_for.take_if(|globs| globs.cover(&world.cwd, file));
-            added.extend(matched.filter(|_| known.is_listed).map(|globs| (at, Some(globs.patterns))));
+        for at in 0..self.known.len() {
+            let Some(globs) = self.known[at].waits_for.take_if(|globs| globs.cover(&world.cwd, file)) else { continue };
+            let name = &self.known[at].skill.name;
+            let namesakes = self.known.iter().filter(|known| known.is_available() && known.skill.name == *name);
+            self.known[at].is_listed &= namesakes.count() == 1;
+            added.extend(self.known[at].is_listed.then_some((at, Some(globs.patterns))));
         }
         for folder in paths::down(&world.cwd, paths::parent(file)).into_iter().skip(1) {
             let skills = folder.join(".claude/skills");
@@ -220,6 +219,10 @@ impl Skills {
 }
 
 impl Known {
+    fn is_available(&self) -> bool {
+        self.is_listed && self.waits_for.is_none()
+    }
+
     fn is_nested(&self, world: &World) -> bool {
         holder(&self.skill).starts_with(&world.cwd) && holder(&self.skill) != world.cwd
     }

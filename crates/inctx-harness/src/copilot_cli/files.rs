@@ -37,16 +37,25 @@ pub(super) fn at_start(world: &World) -> Vec<Piece> {
 }
 
 /// On a read only links merge, with the files in `sent` that the same read brought. None leaves the repository.
-pub(super) fn nested(world: &World, folder: &Path, file: &Path, sent: &mut Vec<Piece>) -> Vec<Piece> {
-    let files = OTHER_NAMES.iter().map(|name| folder.join(name)).filter(|path| world.holds_file(path)).filter(|path| {
-        let is_inside = world.inside(world.root(), path);
-        if !is_inside {
-            let absence =
-                Absence::new(path, Cause::Outside, "Copilot CLI attaches no link that leaves the repository.");
-            world.absent(absence.fix("Replace the link with a copy."));
-        }
-        is_inside
-    });
+pub(super) fn nested(
+    world: &World,
+    folder: &Path,
+    file: &Path,
+    mut is_new: impl FnMut(&Path) -> bool,
+    sent: &mut Vec<Piece>,
+) -> Vec<Piece> {
+    let files =
+        OTHER_NAMES.iter().map(|name| folder.join(name)).filter(|path| world.holds_file(path) && is_new(path)).filter(
+            |path| {
+                let is_inside = world.inside(world.root(), path);
+                if !is_inside {
+                    let absence =
+                        Absence::new(path, Cause::Outside, "Copilot CLI attaches no link that leaves the repository.");
+                    world.absent(absence.fix("Replace the link with a copy."));
+                }
+                is_inside
+            },
+        );
     let pieces = files.filter_map(|path| Some(verbatim(world, &path, Reason::Nested)?.triggered_by(file)));
     let earlier = sent.len();
     *sent = distinct(world, std::mem::take(sent).into_iter().chain(pieces), |one, other| one.real == other.real);
@@ -82,7 +91,7 @@ struct Imports<'a> {
     boundary: &'a Path,
     seen: FxHashSet<PathBuf>,
     room: u64,
-    /// Whether a linked file's imports start beside its target. At the start they start beside the link.
+    /// Whether a linked file's imports start beside its target. Those of a start file itself start beside the link.
     follows_links: bool,
 }
 
@@ -102,7 +111,10 @@ impl Importer for Imports<'_> {
     }
 
     fn open(&mut self, world: &World, by: &Document, name: &str, chain: &[PathBuf]) -> Option<Arc<Document>> {
-        let path = paths::resolve(paths::parent(if self.follows_links { &by.real } else { &by.path }), name);
+        let path = paths::resolve(
+            paths::parent(if self.follows_links || !chain.is_empty() { &by.real } else { &by.path }),
+            name,
+        );
         if !world.holds_file(&path) || self.seen.contains(&world.real(&path)) {
             return None;
         }

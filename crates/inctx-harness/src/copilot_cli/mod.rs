@@ -52,6 +52,7 @@ struct Session {
     waiting: Vec<Rule>,
     /// The folders whose files have loaded. Compaction does not clear this, so they never load again.
     visited: FxHashSet<PathBuf>,
+    attached: FxHashSet<PathBuf>,
 }
 
 fn home(world: &World) -> PathBuf {
@@ -76,7 +77,14 @@ impl Session {
             waiting.iter().map(|rule| rule.entry(world)).collect(),
         ];
         let visited = paths::down(world.root(), &world.cwd).into_iter().map(Path::to_owned).collect();
-        Self { start: shared(parts.into_iter().flatten()), history: Pieces::new(), skills, waiting, visited }
+        Self {
+            start: shared(parts.into_iter().flatten()),
+            history: Pieces::new(),
+            skills,
+            waiting,
+            visited,
+            attached: FxHashSet::default(),
+        }
     }
 
     /// Only a read attaches: the scoped rules that match, then each new folder above the file, nearest first.
@@ -85,11 +93,12 @@ impl Session {
         let mut pieces: Vec<_> = matched.map(|rule| rule.attached(file)).collect();
         let mut sent = Vec::new();
         for folder in paths::down(world.root(), paths::parent(file)).into_iter().rev() {
-            // A read inside `.claude` would otherwise find its `CLAUDE.md` a second time.
-            if folder.ends_with(".claude") || !self.visited.insert(folder.to_owned()) {
+            if !self.visited.insert(folder.to_owned()) {
                 continue;
             }
-            pieces.extend(files::nested(world, folder, file, &mut sent));
+            // A folder's `.claude/CLAUDE.md` is also the `CLAUDE.md` of the folder `.claude`.
+            let is_new = |path: &Path| self.attached.insert(path.to_owned());
+            pieces.extend(files::nested(world, folder, file, is_new, &mut sent));
             for rule in rules::of_project_folder(world, folder) {
                 if rule.is_scoped() && !rule.covers(world, file) {
                     self.waiting.push(rule);

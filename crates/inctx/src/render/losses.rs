@@ -81,7 +81,10 @@ impl Loss {
     pub(super) fn of(world: &World, harness: &str, outcome: &Outcome) -> Option<Self> {
         match &outcome.absence {
             _ if !outcome.is_loss() => None,
-            Some(absence) => Some(Self::absent(world, "never", harness, outcome.meant.as_deref(), absence)),
+            Some(absence) => {
+                let kind = if absence.cause == Cause::Excluded { "off" } else { "never" };
+                Some(Self::absent(world, kind, harness, outcome.meant.as_deref(), absence))
+            }
             None => Self::cut(world, harness, outcome.cut_piece()?, &outcome.lost),
         }
     }

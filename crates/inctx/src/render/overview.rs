@@ -21,9 +21,10 @@ pub(super) fn loss_cell(outcome: &Outcome) -> Option<Cell> {
         None if outcome.cut_piece()?.cut.as_ref()?.kept_bytes == 0 && outcome.is_skill() => cell("name only", WARN),
         None => cell("cut", WARN),
         Some(Cause::Unknown) => cell("unknown", DIM),
+        Some(Cause::Excluded) => cell("off", DIM),
         Some(_) if outcome.is_loss() => cell("never", BAD),
         Some(Cause::NotTriggered) => cell("on demand", GOOD),
-        Some(Cause::Excluded) => cell("off", DIM),
+
         Some(_) => cell("-", DIM),
     })
 }

@@ -105,15 +105,13 @@ fn control_characters_never_reach_the_terminal() {
         "\n=== AGENTS.md\nsound {nasty}\n{{{{pad 33000}}}}\n# lost {nasty}\n=== {nasty}/AGENTS.md\nx\n=== inctx.toml\n\"\\u001b\" = 1"
     ));
     let file = format!("{nasty}/a.ts");
+    let colour = regex::Regex::new("\x1b\\[[0-9;]*m").unwrap();
     for view in [&["explain"][..], &["explain", "--text"], &["explain", &file], &["why", "sound"]] {
         for format in ["text", "json"] {
             // With colour forced on, nothing strips escapes on the way out, so only inctx's own may be there.
             let output =
                 tree.command(&[view, &["--format", format]].concat()).env("CLICOLOR_FORCE", "1").output().unwrap();
-            let text = regex::Regex::new("\x1b\\[[0-9;]*m")
-                .unwrap()
-                .replace_all(str::from_utf8(&output.stdout).unwrap(), "")
-                .into_owned();
+            let text = colour.replace_all(str::from_utf8(&output.stdout).unwrap(), "").into_owned();
             assert!(text.contains("AGENTS.md"), "{view:?}");
             assert!(!text.contains(|c: char| (c.is_control() && c != '\n') || c == '\u{202e}'), "{view:?} {format}");
         }
