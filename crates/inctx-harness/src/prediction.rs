@@ -68,6 +68,9 @@ impl<'a> Prediction<'a> {
                     )
                     .by(copy),
                     (None, Some(absence)) => absence.clone(),
+                    (None, None) if outcome.at_start => {
+                        Absence::new(&outcome.path, Cause::NotRead, "A step of this session removed or emptied it.")
+                    }
                     (None, None) => self.not_triggered(&outcome.path),
                 }
             });

@@ -9,7 +9,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use inctx_core::internal::{Pieces, Reference, World, compare_pieces, lost_ranges, play};
+use inctx_core::internal::{Pieces, Reference, Via, World, compare_pieces, lost_ranges, play};
 use inctx_core::{Absence, Cause, Fate, Piece, Reason, Source, Step, Timeline, compare};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -66,6 +66,12 @@ impl Outcome {
         self.path.ends_with("SKILL.md") || self.pieces.iter().any(|piece| piece.source == Source::SkillEntry)
     }
 
+    fn has_lost_its_scope(&self) -> bool {
+        let narrows = |via: &Via| matches!(via, Via::Globs(globs) if !globs.iter().any(|glob| matches!(&**glob, "*" | "**" | "**/*")));
+        let is_scoped = |meant: &Arc<Piece>| meant.source == Source::File && meant.via.last().is_some_and(narrows);
+        self.at_start && self.meant.as_ref().is_some_and(is_scoped)
+    }
+
     /// Whether the harness lacks text that it was meant to have, or that it set out to load.
     pub fn is_loss(&self) -> bool {
         match self.cause() {
@@ -84,11 +90,13 @@ pub(crate) fn play_both(world: &World, selected: &Selected, steps: &[Step]) -> (
     (intended, play(world, |world| selected.start(world), steps))
 }
 
-/// By real path, the last reason that a session gave for turning each file down. Any other reason beats a duplicate.
+/// By real path, the last reason that a session gave for turning each file down.
+///
+/// That a file is hidden or repeated says least: a failed import of it is what its author needs to hear of.
 pub(crate) fn verdicts<'a>(world: &World, timeline: &'a Timeline) -> FxHashMap<OsString, &'a Absence> {
-    let (duplicates, others): (Vec<_>, Vec<_>) =
-        timeline.absences().iter().partition(|absence| absence.cause == Cause::Duplicate);
-    duplicates.into_iter().chain(others).map(|absence| (world.real(&absence.path).into(), absence)).collect()
+    let mut absences: Vec<_> = timeline.absences().iter().collect();
+    absences.sort_by_key(|absence| (absence.cause != Cause::Duplicate, absence.cause != Cause::Shadowed));
+    absences.into_iter().map(|absence| (world.real(&absence.path).into(), absence)).collect()
 }
 
 fn unasked(timeline: &Timeline) -> Pieces {
@@ -154,6 +162,13 @@ impl Survey {
             outcomes
                 .entry(world.real(&found.path).into())
                 .or_insert_with(|| outcome(&found.path, None, Pieces::new(), Vec::new(), absence()));
+        }
+        for outcome in outcomes.values().filter(|outcome| outcome.has_lost_its_scope()) {
+            let title = selected.harness.title;
+            world.note(
+                &outcome.path,
+                format!("It is meant for some files only, but {title} loads it in every session."),
+            );
         }
         Self { selected: selected.clone(), resident, outcomes }
     }

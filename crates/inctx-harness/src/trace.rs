@@ -23,6 +23,8 @@ pub struct Trace<'a> {
     pub fate: Traced<'a>,
     /// What brings it, if its file arrives.
     pub carrier: Option<&'a Arc<Piece>>,
+    /// Whether the harness was meant to have the file, and lacks some of it.
+    pub is_loss: bool,
 }
 
 pub enum Traced<'a> {
@@ -32,6 +34,8 @@ pub enum Traced<'a> {
     WithSkill,
     /// It is in a further file of a listed skill.
     AfterSkill,
+    /// Nothing here brings it, but something could.
+    OnRequest(&'a Absence),
     /// These bytes of the file are lost.
     Cut(&'a [Range<usize>], &'a Remedy),
     Absent(Absence),
@@ -45,13 +49,16 @@ impl<'a> Trace<'a> {
         let unread = |why: String| Traced::Absent(Absence::new(&place.path, Cause::NotRead, why));
         let fate = match outcome {
             None => unread(format!("{title} does not read it.")),
+            Some(Outcome { absence: Some(absence), meant: None, .. }) if absence.cause == Cause::NotTriggered => {
+                Traced::OnRequest(absence)
+            }
             Some(Outcome { absence: Some(absence), .. }) => Traced::Absent(absence.clone()),
             Some(_) if place.skill.is_some() => Traced::AfterSkill,
             Some(outcome) => within(world, outcome, place)
                 .unwrap_or_else(|part| unread(format!("{title} removes {part} before it sends the file."))),
         };
         let carrier = outcome.filter(|_| !matches!(fate, Traced::Absent(_))).and_then(|outcome| outcome.pieces.first());
-        Self { selected: &survey.selected, fate, carrier }
+        Self { selected: &survey.selected, fate, carrier, is_loss: outcome.is_some_and(Outcome::is_loss) }
     }
 }
 

@@ -50,11 +50,10 @@ fn role(world: &World, path: &Path, piece: &Piece) -> Role {
 pub(crate) fn absence(world: &World, harness: &Harness, path: &Path, meant: &Piece) -> Absence {
     let title = harness.title;
     let role = role(world, path, meant);
-    if let (Role::Own, Reason::PathMatch, Some(file)) = (role, meant.reason, &meant.trigger)
-        && world.cwd.ancestors().any(|folder| harness.own.paths().any(|own| path.starts_with(folder.join(own))))
-    {
-        let why = format!("As {title} reads its globs, they do not match {}.", world.show(file));
-        let fix = "Write them as a YAML list of quoted globs, such as \"src/**/*.ts\", with no leading `./`.";
+    let is_in_reach = |folder: &Path| harness.own.paths().any(|own| path.starts_with(folder.join(own)));
+    if role == Role::Own && meant.reason == Reason::PathMatch && world.cwd.ancestors().any(is_in_reach) {
+        let why = format!("As {title} reads its globs, they miss the files that they are evidently meant for.");
+        let fix = "Write a YAML list of quoted globs, such as \"src/**/*.{ts,js}\", with no `./` and no `+(a|b)`.";
         return Absence::new(path, Cause::NotTriggered, why).fix(fix);
     }
     let why = match role {

@@ -1,6 +1,7 @@
 //! The glob dialects of rule files.
 
-use std::path::Path;
+use std::path::{MAIN_SEPARATOR_STR, Path};
+use std::sync::OnceLock;
 
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
@@ -34,7 +35,12 @@ pub enum Error {
 #[derive(Clone, Debug)]
 pub struct Globs {
     pub patterns: Vec<String>,
-    matcher: Matcher,
+    expanded: Vec<String>,
+    dialect: Dialect,
+    /// What any matching path starts with, if each pattern has such a start. Most paths are turned down by this
+    /// alone, so that most rules' globs are never compiled.
+    starts: Option<Vec<String>>,
+    matcher: OnceLock<Matcher>,
 }
 
 #[derive(Clone, Debug)]
@@ -69,8 +75,8 @@ impl Globs {
     /// A pattern that is no valid glob matches nothing, as it does in the harnesses.
     pub fn new(patterns: &[String], dialect: Dialect) -> Result<Self, Error> {
         let expanded = expand_braces(patterns)?;
-        let matcher = if dialect == Dialect::Gitignore { gitignore(&expanded) } else { sets(&expanded, dialect) };
-        Ok(Self { patterns: patterns.to_vec(), matcher })
+        let starts = expanded.iter().map(|pattern| fixed_start(pattern)).collect();
+        Ok(Self { patterns: patterns.to_vec(), expanded, dialect, starts, matcher: OnceLock::new() })
     }
 
     /// The globs that `file` states. Past a limit they are noted, and match nothing.
@@ -79,17 +85,32 @@ impl Globs {
             let why = format!("{error}, so inctx did not match them against any file.");
             world.absent(crate::Absence::new(file, crate::Cause::Unknown, &why).fix("Use fewer, simpler globs."));
             world.note(file, why);
-            Self { patterns: Vec::new(), matcher: Matcher::Gitignore(Gitignore::empty()) }
+            Self {
+                patterns: Vec::new(),
+                expanded: Vec::new(),
+                dialect,
+                starts: Some(Vec::new()),
+                matcher: OnceLock::new(),
+            }
         })
     }
 
     /// Whether they cover `file`, taken from `base`.
     pub fn cover(&self, base: &Path, file: &Path) -> bool {
-        file.strip_prefix(base).is_ok_and(|path| self.matches(path))
+        let rest = file.as_os_str().as_encoded_bytes().get(base.as_os_str().len()..).unwrap_or_default();
+        let rest = rest.strip_prefix(MAIN_SEPARATOR_STR.as_bytes()).unwrap_or(rest);
+        let opens =
+            |start: &String| rest.get(..start.len()).is_some_and(|head| head.eq_ignore_ascii_case(start.as_bytes()));
+        self.starts.as_ref().is_none_or(|starts| starts.iter().any(opens))
+            && file.strip_prefix(base).is_ok_and(|path| self.matches(path))
     }
 
     pub fn matches(&self, path: &Path) -> bool {
-        match &self.matcher {
+        let compile = || match self.dialect {
+            Dialect::Gitignore => gitignore(&self.expanded),
+            dialect => sets(&self.expanded, dialect),
+        };
+        match self.matcher.get_or_init(compile) {
             // As in git, nothing under a folder that matches can be taken out again.
             Matcher::Gitignore(rules) => {
                 let mut starts = path.ancestors().filter(|start| !start.as_os_str().is_empty());
@@ -104,6 +125,16 @@ impl Globs {
             }
         }
     }
+}
+
+/// The plain folders that a pattern starts with. In every dialect they tie it to the base.
+fn fixed_start(pattern: &str) -> Option<String> {
+    let plain = pattern
+        .trim_end_matches('/')
+        .split(|letter: char| !letter.is_ascii_alphanumeric() && !"/_-.".contains(letter))
+        .next()?;
+    let (folders, _) = plain.rsplit_once('/').filter(|_| !plain.starts_with('/') && !plain.starts_with("./"))?;
+    Some(folders.replace('/', MAIN_SEPARATOR_STR))
 }
 
 fn gitignore(patterns: &[String]) -> Matcher {
@@ -167,7 +198,7 @@ mod tests {
 
     fn evident(patterns: &[&str], path: &str) -> bool {
         let patterns: Vec<_> = patterns.iter().map(|pattern| (*pattern).to_owned()).collect();
-        Globs::new(&patterns, Dialect::Evident).unwrap().matches(Path::new(path))
+        Globs::new(&patterns, Dialect::Evident).unwrap().cover(Path::new("/repo"), &Path::new("/repo").join(path))
     }
 
     #[test]

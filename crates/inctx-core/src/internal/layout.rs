@@ -44,12 +44,22 @@ pub fn by_paths(fields: &Frontmatter) -> Activation {
     // Several globs in one text are sometimes parted by spaces alone.
     let parted = |pattern: &String| -> Vec<String> {
         let several = pattern.split_whitespace().all(|word| word.contains('*') && !word.contains(['{', '}']));
-        if several { pattern.split_whitespace().map(str::to_owned).collect() } else { vec![pattern.clone()] }
+        if several { pattern.split_whitespace().map(with_braces).collect() } else { vec![with_braces(pattern)] }
     };
     match patterns {
         Some(patterns) if patterns != ["**"] => Activation::Paths(patterns.iter().flat_map(parted).collect()),
         _ => Activation::Always,
     }
+}
+
+/// `pattern` with each extended choice, `+(a|b)` or `@(a|b)`, as `{a,b}`.
+fn with_braces(pattern: &str) -> String {
+    let rewrite = |part: &str| {
+        let (before, choices) =
+            part.strip_suffix(')')?.rsplit_once('(').filter(|(_, choices)| choices.contains('|'))?;
+        Some(format!("{}{{{}}}", before.strip_suffix(['+', '@'])?, choices.replace('|', ",")))
+    };
+    pattern.split_inclusive(')').map(|part| rewrite(part).unwrap_or_else(|| part.to_owned())).collect()
 }
 
 #[derive(Clone, Debug)]

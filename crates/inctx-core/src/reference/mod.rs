@@ -229,7 +229,10 @@ impl Model for Reference {
         self.context.extend(reads_of(world, step).into_iter().map(Arc::new));
         match step {
             Step::Read(file) | Step::Write(file) | Step::Edit(file) => self.touch(world, file),
-            Step::Skill(name) if !self.call(name) => skill::unknown(world, "The reference", name),
+            // With a harness's own files, this session is only the yardstick for that harness's.
+            Step::Skill(name) if !self.call(name) && self.own.paths().next().is_none() => {
+                skill::unknown(world, "The reference", name)
+            }
             Step::Prompt(text) => {
                 text.strip_prefix('/').and_then(|rest| rest.split_whitespace().next()).map(|name| self.call(name));
             }

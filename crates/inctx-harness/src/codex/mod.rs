@@ -29,7 +29,9 @@ pub(crate) static HARNESS: Harness = Harness {
     advice: |role| match role {
         Role::Organisation => Some("Put its text in `developer_instructions` in /etc/codex/config.toml."),
         Role::User => Some("Link ~/.codex/AGENTS.md to it, or copy its text there."),
-        Role::Nested => Some("Start Codex in that folder, or tell it in the root's AGENTS.md to read this file first."),
+        Role::Nested => {
+            Some("Start Codex in that folder, or move the text up. A pointer to it leaves the reading to the model.")
+        }
         Role::Local => Some("Move its text to ~/.codex/AGENTS.md."),
         Role::Shared | Role::Rule | Role::Import | Role::Own => {
             Some("Move its text into the AGENTS.md that Codex loads.")

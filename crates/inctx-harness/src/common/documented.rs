@@ -36,8 +36,10 @@ impl Offer {
     pub(crate) fn on_request(&mut self, world: &World, path: &Path, fields: Option<&Frontmatter>) {
         let description = fields.and_then(|fields| fields.excerpt("description"));
         let entry = description.map(|text| Piece::new(Source::RuleEntry, text, Reason::Start));
-        let who = if entry.is_some() { "the model asks for it" } else { "the user attaches it by hand" };
-        world.absent(Absence::new(path, Cause::NotTriggered, format!("Its text arrives only if {who}.")));
+        world.absent(match entry {
+            Some(_) => Absence::new(path, Cause::NotTriggered, "Its text arrives only if the model asks for it."),
+            None => Absence::new(path, Cause::Excluded, "Its text arrives only if the user attaches it by hand."),
+        });
         self.always(entry);
     }
 

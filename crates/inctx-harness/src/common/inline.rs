@@ -8,7 +8,7 @@ use inctx_core::internal::{Document, Excerpt, World};
 use inctx_core::{Absence, Cause, Piece};
 
 /// Imports that repeat can multiply at each level. No real file comes near these limits.
-const MAX_IMPORTS: usize = 10_000;
+const MAX_IMPORTS: usize = 2_000;
 const MAX_BYTES: usize = 32 << 20;
 
 /// A place in a file that names another.

@@ -31,7 +31,9 @@ pub(crate) static HARNESS: Harness = Harness {
     start: |world, _| Box::new(Session::start(world)),
     advice: |role| match role {
         Role::Organisation | Role::User => Some("Link ~/.pi/agent/AGENTS.md to it, or copy its text there."),
-        Role::Nested => Some("Start Pi in that folder, or tell it in the root's AGENTS.md to read this file first."),
+        Role::Nested => {
+            Some("Start Pi in that folder, or move the text up. A pointer to it leaves the reading to the model.")
+        }
         Role::Local => Some("Link .pi/APPEND_SYSTEM.md to it, and have git ignore the link."),
         Role::Shared | Role::Rule | Role::Import => Some("Move its text into the AGENTS.md that Pi loads."),
         Role::Skill => Some("Keep it as .agents/skills/NAME/SKILL.md at the root."),

@@ -1,4 +1,4 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use inctx_core::Step;
@@ -62,9 +62,7 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<String> {
 pub(crate) fn explain(world: &World, format: Format, Args { file, options }: &Args) -> Result<String> {
     let step = |text: &String| Step::parse(text, &world.cwd).with_context(|| format!("cannot play `{text}`"));
     let steps = options.steps.iter().map(step).collect::<Result<Vec<_>>>()?;
-    // A folder stands for a new file in it.
-    let file = file.as_ref().map(|typed| (machine::locate(world, typed), typed.to_string_lossy().ends_with('/')));
-    let file = file.map(|(path, slash)| if slash || world.is_folder(&path) { path.join("new-file") } else { path });
+    let file = file.as_ref().map(|typed| file_for(world, typed));
 
     let inventory = file.as_ref().map_or_else(|| Inventory::of_project(world), |file| Inventory::above(world, file));
     let (team, surveys) = options.choice.survey(world, &inventory);
@@ -85,4 +83,14 @@ pub(crate) fn explain(world: &World, format: Format, Args { file, options }: &Ar
     }
     notes::write(&mut page, world);
     Ok(page.finish())
+}
+
+/// A folder stands for a new file in it.
+fn file_for(world: &World, typed: &Path) -> PathBuf {
+    let path = machine::locate(world, typed);
+    if !world.is_folder(&path) && !typed.to_string_lossy().ends_with('/') {
+        return path;
+    }
+    world.note(&path, "It is a folder, so rules for certain names or endings are left out. Name a file to see those.");
+    path.join("new-file")
 }

@@ -2,7 +2,9 @@ use std::io::{ErrorKind, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use inctx_core::internal::{World, paths};
 use inctx_harness::inventory::Inventory;
+use inctx_harness::survey::Survey;
 use inctx_harness::team::Team;
 use inctx_harness::{HARNESSES, Selected, config};
 use serde_json::json;
@@ -65,6 +67,12 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<String> {
         let is_new = create(&path, text).with_context(|| format!("cannot write {}", path.display()))?;
         if is_new { &mut written } else { &mut kept }.push(path);
     }
+    // The files have changed, so they are read again.
+    let outline = world.root().join("AGENTS.md");
+    let world = if written.contains(&outline) { machine::world_in(global, world.root())? } else { world };
+    if written.contains(&outline) {
+        note_effects(&world, &team, &outline);
+    }
     if global.format == Format::Json {
         let paths = |paths: &[_]| paths.iter().map(json::path).collect::<Vec<_>>();
         return Ok(json::document(&world, json!({"written": paths(&written), "kept": paths(&kept)})));
@@ -87,6 +95,20 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<String> {
     Ok(page.finish())
 }
 
+/// A new `AGENTS.md` can hide a file that loaded until now, or be hidden by one.
+fn note_effects(world: &World, team: &Team, outline: &Path) {
+    let inventory = Inventory::above(world, outline);
+    for selected in &team.harnesses {
+        for absence in
+            Survey::of(world, selected, &inventory).outcomes.into_values().filter_map(|outcome| outcome.absence)
+        {
+            if absence.path == outline || absence.by.as_deref() == Some(outline) {
+                world.note(&absence.path, format!("{} {}", absence.why, absence.fix.unwrap_or_default()).trim_end());
+            }
+        }
+    }
+}
+
 /// Writes a whole new file, unless anything has that name, even a broken link.
 fn create(path: &Path, text: &str) -> std::io::Result<bool> {
     if path.symlink_metadata().is_ok() {
@@ -94,7 +116,7 @@ fn create(path: &Path, text: &str) -> std::io::Result<bool> {
     }
     // Opened here, since the builder's own files are private to their owner.
     let open = |path: &Path| std::fs::File::create_new(path);
-    let mut file = tempfile::Builder::new().make_in(inctx_core::internal::paths::parent(path), open)?;
+    let mut file = tempfile::Builder::new().make_in(paths::parent(path), open)?;
     file.write_all(text.as_bytes())?;
     match file.persist_noclobber(path) {
         Err(failed) if failed.error.kind() == ErrorKind::AlreadyExists => Ok(false),

@@ -84,8 +84,9 @@ fn line_range(world: &World, path: &Path, line: usize) -> Result<Range<usize>> {
     let text = world.read(path).map(|document| document.text.clone()).unwrap_or_default();
     let mut lines = text.split_inclusive('\n');
     let start: usize = lines.by_ref().take(line.saturating_sub(1)).map(str::len).sum();
-    let words =
-        lines.next().filter(|_| line > 0).with_context(|| format!("{} has no line {line}", world.show(path)))?;
+    let words = lines.next().filter(|_| line > 0).with_context(|| {
+        format!("{} has no line {line} in the {} bytes that were read", world.show(path), text.len())
+    })?;
     Ok(start + words.len() - words.trim_start().len()..start + words.trim_end().len().max(1))
 }
 

@@ -127,7 +127,7 @@ pub(crate) fn places(world: &World, traced: &[(Place, Vec<Trace>)]) -> String {
         let of_trace = |trace: &Trace| {
             let (fate, absence) = match &trace.fate {
                 Traced::AtStart => ("start", None),
-                Traced::OnDemand | Traced::WithSkill | Traced::AfterSkill => ("on-demand", None),
+                Traced::OnDemand | Traced::OnRequest(_) | Traced::WithSkill | Traced::AfterSkill => ("on-demand", None),
                 Traced::Cut(..) => ("cut", None),
                 Traced::Absent(absence) => {
                     (if absence.cause == Cause::Unknown { "unknown" } else { "never" }, Some(absence))

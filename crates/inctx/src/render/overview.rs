@@ -49,7 +49,10 @@ pub(crate) fn write(page: &mut Page, world: &World, team: &Team, inventory: &Inv
     // A file of the user's that none of these harnesses loads says nothing about the project.
     files.retain(|(path, cells)| path.starts_with(world.root()) || cells.iter().any(|(text, _)| text != "-"));
 
-    if inventory.found.is_empty() && !files.iter().any(|(path, _)| path.starts_with(world.root())) {
+    let is_projects = |path: &PathBuf| {
+        path.starts_with(world.root()) || path.parent().is_some_and(|folder| world.cwd.starts_with(folder))
+    };
+    if inventory.found.is_empty() && !files.iter().any(|(path, _)| is_projects(path)) {
         let line = format!(
             "No instruction files (AGENTS.md, CLAUDE.md, rules or skills) were found in {}. \
              Run `inctx init` to start an AGENTS.md, or `inctx demo` to see what inctx does.",
@@ -89,14 +92,14 @@ pub(crate) fn write(page: &mut Page, world: &World, team: &Team, inventory: &Inv
 /// Explains the words in the table that do not explain themselves.
 pub(super) fn write_legend(page: &mut Page, marks: &BTreeSet<String>, surveys: &[Survey]) {
     let meanings = [
-        ("on demand", "when a file that it covers is read, or its skill is called"),
+        ("on demand", "when a file that it covers is read, or the model asks for it"),
         ("before", "in the first request, so before any write"),
         ("on read", "when the file is read, so before an edit, but not before a blind write"),
         ("after", "with the write's result, unless a file that it covers is read first"),
         ("name only", "the skill is listed without its description"),
         ("off", "turned off on purpose, or only for the user to call"),
         ("unknown", "the vendor's pages do not say, or inctx could not tell"),
-        ("-", "not meant for this harness, and not sent"),
+        ("-", "not sent, and no loss: it is for another harness, or empty"),
     ];
     for (word, meaning) in meanings.iter().filter(|(word, _)| marks.contains(*word)) {
         page.labelled(&[(&format!("{word:<11}"), DIM)], meaning, DIM);

@@ -47,10 +47,12 @@ pub(crate) fn write(page: &mut Page, world: &World, traced: &[(Place, Vec<Trace>
         for trace in traces {
             let (word, style) = match &trace.fate {
                 Traced::AtStart => ("at start", GOOD),
-                Traced::OnDemand | Traced::WithSkill | Traced::AfterSkill => ("on demand", GOOD),
+                Traced::OnDemand | Traced::OnRequest(_) | Traced::WithSkill | Traced::AfterSkill => ("on demand", GOOD),
                 Traced::Cut(..) => ("cut", WARN),
                 Traced::Absent(absence) if absence.cause == Cause::Unknown => ("unknown", DIM),
-                Traced::Absent(_) => ("never", BAD),
+                Traced::Absent(absence) if absence.cause == Cause::Excluded => ("off", DIM),
+                Traced::Absent(_) if trace.is_loss => ("never", BAD),
+                Traced::Absent(_) => ("not sent", DIM),
             };
             let (why, fix) = reasons(world, place, trace);
             let name = padded(&words::harness(trace.selected), column);
@@ -82,6 +84,7 @@ pub(super) fn reasons(world: &World, place: &Place, trace: &Trace) -> (String, O
                 document.map(|document| format!(" Lost: {}.", words::lost_text(document, lost))).unwrap_or_default();
             (remedy.why.clone() + &lost, remedy.fix.clone())
         }
+        Traced::OnRequest(absence) => (absence.why.clone(), None),
         Traced::Absent(absence) => (absence.why.clone(), absence.fix.clone()),
     }
 }

@@ -76,3 +76,10 @@ fn help_has_examples_and_completions_know_the_harnesses() {
     assert_eq!(tree.text(&["--version"]), format!("inctx {}\n", env!("CARGO_PKG_VERSION")));
     assert!(tree.text(&["completions", "bash"]).contains("gemini-cli"));
 }
+
+#[test]
+fn init_says_what_its_outline_hides() {
+    let text = Tree::new("\n=== opencode.json\n{}\n=== CLAUDE.md\nmine").text(&["init"]);
+    assert!(text.contains("CLAUDE.md: OpenCode reads AGENTS.md in its place"), "{text}");
+    assert!(text.contains("AGENTS.md: Claude Code reads no AGENTS.md"), "{text}");
+}

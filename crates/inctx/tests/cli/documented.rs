@@ -89,7 +89,7 @@ no trigger",
     start .windsurf/rules/on.md
     path-match .windsurf/rules/tests.md <- a/b.test.ts
     NO unknown .windsurf/rules/bare.md
-    NO not-triggered .windsurf/rules/hand.md
+    NO excluded .windsurf/rules/hand.md
     ");
 }
 

@@ -43,8 +43,8 @@ fn the_overview_has_the_table_and_then_the_losses() {
     docs/style.md           at start     -
     Tokens at start (est.)  ~14          ~7,802
 
-    on demand  when a file that it covers is read, or its skill is called
-    -          not meant for this harness, and not sent
+    on demand  when a file that it covers is read, or the model asks for it
+    -          not sent, and no loss: it is for another harness, or empty
     Harnesses are guessed from the files here; --all shows every one.
 
     2 losses, the worst first
@@ -98,7 +98,7 @@ fn why_follows_a_phrase_through_its_chain() {
     docs/style.md:1
       > Prices are whole
       claude-code  at start   Imported by CLAUDE.md:1.
-      codex        never      Codex does not read it.
+      codex        not sent   Codex does not read it.
     ");
     let fates = |what| {
         let answer = tree.json(&["why", what]);
@@ -215,4 +215,19 @@ fn an_unmodelled_version_says_which_is_shown() {
     let answer = tree.json(&["--harness", "claude-code@2.1.290"]);
     assert_eq!(answer["harnesses"][0]["version"], "2.1.281");
     assert_eq!(answer["harnesses"][0]["requested_version"], "2.1.290");
+}
+
+#[test]
+fn from_a_subfolder_a_failed_import_is_the_cause_and_not_the_hiding() {
+    let tree = Tree::new("\n=== AGENTS.md\nrule\n=== CLAUDE.md\n@AGENTS.md").from("app");
+    assert_eq!(tree.account("claude-code", &[]), "start CLAUDE.md\nNO outside AGENTS.md by CLAUDE.md");
+}
+
+#[test]
+fn a_scope_that_the_harness_misreads_is_reported() {
+    let text = |scope: &str| Tree::new(&format!("\n=== .claude/rules/r.md\n---\n{scope}\n---\nrule")).text(&[]);
+    assert!(text("paths: ./src/**").contains("1 loss"));
+    assert!(text("paths: src/*.+(ts|js)").contains("1 loss"));
+    assert!(text("globs: src/**").contains("meant for some files only"));
+    assert!(text("paths: src/*.{ts,js}").contains("No losses"));
 }
