@@ -1,11 +1,15 @@
-//! The optional `inctx.toml`.
+//! The optional `inctx.toml`, and settings files for those outside this crate.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use inctx_core::internal::{World, paths};
+use inctx_core::internal::{Document, World, paths};
+use serde::Deserialize;
+use serde_json::Value;
 
 use crate::Selected;
-use crate::common::settings::{Format, Layer};
+pub use crate::common::settings::Format;
+use crate::common::settings::Layer;
 
 pub const FILE_NAME: &str = "inctx.toml";
 
@@ -14,6 +18,8 @@ pub struct Config {
     pub path: Option<PathBuf>,
     /// The harnesses that the team uses.
     pub harnesses: Vec<Selected>,
+    /// The `[check]` table, which that command reads.
+    pub check: Option<Value>,
 }
 
 impl Config {
@@ -22,19 +28,27 @@ impl Config {
         let mut candidates =
             paths::down(world.root(), &world.cwd).into_iter().rev().map(|folder| folder.join(FILE_NAME));
         let Some(path) = candidates.find(|path| world.holds_file(path)) else { return Self::default() };
-        let mut harnesses = Vec::new();
+        let (mut harnesses, mut check) = (Vec::new(), None);
         let fields = Layer::read(world, &path, Format::Toml).and_then(|layer| layer.value.as_object().cloned());
         for (key, value) in fields.unwrap_or_default() {
-            match (key.as_str(), serde_json::from_value::<Vec<String>>(value)) {
+            match (key.as_str(), Vec::<String>::deserialize(&value)) {
+                ("check", _) => check = Some(value),
                 ("harnesses", Ok(names)) => {
                     let selected =
-                        |name: &String| name.parse().inspect_err(|error| world.note(&path, format!("{error}."))).ok();
+                        |name: &String| name.parse().inspect_err(|error| world.fault(&path, format!("{error}."))).ok();
                     harnesses.extend(names.iter().filter_map(selected));
                 }
-                ("harnesses", Err(_)) => world.note(&path, "`harnesses` must be a list of names, such as [\"codex\"]."),
-                _ => world.note(&path, format!("`{key}` is not a setting of this version of inctx.")),
+                ("harnesses", Err(_)) => {
+                    world.fault(&path, "`harnesses` must be a list of names, such as [\"codex\"].")
+                }
+                _ => world.fault(&path, format!("`{key}` is not a setting of this version of inctx.")),
             }
         }
-        Self { path: Some(path), harnesses }
+        Self { path: Some(path), harnesses, check }
     }
+}
+
+/// A harness's settings file and what it holds, unless it is absent or does not parse.
+pub fn read_settings(world: &World, path: &Path, format: Format) -> Option<(Arc<Document>, Value)> {
+    Layer::read(world, path, format).map(|layer| (layer.document, layer.value))
 }

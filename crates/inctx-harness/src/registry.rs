@@ -23,6 +23,8 @@ pub struct Harness {
     pub(crate) start: fn(&World, version: &str) -> Box<dyn Model>,
     /// How to get a kind of file to the model when the harness does not read it.
     pub(crate) advice: fn(Role) -> Option<&'static str>,
+    /// The kinds of file that nothing in a repository can get to it with their scope kept.
+    pub(crate) beyond_reach: &'static [Role],
 }
 
 static REFERENCE: Harness = Harness {
@@ -34,6 +36,7 @@ static REFERENCE: Harness = Harness {
     signs: &[],
     start: |world, _| Box::new(Reference::start(world, Layout::NONE)),
     advice: |_| None,
+    beyond_reach: &[],
 };
 
 pub static HARNESSES: [&Harness; 12] = [

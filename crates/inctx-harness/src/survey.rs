@@ -14,7 +14,7 @@ use inctx_core::{Absence, Cause, Fate, Piece, Reason, Source, Step, Timeline, co
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::inventory::Inventory;
-use crate::{Selected, unread};
+use crate::{Harness, Selected, unread};
 
 pub struct Survey {
     pub selected: Selected,
@@ -66,7 +66,14 @@ impl Outcome {
         self.path.ends_with("SKILL.md") || self.pieces.iter().any(|piece| piece.source == Source::SkillEntry)
     }
 
-    fn has_lost_its_scope(&self) -> bool {
+    /// Whether an edit to the repository can get it to `harness` as it is meant.
+    pub fn is_mendable(&self, world: &World, harness: &Harness) -> bool {
+        let unread = self.meant.as_ref().filter(|_| self.cause() == Some(Cause::NotRead));
+        self.path.starts_with(world.root())
+            && unread.is_none_or(|meant| unread::is_mendable(world, harness, &self.path, meant))
+    }
+
+    pub fn has_lost_its_scope(&self) -> bool {
         let narrows = |via: &Via| matches!(via, Via::Globs(globs) if !globs.iter().any(|glob| matches!(&**glob, "*" | "**" | "**/*")));
         let is_scoped = |meant: &Arc<Piece>| meant.source == Source::File && meant.via.last().is_some_and(narrows);
         self.at_start && self.meant.as_ref().is_some_and(is_scoped)

@@ -46,6 +46,15 @@ fn role(world: &World, path: &Path, piece: &Piece) -> Role {
     }
 }
 
+pub(crate) fn is_mendable(world: &World, harness: &Harness, path: &Path, meant: &Piece) -> bool {
+    match role(world, path, meant) {
+        // A person's file has no place in a repository's fix.
+        Role::Organisation | Role::User | Role::Local => false,
+        Role::Rule if meant.reason == Reason::Start => true,
+        role => !harness.beyond_reach.contains(&role),
+    }
+}
+
 /// The absence of `meant`, which `harness` had no word on.
 pub(crate) fn absence(world: &World, harness: &Harness, path: &Path, meant: &Piece) -> Absence {
     let title = harness.title;

@@ -1,6 +1,6 @@
 //! Whole-process time and memory in a tree of 100,000 files, each as a ratio to a yardstick from the same run.
 //!
-//! It needs `true`, `git`, `rg` and GNU `time` on the path.
+//! It needs `true`, `git`, `rg` and GNU `time` on the path, and uses `agnix` if that is.
 #![allow(clippy::print_stdout, reason = "the figures are the output")]
 
 use std::fs;
@@ -11,7 +11,7 @@ use std::time::Instant;
 use anyhow::{Context, Result, ensure};
 
 const INCTX: &str = env!("CARGO_BIN_EXE_inctx");
-const RUNS: usize = 41;
+const RUNS: usize = 21;
 
 /// 500 packages, each with an `AGENTS.md` of about 1 KB and 200 files in 10 folders.
 fn lay_out(repo: &Path) -> Result<()> {
@@ -47,7 +47,8 @@ impl Bench<'_> {
     fn milliseconds(&self, words: &[&str]) -> Result<f64> {
         let start = Instant::now();
         let status = self.command(words).status().with_context(|| format!("cannot run {}", words[0]))?;
-        ensure!(status.success(), "{words:?} failed");
+        // A linter exits 1 when it has findings.
+        ensure!(matches!(status.code(), Some(0 | 1)), "{words:?} failed");
         Ok(start.elapsed().as_secs_f64() * 1000.0)
     }
 
@@ -81,5 +82,11 @@ fn main() -> Result<()> {
     lay_out(&folder.path().join("repo"))?;
     let bench = Bench(folder.path());
     bench.compare(&["explain", "packages/group7/package180/src/module3/new.ts"], &["true"], 20.0)?;
-    bench.compare(&[], &["rg", "--files", "--hidden"], 2.0)
+    bench.compare(&[], &["rg", "--files", "--hidden"], 2.0)?;
+    bench.compare(&["check"], &["rg", "--files", "--hidden"], 2.0)?;
+    if bench.command(&["agnix", "--version"]).status().is_err() {
+        println!("agnix is not on the path, so `check` is not compared with it");
+        return Ok(());
+    }
+    bench.compare(&["check"], &["agnix", "."], 0.2)
 }

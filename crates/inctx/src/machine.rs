@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
+use inctx_check::Confined;
 use inctx_core::OsHost;
 use inctx_core::internal::{World, paths};
 
@@ -15,6 +16,18 @@ pub(crate) fn world(global: &Global) -> Result<World> {
 }
 
 pub(crate) fn world_in(global: &Global, folder: &Path) -> Result<World> {
+    Ok(World::new(Arc::new(host(global, folder)?)))
+}
+
+/// The repository from its root, taken as trusted. Without `with_user`, nothing outside it exists.
+pub(crate) fn repository(global: &Global, with_user: bool) -> Result<World> {
+    let host = host(global, world(global)?.root())?;
+    let mut world = World::new(if with_user { Arc::new(host) } else { Arc::new(Confined::new(host)) });
+    world.is_trusted = true;
+    Ok(world)
+}
+
+fn host(global: &Global, folder: &Path) -> Result<OsHost> {
     let home = env::home_dir().context("cannot find the home folder; set HOME")?;
     let variables =
         env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
@@ -24,7 +37,7 @@ pub(crate) fn world_in(global: &Global, folder: &Path) -> Result<World> {
         ensure!(found.is_dir(), "cannot use {} as the system root: it is not a folder", root.display());
         host = host.with_system_root(std::path::absolute(root).map(|root| paths::resolve(folder, root))?);
     }
-    Ok(World::new(Arc::new(host)))
+    Ok(host)
 }
 
 /// A path that the user typed. One that reaches the project through a link is taken by its name in the project.

@@ -11,13 +11,14 @@ use std::process::ExitCode;
 use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser, Subcommand, ValueEnum};
 
-use commands::{completions, demo, explain, init, why};
+use commands::{check, completions, demo, explain, index, init, why};
 
 const EXAMPLES: &str = "\
 Examples:
   inctx                           What each harness gets, and what it loses
   inctx explain src/pay/new.ts    The rules for a file, and when each arrives
   inctx why \"idempotency key\"     Where an instruction lives, and its fate
+  inctx check                     Fail CI when an instruction is lost
   inctx demo                      A small repository to try it all on";
 
 /// Shows which instructions reach a coding agent's model, and why the rest do not.
@@ -49,28 +50,52 @@ struct Global {
 enum Format {
     Text,
     Json,
+    /// SARIF 2.1.0, for `check`
+    Sarif,
+    /// GitHub's annotations, for `check`
+    Github,
+}
+
+/// What a command prints, and whether it found something that should fail a run.
+struct Answer {
+    output: String,
+    has_findings: bool,
+}
+
+impl From<String> for Answer {
+    fn from(output: String) -> Self {
+        Self { output, has_findings: false }
+    }
 }
 
 #[derive(Subcommand)]
 enum Command {
     Explain(explain::Args),
     Why(why::Args),
+    Check(check::Args),
+    Index(index::Args),
     Init(init::Args),
     Demo(demo::Args),
     Completions(completions::Args),
 }
 
-fn run(Cli { command, explain, global }: Cli) -> anyhow::Result<String> {
+fn run(Cli { command, explain, global }: Cli) -> anyhow::Result<Answer> {
     if command.is_some() && explain.is_given() {
         Cli::command().error(ErrorKind::ArgumentConflict, "put these options after the command's name").exit();
     }
-    match command.unwrap_or(Command::Explain(explain::Args { file: None, options: explain })) {
+    let output = match command.unwrap_or(Command::Explain(explain::Args { file: None, options: explain })) {
+        Command::Check(args) => return check::run(&global, &args),
+        _ if matches!(global.format, Format::Sarif | Format::Github) => {
+            anyhow::bail!("that format is only for `inctx check`")
+        }
         Command::Explain(args) => explain::run(&global, &args),
         Command::Why(args) => why::run(&global, &args),
+        Command::Index(args) => index::run(&global, &args),
         Command::Init(args) => init::run(&global, &args),
         Command::Demo(args) => demo::run(&global, &args),
         Command::Completions(args) => Ok(completions::run(&args, Cli::command())),
-    }
+    };
+    output.map(Answer::from)
 }
 
 /// A reader that has seen enough, such as `head`, is no failure.
@@ -85,8 +110,8 @@ fn print(output: &str) -> anyhow::Result<()> {
 }
 
 fn main() -> ExitCode {
-    match run(Cli::parse()).and_then(|output| print(&output)) {
-        Ok(()) => ExitCode::SUCCESS,
+    match run(Cli::parse()).and_then(|answer| print(&answer.output).map(|()| answer.has_findings)) {
+        Ok(has_findings) => ExitCode::from(u8::from(has_findings)),
         Err(error) => {
             let label = render::page::paint("error:", render::page::BAD);
             writeln!(anstream::stderr(), "{label} {}", render::page::clean(&format!("{error:#}"))).ok();

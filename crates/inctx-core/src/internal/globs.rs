@@ -84,7 +84,7 @@ impl Globs {
         Self::new(patterns, dialect).unwrap_or_else(|error| {
             let why = format!("{error}, so inctx did not match them against any file.");
             world.absent(crate::Absence::new(file, crate::Cause::Unknown, &why).fix("Use fewer, simpler globs."));
-            world.note(file, why);
+            world.fault(file, why);
             Self {
                 patterns: Vec::new(),
                 expanded: Vec::new(),
@@ -128,7 +128,7 @@ impl Globs {
 }
 
 /// The plain folders that a pattern starts with. In every dialect they tie it to the base.
-fn fixed_start(pattern: &str) -> Option<String> {
+pub fn fixed_start(pattern: &str) -> Option<String> {
     let plain = pattern
         .trim_end_matches('/')
         .split(|letter: char| !letter.is_ascii_alphanumeric() && !"/_-.".contains(letter))

@@ -99,7 +99,7 @@ impl Layout {
                 Ok(fields) => of(&fields),
                 Err(error) => {
                     if matches!(error, frontmatter::Error::Invalid(_)) {
-                        world.note(path, format!("{error}, so inctx takes it to have none."));
+                        world.fault(path, format!("{error}, so inctx takes it to have none."));
                     }
                     of(&Frontmatter::empty(&rule))
                 }

@@ -19,6 +19,8 @@ use crate::{Absence, Cause, FileKind, Host};
 pub struct Note {
     pub path: Option<PathBuf>,
     pub message: String,
+    /// Whether the file cannot be read as it is meant.
+    pub is_fault: bool,
 }
 
 /// What all sessions on one host have in common.
@@ -36,6 +38,8 @@ pub struct World {
     pub git_root: Option<PathBuf>,
     /// Set when the steps name sample files, whose reads are to succeed though they do not exist.
     pub targets_exist: bool,
+    /// Set to take the project as trusted by every harness.
+    pub is_trusted: bool,
     /// By real path: the new text, or none for a removed file, and how many changes came before.
     changes: BTreeMap<PathBuf, (Option<String>, u64)>,
     generation: u64,
@@ -74,6 +78,7 @@ impl World {
             cwd: cwd.to_owned(),
             git_root: git_root.map(Path::to_owned),
             targets_exist: false,
+            is_trusted: false,
             changes: BTreeMap::new(),
             generation: 0,
             absences: RefCell::default(),
@@ -82,7 +87,16 @@ impl World {
 
     /// The same host for another session, without this one's changes.
     pub fn fresh(&self) -> Self {
-        Self { targets_exist: self.targets_exist, ..Self::at(Rc::clone(&self.shared), &self.cwd) }
+        self.starting_in(&self.cwd)
+    }
+
+    /// The same, for a session in another folder. Paths are still shown from the host's working folder.
+    pub fn starting_in(&self, folder: &Path) -> Self {
+        Self {
+            targets_exist: self.targets_exist,
+            is_trusted: self.is_trusted,
+            ..Self::at(Rc::clone(&self.shared), folder)
+        }
     }
 
     pub fn host(&self) -> &dyn Host {
@@ -122,9 +136,10 @@ impl World {
 
     /// A path as it is shown to the user: short where it is in the repository or the home folder.
     pub fn show(&self, path: &Path) -> String {
-        if path.starts_with(self.root()) {
-            let shared = self.cwd.ancestors().position(|folder| path.starts_with(folder)).unwrap_or_default();
-            let rest = self.cwd.ancestors().nth(shared).and_then(|folder| paths::relative(folder, path));
+        let cwd = self.host().working_folder();
+        if path.starts_with(self.root()) || path.starts_with(cwd) {
+            let shared = cwd.ancestors().position(|folder| path.starts_with(folder)).unwrap_or_default();
+            let rest = cwd.ancestors().nth(shared).and_then(|folder| paths::relative(folder, path));
             let shown = "../".repeat(shared) + &rest.unwrap_or_default();
             return if shown.is_empty() { ".".into() } else { shown };
         }
@@ -215,15 +230,21 @@ impl World {
             Ok(document) => {
                 if document.unread_bytes() > 0 {
                     let (size, limit) = (document.size, MAX_FILE_BYTES >> 20);
-                    self.note(path, format!("It has {size} bytes. inctx reads and counts only the first {limit} MiB."));
+                    self.fault(
+                        path,
+                        format!("It has {size} bytes. inctx reads and counts only the first {limit} MiB."),
+                    );
                 } else if !document.is_utf8() {
-                    self.note(path, "It is not UTF-8, so some or all of it reaches a model garbled. Save it as UTF-8.");
+                    self.fault(
+                        path,
+                        "It is not UTF-8, so some or all of it reaches a model garbled. Save it as UTF-8.",
+                    );
                 }
                 Some(document)
             }
             Err(problem) => {
                 self.absent(Absence::new(path, Cause::Invalid, &problem).fix("Replace it with a readable file."));
-                self.note(path, problem);
+                self.fault(path, problem);
                 None
             }
         }
@@ -289,12 +310,25 @@ impl World {
     }
 
     pub fn note(&self, path: &Path, message: impl Into<String>) {
-        self.shared.notes.borrow_mut().insert(Note { path: Some(path.to_owned()), message: message.into() });
+        self.shared.notes.borrow_mut().insert(Note {
+            path: Some(path.to_owned()),
+            message: message.into(),
+            is_fault: false,
+        });
+    }
+
+    /// A note that a file cannot be read as it is meant.
+    pub fn fault(&self, path: &Path, message: impl Into<String>) {
+        self.shared.notes.borrow_mut().insert(Note {
+            path: Some(path.to_owned()),
+            message: message.into(),
+            is_fault: true,
+        });
     }
 
     /// A note that is about no one file.
     pub fn remark(&self, message: impl Into<String>) {
-        self.shared.notes.borrow_mut().insert(Note { path: None, message: message.into() });
+        self.shared.notes.borrow_mut().insert(Note { path: None, message: message.into(), is_fault: false });
     }
 
     pub fn notes(&self) -> Vec<Note> {

@@ -34,6 +34,7 @@ pub(crate) static HARNESS: Harness = Harness {
         let version = if version == "2.1.281" { Version::V281 } else { Version::V358 };
         Box::new(session::Session::start(world, version))
     },
+    beyond_reach: &[],
     advice: |role| match role {
         Role::Organisation => Some("Link /etc/claude-code/CLAUDE.md to it."),
         Role::User => Some("Import it from ~/.claude/CLAUDE.md, or link it into ~/.claude/rules."),

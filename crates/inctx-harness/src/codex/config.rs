@@ -35,8 +35,10 @@ impl Config {
             let mut entries = settings.each("/projects").rev();
             entries.find_map(|(all, layer)| Some((all[&*key.to_string_lossy()]["trust_level"].as_str()?, layer)))
         });
-        let untrusted_by = trust.filter(|(level, _)| *level == "untrusted").map(|(_, layer)| layer.path().to_owned());
-        let is_trusted = trust.is_some_and(|(level, _)| level == "trusted");
+        let untrusted_by = trust
+            .filter(|(level, _)| *level == "untrusted" && !world.is_trusted)
+            .map(|(_, layer)| layer.path().to_owned());
+        let is_trusted = world.is_trusted || trust.is_some_and(|(level, _)| level == "trusted");
 
         let files = folders.iter().map(|folder| folder.join(".codex/config.toml"));
         for file in files.filter(|file| paths::parent(file) != home && world.holds_file(file)) {

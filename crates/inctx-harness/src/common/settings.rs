@@ -8,7 +8,7 @@ use inctx_core::{Piece, Reason, Source};
 use serde_json::Value;
 
 #[derive(Clone, Copy)]
-pub(crate) enum Format {
+pub enum Format {
     Json,
     /// JSON with comments and trailing commas.
     Jsonc,
@@ -29,7 +29,7 @@ impl Layer {
         match parse(document.text.trim_start_matches('\u{feff}'), format) {
             Ok(value) => Some(Self { document, value }),
             Err(error) => {
-                world.note(path, format!("It does not parse ({error}), so its settings are left out here."));
+                world.fault(path, format!("It does not parse ({error}), so its settings are left out here."));
                 None
             }
         }

@@ -30,7 +30,8 @@ impl Setup {
         let mut settings =
             Settings::read(world, Format::Jsonc, [defaults, folder.join("settings.json"), overrides.clone()]);
 
-        let is_trusted = world.flag("GEMINI_CLI_TRUST_WORKSPACE")
+        let is_trusted = world.is_trusted
+            || world.flag("GEMINI_CLI_TRUST_WORKSPACE")
             || settings.flag("/security/folderTrust/enabled") == Some(false)
             || listed_as_trusted(world, &folder);
         if let Some(layer) = Layer::read(world, &world.cwd.join(".gemini/settings.json"), Format::Jsonc) {

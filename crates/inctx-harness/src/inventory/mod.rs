@@ -12,6 +12,7 @@ use inctx_core::internal::{World, paths};
 use rustc_hash::FxHashSet;
 
 use crate::HARNESSES;
+use crate::common::git::Ignores;
 
 /// Names that are a slip away from one that loads.
 const NEAR_MISSES: [&str; 4] = ["agents.md", "agent.md", "claude.md", "gemini.md"];
@@ -88,6 +89,11 @@ impl Inventory {
             self.found.push(found);
         }
     }
+}
+
+/// Whether git ignores a path, which need not exist.
+pub fn is_ignored(world: &World, path: &Path) -> bool {
+    Ignores::named(&[".gitignore"]).cover(world, world.root(), path)
 }
 
 /// A file under the working folder that these globs, which start at `base`, evidently cover.

@@ -32,6 +32,7 @@ pub(crate) static HARNESS: Harness = Harness {
     },
     signs: &[".kilo", ".kilocode", ".kilocoderules", "kilo.json", "kilo.jsonc"],
     start: |world, _| Box::new(Session::start(world, &KILO)),
+    beyond_reach: &[Role::Rule],
     advice: |role| match role {
         Role::Organisation | Role::User => Some("List it under `instructions` in ~/.config/kilo/kilo.json."),
         Role::Skill => Some("Keep it as .agents/skills/NAME/SKILL.md at the root."),

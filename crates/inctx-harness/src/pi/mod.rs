@@ -29,6 +29,7 @@ pub(crate) static HARNESS: Harness = Harness {
     own: Layout { files: &[".pi/SYSTEM.md", ".pi/APPEND_SYSTEM.md"], skills: &[".pi/skills"], ..Layout::NONE },
     signs: &[".pi"],
     start: |world, _| Box::new(Session::start(world)),
+    beyond_reach: &[Role::Nested, Role::Rule],
     advice: |role| match role {
         Role::Organisation | Role::User => Some("Link ~/.pi/agent/AGENTS.md to it, or copy its text there."),
         Role::Nested => {
@@ -51,11 +52,12 @@ impl Setup {
     fn read(world: &World) -> Self {
         let folder = world.path_variable("PI_CODING_AGENT_DIR").unwrap_or_else(|| world.home.join(".pi/agent"));
         // The nearest entry at or above the working folder decides.
-        let is_trusted = Layer::read(world, &folder.join("trust.json"), Format::Json)
-            .and_then(|trust| {
-                world.cwd.ancestors().find_map(|folder| trust.value[&*folder.to_string_lossy()].as_bool())
-            })
-            .unwrap_or(false);
+        let is_trusted = world.is_trusted
+            || Layer::read(world, &folder.join("trust.json"), Format::Json)
+                .and_then(|trust| {
+                    world.cwd.ancestors().find_map(|folder| trust.value[&*folder.to_string_lossy()].as_bool())
+                })
+                .unwrap_or(false);
         let project = is_trusted.then(|| world.cwd.join(".pi/settings.json"));
         let settings = Settings::read(world, Format::Json, [folder.join("settings.json")].into_iter().chain(project));
         Self { folder, settings, is_trusted }

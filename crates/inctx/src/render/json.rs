@@ -31,7 +31,10 @@ pub(crate) fn document(world: &World, fields: Value) -> String {
         .iter()
         .map(|note| json!({"path": note.path.as_ref().map(path), "message": note.message}))
         .collect();
-    let whole = merged(merged(json!({"schema": 1}), fields), json!({"notes": notes}));
+    printed(&merged(merged(json!({"schema": 1}), fields), json!({"notes": notes})))
+}
+
+pub(super) fn printed(whole: &Value) -> String {
     // JSON must escape only the first 32 control characters; a terminal acts on others too.
     let mut text = String::new();
     for character in format!("{whole:#}\n").chars() {

@@ -1,11 +1,13 @@
 //! Answers as text for a terminal, and as JSON.
 
 pub(crate) mod coverage;
+pub(crate) mod findings;
 pub(crate) mod json;
 pub(crate) mod notes;
 pub(crate) mod overview;
 pub(crate) mod page;
 pub(crate) mod places;
+pub(crate) mod sarif;
 pub(crate) mod session;
 
 mod losses;

@@ -3,8 +3,10 @@
 
 mod accounts;
 mod bad_input;
+mod check;
 mod commands;
 mod documented;
+mod index;
 mod recordings;
 mod reference;
 mod support;

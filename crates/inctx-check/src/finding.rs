@@ -1,0 +1,67 @@
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use inctx_core::internal::World;
+use serde::Serialize;
+
+use crate::Rule;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    Error,
+    Warning,
+    /// It does not fail the run.
+    Note,
+}
+
+#[derive(Debug)]
+pub struct Finding {
+    pub rule: &'static str,
+    pub severity: Severity,
+    pub path: PathBuf,
+    pub line: Option<usize>,
+    pub harnesses: Vec<&'static str>,
+    pub message: String,
+    pub fix: Option<String>,
+}
+
+impl Finding {
+    pub(crate) fn warning(rule: &Rule, path: &Path, line: Option<usize>, message: String, fix: &str) -> Self {
+        let (path, fix) = (path.to_owned(), Some(fix.to_owned()));
+        Self { rule: rule.name, severity: Severity::Warning, path, line, harnesses: Vec::new(), message, fix }
+    }
+}
+
+/// Sorts findings, joins equal ones across harnesses, and says each note once however many files it is true of.
+pub(crate) fn merged(world: &World, mut findings: Vec<Finding>) -> Vec<Finding> {
+    findings.sort_by_cached_key(|finding| {
+        (finding.severity, finding.path.iter().count(), finding.path.clone(), finding.line)
+    });
+    let mut kept: Vec<(Finding, Vec<PathBuf>)> = Vec::new();
+    let mut places = BTreeMap::new();
+    for finding in findings {
+        let place = (finding.severity != Severity::Note).then(|| (finding.path.clone(), finding.line));
+        let at = *places.entry((finding.rule, finding.severity, place, finding.message.clone())).or_insert(kept.len());
+        match kept.get_mut(at) {
+            Some((first, others)) => {
+                let added: Vec<_> =
+                    finding.harnesses.into_iter().filter(|name| !first.harnesses.contains(name)).collect();
+                first.harnesses.extend(added);
+                others.extend(
+                    (finding.path != first.path && others.last() != Some(&finding.path)).then_some(finding.path),
+                );
+            }
+            None => kept.push((finding, Vec::new())),
+        }
+    }
+    let with_others = |(mut finding, others): (Finding, Vec<PathBuf>)| {
+        match others.as_slice() {
+            [] => {}
+            [other] => finding.message += &format!(" The same holds for {}.", world.show(other)),
+            many => finding.message += &format!(" The same holds for {} more files.", many.len()),
+        }
+        finding
+    };
+    kept.into_iter().map(with_others).collect()
+}

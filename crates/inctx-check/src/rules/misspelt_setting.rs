@@ -1,0 +1,51 @@
+use inctx_harness::config::{Format, read_settings};
+
+use super::Rule;
+use crate::Finding;
+use crate::project::Project;
+
+pub(super) static RULE: Rule = Rule {
+    name: "misspelt-setting",
+    summary: "A key that decides what loads is misspelt.",
+    about: "Harnesses pass over a key that they do not know. This finds one within two letters of a key that decides \
+        what loads, in the settings at the root, where the right key is not there too.",
+    find,
+};
+
+/// A settings file, the table in it, and the keys there that decide what loads.
+const KEYS: [(&str, Format, &str, &[&str]); 7] = [
+    (".claude/settings.json", Format::Json, "", &["claudeMdExcludes", "skillOverrides", "skillListingBudgetFraction"]),
+    (
+        ".codex/config.toml",
+        Format::Toml,
+        "",
+        &["project_doc_max_bytes", "project_doc_fallback_filenames", "developer_instructions"],
+    ),
+    (".codex/config.toml", Format::Toml, "/features", &["omit_skill_descriptions"]),
+    (".gemini/settings.json", Format::Jsonc, "/context", &["fileName"]),
+    ("opencode.json", Format::Jsonc, "", &["instructions"]),
+    ("opencode.jsonc", Format::Jsonc, "", &["instructions"]),
+    ("kilo.json", Format::Jsonc, "", &["instructions"]),
+];
+
+fn find(project: &Project) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for (name, format, table, known) in KEYS {
+        let Some((file, settings)) = read_settings(project.world, &project.world.root().join(name), format) else {
+            continue;
+        };
+        let Some(table) = settings.pointer(table).and_then(|table| table.as_object()) else { continue };
+        for (key, meant) in table.keys().flat_map(|key| known.iter().map(move |meant| (key, meant))) {
+            if !table.contains_key(*meant)
+                && strsim::damerau_levenshtein(&key.to_lowercase(), &meant.to_lowercase()) <= 2
+            {
+                let (line, message) = (
+                    file.text.find(key).map(|at| file.line_at(at)),
+                    format!("`{key}` is no setting, so it does nothing."),
+                );
+                findings.push(Finding::warning(&RULE, &file.real, line, message, &format!("Write `{meant}`.")));
+            }
+        }
+    }
+    findings
+}

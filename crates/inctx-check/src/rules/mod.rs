@@ -1,0 +1,57 @@
+//! One rule a file, named for the fault.
+
+mod blocked_file;
+mod broken_import;
+mod dead_glob;
+mod drifted_copy;
+mod heavy_file;
+mod hidden_unicode;
+mod link_as_text;
+mod lost_skill;
+mod misspelt_setting;
+mod over_budget;
+mod pointer_not_import;
+mod repeated_text;
+mod shadowed_file;
+mod stale_index;
+mod unread_file;
+mod unreadable_file;
+mod wrong_scope;
+
+use crate::Finding;
+use crate::project::Project;
+
+pub struct Rule {
+    pub name: &'static str,
+    pub summary: &'static str,
+    pub about: &'static str,
+    pub(crate) find: fn(&Project) -> Vec<Finding>,
+}
+
+/// `unreadable-file` is last, since it reports what the others met while reading.
+pub static RULES: [&Rule; 17] = [
+    &shadowed_file::RULE,
+    &unread_file::RULE,
+    &over_budget::RULE,
+    &broken_import::RULE,
+    &wrong_scope::RULE,
+    &dead_glob::RULE,
+    &lost_skill::RULE,
+    &blocked_file::RULE,
+    &link_as_text::RULE,
+    &pointer_not_import::RULE,
+    &misspelt_setting::RULE,
+    &repeated_text::RULE,
+    &drifted_copy::RULE,
+    &hidden_unicode::RULE,
+    &heavy_file::RULE,
+    &stale_index::RULE,
+    &unreadable_file::RULE,
+];
+
+impl Rule {
+    /// Its page, in Markdown.
+    pub fn page(&self) -> String {
+        format!("## {}\n\n{}\n\n{}\n", self.name, self.summary, self.about)
+    }
+}

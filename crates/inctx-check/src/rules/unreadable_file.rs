@@ -1,0 +1,20 @@
+use inctx_core::internal::Note;
+
+use super::Rule;
+use crate::Finding;
+use crate::project::Project;
+
+pub(super) static RULE: Rule = Rule {
+    name: "unreadable-file",
+    summary: "A file cannot be read as it is meant.",
+    about: "It is a broken link or no regular file, is not UTF-8, does not parse, or is past one of inctx's limits.",
+    find,
+};
+
+fn find(project: &Project) -> Vec<Finding> {
+    let finding = |note: Note| {
+        let path = note.path.filter(|_| note.is_fault)?;
+        Some(Finding { fix: None, ..Finding::warning(&RULE, &path, None, note.message, "") })
+    };
+    project.world.notes().into_iter().filter_map(finding).collect()
+}

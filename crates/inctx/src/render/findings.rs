@@ -1,0 +1,74 @@
+//! Findings as text, as JSON and as GitHub's annotations.
+
+use inctx_check::{Finding, Severity};
+use inctx_core::internal::World;
+use serde_json::{Value, json};
+
+use super::page::{BAD, DIM, GOOD, PLAIN, Page, STRONG, WARN, clean};
+use super::{json, words};
+
+/// The message, and then the fix.
+pub(super) fn advice(finding: &Finding) -> String {
+    finding.fix.iter().fold(finding.message.clone(), |message, fix| format!("{message} Fix: {fix}"))
+}
+
+pub(crate) fn text(world: &World, findings: &[Finding]) -> String {
+    let mut page = Page::default();
+    for finding in findings {
+        let style = match finding.severity {
+            Severity::Error => BAD,
+            Severity::Warning => WARN,
+            Severity::Note => DIM,
+        };
+        let label = format!("{}[{}] ", words::name_of(finding.severity), finding.rule);
+        let line = finding.line.map(|line| format!(":{line}")).unwrap_or_default();
+        page.blank();
+        page.line(&[(&label, style), (&(world.show(&finding.path) + &line), STRONG)]);
+        page.paragraph(2, &finding.message, PLAIN);
+        finding.fix.iter().for_each(|fix| page.labelled(&[("  fix: ", DIM)], fix, PLAIN));
+    }
+    page.blank();
+    let count =
+        |severity, one, many| words::count(findings.iter().filter(|f| f.severity == severity).count(), one, many);
+    let counts = [
+        count(Severity::Error, "error", "errors"),
+        count(Severity::Warning, "warning", "warnings"),
+        count(Severity::Note, "note", "notes"),
+    ];
+    match findings {
+        [] => page.paragraph(0, "No findings.", GOOD),
+        _ => {
+            page.paragraph(0, &format!("{}. `inctx check --explain RULE` describes a rule.", counts.join(", ")), STRONG)
+        }
+    }
+    let remarks = world.notes().into_iter().filter(|note| note.path.is_none());
+    remarks.for_each(|note| page.paragraph(0, &note.message, DIM));
+    page.finish()
+}
+
+pub(crate) fn json(world: &World, findings: &[Finding]) -> String {
+    let object = |finding: &Finding| {
+        json!({
+            "rule": finding.rule,
+            "severity": finding.severity,
+            "path": json::path(&finding.path),
+            "line": finding.line,
+            "harnesses": finding.harnesses,
+            "message": finding.message,
+            "fix": finding.fix,
+        })
+    };
+    json::document(world, json!({"findings": findings.iter().map(object).collect::<Value>()}))
+}
+
+/// Workflow commands. Cleaning leaves no line end with which a file's text could start a command of its own.
+pub(crate) fn github(world: &World, findings: &[Finding]) -> String {
+    let data = |text: &str| clean(text).replace('%', "%25");
+    let command = |finding: &Finding| {
+        let level = if finding.severity == Severity::Note { "notice".into() } else { words::name_of(finding.severity) };
+        let file = data(&world.show(&finding.path)).replace(':', "%3A").replace(',', "%2C");
+        let line = finding.line.map(|line| format!(",line={line}")).unwrap_or_default();
+        format!("::{level} file={file}{line},title={}::{}\n", finding.rule, data(&advice(finding)))
+    };
+    findings.iter().map(command).collect()
+}
