@@ -1,14 +1,14 @@
 //! The one comparison: what was meant to be in a request, against what is.
 
 use std::cell::OnceCell;
-use std::ffi::OsStr;
+
 use std::ops::Range;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
 use crate::internal::ranges;
-use crate::{Piece, Source, Timeline};
+use crate::{Piece, Timeline};
 
 /// What became of an intended piece.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -60,25 +60,19 @@ pub fn compare(intended: &Timeline, actual: &Timeline) -> Vec<Vec<Delivery>> {
     compared
 }
 
-/// An entry in a list is a different thing from the text of the file that it lists.
-fn identity(piece: &Piece) -> Option<(bool, &OsStr)> {
-    let entry = matches!(piece.source, Source::SkillEntry | Source::AgentEntry | Source::RuleEntry);
-    Some((entry, piece.real_path()?.as_os_str()))
-}
-
 /// One delivery for each source in `intended`, in its newest version.
 pub fn compare_pieces(intended: &[Arc<Piece>], actual: &[Arc<Piece>]) -> Vec<Delivery> {
-    let newest: FxHashMap<_, _> = intended.iter().enumerate().map(|(at, piece)| (identity(piece), at)).collect();
+    let newest: FxHashMap<_, _> = intended.iter().enumerate().map(|(at, piece)| (piece.identity(), at)).collect();
     let mut by_source: FxHashMap<_, Vec<&Arc<Piece>>> = FxHashMap::default();
     for piece in actual {
-        by_source.entry(identity(piece)).or_default().push(piece);
+        by_source.entry(piece.identity()).or_default().push(piece);
     }
     let plain_texts: Vec<OnceCell<String>> = vec![OnceCell::new(); actual.len()];
 
-    let current = intended.iter().enumerate().filter(|(at, piece)| newest[&identity(piece)] == *at);
+    let current = intended.iter().enumerate().filter(|(at, piece)| newest[&piece.identity()] == *at);
     current
         .map(|(_, meant)| {
-            let own = by_source.get(&identity(meant)).map(|pieces| from_own_file(meant, pieces));
+            let own = by_source.get(&meant.identity()).map(|pieces| from_own_file(meant, pieces));
             match own {
                 Some(delivery) if delivery.fate == Fate::Delivered => delivery,
                 _ => match find_copy(meant, actual, &plain_texts) {
@@ -128,13 +122,13 @@ fn from_copy(meant: &Arc<Piece>, copy: &Arc<Piece>) -> Delivery {
 
 /// A piece of another file that carries the same words, such as a `CLAUDE.md` pasted from `AGENTS.md`.
 fn find_copy<'a>(meant: &Piece, actual: &'a [Arc<Piece>], plain_texts: &[OnceCell<String>]) -> Option<&'a Arc<Piece>> {
-    let (is_entry, path) = identity(meant)?;
+    let (is_entry, path) = meant.identity()?;
     let wanted = OnceCell::new();
     let mut candidates = actual.iter().zip(plain_texts).filter(|(piece, _)| {
         // A copy that some other folder's file brought says nothing about work in this one.
         let in_reach =
             piece.trigger.is_none() || piece.trigger == meant.trigger || piece.reason == crate::Reason::Import;
-        in_reach && identity(piece).is_some_and(|(entry, other)| entry == is_entry && other != path)
+        in_reach && piece.identity().is_some_and(|(entry, other)| entry == is_entry && other != path)
     });
     let copy = candidates.find(|(piece, plain)| {
         same_text(meant, piece)

@@ -1,6 +1,7 @@
 //! A stretch of instruction text in a model's context, with where it came from and why it is there.
 
 use std::borrow::Cow;
+use std::ffi::OsStr;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -152,6 +153,16 @@ impl Piece {
     /// The source's path with links resolved, which is what makes two sources the same.
     pub fn real_path(&self) -> Option<&Path> {
         self.document().map(|document| document.real.as_path())
+    }
+
+    /// Whether it is a line in a list, which is a different thing from the text of the file that it lists.
+    pub fn is_entry(&self) -> bool {
+        matches!(self.source, Source::SkillEntry | Source::AgentEntry | Source::RuleEntry)
+    }
+
+    /// What makes two pieces stand for the same thing.
+    pub fn identity(&self) -> Option<(bool, &OsStr)> {
+        Some((self.is_entry(), self.real_path()?.as_os_str()))
     }
 
     pub fn triggered_by(mut self, path: &Path) -> Self {

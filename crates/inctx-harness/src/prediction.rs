@@ -18,11 +18,6 @@ pub struct Prediction<'a> {
     timeline: Timeline,
 }
 
-/// A skill's entry says nothing of its body, nor a rule's entry of the rule.
-fn key(piece: &Piece) -> Option<(bool, &Path)> {
-    Some((matches!(piece.source, Source::SkillEntry | Source::AgentEntry | Source::RuleEntry), piece.real_path()?))
-}
-
 impl<'a> Prediction<'a> {
     pub fn of(world: &World, survey: &'a Survey, steps: &[Step]) -> Self {
         let (intended, timeline) = play_both(world, &survey.selected, steps);
@@ -32,7 +27,7 @@ impl<'a> Prediction<'a> {
     /// Every known source that request `number` does not hold, sorted by path.
     pub fn absent(&self, world: &World, number: usize) -> Vec<Absence> {
         let request = &self.requests[number];
-        let held: FxHashSet<_> = request.pieces.iter().filter_map(|piece| key(piece)).collect();
+        let held: FxHashSet<_> = request.pieces.iter().filter_map(|piece| piece.identity()).collect();
         let is_held = |real: &Path| {
             request
                 .pieces
@@ -45,7 +40,8 @@ impl<'a> Prediction<'a> {
         for (at, earlier) in self.requests[..number].iter().enumerate().filter(|(_, earlier)| earlier.thread == 0) {
             // Only the session itself starts subagents, so a subagent does not lack the list of them.
             for piece in earlier.pieces.iter().filter(|piece| piece.source != Source::AgentEntry) {
-                let Some(document) = piece.document().filter(|_| key(piece).is_some_and(|key| !held.contains(&key)))
+                let Some(document) =
+                    piece.document().filter(|_| piece.identity().is_some_and(|key| !held.contains(&key)))
                 else {
                     continue;
                 };
@@ -57,7 +53,7 @@ impl<'a> Prediction<'a> {
             }
         }
         for (real, outcome) in self.survey.outcomes.iter().filter(|(real, _)| !is_held(Path::new(real))) {
-            let copy = outcome.pieces.first().filter(|copy| key(copy).is_some_and(|key| held.contains(&key)));
+            let copy = outcome.pieces.first().filter(|copy| copy.identity().is_some_and(|key| held.contains(&key)));
             let verdict = verdicts.get(real).copied().filter(|verdict| verdict.cause != Cause::Compacted);
             absent.entry(real.clone()).or_insert_with(|| {
                 match (copy.and_then(|copy| copy.path()), verdict.or(outcome.absence.as_ref())) {

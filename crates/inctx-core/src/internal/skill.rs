@@ -69,6 +69,11 @@ impl Skill {
         Piece::new(Source::SkillEntry, description.after(format!("{}: ", self.name)), Reason::Start)
     }
 
+    /// The same line for a custom subagent, whose file has the form of a skill's.
+    pub fn agent_entry(&self) -> Piece {
+        Piece { source: Source::AgentEntry, ..self.entry() }
+    }
+
     /// The instructions, without frontmatter.
     pub fn body(&self) -> Piece {
         Piece::new(Source::SkillBody, frontmatter::body(&self.document), Reason::Skill)

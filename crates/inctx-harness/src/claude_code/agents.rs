@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use inctx_core::internal::frontmatter::{self, Repair};
 use inctx_core::internal::skill::Skill;
 use inctx_core::internal::{Walk, World, paths};
-use inctx_core::{Piece, Reason, Source};
+use inctx_core::{Piece, Reason};
 
 use super::settings::Setup;
 
@@ -48,12 +48,7 @@ impl Agents {
     }
 
     pub(super) fn listing(&self) -> Vec<Piece> {
-        let entry = |agent: &Skill| {
-            let mut entry = agent.entry();
-            entry.source = Source::AgentEntry;
-            entry
-        };
-        self.0.values().map(entry).collect()
+        self.0.values().map(Skill::agent_entry).collect()
     }
 
     pub(super) fn brief(&self, world: &World, kind: &str) -> Brief {

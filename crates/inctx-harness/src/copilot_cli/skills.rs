@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use inctx_core::internal::frontmatter::{self, Repair};
 use inctx_core::internal::skill::{Skill, first_of_each_name};
 use inctx_core::internal::{Excerpt, Remedy, Unit, Walk, World, paths};
-use inctx_core::{Absence, Cause, Piece, Source};
+use inctx_core::{Absence, Cause, Piece};
 
 use super::home;
 use crate::common::{skill_files, upward};
@@ -131,14 +131,10 @@ pub(super) fn agent_entries(world: &World) -> Vec<Piece> {
         let agent = Skill::strict(world, &path, Repair::None, &["description"])?;
         Some(Skill { name: agent.fields.text("name").map_or(stem, str::to_owned), ..agent })
     };
-    let entry = |agent: Skill| {
-        let mut entry = agent.entry();
-        entry.source = Source::AgentEntry;
-        entry
-    };
+
     first_of_each_name(world, files.filter_map(agent))
         .into_iter()
         .filter(|agent| !agent.is_manual())
-        .map(entry)
+        .map(|agent| agent.agent_entry())
         .collect()
 }

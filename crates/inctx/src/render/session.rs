@@ -75,11 +75,10 @@ fn write_changes(page: &mut Page, world: &World, before: Option<&Request>, now: 
     let margin = " ".repeat(INDENT);
     for (pieces, sign, style) in [(&left, "- ", BAD), (&entered, "+ ", GOOD)] {
         let shows_text = with_text && style == GOOD;
-        let is_entry =
-            |piece: &Piece| matches!(piece.source, Source::SkillEntry | Source::AgentEntry | Source::RuleEntry);
-        let entries = pieces.iter().filter(|piece| is_entry(piece)).count();
+
+        let entries = pieces.iter().filter(|piece| piece.is_entry()).count();
         let counts_entries = entries > MAX_NAMED_ENTRIES && !shows_text;
-        for piece in pieces.iter().filter(|piece| !(counts_entries && is_entry(piece))) {
+        for piece in pieces.iter().filter(|piece| !(counts_entries && piece.is_entry())) {
             let mut line = name(world, piece);
             if style == GOOD && piece.reason != Reason::Start {
                 line += &format!(", {}", words::name_of(piece.reason));
