@@ -52,6 +52,10 @@ impl<H: Host> Host for Confined<H> {
         real.ok_or_else(|| io::Error::other("it leads to no file in the repository"))
     }
 
+    fn link_target(&self, path: &Path) -> io::Result<PathBuf> {
+        self.admit(path).and_then(|()| self.host.link_target(path))
+    }
+
     fn read(&self, path: &Path, limit: u64) -> io::Result<Vec<u8>> {
         self.admit(path).and_then(|()| self.host.read(path, limit))
     }

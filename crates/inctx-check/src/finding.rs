@@ -1,4 +1,5 @@
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use inctx_core::internal::World;
@@ -15,7 +16,7 @@ pub enum Severity {
     Note,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Finding {
     pub rule: &'static str,
     pub severity: Severity,
@@ -24,13 +25,25 @@ pub struct Finding {
     pub harnesses: Vec<&'static str>,
     pub message: String,
     pub fix: Option<String>,
+/// The fix as a change to the file, where that loses nothing and needs no decision.
+pub edit: Option<Edit>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Edit {
+pub(crate) range: Range<usize>,
+pub(crate) text: String,
 }
 
 impl Finding {
     pub(crate) fn warning(rule: &Rule, path: &Path, line: Option<usize>, message: String, fix: &str) -> Self {
         let (path, fix) = (path.to_owned(), Some(fix.to_owned()));
-        Self { rule: rule.name, severity: Severity::Warning, path, line, harnesses: Vec::new(), message, fix }
-    }
+        Self { rule: rule.name, severity: Severity::Warning, path, line, harnesses: Vec::new(), message, fix, edit: None }
+}
+
+pub(crate) fn editing(self, edit: Option<(Range<usize>, String)>) -> Self {
+Self { edit: edit.map(|(range, text)| Edit { range, text }), ..self }
+}
 }
 
 /// Sorts findings, joins equal ones across harnesses, and says each note once however many files it is true of.

@@ -4,19 +4,24 @@
 
 mod confined;
 mod finding;
+mod fix;
 mod loss;
 mod options;
 mod project;
+mod rescope;
 mod rules;
 
 pub mod index;
+pub mod sync;
 
 pub use confined::Confined;
 pub use finding::{Finding, Severity};
+pub use fix::{Fixed, fix};
 pub use options::OptionsError;
 pub use rules::{RULES, Rule};
 
 use inctx_core::internal::World;
+use inctx_edit::{Draft, Lock};
 use inctx_harness::Selected;
 
 /// The findings for the repository whose root is `world`'s working folder, the worst first.
@@ -25,4 +30,21 @@ pub fn check(world: &World, asked: &[Selected]) -> Result<Vec<Finding>, OptionsE
     let mut findings: Vec<_> = RULES.iter().flat_map(|rule| (rule.find)(&project)).collect();
     findings.retain(|finding| !project.options.ignores(world, finding));
     Ok(finding::merged(world, findings))
+}
+
+/// The draft's files as a trusted project, with the bridges of `inctx sync` known as such.
+pub fn world_of(draft: &Draft) -> World {
+    let world = draft.world();
+    mark_bridges(draft, &world);
+    world
+}
+
+/// Tells `world`, which shows the draft, what `inctx sync` wrote in the repository and in the home folder.
+pub fn mark_bridges(draft: &Draft, world: &World) {
+    for (top, is_personal) in [(world.root(), false), (&*world.home, true)] {
+        match Lock::of_sync(draft, top, is_personal || top == world.home) {
+            Ok(lock) => lock.mark(draft, world),
+            Err(error) => world.remark(format!("inctx {error}.")),
+        }
+    }
 }

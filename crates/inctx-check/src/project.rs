@@ -1,11 +1,10 @@
 //! All that the rules look at, worked out once.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use inctx_core::internal::layout::FoundKind;
-use inctx_core::internal::{Document, World, paths};
+
+use inctx_core::internal::{Document, World};
 use inctx_core::{Evidence, Source};
 use inctx_harness::Selected;
 use inctx_harness::inventory::Inventory;
@@ -37,14 +36,9 @@ impl<'a> Project<'a> {
         let options = Options::read(world)?;
         let inventory = Inventory::of_project(world);
         let team = Team::choose(world, asked, &inventory);
-        let files = inventory.found.iter().filter(|found| found.kind == FoundKind::File);
-        let is_harness_folder = |folder: &&Path| paths::name(folder).starts_with('.');
-        let holders =
-            files.filter_map(|found| found.path.ancestors().skip(1).find(|folder| !is_harness_folder(folder)));
-        let folders: BTreeSet<_> =
-            holders.filter(|folder| *folder != world.cwd && folder.starts_with(&world.cwd)).collect();
+        let folders = inventory.holders(world);
 
-        let check = |selected: &Selected| {
+let check = |selected: &Selected| {
             // An editor is opened at the root, whatever folder the work is in.
             let folders = folders.iter().filter(|_| selected.harness.evidence != Evidence::Documented);
             let below = folders.map(|folder| {
@@ -61,7 +55,8 @@ impl<'a> Project<'a> {
         let outcomes = harnesses.iter().flat_map(|checked| checked.root.outcomes.values());
         let pieces = outcomes.flat_map(|outcome| outcome.meant.iter().chain(&outcome.pieces));
         let documents = pieces.filter(|piece| piece.source != Source::Setting).filter_map(|piece| piece.document());
-        let documents: BTreeMap<_, _> =
+        let documents = documents.filter(|document| !world.is_bridge(&document.real));
+let documents: BTreeMap<_, _> =
             documents.map(|document| (document.real.as_os_str(), Arc::clone(document))).collect();
         let documents = documents.into_values().collect();
         Ok(Self { world, options, inventory, harnesses, documents })

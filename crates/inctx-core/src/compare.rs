@@ -138,8 +138,10 @@ fn find_copy<'a>(meant: &Piece, actual: &'a [Arc<Piece>], plain_texts: &[OnceCel
 }
 
 /// A piece's lines without blank ones or outer space, each between line ends so that only whole lines match.
-fn plain_text(piece: &Piece) -> String {
-    let text = piece.text();
+///
+/// A bridge's copy has no `@` before an import, so none counts here.
+pub fn plain_text(piece: &Piece) -> String {
+    let text = piece.text().replace('@', "");
     let lines = text.lines().map(|line| line.trim_start_matches('\u{feff}').trim()).filter(|line| !line.is_empty());
     lines.fold(String::from("\n"), |all, line| all + line + "\n")
 }

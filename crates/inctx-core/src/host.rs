@@ -21,6 +21,10 @@ pub trait Host: Send + Sync {
     fn metadata(&self, path: &Path) -> io::Result<Metadata>;
     /// `path` with every link resolved.
     fn resolve(&self, path: &Path) -> io::Result<PathBuf>;
+    /// What a link holds, as it is written.
+    fn link_target(&self, path: &Path) -> io::Result<PathBuf> {
+        self.resolve(path)
+    }
     /// The first `limit` bytes of a regular file.
     fn read(&self, path: &Path, limit: u64) -> io::Result<Vec<u8>>;
     /// A folder's entries, in any order, without following links.
@@ -122,6 +126,10 @@ impl Host for OsHost {
 
     fn resolve(&self, path: &Path) -> io::Result<PathBuf> {
         fs::canonicalize(path)
+    }
+
+    fn link_target(&self, path: &Path) -> io::Result<PathBuf> {
+        fs::read_link(path)
     }
 
     fn read(&self, path: &Path, limit: u64) -> io::Result<Vec<u8>> {

@@ -18,6 +18,7 @@ mod common;
 mod registry;
 mod unread;
 
+pub mod bridge;
 pub mod case;
 pub mod config;
 pub mod inventory;

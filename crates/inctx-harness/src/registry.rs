@@ -6,6 +6,7 @@ use inctx_core::Evidence;
 use inctx_core::internal::layout::Layout;
 use inctx_core::internal::{Model, Reference, World};
 
+use crate::bridge::Bridges;
 use crate::unread::Role;
 
 /// What inctx knows of one harness.
@@ -21,7 +22,8 @@ pub struct Harness {
     /// Paths, from any folder of a project, whose presence shows that the team uses it.
     pub signs: &'static [&'static str],
     pub(crate) start: fn(&World, version: &str) -> Box<dyn Model>,
-    /// How to get a kind of file to the model when the harness does not read it.
+    pub bridges: Bridges,
+/// How to get a kind of file to the model when the harness does not read it.
     pub(crate) advice: fn(Role) -> Option<&'static str>,
     /// The kinds of file that nothing in a repository can get to it with their scope kept.
     pub(crate) beyond_reach: &'static [Role],
@@ -35,7 +37,8 @@ static REFERENCE: Harness = Harness {
     own: Layout::NONE,
     signs: &[],
     start: |world, _| Box::new(Reference::start(world, Layout::NONE)),
-    advice: |_| None,
+    bridges: Bridges::NONE,
+advice: |_| None,
     beyond_reach: &[],
 };
 

@@ -9,7 +9,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use inctx_core::internal::{Pieces, Reference, Via, World, compare_pieces, lost_ranges, play};
+use inctx_core::internal::{Pieces, Reference, Via, World, compare_pieces, globs, lost_ranges, play};
 use inctx_core::{Absence, Cause, Fate, Piece, Reason, Source, Step, Timeline, compare};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -74,7 +74,7 @@ impl Outcome {
     }
 
     pub fn has_lost_its_scope(&self) -> bool {
-        let narrows = |via: &Via| matches!(via, Via::Globs(globs) if !globs.iter().any(|glob| matches!(&**glob, "*" | "**" | "**/*")));
+        let narrows = |via: &Via| matches!(via, Via::Globs(globs) if !globs::cover_all(globs));
         let is_scoped = |meant: &Arc<Piece>| meant.source == Source::File && meant.via.last().is_some_and(narrows);
         self.at_start && self.meant.as_ref().is_some_and(is_scoped)
     }

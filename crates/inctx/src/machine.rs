@@ -8,6 +8,7 @@ use anyhow::{Context, Result, ensure};
 use inctx_check::Confined;
 use inctx_core::OsHost;
 use inctx_core::internal::{World, paths};
+use inctx_edit::Draft;
 
 use crate::Global;
 
@@ -16,15 +17,21 @@ pub(crate) fn world(global: &Global) -> Result<World> {
 }
 
 pub(crate) fn world_in(global: &Global, folder: &Path) -> Result<World> {
-    Ok(World::new(Arc::new(host(global, folder)?)))
+    let host = Arc::new(host(global, folder)?);
+let world = World::new(host.clone());
+inctx_check::mark_bridges(&Draft::new(host), &world);
+Ok(world)
 }
 
-/// The repository from its root, taken as trusted. Without `with_user`, nothing outside it exists.
-pub(crate) fn repository(global: &Global, with_user: bool) -> Result<World> {
+/// The repository from its root. Without `with_user`, nothing outside it exists.
+pub(crate) fn repository(global: &Global, with_user: bool) -> Result<Draft> {
     let host = host(global, world(global)?.root())?;
-    let mut world = World::new(if with_user { Arc::new(host) } else { Arc::new(Confined::new(host)) });
-    world.is_trusted = true;
-    Ok(world)
+    Ok(Draft::new(if with_user { Arc::new(host) } else { Arc::new(Confined::new(host)) }))
+}
+
+/// The user's files, as a session outside of any project sees them.
+pub(crate) fn home(global: &Global) -> Result<Draft> {
+    Ok(Draft::new(Arc::new(host(global, &world(global)?.system("inctx-no-project"))?)))
 }
 
 fn host(global: &Global, folder: &Path) -> Result<OsHost> {

@@ -11,7 +11,7 @@ use std::process::ExitCode;
 use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser, Subcommand, ValueEnum};
 
-use commands::{check, completions, demo, explain, index, init, why};
+use commands::{check, completions, demo, explain, index, init, sync, why};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -19,6 +19,7 @@ Examples:
   inctx explain src/pay/new.ts    The rules for a file, and when each arrives
   inctx why \"idempotency key\"     Where an instruction lives, and its fate
   inctx check                     Fail CI when an instruction is lost
+  inctx sync                      Make AGENTS.md and .agents reach every harness
   inctx demo                      A small repository to try it all on";
 
 /// Shows which instructions reach a coding agent's model, and why the rest do not.
@@ -73,7 +74,8 @@ enum Command {
     Explain(explain::Args),
     Why(why::Args),
     Check(check::Args),
-    Index(index::Args),
+    Sync(sync::Args),
+Index(index::Args),
     Init(init::Args),
     Demo(demo::Args),
     Completions(completions::Args),
@@ -88,7 +90,8 @@ fn run(Cli { command, explain, global }: Cli) -> anyhow::Result<Answer> {
         _ if matches!(global.format, Format::Sarif | Format::Github) => {
             anyhow::bail!("that format is only for `inctx check`")
         }
-        Command::Explain(args) => explain::run(&global, &args),
+        Command::Sync(args) => return sync::run(&global, &args),
+Command::Explain(args) => explain::run(&global, &args),
         Command::Why(args) => why::run(&global, &args),
         Command::Index(args) => index::run(&global, &args),
         Command::Init(args) => init::run(&global, &args),

@@ -58,10 +58,12 @@ fn is_dead(world: &World, base: &Path, patterns: &[String]) -> bool {
     !expanded.is_empty() && expanded.iter().all(lacks_folder) && !covers_a_file()
 }
 
-fn any_file(world: &World, top: &Path, test: impl Fn(&Path) -> bool) -> bool {
+pub(super) fn any_file(world: &World, top: &Path, mut test: impl FnMut(&Path) -> bool) -> bool {
     let mut pending = vec![top.to_owned()];
     while let Some(folder) = pending.pop() {
-        for (name, kind) in world.host().list(&folder).unwrap_or_default() {
+        let mut entries = world.host().list(&folder).unwrap_or_default();
+entries.sort_by(|(one, _), (other, _)| one.cmp(other));
+for (name, kind) in entries {
             match kind {
                 FileKind::Folder if name == ".git" || name == "node_modules" => {}
                 FileKind::Folder => pending.push(folder.join(name)),

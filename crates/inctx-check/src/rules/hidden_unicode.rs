@@ -14,11 +14,10 @@ fn is_tag(character: char) -> bool {
     matches!(character, '\u{e0000}'..='\u{e007f}')
 }
 
-/// The first hidden character's place.
-fn hidden(text: &str) -> Option<(usize, char)> {
+fn hidden(text: &str) -> impl Iterator<Item = (usize, char)> {
     // A black flag and up to seven tags are a region's flag.
     let mut flag_tags = 0_u8;
-    text.char_indices().find(|(at, character)| {
+    text.char_indices().filter(move |(at, character)| {
         let in_flag = is_tag(*character) && flag_tags > 0;
         flag_tags = if *character == '\u{1f3f4}' { 7 } else if in_flag { flag_tags - 1 } else { 0 };
         let is_blank = matches!(character, '\u{200b}' | '\u{202a}'..='\u{202e}' | '\u{2060}'..='\u{2064}' | '\u{2066}'..='\u{2069}');
@@ -31,14 +30,27 @@ fn find(project: &Project) -> Vec<Finding> {
         .documents
         .iter()
         .filter(|file| !file.text.is_ascii())
-        .filter_map(|file| Some((file, hidden(&file.text)?)));
+        .filter_map(|file| Some((file, hidden(&file.text).next()?)));
     found
         .map(|(file, (at, character))| {
             let message = format!(
                 "It has the invisible character U+{:04X}, which a model reads and a reviewer does not.",
                 u32::from(character)
             );
-            Finding::warning(&RULE, &file.real, Some(file.line_at(at)), message, "Remove it, and any others like it.")
+            Finding::warning(&RULE, &file.real, Some(file.line_at(at)), message, "Remove it, and any others like it.").editing(without_blanks(&file.text).map(|text| (0..file.text.len(), text)))
         })
         .collect()
+}
+
+/// None if any may carry hidden words or the direction of real text, which a person must look at.
+fn without_blanks(text: &str) -> Option<String> {
+    let (mut clean, mut next) = (String::new(), 0);
+    for (at, character) in hidden(text) {
+        if !matches!(character, '\u{200b}' | '\u{2060}' | '\u{feff}') {
+            return None;
+        }
+        clean += &text[next..at];
+        next = at + character.len_utf8();
+    }
+    Some(clean + &text[next..])
 }

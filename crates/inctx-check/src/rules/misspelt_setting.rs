@@ -39,12 +39,12 @@ fn find(project: &Project) -> Vec<Finding> {
             if !table.contains_key(*meant)
                 && strsim::damerau_levenshtein(&key.to_lowercase(), &meant.to_lowercase()) <= 2
             {
-                let (line, message) = (
-                    file.text.find(key).map(|at| file.line_at(at)),
-                    format!("`{key}` is no setting, so it does nothing."),
-                );
-                findings.push(Finding::warning(&RULE, &file.real, line, message, &format!("Write `{meant}`.")));
-            }
+                let places: Vec<_> = file.text.match_indices(key.as_str()).map(|(at, _)| at..at + key.len()).collect();
+let line = places.first().map(|place| file.line_at(place.start));
+let edit = if let [only] = places.as_slice() { Some((only.clone(), meant.to_string())) } else { None };
+let message = format!("`{key}` is no setting, so it does nothing.");
+findings.push(Finding::warning(&RULE, &file.real, line, message, &format!("Write `{meant}`.")).editing(edit));
+}
         }
     }
     findings

@@ -29,6 +29,11 @@ pub struct Document {
     pub(super) strict_yaml: OnceLock<Result<Arc<Value>, YamlError>>,
 }
 
+/// In hex.
+pub fn sha256(bytes: &[u8]) -> String {
+    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
 impl Document {
     pub fn new(path: PathBuf, real: PathBuf, bytes: Vec<u8>, size: u64) -> Self {
         let read_bytes = bytes.len();
@@ -57,8 +62,7 @@ impl Document {
     }
 
     pub fn sha256(&self) -> Option<&str> {
-        let hex = || Sha256::digest(self.bytes()).iter().map(|byte| format!("{byte:02x}")).collect();
-        (self.unread_bytes() == 0).then(|| self.sha256.get_or_init(hex).as_str())
+        (self.unread_bytes() == 0).then(|| self.sha256.get_or_init(|| sha256(self.bytes())).as_str())
     }
 
     pub fn outline(&self) -> &Outline {

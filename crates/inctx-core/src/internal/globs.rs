@@ -153,13 +153,7 @@ fn sets(patterns: &[String], dialect: Dialect) -> Matcher {
             pattern.strip_prefix('!').map_or((&mut any, pattern.as_str()), |rest| (&mut negated, rest));
         let from_base = pattern.strip_prefix("./");
         let forms = match dialect {
-            Dialect::Evident => {
-                let bare = from_base.unwrap_or(pattern).trim_matches('/');
-                let stem = if pattern.contains('/') { bare.to_owned() } else { format!("**/{bare}") };
-                // `src/*` means the files in `src`, not those of each folder in it.
-                let may_be_folder = !stem.rsplit('/').next().unwrap_or_default().contains('*');
-                may_be_folder.then(|| format!("{stem}/**")).into_iter().chain([stem]).collect()
-            }
+            Dialect::Evident => spelled_out(pattern),
             Dialect::PathOrName if !pattern.contains('/') => vec![format!("**/{pattern}")],
             _ => vec![from_base.unwrap_or(pattern).to_owned()],
         };
@@ -168,6 +162,20 @@ fn sets(patterns: &[String], dialect: Dialect) -> Matcher {
         }
     }
     Matcher::Sets { any: any.build().unwrap_or_default(), negated: negated.build().unwrap_or_default(), dialect }
+}
+
+/// What `pattern`, which has no braces, evidently means, as globs for whole paths.
+pub fn spelled_out(pattern: &str) -> Vec<String> {
+    let bare = pattern.strip_prefix("./").unwrap_or(pattern).trim_matches('/');
+    let stem = if pattern.contains('/') { bare.to_owned() } else { format!("**/{bare}") };
+    // `src/*` means the files in `src`, not those of each folder in it.
+    let may_be_folder = !stem.rsplit('/').next().unwrap_or_default().contains('*');
+    may_be_folder.then(|| format!("{stem}/**")).into_iter().chain([stem]).collect()
+}
+
+/// Whether one of the globs covers every file, and none takes any away.
+pub fn cover_all(patterns: &[String]) -> bool {
+    patterns.iter().any(|glob| matches!(&**glob, "*" | "**" | "**/*")) && !patterns.iter().any(|glob| glob.starts_with('!'))
 }
 
 /// A path that `pattern`, which has no braces, evidently covers.

@@ -86,7 +86,12 @@ impl Layout {
         named.chain(self.rules.iter().map(|folder| folder.path))
     }
 
-    /// The instruction files that `folder` holds: plain files, rules, local files, skills.
+    /// Whether `path` is one of those, or lies in one, in any folder.
+pub fn holds(&self, path: &Path) -> bool {
+self.paths().any(|known| path.ancestors().any(|above| above.ends_with(known)))
+}
+
+/// The instruction files that `folder` holds: plain files, rules, local files, skills.
     pub fn find(&self, world: &World, folder: &Path) -> Vec<Found> {
         let mut found = Vec::new();
         let named = |names: &[&str], kind, found: &mut Vec<Found>| {
@@ -129,6 +134,7 @@ impl Layout {
                 found.push(Found { activation: activation(&path, skill_activation), path, kind: FoundKind::Skill });
             }
         }
+        found.retain(|found| !world.is_bridge(&found.path));
         found
     }
 }

@@ -1,10 +1,14 @@
 //! The parts of a Markdown file that decide what loads: comments, code, `@path` words and headings.
 
 use std::ops::Range;
+use std::path::{Path, PathBuf};
 
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 
-use super::{frontmatter, ranges};
+use super::{World, frontmatter, paths, ranges};
+
+const TRAILING: [char; 20] =
+    ['.', ',', ';', ':', '!', '?', ')', ']', '}', '"', '\'', '。', '，', '、', '；', '：', '！', '？', '）', '」'];
 
 #[derive(Debug, Default)]
 pub struct Outline {
@@ -24,6 +28,18 @@ pub struct Mention {
     pub word: String,
     /// Set for one inside a code span in a list item, the only code that is searched.
     pub in_code: bool,
+}
+
+impl Mention {
+    /// The path in it, without a fragment, quotes or the sentence's punctuation.
+    pub fn name(&self) -> &str {
+        self.word.split('#').next().unwrap_or_default().trim_end_matches(TRAILING).trim_start_matches(['"', '\''])
+    }
+
+    /// The file that it imports under the reference rules, if it stands in `file`.
+    pub fn target(&self, world: &World, file: &Path) -> Option<PathBuf> {
+        Some(world.expand(paths::parent(file), self.name())).filter(|path| !self.in_code && world.is_file(path))
+    }
 }
 
 #[derive(Debug)]

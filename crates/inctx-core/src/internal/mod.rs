@@ -17,10 +17,10 @@ pub mod skill;
 
 use std::path::PathBuf;
 
-pub use crate::compare::{compare_pieces, lost_ranges};
+pub use crate::compare::{compare_pieces, lost_ranges, plain_text};
 pub use crate::reference::Reference;
 pub use disk::MAX_FILE_BYTES;
-pub use document::Document;
+pub use document::{Document, sha256};
 pub use excerpt::{Excerpt, Unit};
 pub use play::{Model, Pieces, play, reads_of, refreshed};
 pub use world::{FolderCache, Note, Walk, World};

@@ -39,3 +39,9 @@ pub fn relative(base: &Path, path: &Path) -> Option<String> {
 pub fn slashed(path: &Path) -> String {
     path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
 }
+
+/// The way from `folder` to `path`, with `..` where it must go up.
+pub fn route(folder: &Path, path: &Path) -> String {
+    let mut ways = folder.ancestors().enumerate().filter_map(|(up, top)| Some("../".repeat(up) + &relative(top, path)?));
+    ways.next().unwrap_or_else(|| slashed(path))
+}

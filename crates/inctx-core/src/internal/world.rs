@@ -28,6 +28,8 @@ struct Shared {
     disk: Disk,
     notes: RefCell<BTreeSet<Note>>,
     imported: RefCell<FxHashSet<PathBuf>>,
+    bridges: RefCell<FxHashSet<PathBuf>>,
+synced: RefCell<Vec<String>>,
 }
 
 pub struct World {
@@ -65,7 +67,8 @@ const MAX_WALK_ENTRIES: usize = 50_000;
 
 impl World {
     pub fn new(host: Arc<dyn Host>) -> Self {
-        let shared = Shared { disk: Disk::new(host), notes: RefCell::default(), imported: RefCell::default() };
+        let (notes, imported, bridges, synced) = Default::default();
+let shared = Shared { disk: Disk::new(host), notes, imported, bridges, synced };
         let cwd = shared.disk.host.working_folder().to_owned();
         Self::at(Rc::new(shared), &cwd)
     }
@@ -138,10 +141,8 @@ impl World {
     pub fn show(&self, path: &Path) -> String {
         let cwd = self.host().working_folder();
         if path.starts_with(self.root()) || path.starts_with(cwd) {
-            let shared = cwd.ancestors().position(|folder| path.starts_with(folder)).unwrap_or_default();
-            let rest = cwd.ancestors().nth(shared).and_then(|folder| paths::relative(folder, path));
-            let shown = "../".repeat(shared) + &rest.unwrap_or_default();
-            return if shown.is_empty() { ".".into() } else { shown };
+            let shown = paths::route(cwd, path);
+return if shown.is_empty() { ".".into() } else { shown };
         }
         paths::relative(&self.home, path).map_or_else(|| path.display().to_string(), |rest| format!("~/{rest}"))
     }
@@ -340,7 +341,31 @@ impl World {
         self.shared.imported.borrow_mut().insert(document.real.clone());
     }
 
-    pub(super) fn is_imported(&self, path: &Path) -> bool {
+    /// Remembers that these paths hold only what `inctx sync` wrote, which is no one's intent and no sign of use.
+    pub fn mark_bridges(&self, paths: impl IntoIterator<Item = PathBuf>) {
+        self.shared.bridges.borrow_mut().extend(paths);
+    }
+
+    /// Remembers the harnesses that the project's bridges are for.
+pub fn mark_synced(&self, names: &[String]) {
+self.shared.synced.borrow_mut().extend_from_slice(names);
+}
+
+pub fn is_synced(&self, harness: &str) -> bool {
+self.shared.synced.borrow().iter().any(|name| name == harness)
+}
+
+/// Whether `path` is a bridge, lies behind one, or is a folder of nothing else.
+    pub fn is_bridge(&self, path: &Path) -> bool {
+        let bridges = self.shared.bridges.borrow();
+        let holds_only_bridges = || {
+            let has_one = self.is_folder(path) && bridges.iter().any(|bridge| bridge.starts_with(path));
+            has_one && self.list(path).iter().all(|entry| self.is_bridge(entry))
+        };
+        !bridges.is_empty() && (path.ancestors().any(|part| bridges.contains(part)) || holds_only_bridges())
+    }
+
+    pub fn is_imported(&self, path: &Path) -> bool {
         let imported = self.shared.imported.borrow();
         !imported.is_empty() && imported.contains(&self.real(path))
     }

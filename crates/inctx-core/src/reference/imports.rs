@@ -8,8 +8,6 @@ use crate::internal::{Via, World, frontmatter, paths};
 use crate::{Absence, Cause, Piece};
 
 const MAX_LEVELS: usize = 5;
-const TRAILING: [char; 20] =
-    ['.', ',', ';', ':', '!', '?', ')', ']', '}', '"', '\'', '。', '，', '、', '；', '：', '！', '？', '）', '」'];
 
 /// Adds `piece` and then, depth first, the files that it imports and that are not yet in `seen`.
 ///
@@ -48,9 +46,9 @@ pub(super) fn add_with_imports(
         let mut named = FxHashSet::default();
         let mut imports = Vec::new();
         for mention in mentions.iter().filter(|mention| !mention.in_code) {
-            let name = mention.word.split('#').next().unwrap_or_default().trim_end_matches(TRAILING);
-            let path = world.expand(paths::parent(&document.real), name.trim_start_matches(['"', '\'']));
-            if !named.insert(path.clone()) {
+            let name = mention.name();
+let path = world.expand(paths::parent(&document.real), name);
+if !named.insert(path.clone()) {
                 continue;
             }
             if let Some(imported) = world.read(&path) {

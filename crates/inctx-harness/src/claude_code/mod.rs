@@ -1,5 +1,6 @@
 //! Claude Code, as observed without a terminal on its default model, whose window is a million tokens.
 
+mod bridges;
 mod agents;
 mod files;
 mod lazy;
@@ -34,13 +35,14 @@ pub(crate) static HARNESS: Harness = Harness {
         let version = if version == "2.1.281" { Version::V281 } else { Version::V358 };
         Box::new(session::Session::start(world, version))
     },
-    beyond_reach: &[],
+    bridges: bridges::BRIDGES,
+beyond_reach: &[],
     advice: |role| match role {
         Role::Organisation => Some("Link /etc/claude-code/CLAUDE.md to it."),
         Role::User => Some("Import it from ~/.claude/CLAUDE.md, or link it into ~/.claude/rules."),
-        Role::Shared | Role::Nested => Some("Put a CLAUDE.md with the line `@AGENTS.md` beside it."),
+        Role::Shared | Role::Nested => Some("Make CLAUDE.md beside it a link to it."),
         Role::Local => Some("Link it into .claude/rules, and have git ignore the link."),
-        Role::Rule => Some("Link it into .claude/rules."),
+        Role::Rule => Some("Copy it into .claude/rules."),
         Role::Skill => Some("Link its folder into .claude/skills."),
         Role::Import => {
             Some("Put the import on a line of its own, with no quotes or punctuation, in a file that loads.")

@@ -98,7 +98,7 @@ pub(super) fn hide_agents_file(world: &World, path: &Path, by: &Path) {
         Absence::new(path, Cause::Excluded, format!("`instructionFiles` in {shown} turns off AGENTS.md."))
     } else {
         Absence::new(path, Cause::Shadowed, format!("Claude Code reads no AGENTS.md while {shown} loads."))
-            .fix("Add the line `@AGENTS.md` to a CLAUDE.md beside it.")
+            .fix("Make CLAUDE.md or .claude/CLAUDE.md beside it a link to it.")
     };
     world.absent(absence.by(by));
 }

@@ -45,7 +45,7 @@ impl Setup {
         });
         let moved = world.path_variable("CLAUDE_CONFIG_DIR");
         let state_file = moved.as_deref().unwrap_or(&world.home).join(".claude.json");
-        let user_folder = moved.unwrap_or_else(|| world.home.join(".claude"));
+        let user_folder = super::bridges::home(world);
         let (user_file, managed_file) =
             (user_folder.join("settings.json"), managed_folder.join("managed-settings.json"));
 

@@ -19,7 +19,7 @@ pub(super) struct Config {
 impl Config {
     /// The system's, the user's, then if the project is trusted its own from the root down. Later replaces earlier.
     pub(super) fn read(world: &World) -> Self {
-        let home = world.path_variable("CODEX_HOME").unwrap_or_else(|| world.home.join(".codex"));
+        let home = super::bridges::home(world);
         let mut settings =
             Settings::read(world, Format::Toml, [world.system("etc/codex/config.toml"), home.join("config.toml")]);
 

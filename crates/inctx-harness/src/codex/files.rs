@@ -11,7 +11,7 @@ use crate::common::settings::texts;
 use crate::common::{first_file, hidden, verbatim};
 
 const NAMES: [&str; 2] = ["AGENTS.override.md", "AGENTS.md"];
-const DEFAULT_BUDGET: usize = 32_768;
+pub(super) const DEFAULT_BUDGET: usize = 32_768;
 
 pub(super) fn preamble(world: &World, config: &Config) -> Vec<Piece> {
     let base = config.settings.last("/model_instructions_file").and_then(|(value, layer)| {

@@ -1,5 +1,6 @@
 //! Codex, as observed through `codex app-server` on its default model.
 
+mod bridges;
 mod config;
 mod files;
 mod skills;
@@ -26,7 +27,8 @@ pub(crate) static HARNESS: Harness = Harness {
     own: Layout { files: &["AGENTS.override.md", ".codex/AGENTS.md"], skills: &[".codex/skills"], ..Layout::NONE },
     signs: &[".codex", "AGENTS.override.md"],
     start: |world, _| Box::new(Session::start(world)),
-    beyond_reach: &[Role::Nested, Role::Rule],
+    bridges: bridges::BRIDGES,
+beyond_reach: &[Role::Nested, Role::Rule],
     advice: |role| match role {
         Role::Organisation => Some("Put its text in `developer_instructions` in /etc/codex/config.toml."),
         Role::User => Some("Link ~/.codex/AGENTS.md to it, or copy its text there."),

@@ -1,5 +1,6 @@
 //! GitHub Copilot CLI, as observed with `-p` and no login. Instructions held on GitHub's side are not modelled.
 
+pub(crate) mod bridges;
 mod files;
 mod rules;
 mod skills;
@@ -32,7 +33,8 @@ pub(crate) static HARNESS: Harness = Harness {
     },
     signs: &[".github/copilot-instructions.md", ".github/instructions", ".github/skills"],
     start: |world, _| Box::new(Session::start(world)),
-    beyond_reach: &[],
+    bridges: bridges::BRIDGES,
+beyond_reach: &[],
     advice: |role| match role {
         Role::Organisation | Role::User | Role::Local => {
             Some("Link it as ~/.copilot/instructions/NAME.instructions.md.")

@@ -1,5 +1,7 @@
 //! Cursor, from its pages on rules and skills (cursor.com/docs, as of August 2026). Nothing here was observed.
 
+mod bridges;
+
 use std::path::Path;
 
 use inctx_core::internal::frontmatter::{self, Frontmatter, Repair};
@@ -29,7 +31,8 @@ pub(crate) static HARNESS: Harness = Harness {
     },
     signs: &[".cursor", ".cursorrules"],
     start: |world, _| Box::new(Session::start(world, TITLE, at_start(world), nested)),
-    beyond_reach: &[],
+    bridges: bridges::BRIDGES,
+beyond_reach: &[],
     advice: |role| match role {
         Role::Organisation => Some("Make it a team rule in Cursor's dashboard."),
         Role::User | Role::Local => Some("Copy its text into the user rules in Cursor's settings."),

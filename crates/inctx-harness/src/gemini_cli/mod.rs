@@ -1,5 +1,6 @@
 //! Gemini CLI, as observed with `-p`.
 
+mod bridges;
 mod files;
 mod results;
 mod setup;
@@ -30,7 +31,8 @@ pub(crate) static HARNESS: Harness = Harness {
     own: Layout { files: &["GEMINI.md", ".gemini/GEMINI.md"], skills: &[".gemini/skills"], ..Layout::NONE },
     signs: &["GEMINI.md", ".gemini/GEMINI.md", ".gemini/settings.json", ".gemini/skills", ".geminiignore"],
     start: |world, _| Box::new(Session::start(world)),
-    beyond_reach: &[Role::Rule],
+    bridges: bridges::BRIDGES,
+beyond_reach: &[Role::Rule],
     advice: |role| match role {
         Role::Organisation | Role::User => Some("Link ~/.gemini/GEMINI.md to it, or copy its text there."),
         Role::Shared | Role::Nested | Role::Local => {

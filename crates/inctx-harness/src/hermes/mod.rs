@@ -1,5 +1,6 @@
 //! Hermes Agent, as observed with `hermes chat -q` and a window of 128,000 tokens.
 
+mod bridges;
 mod compaction;
 mod files;
 mod filter;
@@ -32,7 +33,8 @@ pub(crate) static HARNESS: Harness = Harness {
     own: Layout { files: &[".hermes.md", "HERMES.md"], skills: &[".hermes/skills"], ..Layout::NONE },
     signs: &[".hermes.md", "HERMES.md", ".hermes"],
     start: |world, _| Box::new(Session::start(world)),
-    beyond_reach: &[Role::Nested, Role::Rule, Role::Skill],
+    bridges: bridges::BRIDGES,
+beyond_reach: &[Role::Nested, Role::Rule, Role::Skill],
     advice: |role| match role {
         Role::Organisation | Role::User | Role::Local => Some("Copy its text into ~/.hermes/SOUL.md."),
         Role::Shared => Some("Start Hermes in that folder, or link .hermes.md there to it."),
@@ -63,7 +65,7 @@ struct Session {
 impl Session {
     /// `SOUL.md`, the list of skills, then the project's file.
     fn start(world: &World) -> Self {
-        let folder = world.path_variable("HERMES_HOME").unwrap_or_else(|| world.home.join(".hermes"));
+        let folder = bridges::home(world);
         let settings = Settings::read(world, Format::Yaml, [folder.join("config.yaml")]);
         let window_tokens = settings.count("/model/context_length").unwrap_or(DEFAULT_WINDOW_TOKENS);
         let setup = Setup { folder, settings, window_tokens };

@@ -45,12 +45,29 @@ impl Inventory {
         for (folder, names) in walk::holders(world).iter().filter(|(folder, _)| *folder != world.cwd) {
             inventory.add_folder(world, folder, Some(names));
         }
-        let mut distinct = FxHashSet::default();
+        inventory.add_synced(world);
+let mut distinct = FxHashSet::default();
         inventory.samples.retain(|sample| distinct.insert(sample.clone()));
         inventory
     }
 
-    /// Only what lies in the folders above the working folder and `file`, which is the one sample. It walks nothing.
+    /// The user's shared files, whose globs start at the working folder.
+pub fn of_user(world: &World) -> Self {
+    let mut inventory = Self::default();
+    let layout = Layout { files: &[".agents/AGENTS.md"], local_files: &[], ..STANDARD };
+    layout.find(world, &world.home).into_iter().for_each(|found| inventory.add(world, &world.cwd, found));
+    inventory
+}
+
+/// The folders below the working one that have instruction files of their own.
+pub fn holders(&self, world: &World) -> BTreeSet<&Path> {
+    let files = self.found.iter().filter(|found| found.kind == FoundKind::File);
+    let is_harness_folder = |folder: &&Path| paths::name(folder).starts_with('.');
+    let holders = files.filter_map(|found| found.path.ancestors().skip(1).find(|folder| !is_harness_folder(folder)));
+    holders.filter(|folder| *folder != world.cwd && folder.starts_with(&world.cwd)).collect()
+}
+
+/// Only what lies in the folders above the working folder and `file`, which is the one sample. It walks nothing.
     pub fn above(world: &World, file: &Path) -> Self {
         let mut inventory = Self::default();
         let to_file =
@@ -58,11 +75,16 @@ impl Inventory {
         for folder in paths::down(world.root(), &world.cwd).into_iter().chain(to_file) {
             inventory.add_folder(world, folder, None);
         }
-        inventory.samples = vec![file.to_owned()];
+        inventory.add_synced(world);
+inventory.samples = vec![file.to_owned()];
         inventory
     }
 
-    /// `names`, where the folder's entries are known, saves looking for what is not there.
+    fn add_synced(&mut self, world: &World) {
+self.signs.extend(HARNESSES.iter().map(|harness| harness.name).filter(|name| world.is_synced(name)));
+}
+
+/// `names`, where the folder's entries are known, saves looking for what is not there.
     fn add_folder(&mut self, world: &World, folder: &Path, names: Option<&[OsString]>) {
         let may_hold =
             |path: &str| names.is_none_or(|names| names.iter().any(|name| path.split('/').next() == name.to_str()));
@@ -71,7 +93,7 @@ impl Inventory {
         self.has_shared_files |= !found.is_empty();
         for harness in HARNESSES {
             found.extend(find(&harness.own));
-            let is_there = |path: PathBuf| world.exists(&path) || world.is_link(&path);
+            let is_there = |path: PathBuf| (world.exists(&path) || world.is_link(&path)) && !world.is_bridge(&path);
             if harness.signs.iter().any(|sign| may_hold(sign) && is_there(folder.join(sign))) {
                 self.signs.insert(harness.name);
             }

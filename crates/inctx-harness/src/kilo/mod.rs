@@ -9,6 +9,7 @@ use inctx_core::internal::{Document, Walk, World, paths};
 use inctx_core::{Absence, Cause, Evidence, Piece};
 
 use crate::Harness;
+use crate::bridge::Bridges;
 use crate::common::inline::{self, Importer, Site};
 use crate::common::rule_files;
 use crate::opencode::{Flavour, Session};
@@ -32,7 +33,8 @@ pub(crate) static HARNESS: Harness = Harness {
     },
     signs: &[".kilo", ".kilocode", ".kilocoderules", "kilo.json", "kilo.jsonc"],
     start: |world, _| Box::new(Session::start(world, &KILO)),
-    beyond_reach: &[Role::Rule],
+    bridges: Bridges { home: |world| KILO.home(world), ways: |world, lack| KILO.ways(world, lack), ..Bridges::NONE },
+beyond_reach: &[Role::Rule],
     advice: |role| match role {
         Role::Organisation | Role::User => Some("List it under `instructions` in ~/.config/kilo/kilo.json."),
         Role::Skill => Some("Keep it as .agents/skills/NAME/SKILL.md at the root."),

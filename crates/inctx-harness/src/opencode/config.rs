@@ -10,7 +10,6 @@ use crate::common::upward;
 
 pub(super) struct Config {
     pub settings: Settings,
-    /// The user's own folder of configuration.
     pub global: PathBuf,
     /// Every folder that may hold configuration and skills.
     pub folders: Vec<PathBuf>,
@@ -30,7 +29,12 @@ impl Flavour {
         !self.disables(world, "CLAUDE_CODE") && !self.disables(world, &format!("CLAUDE_CODE_{what}"))
     }
 
-    pub(super) fn extra_folder(&self, world: &World) -> Option<PathBuf> {
+    /// The user's own folder of configuration.
+pub(crate) fn home(&self, world: &World) -> PathBuf {
+world.path_variable("XDG_CONFIG_HOME").unwrap_or_else(|| world.home.join(".config")).join(self.name)
+}
+
+pub(super) fn extra_folder(&self, world: &World) -> Option<PathBuf> {
         world.path_variable(&self.variable("CONFIG_DIR"))
     }
 }
@@ -38,9 +42,8 @@ impl Flavour {
 impl Config {
     /// The user's; the project's from the root down; then those in its own folders. Their lists are joined.
     pub(super) fn read(world: &World, flavour: &Flavour) -> Self {
-        let config_home = world.path_variable("XDG_CONFIG_HOME").unwrap_or_else(|| world.home.join(".config"));
-        let global = config_home.join(flavour.name);
-        let project = if flavour.disables(world, "PROJECT_CONFIG") { Vec::new() } else { upward(world) };
+        let global = flavour.home(world);
+let project = if flavour.disables(world, "PROJECT_CONFIG") { Vec::new() } else { upward(world) };
         let in_folders = |folders: &[&Path]| -> Vec<PathBuf> {
             let of_stem =
                 |stem| folders.iter().flat_map(move |f| ["json", "jsonc"].map(|end| f.join(format!("{stem}.{end}"))));

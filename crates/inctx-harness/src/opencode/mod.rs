@@ -1,5 +1,6 @@
 //! OpenCode, as observed with `opencode run`. Kilo is a fork, and shares this model through [`Flavour`].
 
+mod bridges;
 mod config;
 mod files;
 mod skills;
@@ -13,6 +14,7 @@ use inctx_core::internal::{Model, Pieces, Remedy, World, reads_of, refreshed};
 use inctx_core::{Evidence, Piece, Reason, Step};
 
 use crate::Harness;
+use crate::bridge::Bridges;
 use crate::common::history::{CALL_SIZE, History, read_size};
 use crate::common::{shared, slash_command};
 use crate::unread::Role;
@@ -26,7 +28,8 @@ pub(crate) static HARNESS: Harness = Harness {
     own: Layout { files: &[".opencode/AGENTS.md"], skills: &[".opencode/skills", ".opencode/skill"], ..Layout::NONE },
     signs: &[".opencode", "opencode.json", "opencode.jsonc"],
     start: |world, _| Box::new(Session::start(world, &OPENCODE)),
-    beyond_reach: &[Role::Rule],
+    bridges: Bridges { home: |world| OPENCODE.home(world), ways: |world, lack| OPENCODE.ways(world, lack), ..Bridges::NONE },
+beyond_reach: &[Role::Rule],
     advice: |role| match role {
         Role::Organisation | Role::User => Some("List it under `instructions` in ~/.config/opencode/opencode.json."),
         Role::Skill => Some("Keep it as .agents/skills/NAME/SKILL.md at the root."),

@@ -1,5 +1,6 @@
 //! Pi, as observed in RPC mode.
 
+mod bridges;
 mod files;
 mod skills;
 
@@ -29,7 +30,8 @@ pub(crate) static HARNESS: Harness = Harness {
     own: Layout { files: &[".pi/SYSTEM.md", ".pi/APPEND_SYSTEM.md"], skills: &[".pi/skills"], ..Layout::NONE },
     signs: &[".pi"],
     start: |world, _| Box::new(Session::start(world)),
-    beyond_reach: &[Role::Nested, Role::Rule],
+    bridges: bridges::BRIDGES,
+beyond_reach: &[Role::Nested, Role::Rule],
     advice: |role| match role {
         Role::Organisation | Role::User => Some("Link ~/.pi/agent/AGENTS.md to it, or copy its text there."),
         Role::Nested => {
@@ -50,7 +52,7 @@ struct Setup {
 
 impl Setup {
     fn read(world: &World) -> Self {
-        let folder = world.path_variable("PI_CODING_AGENT_DIR").unwrap_or_else(|| world.home.join(".pi/agent"));
+        let folder = bridges::home(world);
         // The nearest entry at or above the working folder decides.
         let is_trusted = world.is_trusted
             || Layer::read(world, &folder.join("trust.json"), Format::Json)

@@ -30,7 +30,8 @@ pub(crate) static HARNESS: Harness = Harness {
     // The instruction files are Copilot CLI's too, so they do not tell the two apart.
     signs: &[".github/prompts", ".github/chatmodes"],
     start: |world, _| Box::new(Session::start(world, TITLE, at_start(world), nested)),
-    beyond_reach: &[],
+    bridges: crate::copilot_cli::bridges::BRIDGES,
+beyond_reach: &[],
     advice: |role| match role {
         Role::Organisation | Role::User | Role::Local => {
             Some("Link ~/.claude/CLAUDE.md to it, or copy its text there.")

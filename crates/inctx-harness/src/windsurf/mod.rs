@@ -1,5 +1,7 @@
 //! Windsurf's Cascade agent (now Devin Desktop), from docs.devin.ai. Nothing here was observed.
 
+mod bridges;
+
 use std::path::Path;
 
 use inctx_core::internal::frontmatter::{self, Frontmatter, Repair};
@@ -30,7 +32,8 @@ pub(crate) static HARNESS: Harness = Harness {
     },
     signs: &[".windsurf", ".windsurfrules", ".devin/rules", ".devin/skills"],
     start: |world, _| Box::new(Session::start(world, TITLE, at_start(world), in_folder)),
-    beyond_reach: &[],
+    bridges: bridges::BRIDGES,
+beyond_reach: &[],
     advice: |role| match role {
         Role::Organisation => Some("Copy it into /etc/devin/rules."),
         Role::User | Role::Local => Some("Copy its text into ~/.codeium/windsurf/memories/global_rules.md."),
@@ -56,7 +59,7 @@ fn at_start(world: &World) -> Offer {
             offer.always(verbatim(world, &path, Reason::Start));
         }
     }
-    let global = verbatim(world, &world.home.join(".codeium/windsurf/memories/global_rules.md"), Reason::Start);
+    let global = verbatim(world, &bridges::home(world).join("memories/global_rules.md"), Reason::Start);
     offer.always(global.map(|piece| limited(piece, MAX_GLOBAL_CHARS)));
     offer.always(verbatim(world, &world.cwd.join(".windsurfrules"), Reason::Start));
     for folder in paths::down(world.root(), &world.cwd) {

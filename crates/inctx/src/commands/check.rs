@@ -1,8 +1,9 @@
 use anyhow::{Context, Result};
-use inctx_check::{RULES, Severity};
+use inctx_check::{Fixed, RULES, Severity, world_of};
 use inctx_harness::Selected;
 
 use super::HarnessName;
+use crate::render::findings::Repairs;
 use crate::render::page::{PLAIN, Page, STRONG};
 use crate::render::{findings, sarif};
 use crate::{Answer, Format, Global, machine};
@@ -12,6 +13,7 @@ It exits 1 if there is an error or a warning. Notes do not fail it.
 
 Examples:
   inctx check
+  inctx check --diff
   inctx check --format sarif > inctx.sarif
   inctx check --explain over-budget";
 
@@ -25,7 +27,13 @@ pub(crate) struct Args {
     /// Also use the home folder, the environment and other files outside the repository
     #[arg(long)]
     user: bool,
-    /// Describe a rule
+    /// Apply the fixes that lose nothing and need no decision
+#[arg(long)]
+fix: bool,
+/// Show what --fix would change, and change nothing
+#[arg(long, conflicts_with = "fix")]
+diff: bool,
+/// Describe a rule
     #[arg(long, value_name = "RULE")]
     explain: Option<String>,
 }
@@ -43,13 +51,26 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<Answer> {
         page.paragraph(0, rule.about, PLAIN);
         return Ok(page.finish().into());
     }
-    let world = machine::repository(global, args.user)?;
-    let found = inctx_check::check(&world, &args.harness)?;
-    let output = match global.format {
-        Format::Text => findings::text(&world, &found),
-        Format::Json => findings::json(&world, &found),
-        Format::Github => findings::github(&world, &found),
-        Format::Sarif => sarif::log(&world, &found),
-    };
-    Ok(Answer { output, has_findings: found.iter().any(|finding| finding.severity != Severity::Note) })
+    let draft = machine::repository(global, args.user)?;
+let mut world = world_of(&draft);
+let (found, repairs) = if args.fix || args.diff {
+    let Fixed { draft, fixed, remaining } = inctx_check::fix(draft, &args.harness)?;
+    let changes = draft.changes();
+    if args.fix {
+        inctx_edit::commit(&changes)?;
+        world = world_of(&draft);
+    }
+    (remaining, Some(Repairs { fixed, changes, is_written: args.fix }))
+} else {
+    (inctx_check::check(&world, &args.harness)?, None)
+};
+let unwritten = repairs.iter().filter(|repairs| !repairs.is_written).flat_map(|repairs| &repairs.fixed);
+let standing: Vec<_> = unwritten.chain(&found).cloned().collect();
+let output = match global.format {
+    Format::Text => findings::text(&world, &found, repairs.as_ref()),
+    Format::Json => findings::json(&world, &standing, repairs.as_ref()),
+    Format::Github => findings::github(&world, &standing),
+    Format::Sarif => sarif::log(&world, &standing),
+};
+Ok(Answer { output, has_findings: standing.iter().any(|finding| finding.severity != Severity::Note) })
 }

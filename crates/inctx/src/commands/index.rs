@@ -1,8 +1,8 @@
-use std::io::Write;
+
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use atomic_write_file::AtomicWriteFile;
+
 use inctx_check::index;
 use inctx_core::internal::Document;
 use serde_json::json;
@@ -38,9 +38,8 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<String> {
     let changed = text != file.text;
     if changed {
         // The target is written, since an atomic write would replace a link.
-        let mut out = AtomicWriteFile::open(&file.real).with_context(context)?;
-        out.write_all(text.as_bytes()).and_then(|()| out.commit()).with_context(context)?;
-    }
+        inctx_edit::write_file(&file.real, text.as_bytes()).with_context(context)?;
+}
     let (pages, folded, bytes) = (index.pages, index.folded, index.text.len());
     if global.format == Format::Json {
         let fields = json!({"path": json::path(&file.real), "changed": changed, "pages": pages, "folded": folded, "bytes": bytes});

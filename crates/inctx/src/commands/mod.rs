@@ -6,6 +6,7 @@ pub(crate) mod demo;
 pub(crate) mod explain;
 pub(crate) mod index;
 pub(crate) mod init;
+pub(crate) mod sync;
 pub(crate) mod why;
 
 use std::ffi::OsStr;

@@ -2,18 +2,41 @@
 
 use inctx_check::{Finding, Severity};
 use inctx_core::internal::World;
+use inctx_edit::Change;
 use serde_json::{Value, json};
 
 use super::page::{BAD, DIM, GOOD, PLAIN, Page, STRONG, WARN, clean};
-use super::{json, words};
+use super::{changes, json, words};
 
 /// The message, and then the fix.
 pub(super) fn advice(finding: &Finding) -> String {
     finding.fix.iter().fold(finding.message.clone(), |message, fix| format!("{message} Fix: {fix}"))
 }
 
-pub(crate) fn text(world: &World, findings: &[Finding]) -> String {
-    let mut page = Page::default();
+/// What `--fix` changed, or would.
+pub(crate) struct Repairs {
+    pub fixed: Vec<Finding>,
+    pub changes: Vec<Change>,
+    pub is_written: bool,
+}
+
+fn place(world: &World, finding: &Finding) -> String {
+    world.show(&finding.path) + &finding.line.map(|line| format!(":{line}")).unwrap_or_default()
+}
+
+pub(crate) fn text(world: &World, findings: &[Finding], repairs: Option<&Repairs>) -> String {
+let mut page = Page::default();
+if let Some(Repairs { fixed, changes, is_written }) = repairs {
+    changes.iter().filter(|_| !is_written).for_each(|change| page.quote(&change.diff(&world.show(&change.path))));
+    page.blank();
+    for finding in fixed {
+        let label = format!("{}[{}] ", if *is_written { "fixed" } else { "would fix" }, finding.rule);
+        page.line(&[(&label, GOOD), (&place(world, finding), STRONG)]);
+    }
+    if fixed.is_empty() {
+        page.paragraph(0, "No finding has a safe fix.", DIM);
+    }
+}
     for finding in findings {
         let style = match finding.severity {
             Severity::Error => BAD,
@@ -21,10 +44,9 @@ pub(crate) fn text(world: &World, findings: &[Finding]) -> String {
             Severity::Note => DIM,
         };
         let label = format!("{}[{}] ", words::name_of(finding.severity), finding.rule);
-        let line = finding.line.map(|line| format!(":{line}")).unwrap_or_default();
         page.blank();
-        page.line(&[(&label, style), (&(world.show(&finding.path) + &line), STRONG)]);
-        page.paragraph(2, &finding.message, PLAIN);
+page.line(&[(&label, style), (&place(world, finding), STRONG)]);
+page.paragraph(2, &finding.message, PLAIN);
         finding.fix.iter().for_each(|fix| page.labelled(&[("  fix: ", DIM)], fix, PLAIN));
     }
     page.blank();
@@ -36,17 +58,21 @@ pub(crate) fn text(world: &World, findings: &[Finding]) -> String {
         count(Severity::Note, "note", "notes"),
     ];
     match findings {
-        [] => page.paragraph(0, "No findings.", GOOD),
+        [] if repairs.is_some_and(|repairs| !repairs.fixed.is_empty()) => page.paragraph(0, "No other findings.", GOOD),
+[] => page.paragraph(0, "No findings.", GOOD),
         _ => {
             page.paragraph(0, &format!("{}. `inctx check --explain RULE` describes a rule.", counts.join(", ")), STRONG)
         }
     }
-    let remarks = world.notes().into_iter().filter(|note| note.path.is_none());
+    if findings.iter().any(|finding| finding.edit.is_some()) {
+page.paragraph(0, "`inctx check --diff` shows the safe fixes, and `--fix` applies them.", PLAIN);
+}
+let remarks = world.notes().into_iter().filter(|note| note.path.is_none());
     remarks.for_each(|note| page.paragraph(0, &note.message, DIM));
     page.finish()
 }
 
-pub(crate) fn json(world: &World, findings: &[Finding]) -> String {
+pub(crate) fn json(world: &World, findings: &[Finding], repairs: Option<&Repairs>) -> String {
     let object = |finding: &Finding| {
         json!({
             "rule": finding.rule,
@@ -58,7 +84,12 @@ pub(crate) fn json(world: &World, findings: &[Finding]) -> String {
             "fix": finding.fix,
         })
     };
-    json::document(world, json!({"findings": findings.iter().map(object).collect::<Value>()}))
+    let mut fields = json!({"findings": findings.iter().map(object).collect::<Value>()});
+if let Some(Repairs { fixed, changes, is_written }) = repairs {
+    fields["fixed"] = fixed.iter().filter(|_| *is_written).map(object).collect();
+    fields["changes"] = changes.iter().map(|change| changes::json(world, change)).collect();
+}
+json::document(world, fields)
 }
 
 /// Workflow commands. Cleaning leaves no line end with which a file's text could start a command of its own.

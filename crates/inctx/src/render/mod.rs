@@ -1,5 +1,6 @@
 //! Answers as text for a terminal, and as JSON.
 
+pub(crate) mod changes;
 pub(crate) mod coverage;
 pub(crate) mod findings;
 pub(crate) mod json;
@@ -9,6 +10,7 @@ pub(crate) mod page;
 pub(crate) mod places;
 pub(crate) mod sarif;
 pub(crate) mod session;
+pub(crate) mod sync;
 
 mod losses;
 mod table;

@@ -1,0 +1,154 @@
+//! Makes the shared sources reach each harness, by the smallest bridges that its model says will work.
+
+mod adopt;
+mod plan;
+mod reach;
+mod search;
+mod view;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use inctx_core::internal::World;
+use inctx_edit::{Change, Conflict, Draft, Error, Lock};
+use inctx_harness::inventory::{Inventory, is_ignored};
+use inctx_harness::team::{Basis, Team};
+use inctx_harness::{HARNESSES, Selected};
+
+pub use plan::Purpose;
+pub use reach::{Missing, Repeat};
+
+use plan::Plan;
+use view::Stage;
+
+#[derive(Default)]
+pub struct Request {
+    pub harnesses: Vec<Selected>,
+    pub copy: bool,
+    pub adopt: bool,
+    /// For the home folder's files. The draft's working folder must then be one with no project.
+    pub user: bool,
+}
+
+/// A person's file that stays where it is.
+pub struct Left {
+    pub path: PathBuf,
+    pub why: String,
+}
+
+#[derive(Default)]
+pub struct Report {
+    pub harnesses: Vec<Selected>,
+    /// In the order that they must be written.
+    pub changes: Vec<Change>,
+    pub lock: PathBuf,
+    pub purposes: BTreeMap<PathBuf, Purpose>,
+    pub conflicts: Vec<Conflict>,
+    /// From where to where.
+    pub adopted: Vec<(PathBuf, PathBuf)>,
+    pub left: Vec<Left>,
+    pub missing: Vec<Missing>,
+    pub repeats: Vec<Repeat>,
+    pub notes: Vec<String>,
+}
+
+fn read_lock(draft: &Draft, is_user: bool) -> Result<Lock, Error> {
+    let world = draft.world();
+    Lock::of_sync(draft, if is_user { &world.home } else { world.root() }, is_user)
+}
+
+/// What would bring the draft's bridges up to date. Nothing is written.
+pub fn plan(mut draft: Draft, request: &Request) -> Result<Report, Error> {
+    let mut lock = read_lock(&draft, request.user)?;
+    let mut report = Report { lock: lock.path().to_owned(), ..Report::default() };
+    let adopters = if request.adopt { adopt::run(&mut draft, &mut lock, &mut report) } else { Vec::new() };
+    *lock.copies() |= request.copy;
+
+    let bare = lock.without_own(&draft);
+    let world = bare.world();
+    let inventory = if request.user { Inventory::of_user(&world) } else { Inventory::of_project(&world) };
+    let remembered = lock.harnesses().iter().filter_map(|name| name.parse().ok()).chain(adopters).collect();
+    report.harnesses = team(&world, request, &inventory, remembered, &mut report.notes);
+    *lock.harnesses() = report.harnesses.iter().map(Selected::label).collect();
+
+    let stage = Stage::new(bare, &lock, inventory, request.user);
+    let mut plan = Plan::new(*lock.copies());
+    for selected in &report.harnesses {
+        plan = search::bridged(&stage, &lock, selected, plan);
+    }
+    report.conflicts = lock.reconcile(&mut draft, &plan.wanted(&world));
+    lock.write(&mut draft)?;
+
+    let after = draft.world();
+    lock.mark(&draft, &after);
+    for selected in &report.harnesses {
+        let view = stage.view(&after, selected);
+        report.missing.extend(reach::missing(&after, selected, &view));
+        report.repeats.extend(reach::repeats(selected, &stage.root_survey(&world, selected), &view.root));
+    }
+    report.changes = draft.changes();
+    report.notes.extend(plan.caveats(&report.changes));
+    report.purposes = plan.purposes();
+    if !request.user {
+        report.notes.extend(ignored_note(&after, &report.changes));
+    }
+    report.notes.extend(world.notes().into_iter().filter(|note| note.path.is_none()).map(|note| note.message));
+    Ok(report)
+}
+
+/// What would take back all that was written and moved.
+pub fn undo(mut draft: Draft, is_user: bool) -> Result<Report, Error> {
+    let mut lock = read_lock(&draft, is_user)?;
+    let conflicts = lock.reconcile(&mut draft, &BTreeMap::new());
+    let world = draft.world();
+    let left = |(from, path): (PathBuf, PathBuf)| {
+        let why = format!("It keeps the text of {}, since one of the two changed after the move.", world.show(&from));
+        Left { path, why }
+    };
+    let left = lock.take_back_moves(&mut draft).into_iter().map(left).collect();
+    lock.write(&mut draft)?;
+    Ok(Report { changes: draft.changes(), lock: lock.path().to_owned(), conflicts, left, ..Report::default() })
+}
+
+/// A harness stays once it is synced, unless `inctx.toml` lists the team's and none is asked for.
+fn team(
+    world: &World,
+    request: &Request,
+    inventory: &Inventory,
+    remembered: Vec<Selected>,
+    notes: &mut Vec<String>,
+) -> Vec<Selected> {
+    let usual = Team::choose(world, &[], inventory);
+    let is_installed = |selected: &Selected| {
+        let home = (selected.harness.bridges.home)(world);
+        world.is_folder(&home) && !home.ends_with(".agents")
+    };
+    let mut chosen = match &usual.basis {
+        _ if !request.harnesses.is_empty() => [Team::choose(world, &request.harnesses, inventory).harnesses, remembered].concat(),
+        _ if request.user => HARNESSES.into_iter().map(Selected::from).filter(is_installed).chain(remembered).collect(),
+        Basis::Config(_) => usual.harnesses.clone(),
+        _ if remembered.is_empty() => usual.harnesses.clone(),
+        // Once the harnesses are known, `AGENTS.md` alone suggests no other.
+        _ => {
+            let signed = usual.harnesses.iter().filter(|found| inventory.signs.contains(found.harness.name));
+            remembered.into_iter().chain(signed.cloned()).collect()
+        }
+    };
+    // In this order a later harness can use an earlier one's bridges, and the order of flags changes nothing.
+    chosen.sort_by_key(|selected| HARNESSES.iter().position(|harness| harness.name == selected.harness.name));
+    chosen.dedup_by_key(|selected| selected.harness.name);
+    if let Basis::Config(path) = &usual.basis {
+        let is_listed = |name| usual.harnesses.iter().any(|listed| listed.harness.name == name);
+        notes.extend(chosen.iter().map(|selected| selected.harness.name).filter(|name| !is_listed(*name)).map(|name| {
+            format!("Add {name} to `harnesses` in {}, or a plain `inctx sync` removes its bridges.", world.show(path))
+        }));
+    }
+    chosen
+}
+
+fn ignored_note(world: &World, changes: &[Change]) -> Option<String> {
+    let written = changes.iter().filter(|change| change.after.is_some()).map(|change| &*change.path);
+    let ignored: Vec<&Path> = written.filter(|path| is_ignored(world, path)).collect();
+    let others = if ignored.len() > 1 { format!(" and {} more", ignored.len() - 1) } else { String::new() };
+    Some(format!("Git ignores {}{others}, so each teammate must run `inctx sync` too.", world.show(ignored.first()?)))
+}

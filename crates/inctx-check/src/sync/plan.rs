@@ -1,0 +1,126 @@
+//! The bridges that were chosen, and the files that they make.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use inctx_core::internal::{Walk, World, paths};
+use inctx_edit::settings::Setting;
+use inctx_edit::{Change, Node, Wanted};
+use inctx_harness::Harness;
+use inctx_harness::bridge::Bridge;
+
+#[derive(Clone)]
+pub(super) struct Plan {
+    copies: bool,
+    bridges: BTreeMap<PathBuf, Vec<(&'static Harness, Bridge)>>,
+}
+
+/// Why inctx keeps something at a path.
+pub struct Purpose {
+    pub harnesses: BTreeSet<&'static str>,
+    /// `link`, `copy`, `import`, `rule` or `setting`.
+    pub kind: &'static str,
+    /// What it copies or links to.
+    pub sources: Vec<PathBuf>,
+    /// The import lines or the settings' names.
+    pub details: Vec<String>,
+}
+
+impl Plan {
+    pub(super) fn new(copies: bool) -> Self {
+        Self { copies, bridges: BTreeMap::new() }
+    }
+
+    pub(super) fn add(&mut self, harness: &'static Harness, way: &[Bridge]) {
+        for bridge in way {
+            let there = self.bridges.entry(bridge.at().to_owned()).or_default();
+            if !there.iter().any(|(_, other)| other == bridge) {
+                there.push((harness, bridge.clone()));
+            }
+        }
+    }
+
+    /// Whether the path is free, or has bridges that can share a file with this one.
+    pub(super) fn has_room_for(&self, bridge: &Bridge) -> bool {
+        self.bridges.get(bridge.at()).into_iter().flatten().all(|(_, other)| match (bridge, other) {
+            (Bridge::Import { .. } | Bridge::Copy { .. }, Bridge::Import { .. } | Bridge::Copy { .. }) => true,
+            (Bridge::Setting { .. }, Bridge::Setting { .. }) => true,
+            _ => bridge == other,
+        })
+    }
+
+    pub(super) fn wanted(&self, world: &World) -> BTreeMap<PathBuf, Wanted> {
+        let mut wanted = BTreeMap::new();
+        for (at, bridges) in &self.bridges {
+            let (mut parts, mut settings) = (Vec::new(), Vec::new());
+            for (_, bridge) in bridges {
+                match bridge {
+                    Bridge::Link { to, .. } if self.copies => wanted.extend(copies(world, at, to)),
+                    Bridge::Link { to, .. } => {
+                        let target = paths::route(&world.real(paths::parent(at)), &beside_real(world, to));
+                        wanted.insert(at.clone(), Wanted::Whole(Node::Link(target.into())));
+                    }
+                    Bridge::Rule { text, .. } => drop(wanted.insert(at.clone(), Wanted::Whole(Node::file(&**text)))),
+                    Bridge::Import { line: text, .. } | Bridge::Copy { text, .. } => parts.push(&**text),
+                    Bridge::Setting { setting, .. } => add_setting(&mut settings, setting),
+                }
+            }
+            wanted.extend((!parts.is_empty()).then(|| (at.clone(), Wanted::Block(parts.join("\n\n")))));
+            wanted.extend((!settings.is_empty()).then(|| (at.clone(), Wanted::Settings(settings))));
+        }
+        wanted
+    }
+
+    pub(super) fn purposes(&self) -> BTreeMap<PathBuf, Purpose> {
+        let purpose = |bridges: &Vec<(&'static Harness, Bridge)>| {
+            let mut purpose = Purpose { harnesses: BTreeSet::new(), kind: "", sources: Vec::new(), details: Vec::new() };
+            for (harness, bridge) in bridges {
+                let (kind, source, detail) = match bridge {
+                    Bridge::Link { to, .. } => (if self.copies { "copy" } else { "link" }, Some(to), None),
+                    Bridge::Import { line, .. } => ("import", None, Some(line.clone())),
+                    Bridge::Copy { from, .. } => ("copy", Some(from), None),
+                    Bridge::Rule { from, .. } => ("rule", Some(from), None),
+                    Bridge::Setting { setting, .. } => ("setting", None, Some(setting.key.join("."))),
+                };
+                purpose.kind = kind;
+                purpose.harnesses.insert(harness.name);
+                purpose.sources.extend(source.cloned());
+                purpose.details.extend(detail.filter(|detail| !purpose.details.contains(detail)));
+            }
+            purpose
+        };
+        self.bridges.iter().map(|(at, bridges)| (at.clone(), purpose(bridges))).collect()
+    }
+
+    pub(super) fn caveats(&self, changes: &[Change]) -> BTreeSet<String> {
+        let changed = changes.iter().filter_map(|change| self.bridges.get(&change.path)).flatten();
+        changed.filter_map(|(harness, bridge)| (harness.bridges.caveat)(bridge)).map(str::to_owned).collect()
+    }
+}
+
+/// `path` by its own name, in the real folder that it is in.
+fn beside_real(world: &World, path: &Path) -> PathBuf {
+    world.real(paths::parent(path)).join(path.file_name().unwrap_or_default())
+}
+
+/// Of two numbers for one limit, the larger serves both.
+fn add_setting(settings: &mut Vec<Setting>, new: &Setting) {
+    match settings.iter_mut().find(|old| !old.is_item && old.key == new.key) {
+        Some(old) if old.value.as_u64() < new.value.as_u64() => *old = new.clone(),
+        Some(_) => {}
+        None => settings.push(new.clone()),
+    }
+}
+
+/// In place of a link. What git ignores in a skill's folder, such as a key or a cache, is not copied.
+fn copies(world: &World, at: &Path, to: &Path) -> Vec<(PathBuf, Wanted)> {
+    let is_ignored = |path: &Path| inctx_harness::inventory::is_ignored(world, path);
+    let copy = |from: &PathBuf| {
+        let file = world.read(from).filter(|file| file.unread_bytes() == 0)?;
+        let place = paths::resolve(at, from.strip_prefix(to).ok()?);
+        let node = Node::File { bytes: file.bytes().into(), like: Some(file.real.clone()) };
+        (!is_ignored(from) || is_ignored(&place)).then_some((place, Wanted::Whole(node)))
+    };
+    let files = if world.is_folder(to) { world.files_under(to, Walk::ALL) } else { vec![to.to_owned()] };
+    files.iter().filter_map(copy).collect()
+}

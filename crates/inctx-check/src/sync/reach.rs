@@ -1,0 +1,75 @@
+//! What still does not arrive with the bridges in place, and what they make arrive twice.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use inctx_core::internal::{World, plain_text};
+use inctx_core::{Piece, Source};
+use inctx_harness::bridge::Kind;
+use inctx_harness::inventory::is_ignored;
+use inctx_harness::survey::Survey;
+use inctx_harness::{Harness, Selected};
+
+use super::view::View;
+
+pub struct Missing {
+    pub harness: &'static Harness,
+    pub path: PathBuf,
+    /// Whether only a session that starts below the root lacks it.
+    pub only_from_subfolder: bool,
+    pub why: String,
+    pub fix: Option<String>,
+}
+
+pub struct Repeat {
+    pub harness: &'static Harness,
+    pub path: PathBuf,
+    /// The files that carry it.
+    pub carriers: Vec<PathBuf>,
+    pub tokens: usize,
+}
+
+pub(super) fn missing(world: &World, selected: &Selected, view: &View) -> Vec<Missing> {
+    let (harness, title) = (selected.harness, selected.harness.title);
+    let missing = view.losses.values().map(|loss| {
+        let has_way = !(harness.bridges.ways)(world, &loss.lack).is_empty();
+        let (why, fix) = match loss.lack.kind {
+            Kind::Skill => (loss.why.clone(), loss.fix.clone()),
+            _ if has_way && !loss.lack.is_personal && is_ignored(world, &loss.lack.path) => {
+                (format!("{} Git ignores it, so inctx makes no copy of it.", loss.why), None)
+            }
+            _ if !has_way && !loss.lack.globs.is_empty() => (format!("{title} has no rules for some files only."), None),
+            _ => (loss.why.clone(), loss.fix.clone()),
+        };
+        Missing { harness, path: loss.lack.path.clone(), only_from_subfolder: !loss.is_from_root, why, fix }
+    });
+    missing.collect()
+}
+
+/// Each piece that a survey saw arrive, with its words.
+fn arrivals(survey: &Survey) -> Vec<(&Piece, String)> {
+    let pieces = survey.outcomes.values().flat_map(|outcome| &outcome.pieces);
+    let distinct: BTreeMap<_, _> = pieces.map(|piece| (Arc::as_ptr(piece), &**piece)).collect();
+    distinct.into_values().map(|piece| (piece, plain_text(piece))).collect()
+}
+
+pub(super) fn repeats(selected: &Selected, before: &Survey, after: &Survey) -> Vec<Repeat> {
+    let (old, new) = (arrivals(before), arrivals(after));
+    let repeat = |meant: &Arc<Piece>| {
+        let words = plain_text(meant);
+        let carriers = |arrivals: &[(&Piece, String)]| -> Vec<PathBuf> {
+            let carries = |(piece, text): &&(&Piece, String)| {
+                let is_the_skill = || piece.source == meant.source && piece.sha256() == meant.sha256();
+                if meant.source == Source::File { !piece.is_entry() && text.contains(&words) } else { is_the_skill() }
+            };
+            arrivals.iter().filter(carries).filter_map(|(piece, _)| Some(piece.path()?.to_owned())).collect()
+        };
+        let mut now = carriers(&new);
+        now.sort();
+        let path = meant.path()?.to_owned();
+        let is_new = now.len() > 1 && now.len() > carriers(&old).len() ;
+        is_new.then(|| Repeat { harness: selected.harness, path, carriers: now, tokens: meant.tokens() })
+    };
+    after.outcomes.values().filter_map(|outcome| outcome.meant.as_ref()).filter_map(repeat).collect()
+}

@@ -1,0 +1,82 @@
+//! Tries a harness's ways against its model, and keeps those that work.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsString;
+
+use inctx_core::internal::World;
+use inctx_edit::Lock;
+use inctx_harness::Selected;
+use inctx_harness::bridge::{Bridge, Kind, Lack, Way};
+use inctx_harness::inventory::is_ignored;
+
+use super::plan::Plan;
+use super::view::{Stage, View};
+
+/// A bridge can hide another file, whose own bridge brings its imports, five levels deep, each with a few ways.
+const MAX_ROUNDS: usize = 24;
+
+/// `plan` with the bridges for one more harness.
+pub(super) fn bridged(stage: &Stage, lock: &Lock, selected: &Selected, start: Plan) -> Plan {
+    let harness = selected.harness;
+    let look = |plan: &Plan| {
+        let (world, blocked) = stage.with(plan);
+        (stage.view(&world, selected), world, blocked)
+    };
+    let (mut view, mut world, _) = look(&start);
+    let (unaided, mut plan) = (view.total(), start.clone());
+    let kept = standing_links(&world, lock, selected, &view);
+    if !kept.is_empty() {
+        plan.add(harness, &kept);
+        (view, world, _) = look(&plan);
+    }
+
+    let mut tried: BTreeMap<OsString, Vec<Way>> = BTreeMap::new();
+    for _ in 0..MAX_ROUNDS {
+        // Each lack's next way is tried at once, since a repository may have thousands.
+        let mut losses: Vec<_> = view.losses.iter().filter(|(_, loss)| !loss.follows_importer).collect();
+        losses.sort_by_key(|(_, loss)| loss.lack.kind);
+        let (mut trial, mut attempts) = (plan.clone(), Vec::new());
+        for (real, loss) in losses {
+            let tried = tried.entry(real.clone()).or_default();
+            let fits = |bridge: &Bridge| trial.has_room_for(bridge) && stage.accepts(bridge) && !leaks(&world, bridge);
+            let mut ways = (harness.bridges.ways)(&world, &loss.lack).into_iter();
+            if let Some(way) = ways.find(|way| !tried.contains(way) && way.iter().all(fits)) {
+                trial.add(harness, &way);
+                tried.push(way.clone());
+                attempts.push((real.clone(), way));
+            }
+        }
+        if attempts.is_empty() {
+            break;
+        }
+        let (after, after_world, blocked) = look(&trial);
+        let blocked: BTreeSet<_> = blocked.iter().map(|path| &**path).collect();
+        let is_blocked = |bridge: &Bridge| blocked.range(bridge.at()..).next().is_some_and(|path| path.starts_with(bridge.at()));
+        let count = attempts.len();
+        attempts.retain(|(real, way)| after.count(real) < view.count(real) && !way.iter().any(is_blocked));
+        attempts.iter().for_each(|(_, way)| plan.add(harness, way));
+        if attempts.len() == count {
+            (view, world) = (after, after_world);
+        } else if !attempts.is_empty() {
+            (view, world, _) = look(&plan);
+        }
+    }
+    if view.total() > unaided { start } else { plan }
+}
+
+/// Links to `AGENTS.md` that an earlier run made. What needed one may be one person's file, such as `CLAUDE.local.md`,
+/// and a teammate's run must not take the link away.
+fn standing_links(world: &World, lock: &Lock, selected: &Selected, view: &View) -> Way {
+    let arriving = view.root.outcomes.iter().filter(|(real, _)| view.count(real) == 0);
+    let files = arriving.filter_map(|(_, outcome)| Lack::of(world, outcome)).filter(|lack| lack.kind == Kind::File);
+    let bridges = files.flat_map(|lack| (selected.harness.bridges.ways)(world, &lack)).flatten();
+    bridges.filter(|bridge| matches!(bridge, Bridge::Link { at, .. } if lock.has_link(at) && !world.holds_file(at))).collect()
+}
+
+/// Whether it would copy a file that git ignores, which may be private, into one that gets committed.
+fn leaks(world: &World, bridge: &Bridge) -> bool {
+    let (Bridge::Copy { at, from, .. } | Bridge::Rule { at, from, .. }) = bridge else { return false };
+    let real = world.real(from);
+let is_private = is_ignored(world, &real) || real.starts_with(world.root().join(".git"));
+from.starts_with(world.root()) && is_private && !is_ignored(world, at)
+}

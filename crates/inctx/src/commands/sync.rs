@@ -1,0 +1,62 @@
+use anyhow::Result;
+use inctx_check::sync::{self, Request};
+use inctx_harness::Selected;
+
+use super::HarnessName;
+use crate::render::sync::{self as render, Mode};
+use crate::{Answer, Format, Global, machine};
+
+const HELP: &str = "\
+It changes only what it wrote itself. It exits 1 if one of those was edited.
+
+Examples:
+  inctx sync --dry-run
+  inctx sync --harness claude-code --harness gemini-cli
+  inctx sync --adopt";
+
+/// Make AGENTS.md, .agents/rules and .agents/skills reach every harness
+#[derive(clap::Args)]
+#[command(after_help = HELP)]
+pub(crate) struct Args {
+    /// A harness to add; may be repeated [default: those that the team uses]
+    #[arg(long, value_name = "NAME", value_delimiter = ',', value_parser = HarnessName)]
+    harness: Vec<Selected>,
+    /// Change nothing, and exit 1 if something is out of date
+    #[arg(long, conflicts_with_all = ["dry_run", "undo"])]
+    check: bool,
+    /// Change nothing, and show a diff
+    #[arg(long)]
+    dry_run: bool,
+    /// Write copies in place of links, now and in later runs
+    #[arg(long)]
+    copy: bool,
+    /// Work on ~/.agents and the harnesses' folders in your home, not on the repository
+    #[arg(long)]
+    user: bool,
+    /// First move CLAUDE.md and the harnesses' own rules into the shared files
+    #[arg(long, conflicts_with = "user")]
+    adopt: bool,
+    /// Take back all that was written and moved
+    #[arg(long, conflicts_with_all = ["adopt", "copy", "harness"])]
+    undo: bool,
+}
+
+pub(crate) fn run(global: &Global, args: &Args) -> Result<Answer> {
+    let draft = if args.user { machine::home(global)? } else { machine::repository(global, false)? };
+    let world = draft.world();
+    let request = Request { harnesses: args.harness.clone(), copy: args.copy, adopt: args.adopt, user: args.user };
+    let report = if args.undo { sync::undo(draft, args.user)? } else { sync::plan(draft, &request)? };
+    let mode = match (args.check, args.dry_run) {
+        (true, _) => Mode::Check,
+        (_, true) => Mode::DryRun,
+        _ => Mode::Write,
+    };
+    if mode == Mode::Write {
+        inctx_edit::commit(&report.changes)?;
+    }
+    let output = match global.format {
+        Format::Json => render::json(&world, &report, mode),
+        _ => render::text(&world, &report, mode, args.undo),
+    };
+    Ok(Answer { output, has_findings: !report.conflicts.is_empty() || (args.check && !report.changes.is_empty()) })
+}

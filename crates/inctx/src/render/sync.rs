@@ -1,0 +1,147 @@
+//! What `inctx sync` did or would do, and what still does not arrive.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use inctx_check::sync::{Missing, Purpose, Report};
+use inctx_core::internal::World;
+use inctx_edit::Change;
+use serde_json::{Value, json};
+
+use super::page::{DIM, GOOD, PLAIN, Page, STRONG, WARN};
+use super::{changes, json, words};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Mode {
+    Write,
+    DryRun,
+    Check,
+}
+
+/// That of the path, or of the linked folder that it is a copy in.
+fn purpose<'a>(report: &'a Report, path: &Path) -> Option<&'a Purpose> {
+    path.ancestors().find_map(|above| report.purposes.get(above))
+}
+
+fn shown(world: &World, paths: &[PathBuf]) -> String {
+    words::some_of(&paths.iter().map(|path| world.show(path)).collect::<Vec<_>>(), 3)
+}
+
+fn about(world: &World, purpose: &Purpose) -> String {
+    let (sources, details) = (shown(world, &purpose.sources), words::some_of(&purpose.details, 3));
+    let what = match purpose.kind {
+        "link" => format!("a link to {sources}"),
+        "rule" => format!("{sources} in its dialect"),
+        "import" => format!("imports {details}"),
+        "setting" => format!("sets {details}"),
+        _ => format!("a copy of {sources}"),
+    };
+    format!("{}: {what}", purpose.harnesses.iter().copied().collect::<Vec<_>>().join(", "))
+}
+
+pub(crate) fn text(world: &World, report: &Report, mode: Mode, is_undo: bool) -> String {
+    let mut page = Page::default();
+    let listed: Vec<_> = report.changes.iter().filter(|change| change.path != report.lock).collect();
+    let moved_to = |change: &Change| report.adopted.iter().find(|(from, _)| *from == change.path).map(|(_, into)| into);
+    for change in &listed {
+        let moved = moved_to(change).map(|into| format!("Its text is now in {}.", world.show(into)));
+        let bridge = purpose(report, &change.path).filter(|_| change.after.is_some()).map(|one| about(world, one));
+        changes::write(&mut page, world, change, &moved.into_iter().chain(bridge).collect::<Vec<_>>().join(" "));
+    }
+    if mode == Mode::DryRun {
+        changes::write_diffs(&mut page, world, &listed);
+    }
+    let way_out = "Move what you want to keep into the source, remove the file or inctx's part of it, and run this again.";
+    report.conflicts.iter().for_each(|conflict| changes::write_conflict(&mut page, world, conflict, way_out));
+    for left in &report.left {
+        page.blank();
+        page.line(&[("left ", WARN), (&world.show(&left.path), STRONG)]);
+        page.paragraph(2, &left.why, PLAIN);
+    }
+    write_missing(&mut page, world, &report.missing);
+    for repeat in &report.repeats {
+        page.blank();
+        page.line(&[("twice ", WARN), (&world.show(&repeat.path), STRONG)]);
+        let (title, carriers) = (repeat.harness.title, shown(world, &repeat.carriers));
+        page.paragraph(2, &format!("{title} gets it through {carriers}, at about {} tokens each.", repeat.tokens), PLAIN);
+    }
+    page.blank();
+    report.notes.iter().for_each(|note| page.labelled(&[("note  ", WARN)], note, PLAIN));
+    page.blank();
+    page.paragraph(0, &summary(world, report, listed.len(), mode, is_undo), if report.conflicts.is_empty() { GOOD } else { WARN });
+    page.finish()
+}
+
+fn write_missing(page: &mut Page, world: &World, missing: &[Missing]) {
+    let mut groups: BTreeMap<_, Vec<PathBuf>> = BTreeMap::new();
+    for one in missing {
+        groups.entry((one.harness.name, one.only_from_subfolder, &one.why, &one.fix)).or_default().push(one.path.clone());
+    }
+    for ((harness, only_from_subfolder, why, fix), paths) in groups {
+        let from = if only_from_subfolder { ", from a subfolder" } else { "" };
+        page.blank();
+        page.labelled(&[(&format!("missing on {harness}{from}: "), WARN)], &shown(world, &paths), STRONG);
+        page.paragraph(2, why, PLAIN);
+        fix.iter().for_each(|fix| page.labelled(&[("  fix: ", DIM)], fix, PLAIN));
+    }
+}
+
+fn summary(world: &World, report: &Report, count: usize, mode: Mode, is_undo: bool) -> String {
+    let files = words::count(count, "file", "files");
+    let names: Vec<_> = report.harnesses.iter().map(words::harness).collect();
+    let team = if is_undo { String::new() } else { format!(" for {}", names.join(", ")) };
+    let done = match mode {
+        _ if !is_undo && names.is_empty() => "No harness has a folder in your home; name one with --harness.".into(),
+        _ if report.changes.is_empty() && is_undo => "There is nothing to undo.".into(),
+        _ if report.changes.is_empty() => format!("Nothing to change{team}."),
+        Mode::Write if is_undo => format!("Changed {files} back."),
+        Mode::Write => format!("Changed {files}{team}. {} records what is inctx's; keep it with them.", world.show(&report.lock)),
+        _ if count == 0 => format!("{} is out of date. Run `inctx sync`.", world.show(&report.lock)),
+        Mode::DryRun => format!("It would change {files}{team}. Nothing was written."),
+        Mode::Check => format!("Out of date{team}: {files}. Run `inctx sync`."),
+    };
+    match report.conflicts.len() {
+        0 if mode == Mode::Write && !is_undo && report.missing.is_empty() && !names.is_empty() => {
+            format!("{done} Every shared source is predicted to arrive.")
+        }
+        0 => done,
+        many => format!("{done} {} to settle.", words::count(many, "conflict", "conflicts")),
+    }
+}
+
+pub(crate) fn json(world: &World, report: &Report, mode: Mode) -> String {
+    let paths = |paths: &[PathBuf]| paths.iter().map(json::path).collect::<Value>();
+    let change = |change: &Change| {
+        let mut fields = changes::json(world, change);
+        let bridge = purpose(report, &change.path).filter(|_| change.after.is_some());
+        fields["bridge"] = json!(bridge.map(|purpose| purpose.kind));
+        fields["harnesses"] = bridge.iter().flat_map(|purpose| purpose.harnesses.iter().copied()).collect();
+        fields
+    };
+    let missing = report.missing.iter().map(|one| {
+        json!({
+            "harness": one.harness.name,
+            "path": json::path(&one.path),
+            "only_from_subfolder": one.only_from_subfolder,
+            "why": one.why,
+            "fix": one.fix,
+        })
+    });
+    let twice = report.repeats.iter().map(|one| {
+        json!({"harness": one.harness.name, "path": json::path(&one.path), "through": paths(&one.carriers)})
+    });
+    report.notes.iter().for_each(|note| world.remark(note));
+    json::document(
+        world,
+        json!({
+            "harnesses": report.harnesses.iter().map(|selected| selected.label()).collect::<Value>(),
+            "written": mode == Mode::Write,
+            "changes": report.changes.iter().map(change).collect::<Value>(),
+            "conflicts": report.conflicts.iter().map(|one| changes::conflict_json(world, one)).collect::<Value>(),
+            "adopted": report.adopted.iter().map(|(from, into)| json!({"from": json::path(from), "into": json::path(into)})).collect::<Value>(),
+            "left": report.left.iter().map(|left| json!({"path": json::path(&left.path), "why": left.why})).collect::<Value>(),
+            "missing": missing.collect::<Value>(),
+            "twice": twice.collect::<Value>(),
+        }),
+    )
+}
