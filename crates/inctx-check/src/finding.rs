@@ -25,25 +25,34 @@ pub struct Finding {
     pub harnesses: Vec<&'static str>,
     pub message: String,
     pub fix: Option<String>,
-/// The fix as a change to the file, where that loses nothing and needs no decision.
-pub edit: Option<Edit>,
+    /// The fix as a change to the file, where that loses nothing and needs no decision.
+    pub edit: Option<Edit>,
 }
 
 #[derive(Clone, Debug)]
 pub struct Edit {
-pub(crate) range: Range<usize>,
-pub(crate) text: String,
+    pub(crate) range: Range<usize>,
+    pub(crate) text: String,
 }
 
 impl Finding {
     pub(crate) fn warning(rule: &Rule, path: &Path, line: Option<usize>, message: String, fix: &str) -> Self {
         let (path, fix) = (path.to_owned(), Some(fix.to_owned()));
-        Self { rule: rule.name, severity: Severity::Warning, path, line, harnesses: Vec::new(), message, fix, edit: None }
-}
+        Self {
+            rule: rule.name,
+            severity: Severity::Warning,
+            path,
+            line,
+            harnesses: Vec::new(),
+            message,
+            fix,
+            edit: None,
+        }
+    }
 
-pub(crate) fn editing(self, edit: Option<(Range<usize>, String)>) -> Self {
-Self { edit: edit.map(|(range, text)| Edit { range, text }), ..self }
-}
+    pub(crate) fn editing(self, edit: Option<(Range<usize>, String)>) -> Self {
+        Self { edit: edit.map(|(range, text)| Edit { range, text }), ..self }
+    }
 }
 
 /// Sorts findings, joins equal ones across harnesses, and says each note once however many files it is true of.

@@ -90,12 +90,13 @@ fn finding(project: &Project, rule: &Rule, harness: &Harness, outcome: &Outcome,
         }
     };
     let is_bridged = matches!(outcome.cause(), None | Some(Cause::NotRead | Cause::Shadowed | Cause::Outside))
-    && Lack::of(project.world, outcome).is_some_and(|lack| !(harness.bridges.ways)(project.world, &lack).is_empty());
-let fix = match fix {
-    Some(fix) if is_bridged => Some(format!("Run `inctx sync`. By hand: {fix}")),
-    other => other,
-};
-let basis = if harness.evidence == Evidence::Documented { " This is documented, not tested." } else { "" };
+        && Lack::of(project.world, outcome)
+            .is_some_and(|lack| !(harness.bridges.ways)(project.world, &lack).is_empty());
+    let fix = match fix {
+        Some(fix) if is_bridged => Some(format!("Run `inctx sync`. By hand: {fix}")),
+        other => other,
+    };
+    let basis = if harness.evidence == Evidence::Documented { " This is documented, not tested." } else { "" };
     let severity = match outcome.cause() {
         None if outcome.is_skill() => Severity::Warning,
         _ if harness.evidence == Evidence::Documented => Severity::Warning,
@@ -109,8 +110,8 @@ let basis = if harness.evidence == Evidence::Documented { " This is documented, 
         harnesses: vec![harness.name],
         message: format!("{effect} {why}{basis}"),
         fix,
-edit: None,
-})
+        edit: None,
+    })
 }
 
 /// The losses of one kind: from the root, and then those that only a session in a subfolder has.

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-
 use inctx_core::internal::{Document, World};
 use inctx_core::{Evidence, Source};
 use inctx_harness::Selected;
@@ -38,7 +37,7 @@ impl<'a> Project<'a> {
         let team = Team::choose(world, asked, &inventory);
         let folders = inventory.holders(world);
 
-let check = |selected: &Selected| {
+        let check = |selected: &Selected| {
             // An editor is opened at the root, whatever folder the work is in.
             let folders = folders.iter().filter(|_| selected.harness.evidence != Evidence::Documented);
             let below = folders.map(|folder| {
@@ -56,7 +55,7 @@ let check = |selected: &Selected| {
         let pieces = outcomes.flat_map(|outcome| outcome.meant.iter().chain(&outcome.pieces));
         let documents = pieces.filter(|piece| piece.source != Source::Setting).filter_map(|piece| piece.document());
         let documents = documents.filter(|document| !world.is_bridge(&document.real));
-let documents: BTreeMap<_, _> =
+        let documents: BTreeMap<_, _> =
             documents.map(|document| (document.real.as_os_str(), Arc::clone(document))).collect();
         let documents = documents.into_values().collect();
         Ok(Self { world, options, inventory, harnesses, documents })

@@ -87,31 +87,31 @@ impl Lock {
         let moved = lock.stored.moves.iter().flat_map(|moved| [&moved.from, &moved.into]);
         let is_plain = |part: Component| matches!(part, Component::Normal(name) if !name.eq_ignore_ascii_case(".git"));
         let stray = lock.stored.files.keys().chain(moved).find(|name| !Path::new(name).components().all(is_plain));
-match stray.cloned() {
+        match stray.cloned() {
             Some(name) if !is_personal => Err(error(format!("`{name}` is not a path among the repository's files"))),
             _ => Ok(lock),
         }
     }
 
     /// The record of `inctx sync` in a repository's root or, if it is personal, in the home folder.
-pub fn of_sync(draft: &Draft, top: &Path, is_personal: bool) -> Result<Self, Error> {
-    Self::read(draft, &top.join(".agents/inctx.lock"), top, is_personal)
-}
-
-/// A record for the same folder, of nothing.
-pub fn emptied(&self) -> Self {
-    Self { stored: Stored::default(), ..self.clone() }
-}
-
-/// Tells `world`, which shows the draft, what is not a person's.
-pub fn mark(&self, draft: &Draft, world: &World) {
-    world.mark_bridges(self.whole_paths(draft));
-    if !self.is_personal {
-        world.mark_synced(&self.stored.harnesses);
+    pub fn of_sync(draft: &Draft, top: &Path, is_personal: bool) -> Result<Self, Error> {
+        Self::read(draft, &top.join(".agents/inctx.lock"), top, is_personal)
     }
-}
 
-pub fn path(&self) -> &Path {
+    /// A record for the same folder, of nothing.
+    pub fn emptied(&self) -> Self {
+        Self { stored: Stored::default(), ..self.clone() }
+    }
+
+    /// Tells `world`, which shows the draft, what is not a person's.
+    pub fn mark(&self, draft: &Draft, world: &World) {
+        world.mark_bridges(self.whole_paths(draft));
+        if !self.is_personal {
+            world.mark_synced(&self.stored.harnesses);
+        }
+    }
+
+    pub fn path(&self) -> &Path {
         &self.path
     }
 
@@ -121,7 +121,8 @@ pub fn path(&self) -> &Path {
         let (old, stored) = (draft.text(&self.path), &mut self.stored);
         stored.version = VERSION;
         let is_empty = stored.files.is_empty() && stored.moves.is_empty();
-        if (is_empty && old.is_none()) || old.iter().any(|old| serde_json::from_str(old).ok().as_ref() == Some(stored)) {
+        if (is_empty && old.is_none()) || old.iter().any(|old| serde_json::from_str(old).ok().as_ref() == Some(stored))
+        {
             return Ok(());
         }
         let text = serde_json::to_string_pretty(stored).map_err(|cause| error(cause.to_string()))? + "\n";

@@ -61,8 +61,9 @@ impl Lock {
         let is_settings = matches!((wanted, entry), (Some(Wanted::Settings(_)), _) | (_, Some(Entry::Settings { .. })));
         let file = if is_settings { self.settings_file(draft, path) } else { path.to_owned() };
         let there = draft.node(&file);
-        let conflict = |why: &str, after| {
-            Conflict { change: Change { path: path.to_owned(), before: there.clone(), after }, why: why.to_owned() }
+        let conflict = |why: &str, after| Conflict {
+            change: Change { path: path.to_owned(), before: there.clone(), after },
+            why: why.to_owned(),
         };
         if !self.may_write(draft, path) {
             if wanted.is_some() {
@@ -81,10 +82,12 @@ impl Lock {
                 let kept = there.as_ref().filter(|node| !entry.is_some_and(|entry| entry.is_whole(node)));
                 with_block(kept, entry, &block::marked(body))
             }
-            (_, Some(Entry::Block { .. })) => with_block(there.as_ref(), entry, "").and_then(|(rest, _)| match wanted {
-                Some(Wanted::Whole(node)) => with_whole(rest.as_ref(), None, Some(node)),
-                _ => Ok((rest, None)),
-            }),
+            (_, Some(Entry::Block { .. })) => {
+                with_block(there.as_ref(), entry, "").and_then(|(rest, _)| match wanted {
+                    Some(Wanted::Whole(node)) => with_whole(rest.as_ref(), None, Some(node)),
+                    _ => Ok((rest, None)),
+                })
+            }
             (Some(Wanted::Whole(node)), _) => with_whole(there.as_ref(), entry, Some(node)),
             _ => with_whole(there.as_ref(), entry, None),
         };

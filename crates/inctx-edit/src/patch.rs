@@ -63,7 +63,11 @@ impl Undo {
 /// `text` with the line ends that the first line of `model` has.
 pub fn with_line_ends_of(model: &str, text: &str) -> String {
     let plain = text.replace("\r\n", "\n");
-    if model.split_once('\n').is_some_and(|(first, _)| first.ends_with('\r')) { plain.replace('\n', "\r\n") } else { plain }
+    if model.split_once('\n').is_some_and(|(first, _)| first.ends_with('\r')) {
+        plain.replace('\n', "\r\n")
+    } else {
+        plain
+    }
 }
 
 /// A hash that stays the same when git changes line ends at a checkout.

@@ -23,7 +23,7 @@ pub struct Harness {
     pub signs: &'static [&'static str],
     pub(crate) start: fn(&World, version: &str) -> Box<dyn Model>,
     pub bridges: Bridges,
-/// How to get a kind of file to the model when the harness does not read it.
+    /// How to get a kind of file to the model when the harness does not read it.
     pub(crate) advice: fn(Role) -> Option<&'static str>,
     /// The kinds of file that nothing in a repository can get to it with their scope kept.
     pub(crate) beyond_reach: &'static [Role],
@@ -38,7 +38,7 @@ static REFERENCE: Harness = Harness {
     signs: &[],
     start: |world, _| Box::new(Reference::start(world, Layout::NONE)),
     bridges: Bridges::NONE,
-advice: |_| None,
+    advice: |_| None,
     beyond_reach: &[],
 };
 

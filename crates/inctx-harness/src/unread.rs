@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use inctx_core::internal::layout::{Activation, Found, Layout, STANDARD};
+use inctx_core::internal::layout::{Activation, Found, STANDARD};
 use inctx_core::internal::{Via, World, frontmatter, paths};
 use inctx_core::{Absence, Cause, Piece, Reason, Source};
 
@@ -86,7 +86,7 @@ pub(crate) fn absence(world: &World, harness: &Harness, path: &Path, meant: &Pie
 /// The absence of a project's file that is not due on `harness`, and that it had no word on.
 pub(crate) fn not_meant(world: &World, harness: &Harness, found: &Found) -> Absence {
     let is_for_it = harness.own.holds(&found.path) || STANDARD.holds(&found.path);
-let (cause, why) = match found.activation {
+    let (cause, why) = match found.activation {
         _ if !is_for_it => (Cause::NotRead, format!("{} does not read it.", harness.title)),
         Activation::Paths(_) => (Cause::NotTriggered, "Its globs cover no file in question here.".into()),
         Activation::OnRequest => (Cause::NotRead, "It is for the user to call by name.".into()),

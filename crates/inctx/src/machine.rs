@@ -18,9 +18,9 @@ pub(crate) fn world(global: &Global) -> Result<World> {
 
 pub(crate) fn world_in(global: &Global, folder: &Path) -> Result<World> {
     let host = Arc::new(host(global, folder)?);
-let world = World::new(host.clone());
-inctx_check::mark_bridges(&Draft::new(host), &world);
-Ok(world)
+    let world = World::new(host.clone());
+    inctx_check::mark_bridges(&Draft::new(host), &world);
+    Ok(world)
 }
 
 /// The repository from its root. Without `with_user`, nothing outside it exists.

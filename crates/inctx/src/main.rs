@@ -75,7 +75,7 @@ enum Command {
     Why(why::Args),
     Check(check::Args),
     Sync(sync::Args),
-Index(index::Args),
+    Index(index::Args),
     Init(init::Args),
     Demo(demo::Args),
     Completions(completions::Args),
@@ -91,7 +91,7 @@ fn run(Cli { command, explain, global }: Cli) -> anyhow::Result<Answer> {
             anyhow::bail!("that format is only for `inctx check`")
         }
         Command::Sync(args) => return sync::run(&global, &args),
-Command::Explain(args) => explain::run(&global, &args),
+        Command::Explain(args) => explain::run(&global, &args),
         Command::Why(args) => why::run(&global, &args),
         Command::Index(args) => index::run(&global, &args),
         Command::Init(args) => init::run(&global, &args),

@@ -18,14 +18,14 @@ pub(super) static RULE: Rule = Rule {
 fn find(project: &Project) -> Vec<Finding> {
     let world = project.world;
     let lost = loss::findings(project, &RULE, Kind::Import).into_iter();
-let mut findings: Vec<_> = lost.map(|finding| with_a_space(world, finding)).collect();
+    let mut findings: Vec<_> = lost.map(|finding| with_a_space(world, finding)).collect();
     // No harness takes imports from a skill.
     for document in project.documents.iter().filter(|file| file.text.contains('@') && !file.path.ends_with("SKILL.md"))
     {
         let folder = paths::parent(&document.real);
         for mention in document.outline().mentions.iter().filter(|mention| !mention.in_code) {
             let name = mention.name();
-let path = paths::resolve(folder, name);
+            let path = paths::resolve(folder, name);
             // A personal file, or a placeholder.
             if name.starts_with(['~', '/']) || name.contains(['*', '<', '{', '$']) || world.exists(&path) {
                 continue;
@@ -36,32 +36,41 @@ let path = paths::resolve(folder, name);
                 .map(|end| &rest[..end + 3])
                 .filter(|long| long.contains(' ') && world.is_file(&folder.join(long)));
             let start = mention.offset + 1;
-let (problem, fix, edit) = match spaced {
-    Some(long) => {
-        let escaped = long.replace(' ', "\\ ");
-        ("ends at the space", format!("Rename the file, or write `@{escaped}`."), Some((start..start + long.len(), escaped)))
+            let (problem, fix, edit) = match spaced {
+                Some(long) => {
+                    let escaped = long.replace(' ', "\\ ");
+                    (
+                        "ends at the space",
+                        format!("Rename the file, or write `@{escaped}`."),
+                        Some((start..start + long.len(), escaped)),
+                    )
+                }
+                None if !name.ends_with(".md") => continue,
+                None if !path.starts_with(world.root()) => {
+                    ("is outside the repository", "Move the file into it.".into(), None)
+                }
+                None if world.is_file(&world.root().join(name)) && rest.starts_with(name) => {
+                    let route = paths::route(folder, &paths::resolve(world.root(), name));
+                    let problem = "starts from this file's folder, not from the root";
+                    (problem, format!("Write `@{route}`."), Some((start..start + name.len(), route)))
+                }
+                None => ("names no file", "Correct the path, or remove the import.".into(), None),
+            };
+            let (line, message) =
+                (document.line_at(mention.offset), format!("The import `@{name}` brings nothing: it {problem}."));
+            findings.push(Finding::warning(&RULE, &document.real, Some(line), message, &fix).editing(edit));
+        }
     }
-    None if !name.ends_with(".md") => continue,
-    None if !path.starts_with(world.root()) => ("is outside the repository", "Move the file into it.".into(), None),
-    None if world.is_file(&world.root().join(name)) && rest.starts_with(name) => {
-        let route = paths::route(folder, &paths::resolve(world.root(), name));
-        let problem = "starts from this file's folder, not from the root";
-        (problem, format!("Write `@{route}`."), Some((start..start + name.len(), route)))
-    }
-    None => ("names no file", "Correct the path, or remove the import.".into(), None),
-};
-let (line, message) = (document.line_at(mention.offset), format!("The import `@{name}` brings nothing: it {problem}."));
-findings.push(Finding::warning(&RULE, &document.real, Some(line), message, &fix).editing(edit));
-}
-}
-findings
+    findings
 }
 
 /// Parts an import on the finding's line from the punctuation after it.
 fn with_a_space(world: &World, finding: Finding) -> Finding {
     let edit = world.read(&finding.path).and_then(|file| {
-        let mut on_line = file.outline().mentions.iter().filter(|mention| Some(file.line_at(mention.offset)) == finding.line);
-        let mention = on_line.find(|mention| mention.word != mention.name() && mention.target(world, &file.real).is_some())?;
+        let mut on_line =
+            file.outline().mentions.iter().filter(|mention| Some(file.line_at(mention.offset)) == finding.line);
+        let mention =
+            on_line.find(|mention| mention.word != mention.name() && mention.target(world, &file.real).is_some())?;
         let end = mention.offset + 1 + mention.name().len();
         let rest = file.text[mention.offset + 1..].strip_prefix(mention.name())?;
         (!rest.starts_with('#')).then(|| (end..end, " ".to_owned()))

@@ -62,8 +62,8 @@ pub(super) fn any_file(world: &World, top: &Path, mut test: impl FnMut(&Path) ->
     let mut pending = vec![top.to_owned()];
     while let Some(folder) = pending.pop() {
         let mut entries = world.host().list(&folder).unwrap_or_default();
-entries.sort_by(|(one, _), (other, _)| one.cmp(other));
-for (name, kind) in entries {
+        entries.sort_by(|(one, _), (other, _)| one.cmp(other));
+        for (name, kind) in entries {
             match kind {
                 FileKind::Folder if name == ".git" || name == "node_modules" => {}
                 FileKind::Folder => pending.push(folder.join(name)),

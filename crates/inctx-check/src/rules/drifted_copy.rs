@@ -26,7 +26,7 @@ fn find(project: &Project) -> Vec<Finding> {
     let mut findings = Vec::new();
     for shared in project.documents.iter().filter(|file| file.real.ends_with("AGENTS.md")) {
         let copies = COPIES.iter().filter_map(|name| project.world.read(&shared.real.with_file_name(name)));
-for copy in copies.filter(|copy| !project.world.is_bridge(&copy.path)) {
+        for copy in copies.filter(|copy| !project.world.is_bridge(&copy.path)) {
             let ((_, theirs), (numbers, ours)) = (lines(&shared.text), lines(&copy.text));
             let changes = capture_diff_slices(Algorithm::Myers, &theirs, &ours);
             let same: usize = changes

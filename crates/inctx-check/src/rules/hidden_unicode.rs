@@ -37,7 +37,8 @@ fn find(project: &Project) -> Vec<Finding> {
                 "It has the invisible character U+{:04X}, which a model reads and a reviewer does not.",
                 u32::from(character)
             );
-            Finding::warning(&RULE, &file.real, Some(file.line_at(at)), message, "Remove it, and any others like it.").editing(without_blanks(&file.text).map(|text| (0..file.text.len(), text)))
+            Finding::warning(&RULE, &file.real, Some(file.line_at(at)), message, "Remove it, and any others like it.")
+                .editing(without_blanks(&file.text).map(|text| (0..file.text.len(), text)))
         })
         .collect()
 }

@@ -32,5 +32,6 @@ fn quoted_description(world: &World, path: &Path) -> Option<(Range<usize>, Strin
     let line = file.text[range.clone()].trim_end();
     let value = line.strip_prefix("description:")?.trim();
     let is_plain = !value.contains('\n') && !value.starts_with(['"', '\'', '|', '>']) && !value.is_empty();
-    is_plain.then(|| (range.start..range.start + line.len(), format!("description: {}", serde_json::Value::from(value))))
+    is_plain
+        .then(|| (range.start..range.start + line.len(), format!("description: {}", serde_json::Value::from(value))))
 }

@@ -40,11 +40,13 @@ fn find(project: &Project) -> Vec<Finding> {
                 && strsim::damerau_levenshtein(&key.to_lowercase(), &meant.to_lowercase()) <= 2
             {
                 let places: Vec<_> = file.text.match_indices(key.as_str()).map(|(at, _)| at..at + key.len()).collect();
-let line = places.first().map(|place| file.line_at(place.start));
-let edit = if let [only] = places.as_slice() { Some((only.clone(), meant.to_string())) } else { None };
-let message = format!("`{key}` is no setting, so it does nothing.");
-findings.push(Finding::warning(&RULE, &file.real, line, message, &format!("Write `{meant}`.")).editing(edit));
-}
+                let line = places.first().map(|place| file.line_at(place.start));
+                let edit = if let [only] = places.as_slice() { Some((only.clone(), meant.to_string())) } else { None };
+                let message = format!("`{key}` is no setting, so it does nothing.");
+                findings.push(
+                    Finding::warning(&RULE, &file.real, line, message, &format!("Write `{meant}`.")).editing(edit),
+                );
+            }
         }
     }
     findings

@@ -35,7 +35,13 @@ fn find(project: &Project) -> Vec<Finding> {
             };
             if let Some(at) = file.text.lines().position(asks).filter(|_| is_lost) {
                 let message = format!("{} gets AGENTS.md only if the model chooses to read it.", harness.title);
-                let finding = Finding::warning(&RULE, &file.real, Some(at + 1), message, "Run `inctx sync`, which links or imports it.");
+                let finding = Finding::warning(
+                    &RULE,
+                    &file.real,
+                    Some(at + 1),
+                    message,
+                    "Run `inctx sync`, which links or imports it.",
+                );
                 findings.push(Finding { harnesses: vec![harness.name], ..finding });
             }
         }

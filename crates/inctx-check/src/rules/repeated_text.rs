@@ -4,8 +4,8 @@ use std::sync::Arc;
 use inctx_core::{Piece, Source};
 
 use super::Rule;
-use crate::{Finding, Severity};
 use crate::project::Project;
+use crate::{Finding, Severity};
 
 pub(super) static RULE: Rule = Rule {
     name: "repeated-text",
@@ -27,7 +27,7 @@ fn find(project: &Project) -> Vec<Finding> {
         let mut seen = BTreeSet::new();
         for piece in checked.root.resident.iter().filter(|piece| is_tested && piece.source == Source::File) {
             let text = piece.text().trim().to_owned();
-let same = text.clone();
+            let same = text.clone();
             if let Some(path) = piece.real_path().filter(|_| text.len() >= LEAST_BYTES && !seen.insert(text)) {
                 let message =
                     format!("{} gets its text twice, at about {} more tokens.", harness.title, piece.tokens());
@@ -39,9 +39,12 @@ let same = text.clone();
                     "Keep one route to it: remove the import or the copy.",
                 );
                 // A bridge that another harness needs is a price that `inctx sync` has named.
-let is_bridged = |piece: &Arc<Piece>| piece.text().trim() == same && piece.path().is_some_and(|path| project.world.is_bridge(path));
-let severity = if checked.root.resident.iter().any(is_bridged) { Severity::Note } else { Severity::Warning };
-findings.push(Finding { harnesses: vec![harness.name], severity, ..finding });
+                let is_bridged = |piece: &Arc<Piece>| {
+                    piece.text().trim() == same && piece.path().is_some_and(|path| project.world.is_bridge(path))
+                };
+                let severity =
+                    if checked.root.resident.iter().any(is_bridged) { Severity::Note } else { Severity::Warning };
+                findings.push(Finding { harnesses: vec![harness.name], severity, ..finding });
             }
         }
     }

@@ -75,10 +75,13 @@ fn too_wide(project: &Project) -> Vec<Finding> {
         for checked in project.harnesses.iter().filter(|checked| checked.root.selected.harness.own.holds(&found.path)) {
             let survey = Survey::of(world, &checked.root.selected, &Inventory::above(world, file));
             let outcome = survey.outcomes.get(world.real(&found.path).as_os_str());
-            if outcome.is_some_and(|outcome| outcome.meant.is_none() && !outcome.pieces.is_empty() && !outcome.at_start) {
+            if outcome.is_some_and(|outcome| outcome.meant.is_none() && !outcome.pieces.is_empty() && !outcome.at_start)
+            {
                 let harness = checked.root.selected.harness;
-                let message = format!("{} also loads it for {}, which its globs are not for.", harness.title, world.show(file));
-                let fix = "End the glob in `/**/*` to keep it to the top folder, or start it with `**/` if all are meant.";
+                let message =
+                    format!("{} also loads it for {}, which its globs are not for.", harness.title, world.show(file));
+                let fix =
+                    "End the glob in `/**/*` to keep it to the top folder, or start it with `**/` if all are meant.";
                 let finding = Finding::warning(&RULE, &world.real(&found.path), Some(1), message, fix);
                 findings.push(Finding { harnesses: vec![harness.name], severity: Severity::Note, ..finding });
             }
@@ -92,7 +95,9 @@ fn with_edit(project: &Project, finding: Finding) -> Finding {
     let world = project.world;
     let edit = || {
         let found = project.inventory.found.iter().find(|found| world.real(&found.path) == finding.path)?;
-        let harness = HARNESSES.iter().find(|harness| finding.harnesses.contains(&harness.name) && harness.own.holds(&found.path))?;
+        let harness = HARNESSES
+            .iter()
+            .find(|harness| finding.harnesses.contains(&harness.name) && harness.own.holds(&found.path))?;
         let Activation::Paths(globs) = &found.activation else { return None };
         let holder = paths::parent(found.path.ancestors().skip(1).find(|folder| paths::name(folder).starts_with('.'))?);
         let scope = (harness.bridges.rule_form?.fields)(&plain_globs(world, holder, globs, ""));

@@ -75,7 +75,8 @@ fn breaks_imports(world: &World, file: &Document, into: &Path) -> bool {
 fn main_file(draft: &Draft, file: &Document) -> Move {
     let folder = paths::parent(&file.path);
     let into = if folder.ends_with(".claude") { paths::parent(folder) } else { folder }.join("AGENTS.md");
-    let is_bridge = |line: &&str| line.trim().strip_prefix('@').is_some_and(|name| paths::resolve(folder, name) == into);
+    let is_bridge =
+        |line: &&str| line.trim().strip_prefix('@').is_some_and(|name| paths::resolve(folder, name) == into);
     let own: String = file.text.split_inclusive('\n').filter(|line| !is_bridge(line)).collect();
     let text = match draft.node(&into) {
         None => own,

@@ -124,7 +124,9 @@ fn team(
         world.is_folder(&home) && !home.ends_with(".agents")
     };
     let mut chosen = match &usual.basis {
-        _ if !request.harnesses.is_empty() => [Team::choose(world, &request.harnesses, inventory).harnesses, remembered].concat(),
+        _ if !request.harnesses.is_empty() => {
+            [Team::choose(world, &request.harnesses, inventory).harnesses, remembered].concat()
+        }
         _ if request.user => HARNESSES.into_iter().map(Selected::from).filter(is_installed).chain(remembered).collect(),
         Basis::Config(_) => usual.harnesses.clone(),
         _ if remembered.is_empty() => usual.harnesses.clone(),
@@ -139,9 +141,14 @@ fn team(
     chosen.dedup_by_key(|selected| selected.harness.name);
     if let Basis::Config(path) = &usual.basis {
         let is_listed = |name| usual.harnesses.iter().any(|listed| listed.harness.name == name);
-        notes.extend(chosen.iter().map(|selected| selected.harness.name).filter(|name| !is_listed(*name)).map(|name| {
-            format!("Add {name} to `harnesses` in {}, or a plain `inctx sync` removes its bridges.", world.show(path))
-        }));
+        notes.extend(chosen.iter().map(|selected| selected.harness.name).filter(|name| !is_listed(*name)).map(
+            |name| {
+                format!(
+                    "Add {name} to `harnesses` in {}, or a plain `inctx sync` removes its bridges.",
+                    world.show(path)
+                )
+            },
+        ));
     }
     chosen
 }

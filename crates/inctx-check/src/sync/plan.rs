@@ -73,7 +73,8 @@ impl Plan {
 
     pub(super) fn purposes(&self) -> BTreeMap<PathBuf, Purpose> {
         let purpose = |bridges: &Vec<(&'static Harness, Bridge)>| {
-            let mut purpose = Purpose { harnesses: BTreeSet::new(), kind: "", sources: Vec::new(), details: Vec::new() };
+            let mut purpose =
+                Purpose { harnesses: BTreeSet::new(), kind: "", sources: Vec::new(), details: Vec::new() };
             for (harness, bridge) in bridges {
                 let (kind, source, detail) = match bridge {
                     Bridge::Link { to, .. } => (if self.copies { "copy" } else { "link" }, Some(to), None),

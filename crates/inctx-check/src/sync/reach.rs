@@ -39,7 +39,9 @@ pub(super) fn missing(world: &World, selected: &Selected, view: &View) -> Vec<Mi
             _ if has_way && !loss.lack.is_personal && is_ignored(world, &loss.lack.path) => {
                 (format!("{} Git ignores it, so inctx makes no copy of it.", loss.why), None)
             }
-            _ if !has_way && !loss.lack.globs.is_empty() => (format!("{title} has no rules for some files only."), None),
+            _ if !has_way && !loss.lack.globs.is_empty() => {
+                (format!("{title} has no rules for some files only."), None)
+            }
             _ => (loss.why.clone(), loss.fix.clone()),
         };
         Missing { harness, path: loss.lack.path.clone(), only_from_subfolder: !loss.is_from_root, why, fix }
@@ -68,7 +70,7 @@ pub(super) fn repeats(selected: &Selected, before: &Survey, after: &Survey) -> V
         let mut now = carriers(&new);
         now.sort();
         let path = meant.path()?.to_owned();
-        let is_new = now.len() > 1 && now.len() > carriers(&old).len() ;
+        let is_new = now.len() > 1 && now.len() > carriers(&old).len();
         is_new.then(|| Repeat { harness: selected.harness, path, carriers: now, tokens: meant.tokens() })
     };
     after.outcomes.values().filter_map(|outcome| outcome.meant.as_ref()).filter_map(repeat).collect()

@@ -51,7 +51,8 @@ pub(super) fn bridged(stage: &Stage, lock: &Lock, selected: &Selected, start: Pl
         }
         let (after, after_world, blocked) = look(&trial);
         let blocked: BTreeSet<_> = blocked.iter().map(|path| &**path).collect();
-        let is_blocked = |bridge: &Bridge| blocked.range(bridge.at()..).next().is_some_and(|path| path.starts_with(bridge.at()));
+        let is_blocked =
+            |bridge: &Bridge| blocked.range(bridge.at()..).next().is_some_and(|path| path.starts_with(bridge.at()));
         let count = attempts.len();
         attempts.retain(|(real, way)| after.count(real) < view.count(real) && !way.iter().any(is_blocked));
         attempts.iter().for_each(|(_, way)| plan.add(harness, way));
@@ -70,13 +71,15 @@ fn standing_links(world: &World, lock: &Lock, selected: &Selected, view: &View) 
     let arriving = view.root.outcomes.iter().filter(|(real, _)| view.count(real) == 0);
     let files = arriving.filter_map(|(_, outcome)| Lack::of(world, outcome)).filter(|lack| lack.kind == Kind::File);
     let bridges = files.flat_map(|lack| (selected.harness.bridges.ways)(world, &lack)).flatten();
-    bridges.filter(|bridge| matches!(bridge, Bridge::Link { at, .. } if lock.has_link(at) && !world.holds_file(at))).collect()
+    bridges
+        .filter(|bridge| matches!(bridge, Bridge::Link { at, .. } if lock.has_link(at) && !world.holds_file(at)))
+        .collect()
 }
 
 /// Whether it would copy a file that git ignores, which may be private, into one that gets committed.
 fn leaks(world: &World, bridge: &Bridge) -> bool {
     let (Bridge::Copy { at, from, .. } | Bridge::Rule { at, from, .. }) = bridge else { return false };
     let real = world.real(from);
-let is_private = is_ignored(world, &real) || real.starts_with(world.root().join(".git"));
-from.starts_with(world.root()) && is_private && !is_ignored(world, at)
+    let is_private = is_ignored(world, &real) || real.starts_with(world.root().join(".git"));
+    from.starts_with(world.root()) && is_private && !is_ignored(world, at)
 }

@@ -100,7 +100,9 @@ impl Stage {
         for (real, outcome) in survey.outcomes.iter().filter(|(_, outcome)| is_lost(outcome)) {
             let Some(lack) = Lack::of(world, outcome).filter(|lack| lack.is_personal == self.is_user) else { continue };
             let importer = match outcome.meant.as_ref().and_then(|meant| meant.via.last()) {
-                Some(Via::Import { by, .. }) if lack.kind == Kind::Import => survey.outcomes.get(world.real(by).as_os_str()),
+                Some(Via::Import { by, .. }) if lack.kind == Kind::Import => {
+                    survey.outcomes.get(world.real(by).as_os_str())
+                }
                 _ => None,
             };
             let remedy = outcome.cut_piece().and_then(|piece| piece.cut.as_ref()).map(|cut| &cut.remedy);
@@ -108,7 +110,10 @@ impl Stage {
             let Some((why, fix)) = told.or(remedy.map(|remedy| (&remedy.why, &remedy.fix))) else { continue };
             let follows_importer = importer.is_some_and(|importer| importer.absence.is_some());
             let (why, fix) = (why.clone(), fix.clone());
-            losses.entry(real.clone()).or_insert(Loss { lack, count: 0, is_from_root, follows_importer, why, fix }).count += 1;
+            losses
+                .entry(real.clone())
+                .or_insert(Loss { lack, count: 0, is_from_root, follows_importer, why, fix })
+                .count += 1;
         }
     }
 }

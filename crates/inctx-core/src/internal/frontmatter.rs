@@ -178,11 +178,11 @@ impl Frontmatter {
     }
 
     /// Where the lines between the two `---` are.
-pub fn range(&self) -> Range<usize> {
-self.yaml.clone()
-}
+    pub fn range(&self) -> Range<usize> {
+        self.yaml.clone()
+    }
 
-/// Where a top-level field is written.
+    /// Where a top-level field is written.
     pub fn range_of(&self, key: &str) -> Range<usize> {
         let (mut at, mut start) = (self.yaml.start, None);
         for line in self.document.text[self.yaml.clone()].split_inclusive('\n') {

@@ -175,7 +175,8 @@ pub fn spelled_out(pattern: &str) -> Vec<String> {
 
 /// Whether one of the globs covers every file, and none takes any away.
 pub fn cover_all(patterns: &[String]) -> bool {
-    patterns.iter().any(|glob| matches!(&**glob, "*" | "**" | "**/*")) && !patterns.iter().any(|glob| glob.starts_with('!'))
+    patterns.iter().any(|glob| matches!(&**glob, "*" | "**" | "**/*"))
+        && !patterns.iter().any(|glob| glob.starts_with('!'))
 }
 
 /// A path that `pattern`, which has no braces, evidently covers.

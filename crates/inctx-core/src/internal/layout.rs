@@ -87,11 +87,11 @@ impl Layout {
     }
 
     /// Whether `path` is one of those, or lies in one, in any folder.
-pub fn holds(&self, path: &Path) -> bool {
-self.paths().any(|known| path.ancestors().any(|above| above.ends_with(known)))
-}
+    pub fn holds(&self, path: &Path) -> bool {
+        self.paths().any(|known| path.ancestors().any(|above| above.ends_with(known)))
+    }
 
-/// The instruction files that `folder` holds: plain files, rules, local files, skills.
+    /// The instruction files that `folder` holds: plain files, rules, local files, skills.
     pub fn find(&self, world: &World, folder: &Path) -> Vec<Found> {
         let mut found = Vec::new();
         let named = |names: &[&str], kind, found: &mut Vec<Found>| {

@@ -42,6 +42,7 @@ pub fn slashed(path: &Path) -> String {
 
 /// The way from `folder` to `path`, with `..` where it must go up.
 pub fn route(folder: &Path, path: &Path) -> String {
-    let mut ways = folder.ancestors().enumerate().filter_map(|(up, top)| Some("../".repeat(up) + &relative(top, path)?));
+    let mut ways =
+        folder.ancestors().enumerate().filter_map(|(up, top)| Some("../".repeat(up) + &relative(top, path)?));
     ways.next().unwrap_or_else(|| slashed(path))
 }

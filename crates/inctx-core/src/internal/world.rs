@@ -29,7 +29,7 @@ struct Shared {
     notes: RefCell<BTreeSet<Note>>,
     imported: RefCell<FxHashSet<PathBuf>>,
     bridges: RefCell<FxHashSet<PathBuf>>,
-synced: RefCell<Vec<String>>,
+    synced: RefCell<Vec<String>>,
 }
 
 pub struct World {
@@ -68,7 +68,7 @@ const MAX_WALK_ENTRIES: usize = 50_000;
 impl World {
     pub fn new(host: Arc<dyn Host>) -> Self {
         let (notes, imported, bridges, synced) = Default::default();
-let shared = Shared { disk: Disk::new(host), notes, imported, bridges, synced };
+        let shared = Shared { disk: Disk::new(host), notes, imported, bridges, synced };
         let cwd = shared.disk.host.working_folder().to_owned();
         Self::at(Rc::new(shared), &cwd)
     }
@@ -142,7 +142,7 @@ let shared = Shared { disk: Disk::new(host), notes, imported, bridges, synced };
         let cwd = self.host().working_folder();
         if path.starts_with(self.root()) || path.starts_with(cwd) {
             let shown = paths::route(cwd, path);
-return if shown.is_empty() { ".".into() } else { shown };
+            return if shown.is_empty() { ".".into() } else { shown };
         }
         paths::relative(&self.home, path).map_or_else(|| path.display().to_string(), |rest| format!("~/{rest}"))
     }
@@ -347,15 +347,15 @@ return if shown.is_empty() { ".".into() } else { shown };
     }
 
     /// Remembers the harnesses that the project's bridges are for.
-pub fn mark_synced(&self, names: &[String]) {
-self.shared.synced.borrow_mut().extend_from_slice(names);
-}
+    pub fn mark_synced(&self, names: &[String]) {
+        self.shared.synced.borrow_mut().extend_from_slice(names);
+    }
 
-pub fn is_synced(&self, harness: &str) -> bool {
-self.shared.synced.borrow().iter().any(|name| name == harness)
-}
+    pub fn is_synced(&self, harness: &str) -> bool {
+        self.shared.synced.borrow().iter().any(|name| name == harness)
+    }
 
-/// Whether `path` is a bridge, lies behind one, or is a folder of nothing else.
+    /// Whether `path` is a bridge, lies behind one, or is a folder of nothing else.
     pub fn is_bridge(&self, path: &Path) -> bool {
         let bridges = self.shared.bridges.borrow();
         let holds_only_bridges = || {

@@ -47,8 +47,8 @@ pub(super) fn add_with_imports(
         let mut imports = Vec::new();
         for mention in mentions.iter().filter(|mention| !mention.in_code) {
             let name = mention.name();
-let path = world.expand(paths::parent(&document.real), name);
-if !named.insert(path.clone()) {
+            let path = world.expand(paths::parent(&document.real), name);
+            if !named.insert(path.clone()) {
                 continue;
             }
             if let Some(imported) = world.read(&path) {

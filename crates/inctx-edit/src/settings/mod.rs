@@ -76,7 +76,11 @@ impl Setting {
     }
 
     pub(crate) fn is_in(&self, all: &Value) -> bool {
-        if self.is_item { self.index(all).is_some() } else { !self.key.is_empty() && at(all, &self.key) == Some(&self.value) }
+        if self.is_item {
+            self.index(all).is_some()
+        } else {
+            !self.key.is_empty() && at(all, &self.key) == Some(&self.value)
+        }
     }
 
     /// Whether the file at `path`, which holds `text`, has it.

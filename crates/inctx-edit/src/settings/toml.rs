@@ -32,7 +32,7 @@ impl Syntax for Toml {
             }
         }
         let is_taken = !place.is_none();
-match place.as_array_mut() {
+        match place.as_array_mut() {
             Some(list) => list.push(value),
             None if is_taken => return Err(Error::Taken(setting.key.join("."))),
             None if setting.is_item => *place = Item::Value(Array::from_iter([value]).into()),

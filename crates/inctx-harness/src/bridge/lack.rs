@@ -48,7 +48,8 @@ impl Lack {
 
     fn of_piece(world: &World, piece: &Piece) -> Option<Self> {
         let path = piece.path()?;
-        let importer = piece.via.iter().find_map(|via| if let Via::Import { by, .. } = via { Some(&**by) } else { None });
+        let importer =
+            piece.via.iter().find_map(|via| if let Via::Import { by, .. } = via { Some(&**by) } else { None });
         let origin = importer.unwrap_or(path);
         let above = |folder: &str| origin.ancestors().find(|above| above.ends_with(folder))?.parent()?.parent();
         let (kind, holder) = match above(STANDARD.rules[0].path) {
@@ -149,7 +150,8 @@ impl Lack {
         let in_rules = self.path.strip_prefix(self.holder.join(STANDARD.rules[0].path)).ok();
         let own_name = in_rules.or(self.path.strip_prefix(&self.holder).ok()).or(self.path.file_name().map(Path::new));
         let full_name = paths::slashed(&Path::new(&prefix).join(own_name.unwrap_or(&self.path)));
-        let parts: Vec<_> = full_name.trim_end_matches(".md").split('/').map(|part| part.trim_start_matches('.')).collect();
+        let parts: Vec<_> =
+            full_name.trim_end_matches(".md").split('/').map(|part| part.trim_start_matches('.')).collect();
         let rule = |infix| {
             let at = folder.join(format!("{}{infix}{}", parts.join("-"), form.ending));
             vec![Bridge::Rule { at, from: self.path.clone(), text: text.clone() }]

@@ -16,14 +16,31 @@ pub const MARK: &str = "<!-- Written by `inctx sync`";
 #[derive(Clone, Debug, PartialEq)]
 pub enum Bridge {
     /// To a file, or to a skill's folder.
-    Link { at: PathBuf, to: PathBuf },
+    Link {
+        at: PathBuf,
+        to: PathBuf,
+    },
     /// A line between inctx's markers.
-    Import { at: PathBuf, line: String },
+    Import {
+        at: PathBuf,
+        line: String,
+    },
     /// A source's text between inctx's markers.
-    Copy { at: PathBuf, from: PathBuf, text: String },
+    Copy {
+        at: PathBuf,
+        from: PathBuf,
+        text: String,
+    },
     /// A whole file, in the harness's dialect.
-    Rule { at: PathBuf, from: PathBuf, text: String },
-    Setting { at: PathBuf, setting: Setting },
+    Rule {
+        at: PathBuf,
+        from: PathBuf,
+        text: String,
+    },
+    Setting {
+        at: PathBuf,
+        setting: Setting,
+    },
 }
 
 /// Bridges that work together.

@@ -1,7 +1,7 @@
 //! Claude Code, as observed without a terminal on its default model, whose window is a million tokens.
 
-mod bridges;
 mod agents;
+mod bridges;
 mod files;
 mod lazy;
 mod memory;
@@ -36,7 +36,7 @@ pub(crate) static HARNESS: Harness = Harness {
         Box::new(session::Session::start(world, version))
     },
     bridges: bridges::BRIDGES,
-beyond_reach: &[],
+    beyond_reach: &[],
     advice: |role| match role {
         Role::Organisation => Some("Link /etc/claude-code/CLAUDE.md to it."),
         Role::User => Some("Import it from ~/.claude/CLAUDE.md, or link it into ~/.claude/rules."),

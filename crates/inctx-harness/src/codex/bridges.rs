@@ -29,7 +29,8 @@ fn ways(world: &World, lack: &Lack) -> Vec<Way> {
     let set = |setting| vec![Bridge::Setting { at: folder.join("config.toml"), setting }];
     let room = || {
         let shared: usize = lack.chain(world).iter().map(|source| world.size(&source.path) + LABEL_BYTES).sum();
-        let overrides = paths::down(world.root(), &lack.holder).into_iter().map(|above| above.join("AGENTS.override.md"));
+        let overrides =
+            paths::down(world.root(), &lack.holder).into_iter().map(|above| above.join("AGENTS.override.md"));
         let own: usize = overrides.filter(|path| !world.is_bridge(path)).map(|path| world.size(&path)).sum();
         set(Setting::value(&["project_doc_max_bytes"], (shared + own).next_multiple_of(DEFAULT_BUDGET)))
     };

@@ -28,7 +28,7 @@ pub(crate) static HARNESS: Harness = Harness {
     signs: &[".codex", "AGENTS.override.md"],
     start: |world, _| Box::new(Session::start(world)),
     bridges: bridges::BRIDGES,
-beyond_reach: &[Role::Nested, Role::Rule],
+    beyond_reach: &[Role::Nested, Role::Rule],
     advice: |role| match role {
         Role::Organisation => Some("Put its text in `developer_instructions` in /etc/codex/config.toml."),
         Role::User => Some("Link ~/.codex/AGENTS.md to it, or copy its text there."),

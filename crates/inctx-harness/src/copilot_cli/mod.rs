@@ -34,7 +34,7 @@ pub(crate) static HARNESS: Harness = Harness {
     signs: &[".github/copilot-instructions.md", ".github/instructions", ".github/skills"],
     start: |world, _| Box::new(Session::start(world)),
     bridges: bridges::BRIDGES,
-beyond_reach: &[],
+    beyond_reach: &[],
     advice: |role| match role {
         Role::Organisation | Role::User | Role::Local => {
             Some("Link it as ~/.copilot/instructions/NAME.instructions.md.")

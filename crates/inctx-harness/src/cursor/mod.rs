@@ -32,7 +32,7 @@ pub(crate) static HARNESS: Harness = Harness {
     signs: &[".cursor", ".cursorrules"],
     start: |world, _| Box::new(Session::start(world, TITLE, at_start(world), nested)),
     bridges: bridges::BRIDGES,
-beyond_reach: &[],
+    beyond_reach: &[],
     advice: |role| match role {
         Role::Organisation => Some("Make it a team rule in Cursor's dashboard."),
         Role::User | Role::Local => Some("Copy its text into the user rules in Cursor's settings."),

@@ -32,7 +32,7 @@ pub(crate) static HARNESS: Harness = Harness {
     signs: &["GEMINI.md", ".gemini/GEMINI.md", ".gemini/settings.json", ".gemini/skills", ".geminiignore"],
     start: |world, _| Box::new(Session::start(world)),
     bridges: bridges::BRIDGES,
-beyond_reach: &[Role::Rule],
+    beyond_reach: &[Role::Rule],
     advice: |role| match role {
         Role::Organisation | Role::User => Some("Link ~/.gemini/GEMINI.md to it, or copy its text there."),
         Role::Shared | Role::Nested | Role::Local => {

@@ -21,8 +21,8 @@ impl Setup {
     /// The project's settings are those of the working folder; the root's are not read from a subfolder.
     pub(super) fn read(world: &World) -> Self {
         let folder = super::bridges::home(world);
-let home = paths::parent(&folder).to_owned();
-let system = |variable, name: &str| {
+        let home = paths::parent(&folder).to_owned();
+        let system = |variable, name: &str| {
             world.path_variable(variable).unwrap_or_else(|| world.system("etc/gemini-cli").join(name))
         };
         let defaults = system("GEMINI_CLI_SYSTEM_DEFAULTS_PATH", "system-defaults.json");

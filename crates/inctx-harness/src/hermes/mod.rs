@@ -34,7 +34,7 @@ pub(crate) static HARNESS: Harness = Harness {
     signs: &[".hermes.md", "HERMES.md", ".hermes"],
     start: |world, _| Box::new(Session::start(world)),
     bridges: bridges::BRIDGES,
-beyond_reach: &[Role::Nested, Role::Rule, Role::Skill],
+    beyond_reach: &[Role::Nested, Role::Rule, Role::Skill],
     advice: |role| match role {
         Role::Organisation | Role::User | Role::Local => Some("Copy its text into ~/.hermes/SOUL.md."),
         Role::Shared => Some("Start Hermes in that folder, or link .hermes.md there to it."),

@@ -46,28 +46,29 @@ impl Inventory {
             inventory.add_folder(world, folder, Some(names));
         }
         inventory.add_synced(world);
-let mut distinct = FxHashSet::default();
+        let mut distinct = FxHashSet::default();
         inventory.samples.retain(|sample| distinct.insert(sample.clone()));
         inventory
     }
 
     /// The user's shared files, whose globs start at the working folder.
-pub fn of_user(world: &World) -> Self {
-    let mut inventory = Self::default();
-    let layout = Layout { files: &[".agents/AGENTS.md"], local_files: &[], ..STANDARD };
-    layout.find(world, &world.home).into_iter().for_each(|found| inventory.add(world, &world.cwd, found));
-    inventory
-}
+    pub fn of_user(world: &World) -> Self {
+        let mut inventory = Self::default();
+        let layout = Layout { files: &[".agents/AGENTS.md"], local_files: &[], ..STANDARD };
+        layout.find(world, &world.home).into_iter().for_each(|found| inventory.add(world, &world.cwd, found));
+        inventory
+    }
 
-/// The folders below the working one that have instruction files of their own.
-pub fn holders(&self, world: &World) -> BTreeSet<&Path> {
-    let files = self.found.iter().filter(|found| found.kind == FoundKind::File);
-    let is_harness_folder = |folder: &&Path| paths::name(folder).starts_with('.');
-    let holders = files.filter_map(|found| found.path.ancestors().skip(1).find(|folder| !is_harness_folder(folder)));
-    holders.filter(|folder| *folder != world.cwd && folder.starts_with(&world.cwd)).collect()
-}
+    /// The folders below the working one that have instruction files of their own.
+    pub fn holders(&self, world: &World) -> BTreeSet<&Path> {
+        let files = self.found.iter().filter(|found| found.kind == FoundKind::File);
+        let is_harness_folder = |folder: &&Path| paths::name(folder).starts_with('.');
+        let holders =
+            files.filter_map(|found| found.path.ancestors().skip(1).find(|folder| !is_harness_folder(folder)));
+        holders.filter(|folder| *folder != world.cwd && folder.starts_with(&world.cwd)).collect()
+    }
 
-/// Only what lies in the folders above the working folder and `file`, which is the one sample. It walks nothing.
+    /// Only what lies in the folders above the working folder and `file`, which is the one sample. It walks nothing.
     pub fn above(world: &World, file: &Path) -> Self {
         let mut inventory = Self::default();
         let to_file =
@@ -76,15 +77,15 @@ pub fn holders(&self, world: &World) -> BTreeSet<&Path> {
             inventory.add_folder(world, folder, None);
         }
         inventory.add_synced(world);
-inventory.samples = vec![file.to_owned()];
+        inventory.samples = vec![file.to_owned()];
         inventory
     }
 
     fn add_synced(&mut self, world: &World) {
-self.signs.extend(HARNESSES.iter().map(|harness| harness.name).filter(|name| world.is_synced(name)));
-}
+        self.signs.extend(HARNESSES.iter().map(|harness| harness.name).filter(|name| world.is_synced(name)));
+    }
 
-/// `names`, where the folder's entries are known, saves looking for what is not there.
+    /// `names`, where the folder's entries are known, saves looking for what is not there.
     fn add_folder(&mut self, world: &World, folder: &Path, names: Option<&[OsString]>) {
         let may_hold =
             |path: &str| names.is_none_or(|names| names.iter().any(|name| path.split('/').next() == name.to_str()));

@@ -34,7 +34,7 @@ pub(crate) static HARNESS: Harness = Harness {
     signs: &[".kilo", ".kilocode", ".kilocoderules", "kilo.json", "kilo.jsonc"],
     start: |world, _| Box::new(Session::start(world, &KILO)),
     bridges: Bridges { home: |world| KILO.home(world), ways: |world, lack| KILO.ways(world, lack), ..Bridges::NONE },
-beyond_reach: &[Role::Rule],
+    beyond_reach: &[Role::Rule],
     advice: |role| match role {
         Role::Organisation | Role::User => Some("List it under `instructions` in ~/.config/kilo/kilo.json."),
         Role::Skill => Some("Keep it as .agents/skills/NAME/SKILL.md at the root."),

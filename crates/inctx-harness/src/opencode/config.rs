@@ -30,11 +30,11 @@ impl Flavour {
     }
 
     /// The user's own folder of configuration.
-pub(crate) fn home(&self, world: &World) -> PathBuf {
-world.path_variable("XDG_CONFIG_HOME").unwrap_or_else(|| world.home.join(".config")).join(self.name)
-}
+    pub(crate) fn home(&self, world: &World) -> PathBuf {
+        world.path_variable("XDG_CONFIG_HOME").unwrap_or_else(|| world.home.join(".config")).join(self.name)
+    }
 
-pub(super) fn extra_folder(&self, world: &World) -> Option<PathBuf> {
+    pub(super) fn extra_folder(&self, world: &World) -> Option<PathBuf> {
         world.path_variable(&self.variable("CONFIG_DIR"))
     }
 }
@@ -43,7 +43,7 @@ impl Config {
     /// The user's; the project's from the root down; then those in its own folders. Their lists are joined.
     pub(super) fn read(world: &World, flavour: &Flavour) -> Self {
         let global = flavour.home(world);
-let project = if flavour.disables(world, "PROJECT_CONFIG") { Vec::new() } else { upward(world) };
+        let project = if flavour.disables(world, "PROJECT_CONFIG") { Vec::new() } else { upward(world) };
         let in_folders = |folders: &[&Path]| -> Vec<PathBuf> {
             let of_stem =
                 |stem| folders.iter().flat_map(move |f| ["json", "jsonc"].map(|end| f.join(format!("{stem}.{end}"))));

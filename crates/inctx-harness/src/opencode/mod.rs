@@ -28,8 +28,12 @@ pub(crate) static HARNESS: Harness = Harness {
     own: Layout { files: &[".opencode/AGENTS.md"], skills: &[".opencode/skills", ".opencode/skill"], ..Layout::NONE },
     signs: &[".opencode", "opencode.json", "opencode.jsonc"],
     start: |world, _| Box::new(Session::start(world, &OPENCODE)),
-    bridges: Bridges { home: |world| OPENCODE.home(world), ways: |world, lack| OPENCODE.ways(world, lack), ..Bridges::NONE },
-beyond_reach: &[Role::Rule],
+    bridges: Bridges {
+        home: |world| OPENCODE.home(world),
+        ways: |world, lack| OPENCODE.ways(world, lack),
+        ..Bridges::NONE
+    },
+    beyond_reach: &[Role::Rule],
     advice: |role| match role {
         Role::Organisation | Role::User => Some("List it under `instructions` in ~/.config/opencode/opencode.json."),
         Role::Skill => Some("Keep it as .agents/skills/NAME/SKILL.md at the root."),

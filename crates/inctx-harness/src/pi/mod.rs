@@ -31,7 +31,7 @@ pub(crate) static HARNESS: Harness = Harness {
     signs: &[".pi"],
     start: |world, _| Box::new(Session::start(world)),
     bridges: bridges::BRIDGES,
-beyond_reach: &[Role::Nested, Role::Rule],
+    beyond_reach: &[Role::Nested, Role::Rule],
     advice: |role| match role {
         Role::Organisation | Role::User => Some("Link ~/.pi/agent/AGENTS.md to it, or copy its text there."),
         Role::Nested => {

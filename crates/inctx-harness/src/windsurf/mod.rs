@@ -33,7 +33,7 @@ pub(crate) static HARNESS: Harness = Harness {
     signs: &[".windsurf", ".windsurfrules", ".devin/rules", ".devin/skills"],
     start: |world, _| Box::new(Session::start(world, TITLE, at_start(world), in_folder)),
     bridges: bridges::BRIDGES,
-beyond_reach: &[],
+    beyond_reach: &[],
     advice: |role| match role {
         Role::Organisation => Some("Copy it into /etc/devin/rules."),
         Role::User | Role::Local => Some("Copy its text into ~/.codeium/windsurf/memories/global_rules.md."),

@@ -28,12 +28,12 @@ pub(crate) struct Args {
     #[arg(long)]
     user: bool,
     /// Apply the fixes that lose nothing and need no decision
-#[arg(long)]
-fix: bool,
-/// Show what --fix would change, and change nothing
-#[arg(long, conflicts_with = "fix")]
-diff: bool,
-/// Describe a rule
+    #[arg(long)]
+    fix: bool,
+    /// Show what --fix would change, and change nothing
+    #[arg(long, conflicts_with = "fix")]
+    diff: bool,
+    /// Describe a rule
     #[arg(long, value_name = "RULE")]
     explain: Option<String>,
 }
@@ -52,25 +52,25 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<Answer> {
         return Ok(page.finish().into());
     }
     let draft = machine::repository(global, args.user)?;
-let mut world = world_of(&draft);
-let (found, repairs) = if args.fix || args.diff {
-    let Fixed { draft, fixed, remaining } = inctx_check::fix(draft, &args.harness)?;
-    let changes = draft.changes();
-    if args.fix {
-        inctx_edit::commit(&changes)?;
-        world = world_of(&draft);
-    }
-    (remaining, Some(Repairs { fixed, changes, is_written: args.fix }))
-} else {
-    (inctx_check::check(&world, &args.harness)?, None)
-};
-let unwritten = repairs.iter().filter(|repairs| !repairs.is_written).flat_map(|repairs| &repairs.fixed);
-let standing: Vec<_> = unwritten.chain(&found).cloned().collect();
-let output = match global.format {
-    Format::Text => findings::text(&world, &found, repairs.as_ref()),
-    Format::Json => findings::json(&world, &standing, repairs.as_ref()),
-    Format::Github => findings::github(&world, &standing),
-    Format::Sarif => sarif::log(&world, &standing),
-};
-Ok(Answer { output, has_findings: standing.iter().any(|finding| finding.severity != Severity::Note) })
+    let mut world = world_of(&draft);
+    let (found, repairs) = if args.fix || args.diff {
+        let Fixed { draft, fixed, remaining } = inctx_check::fix(draft, &args.harness)?;
+        let changes = draft.changes();
+        if args.fix {
+            inctx_edit::commit(&changes)?;
+            world = world_of(&draft);
+        }
+        (remaining, Some(Repairs { fixed, changes, is_written: args.fix }))
+    } else {
+        (inctx_check::check(&world, &args.harness)?, None)
+    };
+    let unwritten = repairs.iter().filter(|repairs| !repairs.is_written).flat_map(|repairs| &repairs.fixed);
+    let standing: Vec<_> = unwritten.chain(&found).cloned().collect();
+    let output = match global.format {
+        Format::Text => findings::text(&world, &found, repairs.as_ref()),
+        Format::Json => findings::json(&world, &standing, repairs.as_ref()),
+        Format::Github => findings::github(&world, &standing),
+        Format::Sarif => sarif::log(&world, &standing),
+    };
+    Ok(Answer { output, has_findings: standing.iter().any(|finding| finding.severity != Severity::Note) })
 }

@@ -1,4 +1,3 @@
-
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
@@ -39,7 +38,7 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<String> {
     if changed {
         // The target is written, since an atomic write would replace a link.
         inctx_edit::write_file(&file.real, text.as_bytes()).with_context(context)?;
-}
+    }
     let (pages, folded, bytes) = (index.pages, index.folded, index.text.len());
     if global.format == Format::Json {
         let fields = json!({"path": json::path(&file.real), "changed": changed, "pages": pages, "folded": folded, "bytes": bytes});

@@ -25,18 +25,18 @@ fn place(world: &World, finding: &Finding) -> String {
 }
 
 pub(crate) fn text(world: &World, findings: &[Finding], repairs: Option<&Repairs>) -> String {
-let mut page = Page::default();
-if let Some(Repairs { fixed, changes, is_written }) = repairs {
-    changes.iter().filter(|_| !is_written).for_each(|change| page.quote(&change.diff(&world.show(&change.path))));
-    page.blank();
-    for finding in fixed {
-        let label = format!("{}[{}] ", if *is_written { "fixed" } else { "would fix" }, finding.rule);
-        page.line(&[(&label, GOOD), (&place(world, finding), STRONG)]);
+    let mut page = Page::default();
+    if let Some(Repairs { fixed, changes, is_written }) = repairs {
+        changes.iter().filter(|_| !is_written).for_each(|change| page.quote(&change.diff(&world.show(&change.path))));
+        page.blank();
+        for finding in fixed {
+            let label = format!("{}[{}] ", if *is_written { "fixed" } else { "would fix" }, finding.rule);
+            page.line(&[(&label, GOOD), (&place(world, finding), STRONG)]);
+        }
+        if fixed.is_empty() {
+            page.paragraph(0, "No finding has a safe fix.", DIM);
+        }
     }
-    if fixed.is_empty() {
-        page.paragraph(0, "No finding has a safe fix.", DIM);
-    }
-}
     for finding in findings {
         let style = match finding.severity {
             Severity::Error => BAD,
@@ -45,8 +45,8 @@ if let Some(Repairs { fixed, changes, is_written }) = repairs {
         };
         let label = format!("{}[{}] ", words::name_of(finding.severity), finding.rule);
         page.blank();
-page.line(&[(&label, style), (&place(world, finding), STRONG)]);
-page.paragraph(2, &finding.message, PLAIN);
+        page.line(&[(&label, style), (&place(world, finding), STRONG)]);
+        page.paragraph(2, &finding.message, PLAIN);
         finding.fix.iter().for_each(|fix| page.labelled(&[("  fix: ", DIM)], fix, PLAIN));
     }
     page.blank();
@@ -59,15 +59,15 @@ page.paragraph(2, &finding.message, PLAIN);
     ];
     match findings {
         [] if repairs.is_some_and(|repairs| !repairs.fixed.is_empty()) => page.paragraph(0, "No other findings.", GOOD),
-[] => page.paragraph(0, "No findings.", GOOD),
+        [] => page.paragraph(0, "No findings.", GOOD),
         _ => {
             page.paragraph(0, &format!("{}. `inctx check --explain RULE` describes a rule.", counts.join(", ")), STRONG)
         }
     }
     if findings.iter().any(|finding| finding.edit.is_some()) {
-page.paragraph(0, "`inctx check --diff` shows the safe fixes, and `--fix` applies them.", PLAIN);
-}
-let remarks = world.notes().into_iter().filter(|note| note.path.is_none());
+        page.paragraph(0, "`inctx check --diff` shows the safe fixes, and `--fix` applies them.", PLAIN);
+    }
+    let remarks = world.notes().into_iter().filter(|note| note.path.is_none());
     remarks.for_each(|note| page.paragraph(0, &note.message, DIM));
     page.finish()
 }
@@ -85,11 +85,11 @@ pub(crate) fn json(world: &World, findings: &[Finding], repairs: Option<&Repairs
         })
     };
     let mut fields = json!({"findings": findings.iter().map(object).collect::<Value>()});
-if let Some(Repairs { fixed, changes, is_written }) = repairs {
-    fields["fixed"] = fixed.iter().filter(|_| *is_written).map(object).collect();
-    fields["changes"] = changes.iter().map(|change| changes::json(world, change)).collect();
-}
-json::document(world, fields)
+    if let Some(Repairs { fixed, changes, is_written }) = repairs {
+        fields["fixed"] = fixed.iter().filter(|_| *is_written).map(object).collect();
+        fields["changes"] = changes.iter().map(|change| changes::json(world, change)).collect();
+    }
+    json::document(world, fields)
 }
 
 /// Workflow commands. Cleaning leaves no line end with which a file's text could start a command of its own.

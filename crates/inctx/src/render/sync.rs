@@ -51,7 +51,8 @@ pub(crate) fn text(world: &World, report: &Report, mode: Mode, is_undo: bool) ->
     if mode == Mode::DryRun {
         changes::write_diffs(&mut page, world, &listed);
     }
-    let way_out = "Move what you want to keep into the source, remove the file or inctx's part of it, and run this again.";
+    let way_out =
+        "Move what you want to keep into the source, remove the file or inctx's part of it, and run this again.";
     report.conflicts.iter().for_each(|conflict| changes::write_conflict(&mut page, world, conflict, way_out));
     for left in &report.left {
         page.blank();
@@ -63,19 +64,30 @@ pub(crate) fn text(world: &World, report: &Report, mode: Mode, is_undo: bool) ->
         page.blank();
         page.line(&[("twice ", WARN), (&world.show(&repeat.path), STRONG)]);
         let (title, carriers) = (repeat.harness.title, shown(world, &repeat.carriers));
-        page.paragraph(2, &format!("{title} gets it through {carriers}, at about {} tokens each.", repeat.tokens), PLAIN);
+        page.paragraph(
+            2,
+            &format!("{title} gets it through {carriers}, at about {} tokens each.", repeat.tokens),
+            PLAIN,
+        );
     }
     page.blank();
     report.notes.iter().for_each(|note| page.labelled(&[("note  ", WARN)], note, PLAIN));
     page.blank();
-    page.paragraph(0, &summary(world, report, listed.len(), mode, is_undo), if report.conflicts.is_empty() { GOOD } else { WARN });
+    page.paragraph(
+        0,
+        &summary(world, report, listed.len(), mode, is_undo),
+        if report.conflicts.is_empty() { GOOD } else { WARN },
+    );
     page.finish()
 }
 
 fn write_missing(page: &mut Page, world: &World, missing: &[Missing]) {
     let mut groups: BTreeMap<_, Vec<PathBuf>> = BTreeMap::new();
     for one in missing {
-        groups.entry((one.harness.name, one.only_from_subfolder, &one.why, &one.fix)).or_default().push(one.path.clone());
+        groups
+            .entry((one.harness.name, one.only_from_subfolder, &one.why, &one.fix))
+            .or_default()
+            .push(one.path.clone());
     }
     for ((harness, only_from_subfolder, why, fix), paths) in groups {
         let from = if only_from_subfolder { ", from a subfolder" } else { "" };
@@ -95,7 +107,9 @@ fn summary(world: &World, report: &Report, count: usize, mode: Mode, is_undo: bo
         _ if report.changes.is_empty() && is_undo => "There is nothing to undo.".into(),
         _ if report.changes.is_empty() => format!("Nothing to change{team}."),
         Mode::Write if is_undo => format!("Changed {files} back."),
-        Mode::Write => format!("Changed {files}{team}. {} records what is inctx's; keep it with them.", world.show(&report.lock)),
+        Mode::Write => {
+            format!("Changed {files}{team}. {} records what is inctx's; keep it with them.", world.show(&report.lock))
+        }
         _ if count == 0 => format!("{} is out of date. Run `inctx sync`.", world.show(&report.lock)),
         Mode::DryRun => format!("It would change {files}{team}. Nothing was written."),
         Mode::Check => format!("Out of date{team}: {files}. Run `inctx sync`."),
@@ -127,9 +141,9 @@ pub(crate) fn json(world: &World, report: &Report, mode: Mode) -> String {
             "fix": one.fix,
         })
     });
-    let twice = report.repeats.iter().map(|one| {
-        json!({"harness": one.harness.name, "path": json::path(&one.path), "through": paths(&one.carriers)})
-    });
+    let twice = report.repeats.iter().map(
+        |one| json!({"harness": one.harness.name, "path": json::path(&one.path), "through": paths(&one.carriers)}),
+    );
     report.notes.iter().for_each(|note| world.remark(note));
     json::document(
         world,

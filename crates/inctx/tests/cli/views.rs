@@ -51,7 +51,7 @@ fn the_overview_has_the_table_and_then_the_losses() {
 
     never    claude-code: AGENTS.md
       why    Claude Code reads no AGENTS.md while CLAUDE.md loads.
-      fix    Add the line `@AGENTS.md` to a CLAUDE.md beside it.
+      fix    Make CLAUDE.md or .claude/CLAUDE.md beside it a link to it.
 
     cut      codex: AGENTS.md
       lost   lines 514-515 (37 bytes): "Payments"
