@@ -5,3 +5,10 @@
   language: system
   pass_filenames: false
   always_run: true
+- id: inctx-sync
+  name: inctx sync --check
+  description: Fails if a bridge is out of date with its source. It needs inctx on the path.
+  entry: inctx sync --check
+  language: system
+  pass_filenames: false
+  always_run: true

@@ -151,8 +151,9 @@ impl Lock {
         self.stored.files.iter().map(|(name, entry)| (self.top.join(name), entry))
     }
 
+    /// Whether it wrote a link at `path`, or a copy in place of one.
     pub fn has_link(&self, path: &Path) -> bool {
-        matches!(self.stored.files.get(&self.name(path)), Some(Entry::Link { .. }))
+        matches!(self.stored.files.get(&self.name(path)), Some(Entry::Link { .. } | Entry::File { .. }))
     }
 
     /// Whether each folder above `path` is a folder or can become one. In a repository none may be a link.

@@ -1,3 +1,4 @@
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
@@ -58,6 +59,36 @@ impl Tree {
 
     pub(crate) fn path(&self, name: &str) -> PathBuf {
         self.root.join("repo").join(name)
+    }
+
+    pub(crate) fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    pub(crate) fn write(&self, name: &str, text: &str) {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        fs::write(self.path(name), text).unwrap();
+    }
+
+    /// Every file's text and, as `-> TARGET`, every link, outside `.git`.
+    pub(crate) fn files(&self) -> BTreeMap<PathBuf, String> {
+        let (mut files, mut waiting) = (BTreeMap::new(), vec![self.root.clone()]);
+        while let Some(path) = waiting.pop() {
+            if let Ok(target) = path.read_link() {
+                files.insert(path, format!("-> {}", target.display()));
+            } else if path.is_file() {
+                files.insert(path.clone(), String::from_utf8_lossy(&fs::read(path).unwrap()).into_owned());
+            } else if !path.ends_with(".git") {
+                waiting.extend(path.read_dir().unwrap().map(|entry| entry.unwrap().path()));
+            }
+        }
+        files
+    }
+
+    /// The exit code and the JSON of a command that may have findings.
+    pub(crate) fn report(&self, arguments: &[&str]) -> (i32, Value) {
+        let output = self.run(&[arguments, &["--format", "json"]].concat());
+        (output.status.code().unwrap(), serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("{output:?}")))
     }
 
     pub(crate) fn command(&self, arguments: &[&str]) -> Command {
