@@ -120,7 +120,9 @@ impl Lock {
         let error = |cause: String| Error::Lock { path: self.path.clone(), cause };
         let (old, stored) = (draft.text(&self.path), &mut self.stored);
         stored.version = VERSION;
-        let is_empty = stored.files.is_empty() && stored.moves.is_empty();
+        // The harnesses alone are worth keeping a file for, but not worth making one.
+        let is_empty =
+            stored.files.is_empty() && stored.moves.is_empty() && (old.is_none() || stored.harnesses.is_empty());
         if (is_empty && old.is_none()) || old.iter().any(|old| serde_json::from_str(old).ok().as_ref() == Some(stored))
         {
             return Ok(());

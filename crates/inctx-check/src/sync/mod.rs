@@ -106,6 +106,9 @@ pub fn undo(mut draft: Draft, is_user: bool) -> Result<Report, Error> {
         Left { path, why }
     };
     let left = lock.take_back_moves(&mut draft).into_iter().map(left).collect();
+    if conflicts.is_empty() {
+        lock.harnesses().clear();
+    }
     lock.write(&mut draft)?;
     Ok(Report { changes: draft.changes(), lock: lock.path().to_owned(), conflicts, left, ..Report::default() })
 }
