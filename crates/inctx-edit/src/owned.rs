@@ -41,7 +41,7 @@ impl Lock {
         let unwanted: Vec<_> = self.entries().map(|(path, _)| path).filter(|path| !wanted.contains_key(path)).collect();
         let removals = unwanted.iter().map(|path| (path, None));
         let all = removals.chain(wanted.iter().map(|(path, wanted)| (path, Some(wanted))));
-        all.filter_map(|(path, wanted)| self.settle(draft, path, wanted).err()).collect()
+        all.filter_map(|(path, wanted)| self.settle(draft, path, wanted).err().map(|conflict| *conflict)).collect()
     }
 
     /// The draft as it would be if inctx had written nothing. Edited files of its own go too.
@@ -55,15 +55,17 @@ impl Lock {
         bare
     }
 
-    fn settle(&mut self, draft: &mut Draft, path: &Path, wanted: Option<&Wanted>) -> Result<(), Conflict> {
+    fn settle(&mut self, draft: &mut Draft, path: &Path, wanted: Option<&Wanted>) -> Result<(), Box<Conflict>> {
         let name = self.name(path);
         let entry = self.stored.files.get(&name);
         let is_settings = matches!((wanted, entry), (Some(Wanted::Settings(_)), _) | (_, Some(Entry::Settings { .. })));
         let file = if is_settings { self.settings_file(draft, path) } else { path.to_owned() };
         let there = draft.node(&file);
-        let conflict = |why: &str, after| Conflict {
-            change: Change { path: path.to_owned(), before: there.clone(), after },
-            why: why.to_owned(),
+        let conflict = |why: &str, after| {
+            Box::new(Conflict {
+                change: Change { path: path.to_owned(), before: there.clone(), after },
+                why: why.to_owned(),
+            })
         };
         if !self.may_write(draft, path) {
             if wanted.is_some() {
