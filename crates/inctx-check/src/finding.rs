@@ -1,3 +1,4 @@
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -18,7 +19,8 @@ pub enum Severity {
 
 #[derive(Clone, Debug)]
 pub struct Finding {
-    pub rule: &'static str,
+    /// A rule of `check`, or a guard's id.
+    pub rule: Cow<'static, str>,
     pub severity: Severity,
     pub path: PathBuf,
     pub line: Option<usize>,
@@ -39,7 +41,7 @@ impl Finding {
     pub(crate) fn warning(rule: &Rule, path: &Path, line: Option<usize>, message: String, fix: &str) -> Self {
         let (path, fix) = (path.to_owned(), Some(fix.to_owned()));
         Self {
-            rule: rule.name,
+            rule: rule.name.into(),
             severity: Severity::Warning,
             path,
             line,
@@ -64,7 +66,9 @@ pub(crate) fn merged(world: &World, mut findings: Vec<Finding>) -> Vec<Finding> 
     let mut places = BTreeMap::new();
     for finding in findings {
         let place = (finding.severity != Severity::Note).then(|| (finding.path.clone(), finding.line));
-        let at = *places.entry((finding.rule, finding.severity, place, finding.message.clone())).or_insert(kept.len());
+        let at = *places
+            .entry((finding.rule.clone(), finding.severity, place, finding.message.clone()))
+            .or_insert(kept.len());
         match kept.get_mut(at) {
             Some((first, others)) => {
                 let added: Vec<_> =

@@ -19,7 +19,7 @@ pub struct Fixed {
 }
 
 fn same(one: &Finding, other: &Finding) -> bool {
-    (one.rule, &one.path, &one.message) == (other.rule, &other.path, &other.message)
+    (&one.rule, &one.path, &one.message) == (&other.rule, &other.path, &other.message)
 }
 
 pub fn fix(mut draft: Draft, asked: &[Selected]) -> Result<Fixed, OptionsError> {

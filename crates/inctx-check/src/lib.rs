@@ -5,6 +5,7 @@
 mod confined;
 mod finding;
 mod fix;
+mod guarded;
 mod loss;
 mod options;
 mod project;
@@ -17,6 +18,7 @@ pub mod sync;
 pub use confined::Confined;
 pub use finding::{Finding, Severity};
 pub use fix::{Fixed, fix};
+pub use guarded::guard_findings;
 pub use options::OptionsError;
 pub use rules::{RULES, Rule};
 

@@ -103,7 +103,7 @@ fn finding(project: &Project, rule: &Rule, harness: &Harness, outcome: &Outcome,
         _ => Severity::Error,
     };
     Some(Finding {
-        rule: rule.name,
+        rule: rule.name.into(),
         severity,
         path,
         line,

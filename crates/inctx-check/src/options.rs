@@ -56,7 +56,7 @@ impl Options {
                 .is_ok_and(|globs| globs.cover(world.root(), &finding.path))
         };
         self.ignore.iter().any(|ignore| {
-            ignore.rule.as_ref().is_none_or(|rule| rule == finding.rule) && ignore.path.as_ref().is_none_or(covers)
+            ignore.rule.as_ref().is_none_or(|rule| *rule == finding.rule) && ignore.path.as_ref().is_none_or(covers)
         })
     }
 }

@@ -13,7 +13,7 @@ pub(crate) fn marked(body: &str) -> String {
 }
 
 /// From the start marker to the end of the end marker's line or, without that one, of the text.
-pub(crate) fn find(text: &str) -> Option<Range<usize>> {
+pub fn find(text: &str) -> Option<Range<usize>> {
     let start = text.find(START)?;
     let end = text.rfind(END).filter(|end| *end > start).map_or(text.len(), |end| end + END.len());
     let line_end = ["\r\n", "\n"].iter().find(|ending| text[end..].starts_with(**ending));

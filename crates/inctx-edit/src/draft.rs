@@ -33,10 +33,14 @@ impl Draft {
 
     /// The files as they would be, in a trusted project.
     pub fn world(&self) -> World {
-        let is_plain = self.changes.is_empty();
-        let mut world = World::new(if is_plain { Arc::clone(&self.base) } else { Arc::new(self.clone()) });
+        let mut world = self.untrusted_world();
         world.is_trusted = true;
         world
+    }
+
+    /// The same, with only the trust that the user has given each harness.
+    pub fn untrusted_world(&self) -> World {
+        World::new(if self.changes.is_empty() { Arc::clone(&self.base) } else { Arc::new(self.clone()) })
     }
 
     /// What is at `path` itself, without following a final link.

@@ -13,6 +13,7 @@ pub mod settings;
 
 use std::path::PathBuf;
 
+pub use block::find as find_block;
 pub use change::{Change, Node, commit, write_file};
 pub use draft::Draft;
 pub use lock::Lock;

@@ -128,7 +128,8 @@ impl Lock {
             return Ok(());
         }
         let text = serde_json::to_string_pretty(stored).map_err(|cause| error(cause.to_string()))? + "\n";
-        if !self.may_write(draft, &self.path) {
+        // A record outside the folder is in a place of the user's own.
+        if self.path.starts_with(&self.top) && !self.may_write(draft, &self.path) {
             return Err(error("its folder is a link or a file".into()));
         }
         draft.put(&self.path, (!is_empty).then(|| Node::file(with_line_ends_of(&old.unwrap_or_default(), &text))));

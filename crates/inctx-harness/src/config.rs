@@ -20,6 +20,23 @@ pub struct Config {
     pub harnesses: Vec<Selected>,
     /// The `[check]` table, which that command reads.
     pub check: Option<Value>,
+    pub hook: HookOptions,
+}
+
+/// The `[hook]` table.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct HookOptions {
+    pub deliver: Deliver,
+}
+
+/// When the rules for a write arrive, if the model does not have them yet.
+#[derive(Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Deliver {
+    #[default]
+    BeforeWrite,
+    AfterWrite,
 }
 
 impl Config {
@@ -28,11 +45,15 @@ impl Config {
         let mut candidates =
             paths::down(world.root(), &world.cwd).into_iter().rev().map(|folder| folder.join(FILE_NAME));
         let Some(path) = candidates.find(|path| world.holds_file(path)) else { return Self::default() };
-        let (mut harnesses, mut check) = (Vec::new(), None);
+        let (mut harnesses, mut check, mut hook) = (Vec::new(), None, HookOptions::default());
         let fields = Layer::read(world, &path, Format::Toml).and_then(|layer| layer.value.as_object().cloned());
         for (key, value) in fields.unwrap_or_default() {
             match (key.as_str(), Vec::<String>::deserialize(&value)) {
                 ("check", _) => check = Some(value),
+                ("hook", _) => match HookOptions::deserialize(value) {
+                    Ok(options) => hook = options,
+                    Err(error) => world.fault(&path, format!("`[hook]` has a mistake: {error}.")),
+                },
                 ("harnesses", Ok(names)) => {
                     let selected =
                         |name: &String| name.parse().inspect_err(|error| world.fault(&path, format!("{error}."))).ok();
@@ -44,7 +65,7 @@ impl Config {
                 _ => world.fault(&path, format!("`{key}` is not a setting of this version of inctx.")),
             }
         }
-        Self { path: Some(path), harnesses, check }
+        Self { path: Some(path), harnesses, check, hook }
     }
 }
 

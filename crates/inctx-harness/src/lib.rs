@@ -21,10 +21,12 @@ mod unread;
 pub mod bridge;
 pub mod case;
 pub mod config;
+pub mod hook;
 pub mod inventory;
 pub mod prediction;
 pub mod survey;
 pub mod team;
 pub mod trace;
 
+pub use common::git::confirmed_main_checkout;
 pub use registry::{HARNESSES, Harness, Selected, UnknownHarness};

@@ -7,6 +7,7 @@ use inctx_core::internal::layout::Layout;
 use inctx_core::internal::{Model, Reference, World};
 
 use crate::bridge::Bridges;
+use crate::hook::Dialect;
 use crate::unread::Role;
 
 /// What inctx knows of one harness.
@@ -23,6 +24,8 @@ pub struct Harness {
     pub signs: &'static [&'static str],
     pub(crate) start: fn(&World, version: &str) -> Box<dyn Model>,
     pub bridges: Bridges,
+    /// None where no hook was tested.
+    pub hook: Option<&'static Dialect>,
     /// How to get a kind of file to the model when the harness does not read it.
     pub(crate) advice: fn(Role) -> Option<&'static str>,
     /// The kinds of file that nothing in a repository can get to it with their scope kept.
@@ -38,6 +41,7 @@ static REFERENCE: Harness = Harness {
     signs: &[],
     start: |world, _| Box::new(Reference::start(world, Layout::NONE)),
     bridges: Bridges::NONE,
+    hook: None,
     advice: |_| None,
     beyond_reach: &[],
 };
@@ -125,7 +129,7 @@ impl Selected {
         })
     }
 
-    pub(crate) fn start(&self, world: &World) -> Box<dyn Model> {
+    pub fn start(&self, world: &World) -> Box<dyn Model> {
         (self.harness.start)(world, self.version.unwrap_or_default())
     }
 }

@@ -13,7 +13,7 @@ use inctx_edit::Draft;
 use crate::Global;
 
 pub(crate) fn world(global: &Global) -> Result<World> {
-    world_in(global, &env::current_dir().context("cannot find the working folder")?)
+    world_in(global, &working_folder()?)
 }
 
 pub(crate) fn world_in(global: &Global, folder: &Path) -> Result<World> {
@@ -27,6 +27,15 @@ pub(crate) fn world_in(global: &Global, folder: &Path) -> Result<World> {
 pub(crate) fn repository(global: &Global, with_user: bool) -> Result<Draft> {
     let host = host(global, world(global)?.root())?;
     Ok(Draft::new(if with_user { Arc::new(host) } else { Arc::new(Confined::new(host)) }))
+}
+
+/// All files, from the working folder.
+pub(crate) fn here(global: &Global) -> Result<Draft> {
+    Ok(Draft::new(Arc::new(host(global, &working_folder()?)?)))
+}
+
+fn working_folder() -> Result<PathBuf> {
+    env::current_dir().context("cannot find the working folder")
 }
 
 /// The user's files, as a session outside of any project sees them.

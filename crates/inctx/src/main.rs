@@ -4,14 +4,14 @@ mod commands;
 mod machine;
 mod render;
 
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser, Subcommand, ValueEnum};
 
-use commands::{check, completions, demo, explain, index, init, sync, why};
+use commands::{check, completions, demo, explain, guard, hook, index, init, install, sync, why};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -20,6 +20,7 @@ Examples:
   inctx why \"idempotency key\"     Where an instruction lives, and its fate
   inctx check                     Fail CI when an instruction is lost
   inctx sync                      Make AGENTS.md and .agents reach every harness
+  inctx install                   Deliver each rule before the write, run guards
   inctx demo                      A small repository to try it all on";
 
 /// Shows which instructions reach a coding agent's model, and why the rest do not.
@@ -51,9 +52,9 @@ struct Global {
 enum Format {
     Text,
     Json,
-    /// SARIF 2.1.0, for `check`
+    /// SARIF 2.1.0, for `check` and `guard`
     Sarif,
-    /// GitHub's annotations, for `check`
+    /// GitHub's annotations, for `check` and `guard`
     Github,
 }
 
@@ -75,6 +76,11 @@ enum Command {
     Why(why::Args),
     Check(check::Args),
     Sync(sync::Args),
+    Install(install::Args),
+    /// Remove the hook, and the trust that `install` gave
+    Uninstall(install::Common),
+    Guard(guard::Args),
+    Hook(hook::Args),
     Index(index::Args),
     Init(init::Args),
     Demo(demo::Args),
@@ -87,9 +93,13 @@ fn run(Cli { command, explain, global }: Cli) -> anyhow::Result<Answer> {
     }
     let output = match command.unwrap_or(Command::Explain(explain::Args { file: None, options: explain })) {
         Command::Check(args) => return check::run(&global, &args),
+        Command::Guard(args) => return guard::run(&global, &args),
         _ if matches!(global.format, Format::Sarif | Format::Github) => {
-            anyhow::bail!("that format is only for `inctx check`")
+            anyhow::bail!("that format is only for `inctx check` and `inctx guard`")
         }
+        Command::Hook(args) => Ok(hook::run(&global, &args)),
+        Command::Install(args) => return install::run(&global, &args),
+        Command::Uninstall(args) => return install::uninstall(&global, &args),
         Command::Sync(args) => return sync::run(&global, &args),
         Command::Explain(args) => explain::run(&global, &args),
         Command::Why(args) => why::run(&global, &args),
@@ -113,7 +123,16 @@ fn print(output: &str) -> anyhow::Result<()> {
 }
 
 fn main() -> ExitCode {
-    match run(Cli::parse()).and_then(|answer| print(&answer.output).map(|()| answer.has_findings)) {
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        // Some harnesses take a hook's failure as a denial.
+        Err(error) if std::env::args_os().nth(1).is_some_and(|word| word == "hook") && !io::stdin().is_terminal() => {
+            error.print().ok();
+            return ExitCode::SUCCESS;
+        }
+        Err(error) => error.exit(),
+    };
+    match run(cli).and_then(|answer| print(&answer.output).map(|()| answer.has_findings)) {
         Ok(has_findings) => ExitCode::from(u8::from(has_findings)),
         Err(error) => {
             let label = render::page::paint("error:", render::page::BAD);

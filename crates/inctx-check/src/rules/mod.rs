@@ -1,6 +1,7 @@
 //! One rule a file, named for the fault.
 
 mod blocked_file;
+pub(crate) mod broken_guard;
 mod broken_import;
 mod dead_glob;
 mod drifted_copy;
@@ -29,7 +30,7 @@ pub struct Rule {
 }
 
 /// `unreadable-file` is last, since it reports what the others met while reading.
-pub static RULES: [&Rule; 17] = [
+pub static RULES: [&Rule; 18] = [
     &shadowed_file::RULE,
     &unread_file::RULE,
     &over_budget::RULE,
@@ -41,6 +42,7 @@ pub static RULES: [&Rule; 17] = [
     &link_as_text::RULE,
     &pointer_not_import::RULE,
     &misspelt_setting::RULE,
+    &broken_guard::RULE,
     &repeated_text::RULE,
     &drifted_copy::RULE,
     &hidden_unicode::RULE,

@@ -2,6 +2,7 @@
 
 mod json;
 mod toml;
+mod yaml;
 
 use std::path::Path;
 
@@ -28,6 +29,8 @@ pub enum Error {
     Taken(String),
     #[error("a comment is attached to `{0}`, which inctx would remove")]
     Commented(String),
+    #[error("`{0}` is written in a form that inctx does not edit; write it as an indented block")]
+    Form(String),
 }
 
 /// One format of settings files. Keys are not empty.
@@ -39,8 +42,13 @@ trait Syntax {
     fn remove(&self, text: &str, key: &[String], item: Option<usize>) -> Result<String, Error>;
 }
 
-fn syntax(path: &Path) -> &'static dyn Syntax {
-    if path.extension().is_some_and(|ending| ending == "toml") { &toml::Toml } else { &json::Json }
+fn syntax(path: &Path, text: &str) -> &'static dyn Syntax {
+    match path.extension().and_then(|ending| ending.to_str()) {
+        Some("toml") => &toml::Toml,
+        // JSON is YAML too.
+        Some("yaml") if !text.trim_start_matches('\u{feff}').trim_start().starts_with('{') => &yaml::Yaml,
+        _ => &json::Json,
+    }
 }
 
 fn at<'a>(all: &'a Value, key: &[String]) -> Option<&'a Value> {
@@ -54,7 +62,7 @@ fn edited(text: &str, edit: impl FnOnce(&str) -> Result<String, Error>) -> Resul
 }
 
 pub(crate) fn parse(path: &Path, text: &str) -> Result<Value, Error> {
-    let all = syntax(path).parse(text.trim_start_matches('\u{feff}'))?;
+    let all = syntax(path, text).parse(text.trim_start_matches('\u{feff}'))?;
     match all {
         Value::Null => Ok(Value::Object(Default::default())),
         Value::Object(_) => Ok(all),
@@ -101,7 +109,7 @@ impl Setting {
         };
         match (1..=self.key.len()).find(is_in_the_way) {
             Some(length) => Err(Error::Taken(self.key[..length].join("."))),
-            None => edited(text, |text| syntax(path).add(text, self)),
+            None => edited(text, |text| syntax(path, text).add(text, self)),
         }
     }
 
@@ -117,7 +125,7 @@ impl Setting {
         while item.is_none() && key.len() > 1 && size(&key[..key.len() - 1]) == Some(1) {
             key = &key[..key.len() - 1];
         }
-        let shorter = edited(text, |text| syntax(path).remove(text, key, item))?;
+        let shorter = edited(text, |text| syntax(path, text).remove(text, key, item))?;
         // Editors take a comment away with the entry that it stands beside.
         let marks = |text: &str| ["#", "//", "/*"].iter().map(|mark| text.matches(mark).count()).sum::<usize>();
         if marks(&shorter) + marks(&format!("{} {}", self.key.join(" "), self.value)) < marks(text) {

@@ -3,6 +3,7 @@
 mod agents;
 mod bridges;
 mod files;
+mod hook;
 mod lazy;
 mod memory;
 mod resident;
@@ -36,6 +37,7 @@ pub(crate) static HARNESS: Harness = Harness {
         Box::new(session::Session::start(world, version))
     },
     bridges: bridges::BRIDGES,
+    hook: Some(&hook::DIALECT),
     beyond_reach: &[],
     advice: |role| match role {
         Role::Organisation => Some("Link /etc/claude-code/CLAUDE.md to it."),

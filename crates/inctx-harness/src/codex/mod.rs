@@ -3,6 +3,7 @@
 mod bridges;
 mod config;
 mod files;
+mod hook;
 mod skills;
 
 use std::sync::Arc;
@@ -28,6 +29,7 @@ pub(crate) static HARNESS: Harness = Harness {
     signs: &[".codex", "AGENTS.override.md"],
     start: |world, _| Box::new(Session::start(world)),
     bridges: bridges::BRIDGES,
+    hook: Some(&hook::DIALECT),
     beyond_reach: &[Role::Nested, Role::Rule],
     advice: |role| match role {
         Role::Organisation => Some("Put its text in `developer_instructions` in /etc/codex/config.toml."),

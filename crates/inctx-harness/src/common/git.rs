@@ -8,9 +8,7 @@ use inctx_core::internal::{World, paths};
 
 /// If the session is in a linked worktree, the root of the repository's main checkout.
 pub(crate) fn main_checkout(world: &World) -> Option<PathBuf> {
-    let root = world.git_root.as_deref()?;
-    let pointer = world.read(&root.join(".git"))?;
-    let own = paths::resolve(root, pointer.text.strip_prefix("gitdir:")?.trim());
+    let own = worktree_folder(world)?;
     let common = paths::resolve(&own, world.read(&own.join("commondir"))?.text.trim());
     (paths::name(&common) == ".git").then(|| world.real(paths::parent(&common)))
 }
@@ -59,4 +57,17 @@ impl Ignores {
             last_word_ignores(levels.iter().flat_map(|rules| rules.iter()), entry, is_folder)
         })
     }
+}
+
+/// The same, if that repository lists the worktree too. Any folder can claim to be a worktree of any other.
+pub fn confirmed_main_checkout(world: &World) -> Option<PathBuf> {
+    let (own, pointer) = (worktree_folder(world)?, world.root().join(".git"));
+    let listed = paths::resolve(&own, world.read(&own.join("gitdir"))?.text.trim());
+    main_checkout(world)
+        .filter(|main| world.real(&listed) == world.real(&pointer) && world.inside(&main.join(".git"), &own))
+}
+
+fn worktree_folder(world: &World) -> Option<PathBuf> {
+    let root = world.git_root.as_deref()?;
+    Some(paths::resolve(root, world.read(&root.join(".git"))?.text.strip_prefix("gitdir:")?.trim()))
 }

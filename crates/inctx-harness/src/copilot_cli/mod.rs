@@ -2,6 +2,7 @@
 
 pub(crate) mod bridges;
 mod files;
+mod hook;
 mod rules;
 mod skills;
 
@@ -34,6 +35,7 @@ pub(crate) static HARNESS: Harness = Harness {
     signs: &[".github/copilot-instructions.md", ".github/instructions", ".github/skills"],
     start: |world, _| Box::new(Session::start(world)),
     bridges: bridges::BRIDGES,
+    hook: Some(&hook::DIALECT),
     beyond_reach: &[],
     advice: |role| match role {
         Role::Organisation | Role::User | Role::Local => {

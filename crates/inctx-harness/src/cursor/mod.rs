@@ -32,6 +32,7 @@ pub(crate) static HARNESS: Harness = Harness {
     signs: &[".cursor", ".cursorrules"],
     start: |world, _| Box::new(Session::start(world, TITLE, at_start(world), nested)),
     bridges: bridges::BRIDGES,
+    hook: None,
     beyond_reach: &[],
     advice: |role| match role {
         Role::Organisation => Some("Make it a team rule in Cursor's dashboard."),

@@ -2,6 +2,7 @@
 
 mod bridges;
 mod files;
+mod hook;
 mod results;
 mod setup;
 mod skills;
@@ -32,6 +33,7 @@ pub(crate) static HARNESS: Harness = Harness {
     signs: &["GEMINI.md", ".gemini/GEMINI.md", ".gemini/settings.json", ".gemini/skills", ".geminiignore"],
     start: |world, _| Box::new(Session::start(world)),
     bridges: bridges::BRIDGES,
+    hook: Some(&hook::DIALECT),
     beyond_reach: &[Role::Rule],
     advice: |role| match role {
         Role::Organisation | Role::User => Some("Link ~/.gemini/GEMINI.md to it, or copy its text there."),

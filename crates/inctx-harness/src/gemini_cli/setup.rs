@@ -96,10 +96,12 @@ impl Setup {
 }
 
 /// The longest entry that covers the working folder decides.
-fn listed_as_trusted(world: &World, folder: &Path) -> bool {
-    let file =
-        world.path_variable("GEMINI_CLI_TRUSTED_FOLDERS_PATH").unwrap_or_else(|| folder.join("trustedFolders.json"));
-    let Some(list) = Layer::read(world, &file, Format::Jsonc) else { return false };
+pub(super) fn trust_file(world: &World, folder: &Path) -> PathBuf {
+    world.path_variable("GEMINI_CLI_TRUSTED_FOLDERS_PATH").unwrap_or_else(|| folder.join("trustedFolders.json"))
+}
+
+pub(super) fn listed_as_trusted(world: &World, folder: &Path) -> bool {
+    let Some(list) = Layer::read(world, &trust_file(world, folder), Format::Jsonc) else { return false };
     let covering = list.value.as_object().into_iter().flatten().filter(|(path, level)| {
         let path = Path::new(path);
         world.inside(if *level == "TRUST_PARENT" { paths::parent(path) } else { path }, &world.cwd)

@@ -56,7 +56,7 @@ fn compile(phrase: &str) -> Option<Regex> {
 }
 
 /// The first thing in `text` that the filter objects to.
-fn objection(text: &str) -> Option<Range<usize>> {
+pub(super) fn objection(text: &str) -> Option<Range<usize>> {
     static COMPILED: [OnceLock<Option<Regex>>; PHRASES.len()] = [const { OnceLock::new() }; PHRASES.len()];
     if let Some((at, character)) = text.char_indices().find(|(_, character)| is_invisible(*character)) {
         return Some(at..at + character.len_utf8());

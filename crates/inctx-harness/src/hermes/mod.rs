@@ -4,6 +4,7 @@ mod bridges;
 mod compaction;
 mod files;
 mod filter;
+mod hook;
 mod skills;
 
 use std::path::{Path, PathBuf};
@@ -34,6 +35,7 @@ pub(crate) static HARNESS: Harness = Harness {
     signs: &[".hermes.md", "HERMES.md", ".hermes"],
     start: |world, _| Box::new(Session::start(world)),
     bridges: bridges::BRIDGES,
+    hook: Some(&hook::DIALECT),
     beyond_reach: &[Role::Nested, Role::Rule, Role::Skill],
     advice: |role| match role {
         Role::Organisation | Role::User | Role::Local => Some("Copy its text into ~/.hermes/SOUL.md."),

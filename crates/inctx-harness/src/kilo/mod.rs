@@ -12,7 +12,8 @@ use crate::Harness;
 use crate::bridge::Bridges;
 use crate::common::inline::{self, Importer, Site};
 use crate::common::rule_files;
-use crate::opencode::{Flavour, Session};
+use crate::hook::Dialect;
+use crate::opencode::{Flavour, Session, hook};
 use crate::unread::Role;
 
 const TITLE: &str = "Kilo";
@@ -34,6 +35,7 @@ pub(crate) static HARNESS: Harness = Harness {
     signs: &[".kilo", ".kilocode", ".kilocoderules", "kilo.json", "kilo.jsonc"],
     start: |world, _| Box::new(Session::start(world, &KILO)),
     bridges: Bridges { home: |world| KILO.home(world), ways: |world, lack| KILO.ways(world, lack), ..Bridges::NONE },
+    hook: Some(&HOOK),
     beyond_reach: &[Role::Rule],
     advice: |role| match role {
         Role::Organisation | Role::User => Some("List it under `instructions` in ~/.config/kilo/kilo.json."),
@@ -41,6 +43,8 @@ pub(crate) static HARNESS: Harness = Harness {
         _ => Some("List it under `instructions` in kilo.json; it then loads at the start."),
     },
 };
+
+const HOOK: Dialect = Dialect { registration: |world, command| hook::plugin(world, ".kilo", command), ..hook::DIALECT };
 
 static KILO: Flavour = Flavour {
     title: TITLE,

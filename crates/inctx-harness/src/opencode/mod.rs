@@ -3,6 +3,7 @@
 mod bridges;
 mod config;
 mod files;
+pub(crate) mod hook;
 mod skills;
 
 use std::path::{Path, PathBuf};
@@ -33,6 +34,7 @@ pub(crate) static HARNESS: Harness = Harness {
         ways: |world, lack| OPENCODE.ways(world, lack),
         ..Bridges::NONE
     },
+    hook: Some(&hook::DIALECT),
     beyond_reach: &[Role::Rule],
     advice: |role| match role {
         Role::Organisation | Role::User => Some("List it under `instructions` in ~/.config/opencode/opencode.json."),

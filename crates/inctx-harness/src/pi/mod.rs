@@ -2,6 +2,7 @@
 
 mod bridges;
 mod files;
+mod hook;
 mod skills;
 
 use std::path::{Path, PathBuf};
@@ -31,6 +32,7 @@ pub(crate) static HARNESS: Harness = Harness {
     signs: &[".pi"],
     start: |world, _| Box::new(Session::start(world)),
     bridges: bridges::BRIDGES,
+    hook: Some(&hook::DIALECT),
     beyond_reach: &[Role::Nested, Role::Rule],
     advice: |role| match role {
         Role::Organisation | Role::User => Some("Link ~/.pi/agent/AGENTS.md to it, or copy its text there."),

@@ -31,6 +31,7 @@ pub(crate) static HARNESS: Harness = Harness {
     signs: &[".github/prompts", ".github/chatmodes"],
     start: |world, _| Box::new(Session::start(world, TITLE, at_start(world), nested)),
     bridges: crate::copilot_cli::bridges::BRIDGES,
+    hook: None,
     beyond_reach: &[],
     advice: |role| match role {
         Role::Organisation | Role::User | Role::Local => {

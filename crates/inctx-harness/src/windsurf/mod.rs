@@ -33,6 +33,7 @@ pub(crate) static HARNESS: Harness = Harness {
     signs: &[".windsurf", ".windsurfrules", ".devin/rules", ".devin/skills"],
     start: |world, _| Box::new(Session::start(world, TITLE, at_start(world), in_folder)),
     bridges: bridges::BRIDGES,
+    hook: None,
     beyond_reach: &[],
     advice: |role| match role {
         Role::Organisation => Some("Copy it into /etc/devin/rules."),

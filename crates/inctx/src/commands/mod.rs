@@ -4,8 +4,11 @@ pub(crate) mod check;
 pub(crate) mod completions;
 pub(crate) mod demo;
 pub(crate) mod explain;
+pub(crate) mod guard;
+pub(crate) mod hook;
 pub(crate) mod index;
 pub(crate) mod init;
+pub(crate) mod install;
 pub(crate) mod sync;
 pub(crate) mod why;
 

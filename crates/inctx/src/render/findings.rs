@@ -3,6 +3,7 @@
 use inctx_check::{Finding, Severity};
 use inctx_core::internal::World;
 use inctx_edit::Change;
+use inctx_guard::scan::Scan;
 use serde_json::{Value, json};
 
 use super::page::{BAD, DIM, GOOD, PLAIN, Page, STRONG, WARN, clean};
@@ -37,6 +38,35 @@ pub(crate) fn text(world: &World, findings: &[Finding], repairs: Option<&Repairs
             page.paragraph(0, "No finding has a safe fix.", DIM);
         }
     }
+    write_all(&mut page, world, findings);
+    match findings {
+        [] if repairs.is_some_and(|repairs| !repairs.fixed.is_empty()) => page.paragraph(0, "No other findings.", GOOD),
+        [] => page.paragraph(0, "No findings.", GOOD),
+        _ => {
+            page.paragraph(0, &format!("{}. `inctx check --explain RULE` describes a rule.", counts(findings)), STRONG)
+        }
+    }
+    if findings.iter().any(|finding| finding.edit.is_some()) {
+        page.paragraph(0, "`inctx check --diff` shows the safe fixes, and `--fix` applies them.", PLAIN);
+    }
+    with_remarks(page, world)
+}
+
+/// The findings of `inctx guard`.
+pub(crate) fn guarded(world: &World, findings: &[Finding], scan: &Scan) -> String {
+    let mut page = Page::default();
+    write_all(&mut page, world, findings);
+    let guards = words::count(scan.guards.count(), "guard", "guards");
+    let ran = format!("from {guards} over {}", words::count(scan.count, "file", "files"));
+    match findings {
+        [] if scan.guards.count() == 0 => page.paragraph(0, "No rule here has `guards` in its frontmatter.", PLAIN),
+        [] => page.paragraph(0, &format!("No findings {ran}."), GOOD),
+        _ => page.paragraph(0, &format!("{}, {ran}.", counts(findings)), STRONG),
+    }
+    with_remarks(page, world)
+}
+
+fn write_all(page: &mut Page, world: &World, findings: &[Finding]) {
     for finding in findings {
         let style = match finding.severity {
             Severity::Error => BAD,
@@ -50,23 +80,20 @@ pub(crate) fn text(world: &World, findings: &[Finding], repairs: Option<&Repairs
         finding.fix.iter().for_each(|fix| page.labelled(&[("  fix: ", DIM)], fix, PLAIN));
     }
     page.blank();
+}
+
+fn counts(findings: &[Finding]) -> String {
     let count =
         |severity, one, many| words::count(findings.iter().filter(|f| f.severity == severity).count(), one, many);
-    let counts = [
+    [
         count(Severity::Error, "error", "errors"),
         count(Severity::Warning, "warning", "warnings"),
         count(Severity::Note, "note", "notes"),
-    ];
-    match findings {
-        [] if repairs.is_some_and(|repairs| !repairs.fixed.is_empty()) => page.paragraph(0, "No other findings.", GOOD),
-        [] => page.paragraph(0, "No findings.", GOOD),
-        _ => {
-            page.paragraph(0, &format!("{}. `inctx check --explain RULE` describes a rule.", counts.join(", ")), STRONG)
-        }
-    }
-    if findings.iter().any(|finding| finding.edit.is_some()) {
-        page.paragraph(0, "`inctx check --diff` shows the safe fixes, and `--fix` applies them.", PLAIN);
-    }
+    ]
+    .join(", ")
+}
+
+fn with_remarks(mut page: Page, world: &World) -> String {
     let remarks = world.notes().into_iter().filter(|note| note.path.is_none());
     remarks.for_each(|note| page.paragraph(0, &note.message, DIM));
     page.finish()
@@ -97,9 +124,10 @@ pub(crate) fn github(world: &World, findings: &[Finding]) -> String {
     let data = |text: &str| clean(text).replace('%', "%25");
     let command = |finding: &Finding| {
         let level = if finding.severity == Severity::Note { "notice".into() } else { words::name_of(finding.severity) };
-        let file = data(&world.show(&finding.path)).replace(':', "%3A").replace(',', "%2C");
+        let [file, title] =
+            [&*world.show(&finding.path), &finding.rule].map(|text| data(text).replace(':', "%3A").replace(',', "%2C"));
         let line = finding.line.map(|line| format!(",line={line}")).unwrap_or_default();
-        format!("::{level} file={file}{line},title={}::{}\n", finding.rule, data(&advice(finding)))
+        format!("::{level} file={file}{line},title={title}::{}\n", data(&advice(finding)))
     };
     findings.iter().map(command).collect()
 }

@@ -1,0 +1,91 @@
+//! The hook on Codex, which runs it only once the user has trusted the project and each entry's hash.
+
+use std::path::{Path, PathBuf};
+
+use inctx_core::internal::{World, paths, sha256};
+use inctx_edit::settings::Setting;
+use serde_json::{Value, json};
+
+use super::bridges::home;
+use crate::common::settings::{Format, Layer};
+use crate::hook::{Answer, Consent, Dialect, Habits, Reach, Tool, Verdict, claude_style};
+
+const FILE: &str = ".codex/hooks.json";
+/// Each with its name in the record of trust.
+const EVENTS: [(&str, &str); 7] = [
+    ("SessionStart", "session_start"),
+    ("SubagentStart", "subagent_start"),
+    ("UserPromptSubmit", "user_prompt_submit"),
+    ("PreToolUse", "pre_tool_use"),
+    ("PostToolUse", "post_tool_use"),
+    ("PreModelRequest", "pre_model_request"),
+    ("PostCompact", "post_compact"),
+];
+
+pub(super) static DIALECT: Dialect = Dialect {
+    read: |world, input| claude_style::read(world, input, "PreModelRequest", tool),
+    answer,
+    // A reason may have to travel as context.
+    denial_room: claude_style::ROOM,
+    habits: Habits::USUAL,
+    excludes: |_, _| false,
+    registration: |world, command| {
+        (world.root().join(FILE), claude_style::registration(&EVENTS.map(|(event, _)| (event, "")), command))
+    },
+    reach: Reach::Team,
+    consent: Some(Consent {
+        effect: "run inctx's hook, and use all the settings in this repository's .codex folder",
+        settings,
+    }),
+};
+
+fn tool(name: &str, input: &Value) -> Tool {
+    match name {
+        "apply_patch" => Tool::patch(input),
+        "Bash" => Tool::shell(input),
+        _ => Tool::Other,
+    }
+}
+
+/// In a script a denial is an exception, and the model never sees one that is caught. Context always arrives.
+fn answer(world: &World, input: &Value, answer: &Answer) -> Value {
+    let mut output = claude_style::answer(input, answer);
+    if let Verdict::Deny(reason) = &answer.verdict
+        && open_script(world, input).is_none_or(|script| may_swallow(&script))
+    {
+        output["hookSpecificOutput"]["additionalContext"] = reason.as_str().into();
+    }
+    output
+}
+
+/// The script that is running, if the transcript has it yet.
+fn open_script(world: &World, input: &Value) -> Option<String> {
+    let transcript = world.host().read(Path::new(input["transcript_path"].as_str()?), u64::MAX).ok()?;
+    let rows = transcript.rsplit(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice::<Value>(line).ok());
+    let is_call_or_result = |row: &Value| row["type"] == "response_item" && row["payload"]["call_id"].is_string();
+    let calls: Vec<_> =
+        rows.filter(is_call_or_result).map_while(|row| Some(row["payload"]["input"].as_str()?.to_owned())).collect();
+    (!calls.is_empty()).then(|| calls.concat())
+}
+
+fn may_swallow(script: &str) -> bool {
+    let is_awaited = script.matches("tools.").count() == script.matches("await tools.").count();
+    !is_awaited || ["catch", "finally", "Promise", "async", ".then"].iter().any(|word| script.contains(word))
+}
+
+fn settings(world: &World, command: &str) -> (PathBuf, Vec<Setting>) {
+    let file = world.root().join(FILE);
+    let hooks = Layer::read(world, &file, Format::Jsonc).map(|layer| layer.value["hooks"].clone()).unwrap_or_default();
+    let hash = |(event, name): (&str, &str)| {
+        let place = hooks[event].as_array()?.iter().position(|entry| *entry == claude_style::entry(command))?;
+        // Codex hashes this form, with its keys in this order.
+        let hashed = json!({"event_name": name, "hooks": [{"async": false, "command": command, "timeout": 600, "type": "command"}]});
+        let key = format!("{}:{name}:{place}:0", file.display());
+        Some(Setting::value(
+            &["hooks", "state", &key, "trusted_hash"],
+            format!("sha256:{}", sha256(hashed.to_string().as_bytes())),
+        ))
+    };
+    let project = Setting::value(&["projects", &paths::slashed(world.root()), "trust_level"], "trusted");
+    (home(world).join("config.toml"), [project].into_iter().chain(EVENTS.into_iter().filter_map(hash)).collect())
+}

@@ -1,0 +1,115 @@
+//! The hook on Copilot CLI, in the home folder: from a subfolder it can skip the root's `.github/hooks`.
+//!
+//! No event marks a request or the end of a compaction, so both are read from the transcript.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::time::Duration;
+
+use inctx_core::internal::World;
+use inctx_edit::{Node, Wanted};
+use serde_json::{Value, json};
+
+use super::home;
+use crate::hook::{Agent, Answer, Dialect, Event, Habits, Moment, Reach, Tool, fields, text};
+
+const EVENTS: [&str; 5] = ["sessionStart", "subagentStart", "userPromptSubmitted", "preToolUse", "postToolUse"];
+const ROOM: usize = 9_800;
+/// The transcript was seen to lag by up to 80 ms.
+const PAUSE: Duration = Duration::from_millis(10);
+const MAX_PAUSES: usize = 50;
+
+pub(super) static DIALECT: Dialect = Dialect {
+    read,
+    answer,
+    denial_room: 100_000,
+    habits: Habits::USUAL,
+    excludes: |_, _| false,
+    registration: |world, command| {
+        let hooks: Value = EVENTS.iter().map(|event| (*event, json!([{"type": "command", "bash": command}]))).collect();
+        let file = Node::file(format!("{:#}\n", json!({"version": 1, "hooks": hooks})));
+        (home(world).join("hooks/inctx.json"), Wanted::Whole(file))
+    },
+    reach: Reach::Home,
+    consent: None,
+};
+
+fn tool(input: &Value) -> Tool {
+    let given = &input["toolArgs"];
+    let parsed = given.as_str().and_then(|text| serde_json::from_str(text).ok());
+    let arguments = parsed.as_ref().unwrap_or(given);
+    match (input["toolName"].as_str().unwrap_or_default(), arguments["command"].as_str()) {
+        ("view", _) | ("str_replace_editor", Some("view")) => Tool::read(arguments),
+        ("create", _) | ("str_replace_editor", Some("create")) => Tool::write(arguments),
+        ("edit" | "str_replace_editor", _) => Tool::edit(arguments),
+        ("apply_patch", _) => Tool::patch(arguments),
+        ("bash", _) => Tool::shell(arguments),
+        _ => Tool::Other,
+    }
+}
+
+/// Its events have no names.
+fn read(world: &World, input: &Value) -> Option<Event> {
+    let has = |key| input.get(key).is_some();
+    let moment = match () {
+        () if has("toolResult") => Moment::After(tool(input)),
+        () if has("toolName") => Moment::Before(tool(input), None),
+        () if has("source") || has("agentName") => Moment::Start,
+        () if has("prompt") => Moment::Prompt,
+        () => return None,
+    };
+    let agent = text(input, "agentId").map(|id| Agent { id, kind: text(input, "agentType").unwrap_or_default() });
+    let session = if has("parentAgentId") { "parentAgentId" } else { "sessionId" };
+    let mut event = Event { agent, can_ask: true, ..Event::new(world, input, session, moment, ROOM) };
+    let transcript = home(world).join("session-state").join(&event.session).join("events.jsonl");
+    let may_write = matches!(
+        event.moment,
+        Moment::Before(Tool::Write { .. } | Tool::Edit { .. } | Tool::Patch(_) | Tool::Shell { .. }, _)
+    );
+    for _ in 0..=MAX_PAUSES {
+        let is_current = follow(world, &transcript, input, &mut event);
+        if is_current.is_none_or(|is_current| is_current || !may_write) {
+            break;
+        }
+        std::thread::sleep(PAUSE);
+    }
+    Some(event)
+}
+
+/// Sets the latest request and compaction. Returns whether the transcript has come as far as this call.
+fn follow(world: &World, transcript: &Path, input: &Value, event: &mut Event) -> Option<bool> {
+    const KINDS: [&str; 4] = ["assistant.turn_start", "session.compaction_complete", "hook.start", "hook.end"];
+    let bytes = world.host().read(transcript, u64::MAX).ok()?;
+    let (mut ended, mut is_current, mut request) = (BTreeSet::new(), false, None);
+    for line in String::from_utf8_lossy(&bytes).lines().rev() {
+        // Only the rows since the last request are of interest, and compactions.
+        let kinds = if request.is_none() { &KINDS[..] } else { &KINDS[1..2] };
+        let row =
+            kinds.iter().any(|kind| line.contains(kind)).then(|| serde_json::from_str::<Value>(line).ok()).flatten();
+        let Some(row) = row.filter(|row| row["agentId"] == input["agentId"]) else { continue };
+        let (data, id) = (&row["data"], text(&row, "id"));
+        let mut calls = data["input"]["toolCalls"].as_array().into_iter().flatten();
+        match row["type"].as_str().unwrap_or_default() {
+            "assistant.turn_start" => request = request.or(id),
+            "hook.end" => drop(ended.insert(text(data, "hookInvocationId"))),
+            "hook.start" if !ended.contains(&text(data, "hookInvocationId")) => {
+                is_current |= calls.any(|call| call["name"] == input["toolName"]);
+            }
+            "session.compaction_complete" if data["success"] != false => {
+                event.compaction = event.compaction.take().or(id);
+                if request.is_some() {
+                    break;
+                }
+            }
+            _ => {}
+        }
+    }
+    event.request = request;
+    Some(is_current)
+}
+
+fn answer(_world: &World, _input: &Value, answer: &Answer) -> Value {
+    let (decision, reason) = answer.verdict.objection().unwrap_or_default();
+    let context = answer.context_with_notice();
+    fields([("permissionDecision", decision), ("permissionDecisionReason", reason), ("additionalContext", &context)])
+}

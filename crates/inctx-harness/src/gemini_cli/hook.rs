@@ -1,0 +1,71 @@
+//! The hook on Gemini CLI, in the user's settings: a project's are not read from a subfolder.
+
+use std::path::PathBuf;
+
+use inctx_core::internal::{World, paths, sha256};
+use inctx_edit::settings::Setting;
+use serde_json::Value;
+
+use super::bridges::home;
+use super::setup::{listed_as_trusted, trust_file};
+use crate::hook::{Answer, Consent, Dialect, Event, Habits, Moment, Reach, Tool, all_text, claude_style, fields};
+
+const TOOLS: &str = "read_file|write_file|replace|run_shell_command|invoke_agent";
+const EVENTS: &[(&str, &str)] =
+    &[("SessionStart", ""), ("BeforeAgent", ""), ("BeforeModel", ""), ("BeforeTool", TOOLS), ("AfterTool", TOOLS)];
+/// A tool's result is cut at 64 KiB, context included, and `<` and `>` there take four bytes each.
+const ROOM: usize = 48_000;
+
+pub(super) static DIALECT: Dialect = Dialect {
+    read,
+    answer,
+    denial_room: ROOM,
+    habits: Habits::USUAL,
+    excludes: |_, _| false,
+    registration: |world, command| (home(world).join("settings.json"), claude_style::registration(EVENTS, command)),
+    reach: Reach::Home,
+    consent: Some(Consent {
+        effect: "load this repository's instructions, and use the settings in its .gemini folder",
+        settings,
+    }),
+};
+
+fn read(world: &World, input: &Value) -> Option<Event> {
+    let arguments = &input["tool_input"];
+    let tool = || match input["tool_name"].as_str().unwrap_or_default() {
+        "read_file" => Tool::read(arguments),
+        "write_file" => Tool::write(arguments),
+        "replace" => Tool::edit(arguments),
+        "run_shell_command" => Tool::shell(arguments),
+        "invoke_agent" => Tool::Delegate,
+        _ => Tool::Other,
+    };
+    let (moment, room) = match input["hook_event_name"].as_str()? {
+        "SessionStart" => (Moment::Start, ROOM),
+        "BeforeAgent" => (Moment::Prompt, ROOM),
+        "BeforeModel" => (Moment::Request, 0),
+        "BeforeTool" => (Moment::Before(tool(), None), 0),
+        "AfterTool" => {
+            (Moment::After(tool()), ROOM.saturating_sub(all_text(&input["tool_response"]["llmContent"]).len()))
+        }
+        _ => return None,
+    };
+    // `PreCompress` fires whether or not anything is compacted. A new summary in the request is the only sign.
+    let messages = all_text(&input["llm_request"]["messages"]);
+    let summary = messages.split_once("<state_snapshot>").and_then(|(_, rest)| rest.split_once("</state_snapshot>"));
+    let compaction = summary.map(|(summary, _)| sha256(summary.as_bytes()));
+    Some(Event { compaction, can_ask: true, ..Event::new(world, input, "session_id", moment, room) })
+}
+
+fn answer(_world: &World, input: &Value, answer: &Answer) -> Value {
+    let (decision, reason) = answer.verdict.objection().unwrap_or_default();
+    // Its question to the user shows the message, and not the reason.
+    let notice = if decision == "ask" { format!("{reason}\n{}", answer.notice) } else { answer.notice.clone() };
+    let output = fields([("decision", decision), ("reason", reason), ("systemMessage", notice.trim_end())]);
+    claude_style::with_specific(output, input, fields([("additionalContext", &*answer.context)]))
+}
+
+fn settings(world: &World, _command: &str) -> (PathBuf, Vec<Setting>) {
+    let trust = Setting::value(&[&paths::slashed(world.root())], "TRUST_FOLDER");
+    (trust_file(world, &home(world)), (!listed_as_trusted(world, &home(world))).then_some(trust).into_iter().collect())
+}

@@ -1,0 +1,93 @@
+//! The hook on Hermes. It can add text only to a prompt or a denial, but it is shown every request.
+
+use std::path::PathBuf;
+
+use inctx_core::internal::World;
+use inctx_edit::Wanted;
+use inctx_edit::settings::Setting;
+use serde_json::{Value, json};
+
+use super::bridges::home;
+use super::filter::objection;
+use crate::common::settings::{Format, Layer};
+use crate::hook::{
+    Agent, Answer, Consent, Dialect, Event, Habits, Moment, Reach, Tool, Verdict, all_text, fields, text,
+};
+
+const EVENTS: [&str; 4] = ["pre_llm_call", "pre_api_request", "pre_tool_call", "post_tool_call"];
+/// Past 10,000 characters it goes to a file.
+const PROMPT_ROOM: usize = 9_000;
+
+pub(super) static DIALECT: Dialect = Dialect {
+    read,
+    answer,
+    // The cap follows the model's window, which a hook is not told. This fits the least, 8,000, once it is escaped.
+    denial_room: 7_000,
+    habits: Habits::USUAL,
+    // From a subfolder it does not look at the root's file, which it would block all the same.
+    excludes: |world, path| {
+        path.ends_with("AGENTS.md") && world.read(path).is_some_and(|file| objection(&file.text).is_some())
+    },
+    registration: |world, command| {
+        let hooks = EVENTS.map(|event| Setting::item(&["hooks", event], json!({"command": in_a_shell(command)})));
+        (home(world).join("config.yaml"), Wanted::Settings(hooks.into()))
+    },
+    reach: Reach::Home,
+    consent: Some(Consent { effect: "run inctx's hook", settings }),
+};
+
+/// Hermes splits a command into words, and runs no shell.
+fn in_a_shell(command: &str) -> String {
+    format!("sh -c '{}'", command.replace('\'', r"'\''"))
+}
+
+fn read(world: &World, input: &Value) -> Option<Event> {
+    let (arguments, extra) = (&input["tool_input"], &input["extra"]);
+    let tool = || match input["tool_name"].as_str().unwrap_or_default() {
+        "read_file" => Tool::read(arguments),
+        "write_file" => Tool::write(arguments),
+        "patch" if arguments["mode"] == "patch" => Tool::patch(arguments),
+        "patch" => Tool::edit(arguments),
+        "terminal" => Tool::shell(arguments),
+        _ => Tool::Other,
+    };
+    let (moment, room) = match input["hook_event_name"].as_str()? {
+        "pre_llm_call" => (Moment::Prompt, PROMPT_ROOM),
+        "pre_api_request" => (Moment::Request, 0),
+        "pre_tool_call" => (Moment::Before(tool(), text(extra, "tool_call_id")), 0),
+        "post_tool_call" if extra["status"] != "blocked" => (Moment::After(tool()), 0),
+        _ => return None,
+    };
+    // A subagent has a session of its own, and only some of its events say what it is.
+    let agent = (extra["platform"] == "subagent").then(|| Agent { id: String::new(), kind: "subagent".into() });
+    let shown = extra["request_messages"]
+        .as_array()
+        .filter(|all| !all.is_empty())
+        .map(|_| all_text(&extra["request_messages"]));
+    Some(Event { agent, shown, can_tell: room > 0, ..Event::new(world, input, "session_id", moment, room) })
+}
+
+fn answer(_world: &World, _input: &Value, answer: &Answer) -> Value {
+    match &answer.verdict {
+        Verdict::Pass => fields([("context", &*answer.context_with_notice())]),
+        Verdict::Ask(reason) | Verdict::Deny(reason) => fields([("decision", "block"), ("reason", reason)]),
+    }
+}
+
+fn settings(world: &World, command: &str) -> (PathBuf, Vec<Setting>) {
+    let (file, command) = (home(world).join("shell-hooks-allowlist.json"), in_a_shell(command));
+    let read = |path, format| Layer::read(world, path, format).map(|layer| layer.value).unwrap_or_default();
+    let config = home(world).join("config.yaml");
+    let (list, accepts_all) = (read(&file, Format::Jsonc), read(&config, Format::Yaml)["hooks_auto_accept"] == true);
+    let is_approved = |event: &&str| {
+        accepts_all
+            || list["approvals"]
+                .as_array()
+                .into_iter()
+                .flatten()
+                .any(|one| one["event"] == *event && one["command"] == *command)
+    };
+    let approval = |event| Setting::item(&["approvals"], json!({"event": event, "command": command}));
+    let approvals = EVENTS.into_iter().filter(|event| !is_approved(event)).map(approval).collect();
+    (file, approvals)
+}

@@ -1,0 +1,185 @@
+//! What the harnesses' hooks have in common. Each harness translates its own events and answers, and says where its
+//! hook is registered.
+
+pub(crate) mod claude_style;
+pub(crate) mod relay;
+mod tool;
+
+use std::path::{Path, PathBuf};
+
+use inctx_core::internal::World;
+use inctx_edit::Wanted;
+use inctx_edit::settings::Setting;
+use serde_json::Value;
+
+pub use tool::{Replacement, Tool};
+
+#[derive(Debug)]
+pub struct Dialect {
+    /// None for an event that is not this hook's business.
+    pub read: fn(&World, &Value) -> Option<Event>,
+    /// The output for that input.
+    pub answer: fn(&World, &Value, &Answer) -> Value,
+    /// The most bytes of a denial's reason that arrive whole.
+    pub denial_room: usize,
+    pub habits: Habits,
+    /// Whether a setting turns this file off, even if the harness would not look for it.
+    pub excludes: fn(&World, &Path) -> bool,
+    /// The file that makes the harness run this shell command, and what goes there.
+    pub registration: fn(&World, &str) -> (PathBuf, Wanted),
+    pub reach: Reach,
+    pub consent: Option<Consent>,
+}
+
+/// What a harness does over a session, beyond what its model says of one step.
+#[derive(Clone, Copy, Debug)]
+pub struct Habits {
+    /// Whether it reads its start files again after compaction.
+    pub reloads_at_compaction: bool,
+    /// Whether it reads them again for every request.
+    pub reloads_always: bool,
+    /// Whether a read brings a folder's file again after compaction.
+    pub attaches_again: bool,
+    /// Whether what the hook adds at the start outlasts compaction, and ends with the process.
+    pub keeps_start_text: bool,
+}
+
+impl Habits {
+    pub(crate) const USUAL: Self =
+        Self { reloads_at_compaction: false, reloads_always: false, attaches_again: false, keeps_start_text: false };
+}
+
+/// Whom a registration is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reach {
+    /// It is in the repository, and can be committed.
+    Team,
+    /// It is in the repository, but is one person's.
+    Local,
+    /// It is in the home folder, for all repositories.
+    Home,
+}
+
+/// What a harness wants the user to agree to.
+#[derive(Debug)]
+pub struct Consent {
+    /// It follows "This lets the harness".
+    pub effect: &'static str,
+    /// The settings that give it to the registered command, other than those that the user's own make needless.
+    pub settings: fn(&World, &str) -> (PathBuf, Vec<Setting>),
+}
+
+#[derive(Debug)]
+pub struct Event {
+    pub session: String,
+    pub agent: Option<Agent>,
+    pub folder: PathBuf,
+    pub moment: Moment,
+    /// The most bytes that the answer can add to the context.
+    pub room: usize,
+    pub can_ask: bool,
+    /// Whether the answer can hold a notice for the user.
+    pub can_tell: bool,
+    /// Where no event marks a new request, something that changes with each.
+    pub request: Option<String>,
+    /// The same for compaction.
+    pub compaction: Option<String>,
+    /// All the text in the request, where the harness shows it.
+    pub shown: Option<String>,
+    pub version: Option<String>,
+}
+
+/// A subagent.
+#[derive(Debug)]
+pub struct Agent {
+    pub id: String,
+    pub kind: String,
+}
+
+#[derive(Debug)]
+pub enum Moment {
+    /// A session or a subagent starts, or a new process goes on with one.
+    Start,
+    Compact,
+    Prompt,
+    /// The model is about to be asked, and will see all that was sent.
+    Request,
+    /// With the call's id.
+    Before(Tool, Option<String>),
+    After(Tool),
+}
+
+#[derive(Debug, Default)]
+pub struct Answer {
+    pub verdict: Verdict,
+    /// For the model.
+    pub context: String,
+    /// For the user.
+    pub notice: String,
+}
+
+#[derive(Debug, Default)]
+pub enum Verdict {
+    /// The harness's own permissions decide.
+    #[default]
+    Pass,
+    Ask(String),
+    Deny(String),
+}
+
+impl Answer {
+    /// Where a harness shows the user nothing from a hook, the model is asked to pass the notice on.
+    pub(crate) fn context_with_notice(&self) -> String {
+        let notice =
+            if self.notice.is_empty() { String::new() } else { format!("Tell the user this: {}", self.notice) };
+        format!("{}\n\n{notice}", self.context).trim().to_owned()
+    }
+}
+
+impl Verdict {
+    /// The word that most harnesses use for it, and the reason.
+    pub(crate) fn objection(&self) -> Option<(&'static str, &str)> {
+        match self {
+            Self::Pass => None,
+            Self::Ask(reason) => Some(("ask", reason)),
+            Self::Deny(reason) => Some(("deny", reason)),
+        }
+    }
+}
+
+impl Event {
+    pub(crate) fn new(world: &World, input: &Value, session: &str, moment: Moment, room: usize) -> Self {
+        Self {
+            session: text(input, session).unwrap_or_default(),
+            agent: None,
+            folder: world.real(&world.expand(&world.cwd, &text(input, "cwd").unwrap_or_default())),
+            moment,
+            room,
+            can_ask: false,
+            can_tell: true,
+            request: None,
+            compaction: None,
+            shown: None,
+            version: None,
+        }
+    }
+}
+
+pub(crate) fn text(input: &Value, key: &str) -> Option<String> {
+    input[key].as_str().filter(|text| !text.is_empty()).map(str::to_owned)
+}
+
+/// An object of the fields that are not empty.
+pub(crate) fn fields<'a>(all: impl IntoIterator<Item = (&'a str, &'a str)>) -> Value {
+    all.into_iter().filter(|(_, text)| !text.is_empty()).collect()
+}
+
+/// Every string in a value, each on its own lines.
+pub(crate) fn all_text(value: &Value) -> String {
+    match value {
+        Value::String(text) => format!("{text}\n"),
+        Value::Array(items) => items.iter().map(all_text).collect(),
+        Value::Object(fields) => fields.values().map(all_text).collect(),
+        _ => String::new(),
+    }
+}

@@ -1,0 +1,45 @@
+//! For harnesses whose hooks are JavaScript: a small module passes their events on, in a form of inctx's own.
+
+use inctx_core::internal::World;
+use inctx_edit::{Node, Wanted};
+use serde_json::Value;
+
+use super::{Answer, Event, Moment, Tool, fields, text};
+
+/// These harnesses cut nothing. This keeps one message within reason.
+pub(crate) const ROOM: usize = 100_000;
+
+pub(crate) fn module(handlers: &str, command: &str) -> Wanted {
+    let head = include_str!("relay.js").replace("__COMMAND__", &Value::from(command).to_string());
+    Wanted::Whole(Node::file(format!("{head}\n{handlers}")))
+}
+
+fn tool(input: &Value) -> Tool {
+    let arguments = &input["arguments"];
+    match input["tool"].as_str().unwrap_or_default() {
+        "read" => Tool::read(arguments),
+        "write" => Tool::write(arguments),
+        "edit" | "multiedit" => Tool::edit(arguments),
+        "apply_patch" | "patch" => Tool::patch(arguments),
+        "bash" | "background_process" => Tool::shell(arguments),
+        _ => Tool::Other,
+    }
+}
+
+pub(crate) fn read(world: &World, input: &Value) -> Option<Event> {
+    let moment = match input["event"].as_str()? {
+        "start" => Moment::Start,
+        "compact" => Moment::Compact,
+        "prompt" => Moment::Prompt,
+        "request" => Moment::Request,
+        "before" => Moment::Before(tool(input), text(input, "call")),
+        "after" => Moment::After(tool(input)),
+        _ => return None,
+    };
+    let room = if input["can_add"] == true { ROOM } else { 0 };
+    Some(Event { can_ask: input["can_ask"] == true, ..Event::new(world, input, "session", moment, room) })
+}
+
+pub(crate) fn answer(_world: &World, _input: &Value, answer: &Answer) -> Value {
+    fields([answer.verdict.objection().unwrap_or_default(), ("context", &answer.context), ("notice", &answer.notice)])
+}

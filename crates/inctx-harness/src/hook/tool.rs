@@ -1,0 +1,77 @@
+//! A tool call, whatever the harness names its arguments.
+
+use serde_json::Value;
+
+/// Paths are as the model wrote them.
+#[derive(Debug)]
+pub enum Tool {
+    Read {
+        path: String,
+        is_whole: bool,
+    },
+    Write {
+        path: String,
+        text: Option<String>,
+    },
+    Edit {
+        path: String,
+        replacements: Vec<Replacement>,
+    },
+    /// In the format that begins `*** Begin Patch`.
+    Patch(String),
+    Shell {
+        script: String,
+        folder: Option<String>,
+    },
+    /// It runs a subagent whose events look like its parent's.
+    Delegate,
+    Other,
+}
+
+#[derive(Debug)]
+pub struct Replacement {
+    pub old: String,
+    pub new: String,
+    pub is_for_all: bool,
+}
+
+fn first(input: &Value, keys: &[&str]) -> Option<String> {
+    keys.iter().find_map(|key| input[key].as_str()).map(str::to_owned)
+}
+
+fn with_path(input: &Value, tool: impl FnOnce(String) -> Tool) -> Tool {
+    first(input, &["file_path", "filePath", "path", "notebook_path"]).map_or(Tool::Other, tool)
+}
+
+impl Tool {
+    pub(crate) fn read(input: &Value) -> Self {
+        let is_whole =
+            ["offset", "limit", "start_line", "end_line", "view_range"].iter().all(|key| input[key].is_null());
+        with_path(input, |path| Self::Read { path, is_whole })
+    }
+
+    pub(crate) fn write(input: &Value) -> Self {
+        with_path(input, |path| Self::Write { path, text: first(input, &["content", "file_text", "new_source"]) })
+    }
+
+    pub(crate) fn edit(input: &Value) -> Self {
+        let replacement = |edit: &Value| Replacement {
+            old: first(edit, &["old_string", "oldString", "old_str", "oldText"]).unwrap_or_default(),
+            new: first(edit, &["new_string", "newString", "new_str", "newText"]).unwrap_or_default(),
+            is_for_all: ["replace_all", "replaceAll", "allow_multiple"].iter().any(|key| edit[key] == true),
+        };
+        let edits = input["edits"].as_array().map_or(std::slice::from_ref(input), Vec::as_slice);
+        with_path(input, |path| Self::Edit { path, replacements: edits.iter().map(replacement).collect() })
+    }
+
+    pub(crate) fn patch(input: &Value) -> Self {
+        let text =
+            input.as_str().map(str::to_owned).or_else(|| first(input, &["command", "patch", "patchText", "input"]));
+        text.map_or(Self::Other, Self::Patch)
+    }
+
+    pub(crate) fn shell(input: &Value) -> Self {
+        let folder = first(input, &["workdir", "dir_path"]);
+        first(input, &["command"]).map_or(Self::Other, |script| Self::Shell { script, folder })
+    }
+}

@@ -1,0 +1,31 @@
+export default function (pi) {
+  const send = async (event, context, rest) => {
+    const answer = await relay({ event, session: context.sessionManager.getSessionId(), cwd: context.cwd, ...rest });
+    if (answer.notice && context.hasUI) context.ui.notify(answer.notice, "warning");
+    else if (answer.notice) console.error(answer.notice);
+    return answer;
+  };
+  const message = (content) => ({ customType: "inctx", content, display: false });
+
+  // Pi has read its files by now, and text can be added only with the first prompt.
+  pi.on("session_start", async (_, context) => void (await send("start", context)));
+  pi.on("before_agent_start", async (_, context) => {
+    const answer = await send("prompt", context, { can_add: true });
+    if (answer.context) return { message: message(answer.context) };
+  });
+  pi.on("turn_start", async (_, context) => void (await send("request", context)));
+  pi.on("session_compact", async (_, context) => {
+    const answer = await send("compact", context, { can_add: true });
+    if (answer.context) pi.sendMessage(message(answer.context));
+  });
+  pi.on("tool_call", async ({ toolName, toolCallId, input }, context) => {
+    const call = { tool: toolName, call: toolCallId, arguments: input, can_ask: context.hasUI };
+    const { deny, ask } = await send("before", context, call);
+    if (deny) return { block: true, reason: deny };
+    if (ask && !(await context.ui.confirm("Allow this?", ask))) return { block: true, reason: `Not approved. ${ask}` };
+  });
+  pi.on("tool_result", async ({ toolName, input, content }, context) => {
+    const answer = await send("after", context, { tool: toolName, arguments: input, can_add: true });
+    if (answer.context) return { content: [...content, { type: "text", text: answer.context }] };
+  });
+}

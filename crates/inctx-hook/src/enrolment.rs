@@ -1,0 +1,109 @@
+//! The repositories in which the user wants the hook to act, and when it last did.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use inctx_core::internal::{World, paths, sha256};
+use inctx_edit::settings::Setting;
+use inctx_edit::{Draft, Node};
+use inctx_harness::{Harness, confirmed_main_checkout};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::journal::create_private_folder;
+use crate::{Error, data_folder};
+
+const VERSION: u32 = 1;
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Enrolment {
+    version: u32,
+    /// By root.
+    pub repositories: BTreeMap<PathBuf, Repository>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Repository {
+    /// Those that it is installed for, each with the trust that the user gave.
+    pub harnesses: BTreeMap<String, Option<Grant>>,
+    /// Those that were uninstalled here, though their hook may still be registered for another repository.
+    pub off: BTreeSet<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Grant {
+    pub file: PathBuf,
+    pub settings: Vec<Setting>,
+}
+
+pub(crate) fn file(world: &World) -> PathBuf {
+    data_folder(world).join("enrolled.json")
+}
+
+/// Where the records of one repository are.
+pub(crate) fn folder_of(world: &World) -> PathBuf {
+    data_folder(world).join("repositories").join(&sha256(world.root().as_os_str().as_encoded_bytes())[..16])
+}
+
+impl Enrolment {
+    pub(crate) fn read(draft: &Draft) -> Result<Self, Error> {
+        let world = draft.world();
+        let path = file(&world);
+        let Some(file) = world.read(&path) else { return Ok(Self { version: VERSION, repositories: BTreeMap::new() }) };
+        let enrolment: Self = serde_json::from_str(&file.text).map_err(|cause| Error::file(&path, cause))?;
+        if enrolment.version == VERSION { Ok(enrolment) } else { Err(Error::file(&path, "it is from a newer inctx")) }
+    }
+
+    pub(crate) fn write(&self, draft: &mut Draft) -> Result<(), Error> {
+        let path = file(&draft.world());
+        let text = serde_json::to_string_pretty(self).map_err(|cause| Error::file(&path, cause))?;
+        draft.put(&path, (!self.repositories.is_empty()).then(|| Node::file(text + "\n")));
+        Ok(())
+    }
+
+    /// A worktree goes with its repository.
+    pub(crate) fn admits(&self, world: &World, harness: &Harness) -> bool {
+        let own = world.git_root.as_ref().and_then(|root| self.repositories.get(root));
+        let repository = own.or_else(|| self.repositories.get(&confirmed_main_checkout(world)?));
+        repository.is_some_and(|repository| !repository.off.contains(harness.name))
+    }
+}
+
+fn run_file(world: &World, harness: &Harness) -> PathBuf {
+    folder_of(world).join(format!("{}.ran", harness.name))
+}
+
+fn fault_file(world: &World, harness: &Harness) -> PathBuf {
+    data_folder(world).join(format!("{}.fault", harness.name))
+}
+
+/// These only inform `install --status`, so a failure to write one is no failure of the hook.
+fn stamp(path: &Path, text: &str) {
+    if fs::write(path, text).is_err() {
+        create_private_folder(paths::parent(path)).and_then(|()| fs::write(path, text)).ok();
+    }
+}
+
+fn stamped(path: &Path) -> Option<Timestamp> {
+    fs::metadata(path).ok()?.modified().ok()?.try_into().ok()
+}
+
+pub(crate) fn note_run(world: &World, harness: &Harness) {
+    stamp(&run_file(world, harness), "");
+}
+
+pub(crate) fn note_fault(world: &World, harness: &Harness, notice: &str) {
+    stamp(&fault_file(world, harness), notice);
+}
+
+pub(crate) fn last_run(world: &World, harness: &Harness) -> Option<Timestamp> {
+    stamped(&run_file(world, harness))
+}
+
+/// In any repository, unless the hook has run well here since.
+pub(crate) fn last_fault(world: &World, harness: &Harness) -> Option<String> {
+    let path = fault_file(world, harness);
+    fs::read_to_string(&path).ok().filter(|_| stamped(&path) >= last_run(world, harness))
+}

@@ -1,0 +1,181 @@
+//! Registers the hook with each harness and enrols the repository, or takes that back.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use inctx_core::internal::World;
+use inctx_edit::settings::Setting;
+use inctx_edit::{Change, Conflict, Draft, Lock, Wanted};
+use inctx_harness::hook::{Dialect, Reach};
+use inctx_harness::{HARNESSES, Harness};
+use jiff::Timestamp;
+
+use crate::enrolment::{self, Enrolment, Grant};
+use crate::{Error, data_folder};
+
+pub struct Installer {
+    /// From the repository's root.
+    pub draft: Draft,
+    /// The folder that this program is in.
+    pub program_folder: PathBuf,
+}
+
+/// What to do for one harness.
+#[derive(Clone, Copy)]
+pub enum Wish {
+    Install { trust: bool },
+    Uninstall,
+}
+
+pub struct Plan {
+    /// In the order that they must be written.
+    pub changes: Vec<Change>,
+    pub conflicts: Vec<Conflict>,
+    /// As it would be afterwards.
+    pub statuses: Vec<Status>,
+}
+
+pub struct Status {
+    pub harness: &'static Harness,
+    pub reach: Reach,
+    /// Where the hook is registered, or would be.
+    pub file: PathBuf,
+    pub is_enrolled: bool,
+    pub is_registered: bool,
+    /// None where the harness asks for no trust.
+    pub trust: Option<Trust>,
+    pub last_ran: Option<Timestamp>,
+    pub fault: Option<String>,
+}
+
+pub struct Trust {
+    pub is_given: bool,
+    pub file: PathBuf,
+    /// It follows "This lets the harness".
+    pub effect: &'static str,
+}
+
+fn hooked() -> impl Iterator<Item = (&'static Harness, &'static Dialect)> {
+    HARNESSES.into_iter().filter_map(|harness| Some((harness, harness.hook?)))
+}
+
+fn are_set(world: &World, file: &Path, settings: &[Setting]) -> bool {
+    let text = world.read(file).map(|file| file.text.clone()).unwrap_or_default();
+    settings.iter().all(|setting| setting.is_set(file, &text))
+}
+
+impl Installer {
+    /// Without inctx it does nothing, and so blocks nothing. What teammates share names no folder of this machine.
+    fn command(&self, harness: &Harness, reach: Reach) -> String {
+        let folder = shlex::try_quote(&self.program_folder.to_string_lossy()).unwrap_or_default().into_owned();
+        let path = if reach == Reach::Team { String::new() } else { format!("PATH={folder}:\"$PATH\"; ") };
+        format!("{path}command -v inctx >/dev/null || exit 0; exec inctx hook {}", harness.name)
+    }
+
+    /// The harnesses that the hook is installed for in this repository.
+    pub fn installed(&self) -> Result<Vec<&'static Harness>, Error> {
+        let enrolment = Enrolment::read(&self.draft)?;
+        let names = enrolment.repositories.get(self.draft.world().root()).map(|repository| &repository.harnesses);
+        Ok(HARNESSES
+            .into_iter()
+            .filter(|harness| names.is_some_and(|names| names.contains_key(harness.name)))
+            .collect())
+    }
+
+    pub fn status(&self, harness: &'static Harness) -> Result<Status, Error> {
+        self.status_in(&self.draft, harness)
+    }
+
+    fn status_in(&self, draft: &Draft, harness: &'static Harness) -> Result<Status, Error> {
+        let (world, dialect) = (draft.untrusted_world(), harness.hook.ok_or(Error::NoHook(harness.name))?);
+        let command = self.command(harness, dialect.reach);
+        let (file, wanted) = (dialect.registration)(&world, &command);
+        let is_registered = match wanted {
+            Wanted::Settings(settings) => are_set(&world, &file, &settings),
+            Wanted::Whole(node) => {
+                draft.text(&file).is_some_and(|text| node.text() == Some(&text.replace("\r\n", "\n")))
+            }
+            Wanted::Block(_) => false,
+        };
+        let trust = dialect.consent.as_ref().map(|consent| {
+            let (file, settings) = (consent.settings)(&world, &command);
+            Trust { is_given: are_set(&world, &file, &settings), file, effect: consent.effect }
+        });
+        Ok(Status {
+            harness,
+            reach: dialect.reach,
+            file,
+            is_enrolled: Enrolment::read(draft)?.admits(&world, harness),
+            is_registered,
+            trust,
+            last_ran: enrolment::last_run(&world, harness),
+            fault: enrolment::last_fault(&world, harness),
+        })
+    }
+
+    /// Nothing is written.
+    pub fn plan(&self, wishes: &[(&'static Harness, Wish)]) -> Result<Plan, Error> {
+        let (mut draft, world) = (self.draft.clone(), self.draft.untrusted_world());
+        let root = world.git_root.clone().ok_or_else(|| Error::NoRepository(world.cwd.clone()))?;
+        let mut enrolment = Enrolment::read(&draft)?;
+        let mut here = enrolment.repositories.remove(&root).unwrap_or_default();
+        for (harness, wish) in wishes {
+            match wish {
+                Wish::Install { .. } => {
+                    here.harnesses.entry(harness.name.into()).or_default();
+                    here.off.remove(harness.name);
+                }
+                Wish::Uninstall => {
+                    here.harnesses.remove(harness.name);
+                    here.off.insert(harness.name.into());
+                }
+            }
+        }
+        let registration = |(harness, dialect): (&Harness, &Dialect)| {
+            (dialect.registration)(&world, &self.command(harness, dialect.reach))
+        };
+
+        let mut own = Lock::read(&draft, &enrolment::folder_of(&world).join("install.lock"), &root, false)?;
+        let wanted = hooked()
+            .filter(|(harness, dialect)| dialect.reach != Reach::Home && here.harnesses.contains_key(harness.name));
+        let mut conflicts = own.reconcile(&mut draft, &wanted.map(registration).collect());
+        own.write(&mut draft)?;
+
+        // Trust is worked out after that, since Codex's depends on the hook's place among the user's own.
+        let mut home = Lock::read(&draft, &data_folder(&world).join("install.lock"), &world.home, true)?;
+        let bare = home.without_own(&draft).untrusted_world();
+        for (harness, dialect) in hooked() {
+            let is_asked = wishes
+                .iter()
+                .any(|(one, wish)| one.name == harness.name && matches!(wish, Wish::Install { trust: true }));
+            let grant = here.harnesses.get_mut(harness.name).filter(|grant| is_asked || grant.is_some());
+            if let Some((grant, consent)) = grant.zip(dialect.consent.as_ref()) {
+                let (file, settings) = (consent.settings)(&bare, &self.command(harness, dialect.reach));
+                *grant = Some(Grant { file, settings });
+            }
+        }
+        enrolment.repositories.extend((!here.harnesses.is_empty()).then_some((root, here)));
+
+        let all = || enrolment.repositories.values().flat_map(|repository| &repository.harnesses);
+        let used = hooked()
+            .filter(|(harness, dialect)| dialect.reach == Reach::Home && all().any(|(name, _)| name == harness.name));
+        let mut wanted: BTreeMap<_, _> = used.map(registration).collect();
+        for Grant { file, settings } in all().flat_map(|(_, grant)| grant).filter(|grant| !grant.settings.is_empty()) {
+            if let Wanted::Settings(merged) = wanted.entry(file.clone()).or_insert(Wanted::Settings(Vec::new())) {
+                merged.extend(settings.iter().filter(|setting| !merged.contains(setting)).cloned().collect::<Vec<_>>());
+            }
+        }
+        conflicts.extend(home.reconcile(&mut draft, &wanted));
+        home.write(&mut draft)?;
+        enrolment.write(&mut draft)?;
+
+        let statuses = wishes.iter().map(|(harness, _)| self.status_in(&draft, harness)).collect::<Result<_, _>>()?;
+        Ok(Plan { changes: draft.changes(), conflicts, statuses })
+    }
+
+    /// Whether `path` is one of inctx's own records, and not a harness's file.
+    pub fn is_record(&self, path: &Path) -> bool {
+        let world = self.draft.world();
+        world.inside(&data_folder(&world), path)
+    }
+}

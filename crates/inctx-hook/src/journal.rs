@@ -1,0 +1,199 @@
+//! What happened in one thread of a session: a file of JSON lines that only grows, locked while a hook decides.
+
+use std::fs::{self, DirBuilder, File, OpenOptions};
+use std::io::{self, Read, Write};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use inctx_core::internal::{World, paths, sha256};
+use inctx_core::{Reason, Source};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::memory::Memory;
+use crate::{Error, data_folder};
+
+const KEPT_FOR: Duration = Duration::from_secs(30 * 24 * 60 * 60);
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Line {
+    pub time: Timestamp,
+    #[serde(flatten)]
+    pub record: Record,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "event", rename_all = "kebab-case")]
+pub enum Record {
+    /// The harness has read its start files, which are given by real path and hash.
+    Start {
+        folder: PathBuf,
+        files: Vec<(PathBuf, String)>,
+    },
+    Load(Load),
+    /// This version is not for the hook to send.
+    Withheld {
+        path: PathBuf,
+        sha256: String,
+    },
+    /// The model is asked again. Not every request is recorded.
+    Request {
+        id: Option<String>,
+    },
+    Compact {
+        id: Option<String>,
+    },
+    /// The load with this `probe` is no longer in the requests.
+    Lost {
+        probe: String,
+    },
+    /// A write waits for its rules.
+    Denied {
+        file: PathBuf,
+    },
+    /// That write went through.
+    Passed {
+        file: PathBuf,
+    },
+    /// A write went through without its rules.
+    Owed {
+        file: PathBuf,
+    },
+    /// A guard matched. `action` is what came of it.
+    Guard {
+        id: String,
+        path: PathBuf,
+        file: Option<PathBuf>,
+        action: String,
+    },
+    /// For the model, at the next chance.
+    Warning {
+        text: String,
+    },
+    Warned,
+    /// The user has had this notice.
+    Told {
+        text: String,
+    },
+    /// A subagent that has no id of its own starts or ends.
+    Child {
+        is_running: bool,
+    },
+    ChildrenGone,
+}
+
+/// Part or all of a source entered the context.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Load {
+    /// With links resolved.
+    pub path: PathBuf,
+    pub sha256: String,
+    pub source: Source,
+    pub reason: Reason,
+    pub trigger: Option<PathBuf>,
+    pub route: Route,
+    /// Of the source's bytes.
+    pub ranges: Vec<Range<usize>>,
+    /// Whether it came with a tool's result, which the model sees only in the next request.
+    pub waits: bool,
+    /// Whether it is among the start text, which compaction leaves and a new process replaces.
+    pub lasts: bool,
+    pub call: Option<String>,
+    /// Text by which it is found in a request.
+    pub probe: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Route {
+    /// The harness is predicted to have sent it.
+    Harness,
+    Context,
+    Denial,
+    /// The model was told to read it.
+    Pointer,
+}
+
+pub(crate) struct Journal {
+    path: PathBuf,
+    file: File,
+    unwritten: Vec<Record>,
+    is_torn: bool,
+    pub memory: Memory,
+}
+
+/// A harness's id as part of a file's name.
+fn safe(id: &str) -> String {
+    let is_plain = id.len() <= 80 && id.chars().all(|mark| mark.is_ascii_alphanumeric() || "-_".contains(mark));
+    if is_plain { id.to_owned() } else { sha256(id.as_bytes()) }
+}
+
+pub fn folder(world: &World, harness: &str) -> PathBuf {
+    data_folder(world).join("journals").join(harness)
+}
+
+/// `agent` is empty for the session's own thread.
+pub fn path(world: &World, harness: &str, session: &str, agent: &str) -> PathBuf {
+    let agent = if agent.is_empty() { String::new() } else { format!(".{}", safe(agent)) };
+    folder(world, harness).join(format!("{}{agent}.jsonl", safe(session)))
+}
+
+/// A line that a kill has torn, or that a later version wrote, is passed over.
+pub fn parse(bytes: &[u8]) -> impl Iterator<Item = Line> {
+    bytes.split(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok())
+}
+
+pub fn create_private_folder(folder: &Path) -> io::Result<()> {
+    let mut builder = DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(folder)
+}
+
+/// Removes the journals in `folder` that have not grown for a month.
+pub(crate) fn prune(folder: &Path) {
+    let is_old = |entry: &fs::DirEntry| {
+        entry
+            .metadata()
+            .and_then(|facts| facts.modified())
+            .is_ok_and(|time| time.elapsed().is_ok_and(|age| age > KEPT_FOR))
+    };
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten().filter(is_old) {
+        fs::remove_file(entry.path()).ok();
+    }
+}
+
+impl Journal {
+    /// Waits for any other hook of the thread.
+    pub(crate) fn open(path: &Path) -> Result<Self, Error> {
+        let open = || -> io::Result<Self> {
+            if !paths::parent(path).is_dir() {
+                create_private_folder(paths::parent(path))?;
+            }
+            let mut file = OpenOptions::new().read(true).append(true).create(true).open(path)?;
+            file.lock()?;
+            let (mut bytes, mut memory) = (Vec::new(), Memory::default());
+            file.read_to_end(&mut bytes)?;
+            parse(&bytes).for_each(|line| memory.apply(line.record));
+            let is_torn = bytes.last().is_some_and(|last| *last != b'\n');
+            Ok(Self { path: path.to_owned(), file, unwritten: Vec::new(), is_torn, memory })
+        };
+        open().map_err(|cause| Error::file(path, cause))
+    }
+
+    pub(crate) fn add(&mut self, record: Record) {
+        self.memory.apply(record.clone());
+        self.unwritten.push(record);
+    }
+
+    /// Writes what was added. A hook that fails before this has recorded no delivery that it did not make.
+    pub(crate) fn close(mut self) -> Result<(), Error> {
+        let (time, mut text) = (Timestamp::now(), String::from(if self.is_torn { "\n" } else { "" }));
+        for record in self.unwritten {
+            text += &serde_json::to_string(&Line { time, record }).map_err(|cause| Error::file(&self.path, cause))?;
+            text.push('\n');
+        }
+        self.file.write_all(text.as_bytes()).map_err(|cause| Error::file(&self.path, cause))
+    }
+}

@@ -1,0 +1,45 @@
+//! `inctx hook`: intended, minus what the harness has delivered, supplied in time. Also its installation.
+//!
+//! This crate is internal to inctx and may change in any release. The stable library is `inctx-core`.
+
+mod effects;
+mod enrolment;
+mod gate;
+mod letter;
+mod memory;
+mod native;
+mod patch;
+mod respond;
+mod supply;
+
+pub mod install;
+pub mod journal;
+
+use std::path::{Path, PathBuf};
+
+use inctx_core::internal::World;
+
+pub use respond::{Response, fault, respond};
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("cannot use {path}: {cause}")]
+    File { path: PathBuf, cause: String },
+    #[error("inctx has no hook for {0}, since none could be tested")]
+    NoHook(&'static str),
+    #[error("{0} is not in a git repository")]
+    NoRepository(PathBuf),
+    #[error(transparent)]
+    Edit(#[from] inctx_edit::Error),
+}
+
+impl Error {
+    fn file(path: &Path, cause: impl ToString) -> Self {
+        Self::File { path: path.to_owned(), cause: cause.to_string() }
+    }
+}
+
+/// Where inctx keeps what is one user's.
+pub fn data_folder(world: &World) -> PathBuf {
+    world.path_variable("XDG_DATA_HOME").unwrap_or_else(|| world.home.join(".local/share")).join("inctx")
+}

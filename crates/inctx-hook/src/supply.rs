@@ -1,0 +1,161 @@
+//! What is due in a thread, less what it holds.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use inctx_core::internal::ranges::subtract;
+use inctx_core::internal::{Model, Pieces, Reference, World};
+use inctx_core::{Piece, Reason, Source, Step};
+use inctx_edit::{Draft, Lock, find_block};
+use inctx_harness::Selected;
+use inctx_harness::hook::{Dialect, Event, Moment};
+
+use crate::journal::{Journal, Load, Record, Route};
+use crate::letter::{Item, Letter};
+use crate::memory::version;
+use crate::native::{self, Native};
+
+/// One event in one thread.
+pub(crate) struct Thread<'a> {
+    /// From the folder that the session started in.
+    pub world: World,
+    pub draft: &'a Draft,
+    pub selected: Selected,
+    pub dialect: &'static Dialect,
+    pub event: &'a Event,
+    pub journal: Journal,
+}
+
+impl Thread<'_> {
+    fn predict(&self, steps: &[Step], files: &[PathBuf]) -> Native {
+        let agent = self.event.agent.as_ref().map(|agent| &*agent.kind);
+        Native::predict(&self.world, &self.selected, agent, steps, files)
+    }
+
+    /// Records which versions the harness has just read. A subagent may get the ones that its parent started with.
+    pub(crate) fn start(&mut self, parents: Option<&BTreeSet<(PathBuf, String)>>) {
+        let pieces = self.predict(&[], &[]).at_start;
+        let now = pieces.iter().filter(|piece| !piece.is_entry()).map(|piece| version(piece));
+        let inherited = |(path, hash)| {
+            parents.into_iter().flatten().find(|(other, _)| *other == path).cloned().unwrap_or((path, hash))
+        };
+        let files = now.map(inherited).collect();
+        self.journal.add(Record::Start { folder: self.world.cwd.clone(), files });
+        // Noted now, so that an edit later is known to replace something.
+        self.due(&[], &[]);
+    }
+
+    /// What the reference rules want in the context for work on `files`.
+    fn intended(&self, files: &[PathBuf]) -> Pieces {
+        let world = &self.world;
+        let mut reference = Reference::start(world, self.selected.harness.own);
+        files.iter().for_each(|file| reference.step(world, &Step::Edit(file.clone())));
+        // A link or an import could lead to the credentials in git's own settings.
+        let is_gits = |piece: &Piece| piece.real_path().is_some_and(|path| path.starts_with(world.root().join(".git")));
+        // What `inctx sync` copied into a harness's file is due under its own name.
+        let without_copies = |piece: Arc<Piece>| match piece.document().and_then(|file| find_block(&file.text)) {
+            Some(block) if piece.source == Source::File => {
+                let mut own = Arc::unwrap_or_clone(piece);
+                own.excerpt = own.excerpt.without(&[block]);
+                Arc::new(own)
+            }
+            _ => piece,
+        };
+        reference.context().into_iter().filter(|piece| !is_gits(piece)).map(without_copies).collect()
+    }
+
+    /// The same, with the journal brought up to date on what the harness sends or withholds. `steps` just happened.
+    pub(crate) fn due(&mut self, files: &[PathBuf], steps: &[Step]) -> Pieces {
+        let due = self.intended(files);
+        let mut open = self.unaccounted(&due);
+        if open.is_empty() {
+            return due;
+        }
+        let (native, habits, memory) = (self.predict(steps, files), self.dialect.habits, &self.journal.memory);
+        let is_loaded = |piece: &&Arc<Piece>| {
+            habits.reloads_always || piece.is_entry() || memory.start_files.contains(&version(piece))
+        };
+        let at_start: Pieces = native.at_start.iter().filter(is_loaded).cloned().collect();
+        // Some harnesses attach a file once in a session, whatever has become of it since.
+        let attaches = habits.attaches_again || !memory.has_lost_text;
+        let attached: Pieces =
+            native.attached.iter().filter(|piece| attaches || piece.reason == Reason::Read).cloned().collect();
+        let fresh: Pieces = open.iter().filter(|piece| !memory.had_from_harness(piece)).cloned().collect();
+        for (meant, actual, lasts) in [(&open, &at_start, true), (&fresh, &attached, false)] {
+            for (piece, ranges) in native::held(meant, actual) {
+                let before = self.journal.memory.lacks(&piece, |_| true);
+                if subtract(&before, &ranges) != before {
+                    let text = piece.text();
+                    let probe =
+                        text.lines().next().filter(|_| !lasts).unwrap_or_default().trim().chars().take(80).collect();
+                    let load =
+                        self.load(&Item { piece: piece.clone(), ranges, replaces: false }, Route::Harness, probe);
+                    self.journal.add(Record::Load(Load { lasts, waits: !lasts, call: None, ..load }));
+                }
+            }
+        }
+
+        open = self.unaccounted(&open);
+        // The lock is read only now, since a large repository has hundreds of bridges.
+        let marked = self.draft.world();
+        let is_own = |piece: &Arc<Piece>| piece.path().is_some_and(|path| self.selected.harness.own.holds(path));
+        if let Some(Ok(lock)) = open.iter().any(is_own).then(|| Lock::of_sync(self.draft, self.world.root(), false)) {
+            lock.mark(self.draft, &marked);
+        }
+        for piece in open {
+            if piece.path().is_some_and(|path| marked.is_bridge(path))
+                || native.withholds(&self.world, self.dialect, &piece)
+            {
+                let (path, sha256) = version(&piece);
+                self.journal.add(Record::Withheld { path, sha256 });
+            }
+        }
+        due
+    }
+
+    fn unaccounted(&self, pieces: &[Arc<Piece>]) -> Pieces {
+        pieces.iter().filter(|piece| !self.journal.memory.lacks(piece, |_| true).is_empty()).cloned().collect()
+    }
+
+    fn call(&self) -> Option<&String> {
+        if let Moment::Before(_, id) = &self.event.moment { id.as_ref() } else { None }
+    }
+
+    fn load(&self, item: &Item, route: Route, probe: String) -> Load {
+        let (path, sha256) = version(&item.piece);
+        Load {
+            path,
+            sha256,
+            source: item.piece.source,
+            reason: if item.replaces { Reason::Changed } else { item.piece.reason },
+            trigger: item.piece.trigger.clone(),
+            route,
+            ranges: item.ranges.clone(),
+            waits: matches!(self.event.moment, Moment::Before(..) | Moment::After(_)),
+            lasts: self.dialect.habits.keeps_start_text && matches!(self.event.moment, Moment::Start),
+            call: self.call().cloned(),
+            probe,
+        }
+    }
+
+    /// As much of what is lacking as fits, recorded as sent.
+    pub(crate) fn send(&mut self, due: &[Arc<Piece>], route: Route, room: usize, is_last: bool) -> String {
+        let memory = &self.journal.memory;
+        // Where the hook is registered twice, the harness may show either answer to a call, so both must be whole.
+        let counts = |load: &Load| !(load.waits && load.call.is_some() && load.call.as_ref() == self.call());
+        let item = |piece: &Arc<Piece>| Item {
+            piece: piece.clone(),
+            ranges: memory.lacks(piece, counts),
+            replaces: memory.has_other_version(piece),
+        };
+        let items = due.iter().map(item).filter(|item| !item.ranges.is_empty()).collect();
+        let letter = Letter::write(&self.world, items, room, is_last);
+        for enclosure in letter.enclosures {
+            let load =
+                self.load(&enclosure.item, if enclosure.is_pointer { Route::Pointer } else { route }, enclosure.probe);
+            self.journal.add(Record::Load(load));
+        }
+        letter.text
+    }
+}

@@ -1,0 +1,126 @@
+use std::env;
+use std::io::{self, IsTerminal, Write};
+
+use anyhow::{Context, Result, ensure};
+use inctx_check::world_of;
+use inctx_core::internal::{World, paths};
+use inctx_harness::inventory::Inventory;
+use inctx_harness::team::Team;
+use inctx_harness::{Harness, Selected};
+use inctx_hook::install::{Installer, Status, Wish};
+
+use super::HarnessName;
+use crate::render::install as render;
+use crate::{Answer, Format, Global, machine};
+
+const HELP: &str = "\
+The hook gives the model each rule before it writes a file that the rule covers,
+and runs the guards. It acts only in repositories where you have run this.
+
+Examples:
+  inctx install --dry-run
+  inctx install --harness codex --trust
+  inctx install --status";
+
+/// Register the hook that delivers rules in time, and enrol this repository
+#[derive(clap::Args)]
+#[command(after_help = HELP)]
+pub(crate) struct Args {
+    #[command(flatten)]
+    common: Common,
+    /// Give each harness the trust that the hook needs, without asking
+    #[arg(long)]
+    trust: bool,
+    /// Show whether each hook is registered and trusted, and when it last ran
+    #[arg(long, conflicts_with_all = ["trust", "dry_run"])]
+    status: bool,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Common {
+    /// A harness; may be repeated [default: all that are in use here]
+    #[arg(long, value_name = "NAME", value_delimiter = ',', value_parser = HarnessName)]
+    harness: Vec<Selected>,
+    /// Change nothing, and show a diff
+    #[arg(long)]
+    dry_run: bool,
+}
+
+impl Common {
+    fn harnesses(&self, usual: impl FnOnce() -> Result<Vec<&'static Harness>>) -> Result<Vec<&'static Harness>> {
+        let mut chosen =
+            if self.harness.is_empty() { usual()? } else { self.harness.iter().map(|one| one.harness).collect() };
+        chosen.sort_by_key(|harness| harness.name);
+        chosen.dedup_by_key(|harness| harness.name);
+        Ok(chosen)
+    }
+}
+
+fn installer(global: &Global) -> Result<Installer> {
+    let program = env::current_exe().context("cannot find this program")?;
+    Ok(Installer { draft: machine::repository(global, true)?, program_folder: paths::parent(&program).to_owned() })
+}
+
+pub(crate) fn run(global: &Global, args: &Args) -> Result<Answer> {
+    let installer = installer(global)?;
+    let world = world_of(&installer.draft);
+    let harnesses = args.common.harnesses(|| {
+        let installed = installer.installed()?;
+        if args.status && !installed.is_empty() {
+            return Ok(installed);
+        }
+        let team = Team::choose(&world, &[], &Inventory::of_project(&world)).harnesses;
+        Ok(team
+            .iter()
+            .map(|selected| selected.harness)
+            .filter(|harness| harness.hook.is_some())
+            .chain(installed)
+            .collect())
+    })?;
+    ensure!(!harnesses.is_empty(), "inctx has no hook for the harnesses in use here; name another with --harness");
+    let statuses = harnesses.iter().map(|harness| installer.status(harness)).collect::<Result<Vec<_>, _>>()?;
+    if args.status {
+        return Ok(match global.format {
+            Format::Json => render::status_json(&world, &statuses).into(),
+            _ => render::status_text(&world, &statuses).into(),
+        });
+    }
+    let untrusted: Vec<_> = harnesses.iter().map(|harness| (*harness, Wish::Install { trust: false })).collect();
+    let can_ask = !args.common.dry_run && io::stdin().is_terminal() && io::stderr().is_terminal();
+    let wish = |status: &Status| {
+        Ok((status.harness, Wish::Install { trust: args.trust || (can_ask && ask(&world, status)?) }))
+    };
+    let wishes = installer.plan(&untrusted)?.statuses.iter().map(wish).collect::<Result<Vec<_>>>()?;
+    apply(global, &installer, &wishes, &args.common, false)
+}
+
+pub(crate) fn uninstall(global: &Global, args: &Common) -> Result<Answer> {
+    let installer = installer(global)?;
+    let wishes: Vec<_> =
+        args.harnesses(|| Ok(installer.installed()?))?.into_iter().map(|harness| (harness, Wish::Uninstall)).collect();
+    apply(global, &installer, &wishes, args, true)
+}
+
+fn ask(world: &World, status: &Status) -> Result<bool> {
+    let Some(question) = render::question(world, status) else { return Ok(false) };
+    write!(io::stderr(), "{question} [y/N] ")?;
+    let mut line = String::new();
+    io::stdin().read_line(&mut line)?;
+    Ok(matches!(&*line.trim().to_lowercase(), "y" | "yes"))
+}
+
+fn apply(
+    global: &Global,
+    installer: &Installer,
+    wishes: &[(&'static Harness, Wish)],
+    args: &Common,
+    is_removal: bool,
+) -> Result<Answer> {
+    let plan = installer.plan(wishes)?;
+    if !args.dry_run {
+        inctx_edit::commit(&plan.changes)?;
+    }
+    let outcome = render::Outcome { installer, plan: &plan, is_written: !args.dry_run, is_removal };
+    let output = if global.format == Format::Json { outcome.json() } else { outcome.text() };
+    Ok(Answer { output, has_findings: !plan.conflicts.is_empty() })
+}

@@ -1,0 +1,174 @@
+//! What `inctx install` and `inctx uninstall` change, and the state of each hook.
+
+use inctx_core::internal::World;
+use inctx_edit::Change;
+use inctx_harness::hook::Reach;
+use inctx_harness::inventory::is_ignored;
+use inctx_hook::install::{Installer, Plan, Status};
+use serde_json::{Value, json};
+
+use super::page::{BAD, DIM, GOOD, PLAIN, Page, STRONG, WARN, clean, padded};
+use super::{changes, json, words};
+
+pub(crate) struct Outcome<'a> {
+    pub installer: &'a Installer,
+    pub plan: &'a Plan,
+    pub is_written: bool,
+    pub is_removal: bool,
+}
+
+fn lacks_trust(status: &Status) -> bool {
+    status.trust.as_ref().is_some_and(|trust| !trust.is_given)
+}
+
+/// None if there is nothing to ask.
+pub(crate) fn question(world: &World, status: &Status) -> Option<String> {
+    let trust = status.trust.as_ref().filter(|trust| !trust.is_given)?;
+    Some(clean(&format!("Change {} to let {} {}?", world.show(&trust.file), status.harness.title, trust.effect)))
+}
+
+fn names<'a>(statuses: impl Iterator<Item = &'a Status>) -> String {
+    statuses.map(|status| status.harness.name).collect::<Vec<_>>().join(", ")
+}
+
+/// What keeps a registered hook from running.
+fn write_obstacles(page: &mut Page, world: &World, statuses: &[Status]) {
+    let mut note = |text: String| page.labelled(&[("note  ", WARN)], &text, PLAIN);
+    for status in statuses.iter().filter(|status| status.is_registered) {
+        if let Some(trust) = status.trust.as_ref().filter(|trust| !trust.is_given) {
+            let Status { harness, .. } = status;
+            note(format!(
+                "{} needs your trust to {}. Give it there, or run `inctx install --harness {} --trust`.",
+                harness.title, trust.effect, harness.name
+            ));
+        }
+    }
+    let path = world.variable("PATH").unwrap_or_default();
+    let shared = names(statuses.iter().filter(|status| status.reach == Reach::Team && status.is_registered));
+    if !shared.is_empty() && !std::env::split_paths(&path).any(|folder| world.is_file(&folder.join("inctx"))) {
+        note(format!("inctx is not on your PATH. Until it is, the hook does nothing on {shared}."));
+    }
+}
+
+impl Outcome<'_> {
+    fn listed(&self) -> Vec<&Change> {
+        self.plan.changes.iter().filter(|change| !self.installer.is_record(&change.path)).collect()
+    }
+
+    fn about(&self, world: &World, change: &Change) -> String {
+        let is_it = |file| world.real(file) == world.real(&change.path);
+        let about = self.plan.statuses.iter().filter(|_| !self.is_removal).find_map(|status| {
+            let what = match (status.trust.as_ref().filter(|trust| is_it(&trust.file)), status.reach) {
+                (Some(trust), _) => format!("lets it {}", trust.effect),
+                _ if !is_it(&status.file) => return None,
+                (_, Reach::Team) => "the hook. Commit it: without inctx it does nothing".into(),
+                (_, Reach::Local) if is_ignored(world, &status.file) => "the hook, for you alone".into(),
+                (_, Reach::Local) => "the hook, for you alone. Keep it out of git".into(),
+                (_, Reach::Home) => "the hook. It acts only in enrolled repositories".into(),
+            };
+            Some(format!("{}: {what}.", status.harness.name))
+        });
+        about.unwrap_or_default()
+    }
+
+    pub(crate) fn text(&self) -> String {
+        let (mut page, world, listed) = (Page::default(), self.installer.draft.world(), self.listed());
+        for (title, is_inside) in [("In the repository", true), ("In your home folder", false)] {
+            let here: Vec<_> =
+                listed.iter().filter(|change| change.path.starts_with(world.root()) == is_inside).collect();
+            page.blank();
+            here.first().iter().for_each(|_| page.line(&[(title, STRONG)]));
+            here.iter().for_each(|change| changes::write(&mut page, &world, change, &self.about(&world, change)));
+        }
+        if !self.is_written {
+            changes::write_diffs(&mut page, &world, &listed);
+        }
+        for conflict in &self.plan.conflicts {
+            changes::write_conflict(&mut page, &world, conflict, "Mend or remove it, and run this again.");
+        }
+        page.blank();
+        if !self.is_removal {
+            write_obstacles(&mut page, &world, &self.plan.statuses);
+            page.blank();
+        }
+        page.paragraph(
+            0,
+            &self.summary(&world, listed.len()),
+            if self.plan.conflicts.is_empty() { GOOD } else { WARN },
+        );
+        page.finish()
+    }
+
+    fn summary(&self, world: &World, count: usize) -> String {
+        let statuses = &self.plan.statuses;
+        let records = world.show(&inctx_hook::data_folder(world));
+        let registered = names(statuses.iter().filter(|status| status.is_registered));
+        match () {
+            () if !self.is_written => format!(
+                "It would change {}, and inctx's records in {records}. Nothing was written.",
+                words::count(count, "file", "files")
+            ),
+            () if self.is_removal && statuses.is_empty() => "The hook is not installed in this repository.".into(),
+            () if self.is_removal => format!("The hook no longer acts here on {}.", names(statuses.iter())),
+            () if registered.is_empty() => "No hook was registered.".into(),
+            () => format!(
+                "The hook is registered for {registered}, from their next session on, and this repository is enrolled in {records}. \
+                 Enrolment and trust are yours alone, so each teammate runs `inctx install` too. `inctx install --status` shows whether it has run."
+            ),
+        }
+    }
+
+    pub(crate) fn json(&self) -> String {
+        let world = self.installer.draft.world();
+        let fields = json!({
+            "written": self.is_written,
+            "changes": self.listed().iter().map(|change| changes::json(&world, change)).collect::<Value>(),
+            "conflicts": self.plan.conflicts.iter().map(|one| changes::conflict_json(&world, one)).collect::<Value>(),
+            "harnesses": self.plan.statuses.iter().map(status).collect::<Value>(),
+        });
+        json::document(&world, fields)
+    }
+}
+
+fn status(status: &Status) -> Value {
+    json!({
+        "name": status.harness.name,
+        "path": json::path(&status.file),
+        "enrolled": status.is_enrolled,
+        "registered": status.is_registered,
+        "trusted": !lacks_trust(status),
+        "last_ran": status.last_ran,
+        "fault": status.fault,
+    })
+}
+
+pub(crate) fn status_json(world: &World, statuses: &[Status]) -> String {
+    json::document(world, json!({"harnesses": statuses.iter().map(status).collect::<Value>()}))
+}
+
+pub(crate) fn status_text(world: &World, statuses: &[Status]) -> String {
+    let mut page = Page::default();
+    page.line(&[("Harness      Registered  Enrolled  Trusted     Last ran", STRONG)]);
+    for status in statuses {
+        let cell =
+            |is_so: bool, columns| (padded(if is_so { "yes" } else { "no" }, columns), if is_so { GOOD } else { WARN });
+        let trusted = status.trust.as_ref().map_or((padded("not needed", 12), DIM), |trust| cell(trust.is_given, 12));
+        let ran = status.last_ran.map_or("never".into(), |time| time.strftime("%Y-%m-%d %H:%M UTC").to_string());
+        let cells = [
+            (padded(status.harness.name, 13), PLAIN),
+            cell(status.is_registered, 12),
+            cell(status.is_enrolled, 10),
+            trusted,
+            (ran, PLAIN),
+        ];
+        page.line(&cells.each_ref().map(|(text, style)| (&**text, *style)));
+        status.fault.iter().for_each(|fault| page.labelled(&[("  fault: ", BAD)], fault, PLAIN));
+    }
+    page.blank();
+    write_obstacles(&mut page, world, statuses);
+    let absent = names(statuses.iter().filter(|status| !status.is_registered || !status.is_enrolled));
+    if !absent.is_empty() {
+        page.paragraph(0, &format!("Run `inctx install --harness {}`.", absent.replace(' ', "")), PLAIN);
+    }
+    page.finish()
+}
