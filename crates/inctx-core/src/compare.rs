@@ -137,11 +137,39 @@ fn find_copy<'a>(meant: &Piece, actual: &'a [Arc<Piece>], plain_texts: &[OnceCel
     copy.map(|(piece, _)| piece)
 }
 
-/// A piece's lines without blank ones or outer space, each between line ends so that only whole lines match.
-///
+/// If `copy` was cut, and its file has all the lines of `meant` in a row, those that the cut removed.
+pub fn lost_in_copy(meant: &Piece, copy: &Piece) -> Option<Vec<Range<usize>>> {
+    let lines = |text: &str, parts: &[Range<usize>]| -> Vec<(Range<usize>, String)> {
+        let mut all = Vec::new();
+        for part in parts {
+            let mut end = part.start;
+            for line in text[part.clone()].split_inclusive('\n') {
+                end += line.len();
+                all.push((end - line.len()..end, plain_line(line)));
+            }
+        }
+        all.into_iter().filter(|(_, line)| !line.is_empty()).collect()
+    };
+    let (cut, carrier) = (copy.cut.as_ref().filter(|_| !meant.is_entry())?, &copy.document()?.text);
+    let wanted = lines(&meant.document()?.text, &meant.ranges());
+    let there = lines(carrier, std::slice::from_ref(&(0..carrier.len())));
+    let run = there.windows(wanted.len().max(1)).find(|run| run.iter().zip(&wanted).all(|(a, b)| a.1 == b.1))?;
+    let is_lost = |line: &Range<usize>| cut.lost.iter().any(|lost| lost.start < line.end && line.start < lost.end);
+    Some(ranges::merge(
+        wanted.into_iter().zip(run).filter(|(_, there)| is_lost(&there.0)).map(|(own, _)| own.0).collect(),
+    ))
+}
+
 /// A bridge's copy has no `@` before an import, so none counts here.
+fn plain_line(line: &str) -> String {
+    line.replace('@', "").trim_start_matches('\u{feff}').trim().to_owned()
+}
+
+/// A piece's lines without blank ones or outer space, each between line ends so that only whole lines match.
 pub fn plain_text(piece: &Piece) -> String {
-    let text = piece.text().replace('@', "");
-    let lines = text.lines().map(|line| line.trim_start_matches('\u{feff}').trim()).filter(|line| !line.is_empty());
-    lines.fold(String::from("\n"), |all, line| all + line + "\n")
+    let text = piece.text();
+    text.lines()
+        .map(plain_line)
+        .filter(|line| !line.is_empty())
+        .fold(String::from("\n"), |all, line| all + &line + "\n")
 }

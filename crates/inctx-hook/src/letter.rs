@@ -13,6 +13,8 @@ use crate::memory::version;
 const MAX_SOURCE_BYTES: usize = 128 << 10;
 /// A part is not worth starting in less room.
 const MIN_PART_BYTES: usize = 1_000;
+/// The longest description that the standard for skills allows, and a name.
+const MAX_ENTRY_CHARS: usize = 1_100;
 const SKILLS: &str = "These skills are available too. When one fits the task, read its file first.\n";
 const MORE: &str = "There is more than fits here. inctx sends the rest later, and before any write that needs it.\n";
 
@@ -96,6 +98,8 @@ impl Letter {
         let room = room.saturating_sub(MORE.len());
         let text_room = if is_last { room / 2 } else { room };
         let (entries, files): (Vec<_>, Vec<_>) = items.into_iter().partition(|item| item.piece.is_entry());
+        // Long files must not crowd out the skills, nor the other way round.
+        letter.add_entries(entries, if files.is_empty() { room } else { room / 4 });
         for item in files {
             rest.extend(if ranges::total(&item.ranges) > MAX_SOURCE_BYTES {
                 Some(item)
@@ -107,17 +111,6 @@ impl Letter {
         for item in rest {
             let is_pointed = is_last || ranges::total(&item.ranges) > MAX_SOURCE_BYTES;
             has_more |= !(is_pointed && letter.add_pointer(world, item, room));
-        }
-        let mut heading = SKILLS;
-        for item in entries {
-            let probe = format!("({})", item.piece.path().map(name).unwrap_or_default());
-            let line = format!(
-                "{heading}- {} {probe}\n",
-                on_one_line(&item.piece.text().chars().take(1024).collect::<String>())
-            );
-            if letter.add(&line, Enclosure { item, is_pointer: false, probe }, room) {
-                heading = "";
-            }
         }
         if has_more && room > 0 {
             letter.text += MORE;
@@ -132,6 +125,17 @@ impl Letter {
             self.enclosures.push(enclosure);
         }
         fits
+    }
+
+    fn add_entries(&mut self, entries: Vec<Item>, room: usize) {
+        for item in entries {
+            let heading = if self.text.is_empty() { SKILLS } else { "" };
+            let probe = format!("({})", item.piece.path().map(name).unwrap_or_default());
+            let entry: String = item.piece.text().chars().take(MAX_ENTRY_CHARS).collect();
+            let line = format!("{heading}- {} {probe}\n", on_one_line(&entry));
+            self.add(&line, Enclosure { item, is_pointer: false, probe }, room);
+        }
+        self.text += if self.text.is_empty() { "" } else { "\n" };
     }
 
     /// Returns what is left of it.

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use inctx_core::internal::{Excerpt, Pieces, Via, World, compare_pieces, play, ranges};
+use inctx_core::internal::{Excerpt, Pieces, Via, World, compare_pieces, lost_in_copy, play, ranges};
 use inctx_core::{Absence, Cause, Delivery, Fate, Piece, Reason, Source, Step};
 use inctx_harness::Selected;
 use inctx_harness::hook::Dialect;
@@ -90,7 +90,7 @@ pub(crate) fn held(meant: &[Arc<Piece>], actual: &[Arc<Piece>]) -> Vec<(Arc<Piec
         let lost: Vec<_> = match fate {
             Fate::Cut if intended.is_entry() => (!lists_only_names).then(Vec::new)?,
             Fate::Cut | Fate::Delivered => lost.iter().map(in_lines).collect(),
-            _ => return None,
+            _ => actual.iter().find_map(|copy| lost_in_copy(&intended, copy))?,
         };
         let kept = ranges::subtract(std::slice::from_ref(&(0..text.len())), &lost);
         Some((intended, kept))

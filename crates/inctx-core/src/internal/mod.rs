@@ -17,7 +17,7 @@ pub mod skill;
 
 use std::path::PathBuf;
 
-pub use crate::compare::{compare_pieces, lost_ranges, plain_text};
+pub use crate::compare::{compare_pieces, lost_in_copy, lost_ranges, plain_text};
 pub use crate::reference::Reference;
 pub use disk::MAX_FILE_BYTES;
 pub use document::{Document, sha256};

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::time::Duration;
 
-use inctx_core::internal::World;
+use inctx_core::internal::{World, paths};
 use inctx_edit::{Node, Wanted};
 use serde_json::{Value, json};
 
@@ -62,13 +62,10 @@ fn read(world: &World, input: &Value) -> Option<Event> {
     let session = if has("parentAgentId") { "parentAgentId" } else { "sessionId" };
     let mut event = Event { agent, can_ask: true, ..Event::new(world, input, session, moment, ROOM) };
     let transcript = home(world).join("session-state").join(&event.session).join("events.jsonl");
-    let may_write = matches!(
-        event.moment,
-        Moment::Before(Tool::Write { .. } | Tool::Edit { .. } | Tool::Patch(_) | Tool::Shell { .. }, _)
-    );
+    let is_call = matches!(&event.moment, Moment::Before(tool, _) if !matches!(tool, Tool::Other));
     for _ in 0..=MAX_PAUSES {
-        let is_current = follow(world, &transcript, input, &mut event);
-        if is_current.is_none_or(|is_current| is_current || !may_write) {
+        // Early in a session its folder is there, and the transcript is not yet.
+        if follow(world, &transcript, input, &mut event) || !is_call || !world.is_folder(paths::parent(&transcript)) {
             break;
         }
         std::thread::sleep(PAUSE);
@@ -77,9 +74,9 @@ fn read(world: &World, input: &Value) -> Option<Event> {
 }
 
 /// Sets the latest request and compaction. Returns whether the transcript has come as far as this call.
-fn follow(world: &World, transcript: &Path, input: &Value, event: &mut Event) -> Option<bool> {
+fn follow(world: &World, transcript: &Path, input: &Value, event: &mut Event) -> bool {
     const KINDS: [&str; 4] = ["assistant.turn_start", "session.compaction_complete", "hook.start", "hook.end"];
-    let bytes = world.host().read(transcript, u64::MAX).ok()?;
+    let bytes = world.host().read(transcript, u64::MAX).unwrap_or_default();
     let (mut ended, mut is_current, mut request) = (BTreeSet::new(), false, None);
     for line in String::from_utf8_lossy(&bytes).lines().rev() {
         // Only the rows since the last request are of interest, and compactions.
@@ -93,7 +90,7 @@ fn follow(world: &World, transcript: &Path, input: &Value, event: &mut Event) ->
             "assistant.turn_start" => request = request.or(id),
             "hook.end" => drop(ended.insert(text(data, "hookInvocationId"))),
             "hook.start" if !ended.contains(&text(data, "hookInvocationId")) => {
-                is_current |= calls.any(|call| call["name"] == input["toolName"]);
+                is_current |= calls.any(|call| call["name"] == input["toolName"] && call["args"] == input["toolArgs"]);
             }
             "session.compaction_complete" if data["success"] != false => {
                 event.compaction = event.compaction.take().or(id);
@@ -105,7 +102,7 @@ fn follow(world: &World, transcript: &Path, input: &Value, event: &mut Event) ->
         }
     }
     event.request = request;
-    Some(is_current)
+    is_current
 }
 
 fn answer(_world: &World, _input: &Value, answer: &Answer) -> Value {

@@ -54,14 +54,13 @@ fn read(world: &World, input: &Value) -> Option<Event> {
     let messages = all_text(&input["llm_request"]["messages"]);
     let summary = messages.split_once("<state_snapshot>").and_then(|(_, rest)| rest.split_once("</state_snapshot>"));
     let compaction = summary.map(|(summary, _)| sha256(summary.as_bytes()));
-    Some(Event { compaction, can_ask: true, ..Event::new(world, input, "session_id", moment, room) })
+    // It has an undocumented `ask`, but with `-p` that waits for ever, and no event says whether a person is there.
+    Some(Event { compaction, ..Event::new(world, input, "session_id", moment, room) })
 }
 
 fn answer(_world: &World, input: &Value, answer: &Answer) -> Value {
     let (decision, reason) = answer.verdict.objection().unwrap_or_default();
-    // Its question to the user shows the message, and not the reason.
-    let notice = if decision == "ask" { format!("{reason}\n{}", answer.notice) } else { answer.notice.clone() };
-    let output = fields([("decision", decision), ("reason", reason), ("systemMessage", notice.trim_end())]);
+    let output = fields([("decision", decision), ("reason", reason), ("systemMessage", &answer.notice)]);
     claude_style::with_specific(output, input, fields([("additionalContext", &*answer.context)]))
 }
 

@@ -19,7 +19,9 @@ export default function (pi) {
     if (answer.context) pi.sendMessage(message(answer.context));
   });
   pi.on("tool_call", async ({ toolName, toolCallId, input }, context) => {
-    const call = { tool: toolName, call: toolCallId, arguments: input, can_ask: context.hasUI };
+    // A program that drives Pi may never answer a question.
+    const can_ask = context.hasUI && process.stdin.isTTY === true;
+    const call = { tool: toolName, call: toolCallId, arguments: input, can_ask };
     const { deny, ask } = await send("before", context, call);
     if (deny) return { block: true, reason: deny };
     if (ask && !(await context.ui.confirm("Allow this?", ask))) return { block: true, reason: `Not approved. ${ask}` };
