@@ -12,3 +12,10 @@
   language: system
   pass_filenames: false
   always_run: true
+- id: inctx-guard
+  name: inctx guard
+  description: Runs the rules' guards over what the staged changes add. It needs inctx on the path.
+  entry: inctx guard --staged
+  language: system
+  pass_filenames: false
+  always_run: true

@@ -1,6 +1,6 @@
 //! Whole-process time and memory in a tree of 100,000 files, each as a ratio to a yardstick from the same run.
 //!
-//! It needs `true`, `git`, `rg` and GNU `time` on the path, and uses `agnix` if that is.
+//! It needs `true`, `cat`, `git`, `rg` and GNU `time` on the path, and uses `agnix` if that is.
 #![allow(clippy::print_stdout, reason = "the figures are the output")]
 
 use std::fs;
@@ -9,6 +9,7 @@ use std::process::{Command, Stdio};
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
+use serde_json::{Value, json};
 
 const INCTX: &str = env!("CARGO_BIN_EXE_inctx");
 const RUNS: usize = 21;
@@ -39,7 +40,8 @@ struct Bench<'a>(&'a Path);
 impl Bench<'_> {
     fn command(&self, words: &[&str]) -> Command {
         let mut command = Command::new(words[0]);
-        command.args(&words[1..]).current_dir(self.0.join("repo")).stdin(Stdio::null()).stdout(Stdio::null());
+        let input = fs::File::open(self.0.join("event.json")).map_or(Stdio::null(), Stdio::from);
+        command.args(&words[1..]).current_dir(self.0.join("repo")).stdin(input).stdout(Stdio::null());
         command.env_clear().env("HOME", self.0.join("home")).env("PATH", std::env::var_os("PATH").unwrap_or_default());
         command
     }
@@ -77,6 +79,41 @@ impl Bench<'_> {
     }
 }
 
+/// In a session that has the rules already, with one guard.
+fn hook(bench: &Bench) -> Result<()> {
+    let repo = bench.0.join("repo");
+    let file = repo.join("packages/group7/package180/src/module3/new.ts");
+    let rule =
+        "---\npaths: '**/*.ts'\nguards: [{id: key, code: 'payments.charge($$$)', unless: key}]\n---\nPass a key.\n";
+    fs::create_dir_all(repo.join(".agents/rules"))?;
+    fs::write(repo.join(".agents/rules/key.md"), rule)?;
+    let line = |n| format!("export const call{n} = (order: Order) => payments.charge({{ id: order.id, key: {n} }});\n");
+    let call =
+        |tool: &str, input: Value| json!({"hook_event_name": "PreToolUse", "tool_name": tool, "tool_input": input});
+    let write = |text: String| call("Write", json!({"file_path": file, "content": text}));
+    let set = |mut event: Value| {
+        event["session_id"] = "bench".into();
+        fs::write(bench.0.join("event.json"), event.to_string())
+    };
+    let hook = [INCTX, "hook", "claude-code"];
+    bench.milliseconds(&[INCTX, "install", "--harness", "claude-code"])?;
+    set(write(String::new()))?;
+    let answer = || bench.command(&hook).stdout(Stdio::piped()).output().map(|output| output.stdout);
+    ensure!(!answer()?.is_empty(), "the hook did not deny the first write");
+    for (about, event, target) in [
+        ("a new request", json!({"hook_event_name": "PostToolBatch"}), 5.0),
+        ("a shell command", call("Bash", json!({"command": "git status"})), 5.0),
+        ("a write with nothing to do", write("export {};\n".into()), 5.0),
+        ("a write of 500 lines to parse", write((0..500).map(line).collect()), 20.0),
+    ] {
+        set(event)?;
+        ensure!(answer()?.is_empty(), "the hook had something to say to {about}");
+        print!("For {about}: ");
+        bench.compare(&hook[1..], &["cat"], target)?;
+    }
+    Ok(())
+}
+
 fn main() -> Result<()> {
     let folder = tempfile::tempdir()?;
     lay_out(&folder.path().join("repo"))?;
@@ -84,9 +121,10 @@ fn main() -> Result<()> {
     bench.compare(&["explain", "packages/group7/package180/src/module3/new.ts"], &["true"], 20.0)?;
     bench.compare(&[], &["rg", "--files", "--hidden"], 2.0)?;
     bench.compare(&["check"], &["rg", "--files", "--hidden"], 2.0)?;
-    if bench.command(&["agnix", "--version"]).status().is_err() {
+    if bench.command(&["agnix", "--version"]).status().is_ok() {
+        bench.compare(&["check"], &["agnix", "."], 0.2)?;
+    } else {
         println!("agnix is not on the path, so `check` is not compared with it");
-        return Ok(());
     }
-    bench.compare(&["check"], &["agnix", "."], 0.2)
+    hook(&bench)
 }

@@ -48,13 +48,9 @@ fn hidden_text_is_left_for_a_person_to_read() {
 
 #[test]
 fn the_demo_is_left_with_what_needs_a_decision() {
-    let tree = Tree::new("").from("shop");
-    tree.text(&["demo", "."]);
+    let tree = Tree::demo();
     assert!(findings(&tree, &[]).iter().any(|finding| finding.starts_with("error")));
     tree.text(&["sync"]);
     tree.run(&["check", "--fix"]);
-    assert_eq!(
-        findings(&tree, &[]),
-        ["warning heavy-file shop/AGENTS.md", "note unread-file shop/src/payments/AGENTS.md"]
-    );
+    assert_eq!(findings(&tree, &[]), ["warning heavy-file AGENTS.md", "note unread-file src/payments/AGENTS.md"]);
 }

@@ -70,6 +70,29 @@ impl Tree {
         fs::write(self.path(name), text).unwrap();
     }
 
+    /// Runs git in `repo/`.
+    pub(crate) fn git(&self, arguments: &[&str]) {
+        let mut git = Command::new("git");
+        git.env_clear().env("HOME", self.root.join("home")).env("PATH", std::env::var_os("PATH").unwrap());
+        git.args(["-c", "user.name=test", "-c", "user.email=test@example.com"]).args(arguments);
+        let output = git.current_dir(self.path("")).output().unwrap();
+        assert!(output.status.success(), "{output:?}");
+    }
+
+    pub(crate) fn commit(&self) {
+        for arguments in [&["init"][..], &["add", "--all"], &["commit", "--allow-empty", "--message", "change"]] {
+            self.git(arguments);
+        }
+    }
+
+    /// The demo's files, in `repo/`.
+    pub(crate) fn demo() -> Self {
+        let mut case = Case::parse(include_str!("../../src/commands/demo.toml")).unwrap();
+        case.files = case.files.into_iter().map(|(name, text)| (format!("repo/{name}"), text)).collect();
+        (case.cwd, case.git) = ("repo".into(), vec!["repo".into()]);
+        Self::of(case)
+    }
+
     /// Every file's text and, as `-> TARGET`, every link, outside `.git`.
     pub(crate) fn files(&self) -> BTreeMap<PathBuf, String> {
         let (mut files, mut waiting) = (BTreeMap::new(), vec![self.root.clone()]);

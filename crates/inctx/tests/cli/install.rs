@@ -1,0 +1,127 @@
+//! `inctx install` and `inctx uninstall`.
+
+use std::process::Command;
+
+use serde_json::{Value, json};
+
+use crate::hooked::{Hooked, SHOP};
+use crate::support::{Tree, list};
+
+const ALL: &str = "claude-code,codex,gemini-cli,copilot-cli,opencode,kilo,pi,hermes";
+const SETTINGS: &str = r#"
+=== .claude/settings.local.json
+{"hooks": {"PreToolUse": [{"hooks": [{"type": "command", "command": "mine"}]}]}}
+=== .codex/hooks.json
+{"hooks": {"PreToolUse": [{"hooks": [{"type": "command", "command": "mine"}]}]}}
+=== /home/.codex/config.toml
+model = "m" # mine
+=== /home/dotfiles/gemini.json
+{
+  // mine
+}
+=== /home/.gemini/settings.json -> ../dotfiles/gemini.json
+=== /home/.hermes/config.yaml
+# mine
+hooks:
+  pre_tool_call:
+  - command: mine  # why
+  post_tool_call: []
+model: m"#;
+
+fn states(tree: &Tree, key: &str) -> Vec<Value> {
+    list(&tree.json(&["install", "--status"])["harnesses"]).iter().map(|status| status[key].clone()).collect()
+}
+
+#[test]
+fn other_settings_stay_and_uninstalling_restores_the_bytes() {
+    let tree = Tree::new(SETTINGS);
+    let before = tree.files();
+    assert!(tree.text(&["install", "--harness", ALL, "--trust", "--dry-run"]).contains("+++ ~/.hermes/config.yaml"));
+    assert_eq!(tree.files(), before);
+
+    tree.text(&["install", "--harness", ALL, "--trust"]);
+    let installed = tree.files();
+    assert!(before.iter().all(|(path, text)| installed[path].matches("mine").count() == text.matches("mine").count()));
+    assert!(tree.read("../home/.codex/config.toml").contains("hooks.json:pre_tool_use:1:0"));
+    assert_eq!([states(&tree, "registered"), states(&tree, "trusted")].concat(), vec![json!(true); 16]);
+    tree.text(&["install"]);
+    assert_eq!(tree.files(), installed);
+
+    tree.text(&["uninstall"]);
+    assert_eq!(tree.files(), before);
+}
+
+#[test]
+fn uninstalling_keeps_later_edits() {
+    let tree = Tree::new(SETTINGS);
+    tree.text(&["install", "--harness", "hermes"]);
+    let config = "../home/.hermes/config.yaml";
+    tree.write(config, &(tree.read(config) + "later: 1\n"));
+    tree.text(&["uninstall"]);
+    assert_eq!(tree.read(config), "# mine\nhooks:\n  pre_tool_call:\n  - command: mine  # why\nmodel: m\nlater: 1\n");
+}
+
+#[test]
+fn trust_is_given_only_when_asked_for() {
+    let tree = Tree::new("");
+    assert!(tree.text(&["install", "--harness", "codex,gemini-cli,hermes,pi"]).contains("--trust"));
+    assert_eq!(states(&tree, "trusted"), vec![json!(false); 4]);
+    assert!(!tree.path("../home/.codex").exists());
+}
+
+#[test]
+fn settings_that_cannot_be_edited_are_a_conflict() {
+    for (harness, name, text) in
+        [("hermes", "/home/.hermes/config.yaml", "hooks: {a: []}"), ("codex", ".codex/hooks.json", "{")]
+    {
+        let tree = Tree::new(&format!("\n=== {name}\n{text}"));
+        let (code, report) = tree.report(&["install", "--harness", harness]);
+        assert_eq!((code, tree.short(&report["conflicts"][0]["path"])), (1, name.into()));
+        assert_eq!(report["changes"], json!([]));
+    }
+    assert_eq!(Tree::new("").run(&["install", "--harness", "cursor"]).status.code(), Some(2));
+}
+
+#[test]
+fn a_hook_in_the_home_folder_stays_while_another_repository_uses_it() {
+    let tree = Tree::new("\n=== other/.git/HEAD\nx");
+    tree.text(&["install", "--harness", "pi", "--trust"]);
+    let tree = tree.from("other");
+    tree.text(&["install", "--harness", "pi"]);
+    let tree = tree.from("");
+    tree.text(&["uninstall"]);
+    assert!(
+        tree.path("../home/.pi/agent/extensions/inctx.ts").exists()
+            && !tree.path("../home/.pi/agent/trust.json").exists()
+    );
+}
+
+#[test]
+fn the_status_shows_a_run() {
+    let hooked = Hooked::on("claude-code", Tree::new(SHOP));
+    assert!(states(&hooked.tree, "last_ran")[0].is_null());
+    hooked.start("startup");
+    assert!(states(&hooked.tree, "last_ran")[0].is_string());
+}
+
+#[test]
+fn a_committed_registration_does_nothing_without_inctx() {
+    let tree = Tree::new("");
+    tree.text(&["install", "--harness", "codex"]);
+    let hooks: Value = serde_json::from_str(&tree.read(".codex/hooks.json")).unwrap();
+    let command = hooks["hooks"]["PreToolUse"][0]["hooks"][0]["command"].as_str().unwrap();
+    let output = Command::new("/bin/sh").args(["-c", command]).env_clear().env("PATH", tree.path("")).output().unwrap();
+    assert!(output.status.success() && output.stdout.is_empty() && output.stderr.is_empty());
+}
+
+#[test]
+fn the_plugin_has_the_hooks_that_install_registers() {
+    let tree = Tree::new("");
+    tree.text(&["install", "--harness", "claude-code"]);
+    let without_path = regex::Regex::new("PATH=[^;]*; ")
+        .unwrap()
+        .replace_all(&tree.read(".claude/settings.local.json"), "")
+        .into_owned();
+    let plugin = include_str!("../../../../plugins/claude-code/hooks/hooks.json");
+    assert_eq!(serde_json::from_str::<Value>(&without_path).unwrap(), serde_json::from_str::<Value>(plugin).unwrap());
+}
