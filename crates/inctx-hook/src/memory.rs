@@ -48,10 +48,10 @@ impl Memory {
                 self.withheld.clear();
             }
             Record::Load(load) => {
-    // A start file that was replaced no longer counts, even if its text comes back.
-    self.start_files.retain(|(path, sha256)| *path != load.path || *sha256 == load.sha256);
-    self.loads.push(load);
-}
+                // A start file that was replaced no longer counts, even if its text comes back.
+                self.start_files.retain(|(path, sha256)| *path != load.path || *sha256 == load.sha256);
+                self.loads.push(load);
+            }
             Record::Withheld { path, sha256 } => drop(self.withheld.insert((path, sha256))),
             Record::Request { id } => {
                 self.has_seen_request = true;

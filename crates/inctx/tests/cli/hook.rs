@@ -199,10 +199,9 @@ NESTED @~/secret.md @../../home/secret.md";
 
 #[test]
 fn what_is_withheld_on_purpose_stays_out() {
-    let settings =
-        "\n=== .claude/settings.json\n{\"claudeMdExcludes\": [\"**/pay/AGENTS.md\", \"**/.claude/rules/*\"]}";
-    let tree = Tree::new(&format!("{SHOP}{settings}"));
+    let tree = Tree::new(SHOP);
     tree.text(&["sync", "--harness", "claude-code"]);
+    tree.write(".claude/settings.json", r#"{"claudeMdExcludes": ["**/pay/AGENTS.md", "**/.claude/rules/*"]}"#);
     assert_eq!(Hooked::on("claude-code", tree).write("pay/a.ts"), "");
 
     let tree = Tree::new(&format!(
