@@ -161,7 +161,7 @@ pub fn lost_in_copy(meant: &Piece, copy: &Piece) -> Option<Vec<Range<usize>>> {
 }
 
 /// A bridge's copy has no `@` before an import, so none counts here.
-fn plain_line(line: &str) -> String {
+pub fn plain_line(line: &str) -> String {
     line.replace('@', "").trim_start_matches('\u{feff}').trim().to_owned()
 }
 

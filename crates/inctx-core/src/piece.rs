@@ -56,6 +56,8 @@ pub enum Reason {
     Compact,
     /// It was sent when the session was resumed.
     Resume,
+    /// A hook sent it.
+    Hook,
 }
 
 /// How a claim is known.
@@ -63,6 +65,8 @@ pub enum Reason {
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Evidence {
+    /// From a transcript, or the requests themselves.
+    Observed,
     /// From a model of a harness that was tested against the real one.
     Predicted,
     /// From a vendor's pages alone.
@@ -129,11 +133,14 @@ impl Piece {
 
     /// An estimate of the text's tokens.
     pub fn tokens(&self) -> usize {
-        // Fitted to o200k: 4.2 bytes a token in English, and 0.7 tokens a character in Chinese.
-        let text = self.text();
-        let ascii = text.bytes().filter(u8::is_ascii).count();
-        (ascii * 10).div_ceil(42) + ((text.chars().count() - ascii) * 7).div_ceil(10)
+        tokens(&self.text())
     }
+}
+
+/// An estimate, fitted to o200k: 4.2 bytes a token in English, and 0.7 tokens a character in Chinese.
+pub fn tokens(text: &str) -> usize {
+    let ascii = text.bytes().filter(u8::is_ascii).count();
+    (ascii * 10).div_ceil(42) + ((text.chars().count() - ascii) * 7).div_ceil(10)
 }
 
 #[doc(hidden)]

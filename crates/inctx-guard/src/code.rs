@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::path::Path;
 
 use ast_grep_core::tree_sitter::StrDoc;
-use ast_grep_core::{AstGrep, Node, Pattern};
+use ast_grep_core::{AstGrep, Language as _, Node, Pattern};
 use ast_grep_language::SupportLang;
 use inctx_core::internal::ranges;
 use serde::Deserialize;
@@ -67,7 +67,7 @@ pub(crate) struct Code {
     source: String,
     only: Option<Language>,
     /// By language, each made when it is first needed.
-    patterns: [OnceCell<Option<Pattern>>; Language::ALL.len()],
+    patterns: [OnceCell<Vec<Pattern>>; Language::ALL.len()],
 }
 
 impl Code {
@@ -83,29 +83,63 @@ impl Code {
         Language::of(file).filter(|language| self.is_for(*language))
     }
 
-    /// None if it is not code in this language.
-    pub(crate) fn pattern(&self, language: Language) -> Option<&Pattern> {
-        self.patterns[language as usize].get_or_init(|| compile(&self.source, language)).as_ref()
+    /// Each way to read it. There is none if it is not code in this language.
+    pub(crate) fn patterns(&self, language: Language) -> &[Pattern] {
+        self.patterns[language as usize].get_or_init(|| {
+            let swap = |mark| {
+                if mark == '"' {
+                    '\''
+                } else if mark == '\'' {
+                    '"'
+                } else {
+                    mark
+                }
+            };
+            let has_two_quotes = matches!(language, TypeScript | Tsx | JavaScript | Python);
+            let swapped =
+                Some(self.source.chars().map(swap).collect()).filter(|other| has_two_quotes && *other != self.source);
+            [self.source.clone()].into_iter().chain(swapped).flat_map(|source| compile(&source, language)).collect()
+        })
     }
 }
 
-fn compile(source: &str, language: Language) -> Option<Pattern> {
-    let grammar = language.grammar();
-    let pattern = match language {
-        // Outside a function Go reads a call with one argument as a conversion.
-        Go if source.ends_with(')')
-            && !source.contains(['=', '{'])
-            && !source.starts_with("go ")
-            && !source.starts_with("defer ") =>
-        {
-            Pattern::contextual(&format!("func _() {{\n{source}\n}}"), "call_expression", grammar)
-        }
-        _ => Pattern::try_new(source, grammar),
+/// The places where a piece of code may stand, since an argument, an attribute or a type is no program by itself.
+fn contexts(language: Language) -> &'static [(&'static str, &'static str)] {
+    match language {
+        TypeScript => &[("", ""), ("({", "})"), ("let _: ", ""), ("function _(", ") {}"), ("class _ {", "}")],
+        Tsx => &[("", ""), ("({", "})"), ("let _: ", ""), ("function _(", ") {}"), ("class _ {", "}"), ("<_ ", " />")],
+        JavaScript => &[("", ""), ("({", "})"), ("class _ {", "}"), ("<_ ", " />")],
+        Python => &[("", ""), ("_(", ")"), ("{", "}"), ("", "\ndef _(): pass"), ("try: pass\n", "")],
+        Go => &[("", "\n"), ("var _ = ", "\n"), ("func _() {\n", "\n}\n"), ("var _ = T{", "}\n"), ("var _ ", "\n")],
+        Rust => &[("", ""), ("const _: () = ", ";"), ("type A = ", ";")],
+        Java => &[("", ""), ("", ";"), ("int a = ", ";"), ("", " class A {}")],
+        Shell => &[("", "")],
+    }
+}
+
+fn compile(source: &str, language: Language) -> Vec<Pattern> {
+    let (grammar, mut kinds) = (language.grammar(), Vec::new());
+    let in_context = |(before, after): &(&str, &str)| {
+        let whole = format!("{before}{source}{after}");
+        let tree = language.parse(&grammar.pre_process_pattern(&whole))?;
+        let (root, place) = (tree.root(), before.len()..tree.source().len() - after.len());
+        let node = root.dfs().filter(|node| node.is_named() && node.range() == place).last()?;
+        // `$$$` stands where the grammar has no name, so a program that holds it may have faults inside.
+        let is_forgiven = |part: &Syntax| {
+            before.is_empty()
+                && part.range() != place
+                && part.text().chars().all(|mark| !mark.is_ascii_punctuation() || "$_,".contains(mark))
+        };
+        let is_sound = !root
+            .dfs()
+            .any(|part| (part.is_missing() && part.kind() != ";") || (part.is_error() && !is_forgiven(&part)));
+        // ast-grep takes the first node of the kind.
+        let is_first = root.dfs().find(|other| other.kind_id() == node.kind_id())?.range() == place;
+        let is_new = is_sound && is_first && !kinds.contains(&node.kind_id());
+        kinds.extend(is_new.then(|| node.kind_id()));
+        is_new.then(|| Pattern::contextual(&whole, &node.kind(), grammar).ok()).flatten()
     };
-    let is_balanced =
-        ["()", "[]", "{}"].iter().all(|pair| source.matches(&pair[..1]).count() == source.matches(&pair[1..]).count());
-    // The parser makes up a missing bracket, and the pattern then matches what nobody meant.
-    pattern.ok().filter(|pattern| !pattern.has_error() && (is_balanced || source.contains(['"', '\''])))
+    contexts(language).iter().filter_map(in_context).collect()
 }
 
 /// Each match, with its text less comments.

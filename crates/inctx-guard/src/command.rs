@@ -12,6 +12,9 @@ pub(crate) struct Commands(Vec<Pattern>);
 
 struct Pattern {
     program: GlobMatcher,
+    is_after_pipe: bool,
+    assignments: Vec<String>,
+    outputs: Vec<GlobMatcher>,
     /// Each may stand anywhere.
     options: Vec<String>,
     /// In order. None is any number of words.
@@ -19,8 +22,9 @@ struct Pattern {
 }
 
 fn glob(word: &str) -> Option<GlobMatcher> {
+    // `$A` is any word, and `$HOME` is itself.
     let is_variable =
-        word.strip_prefix('$').is_some_and(|name| name.chars().all(|mark| mark.is_ascii_uppercase() || mark == '_'));
+        word.strip_prefix('$').is_some_and(|name| name.len() == 1 && name.starts_with(char::is_uppercase));
     Some(GlobBuilder::new(if is_variable { "*" } else { word }).build().ok()?.compile_matcher())
 }
 
@@ -34,6 +38,9 @@ impl Commands {
             let operand = |word: &String| if word.starts_with(ANY_WORDS) { Some(None) } else { glob(word).map(Some) };
             Some(Pattern {
                 program: glob(base_name(program))?,
+                is_after_pipe: command.is_after_pipe,
+                assignments: command.assignments,
+                outputs: command.outputs.iter().map(|(file, _)| glob(file)).collect::<Option<_>>()?,
                 options,
                 operands: operands.iter().map(operand).collect::<Option<_>>()?,
             })
@@ -45,23 +52,31 @@ impl Commands {
 
     /// The text of each run of commands that matches.
     pub(crate) fn matches(&self, commands: &[Command]) -> Vec<String> {
-        let runs = commands
-            .windows(self.0.len())
-            .filter(|run| self.0.iter().zip(*run).all(|(pattern, one)| pattern.fits(one)));
+        // A substitution among a command's words does not part it from the next one.
+        let run = |at: usize| {
+            let peers = commands[at..].iter().filter(|one| one.is_substituted == commands[at].is_substituted);
+            let run: Vec<_> =
+                self.0.iter().zip(peers).map_while(|(pattern, one)| pattern.fits(one).then_some(one)).collect();
+            (run.len() == self.0.len()).then_some(run)
+        };
+        let runs = (0..commands.len()).filter_map(run);
         let text = |command: &Command| [&*command.wrappers, &command.words].concat().join(" ");
-        runs.map(|run| run.iter().map(text).collect::<Vec<_>>().join(" | ")).collect()
+        runs.map(|run| run.into_iter().map(text).collect::<Vec<_>>().join(" | ")).collect()
     }
 }
 
 impl Pattern {
     fn fits(&self, command: &Command) -> bool {
         let words = [&*command.wrappers, &command.words].concat();
-        (0..words.len().min(command.wrappers.len() + 1)).any(|start| {
-            let rest = &words[start + 1..];
-            self.program.is_match(base_name(&words[start]))
-                && self.options.iter().all(|option| has_option(rest, option))
-                && self.operands_fit(rest)
-        })
+        (command.is_after_pipe || !self.is_after_pipe)
+            && self.assignments.iter().all(|one| command.assignments.contains(one) || command.wrappers.contains(one))
+            && self.outputs.iter().all(|glob| command.outputs.iter().any(|(file, _)| glob.is_match(file)))
+            && (0..words.len().min(command.wrappers.len() + 1)).any(|start| {
+                let rest = &words[start + 1..];
+                self.program.is_match(base_name(&words[start]))
+                    && self.options.iter().all(|option| has_option(rest, option))
+                    && self.operands_fit(rest)
+            })
     }
 
     /// Further words may follow. A word may be passed over only if it is an option, or could be an option's value.

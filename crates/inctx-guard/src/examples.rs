@@ -27,7 +27,7 @@ impl Guard {
     pub(crate) fn syntax_fault(&self) -> Option<Fault> {
         let Test::Code(code) = &self.test else { return None };
         let why = "`code` is not one piece of code in any language that it is for.";
-        let parses = self.languages().into_iter().any(|language| code.pattern(language).is_some());
+        let parses = self.languages().into_iter().any(|language| !code.patterns(language).is_empty());
         (!parses).then(|| self.fault(format!("The guard `{}` does not run. {why}", self.id)))
     }
 
@@ -54,7 +54,7 @@ impl Guard {
             .collect()
         };
         let Test::Code(code) = &self.test else { return failures(None) };
-        let usable = self.languages().into_iter().filter(|language| code.pattern(*language).is_some());
+        let usable = self.languages().into_iter().filter(|language| !code.patterns(*language).is_empty());
         // In a language where the pattern finds nothing, every example to allow would pass.
         let finds_nothing = |language| !self.examples.block.iter().any(|example| self.blocks(example, Some(language)));
         let best = usable.min_by_key(|language| (finds_nothing(*language), failures(Some(*language)).len()));

@@ -1,11 +1,11 @@
 //! A repository's files as a commit or the index has them. Git itself is not run, since it runs configured programs.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use gix::ObjectId;
-use gix::index::entry::Mode;
+use gix::index::entry::{Flags, Mode};
 use inctx_core::internal::{Document, MAX_FILE_BYTES, paths};
 
 use crate::scan::Error;
@@ -56,6 +56,13 @@ impl Git {
     pub(crate) fn staged(&self, file: Option<PathBuf>) -> Result<Files, Error> {
         let (file, hash) = (file.unwrap_or_else(|| self.repository.index_path()), self.repository.object_hash());
         Ok(self.listed(&gix::index::File::at_or_default(file, hash, false, Default::default()).map_err(failed)?))
+    }
+
+    /// The files that a sparse checkout leaves out.
+    pub(crate) fn not_checked_out(&self) -> Result<BTreeSet<PathBuf>, Error> {
+        let index = self.repository.index_or_empty().map_err(failed)?;
+        let absent = index.entries().iter().filter(|entry| entry.flags.contains(Flags::SKIP_WORKTREE));
+        Ok(absent.map(|entry| self.root.join(entry.path(&index).to_string())).collect())
     }
 
     /// None for a file that is too large to judge.

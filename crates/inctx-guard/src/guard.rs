@@ -14,6 +14,7 @@ use serde_json::Value;
 
 use crate::code::{Code, Language};
 use crate::command::Commands;
+use crate::set::is_rule;
 
 /// From the mildest.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
@@ -162,8 +163,8 @@ impl Guard {
     pub(crate) fn covers(&self, file: &Path) -> bool {
         let fits = match &self.test {
             Test::Code(code) => code.language_of(file).is_some(),
-            // Its own rule has to spell out what it forbids.
-            Test::Text(_) => file != self.rule,
+            // Rules, and the bridges that copy them, have to spell out what they forbid.
+            Test::Text(_) => !is_rule(file),
             Test::Command(_) => false,
             Test::Path(globs) => globs.cover(&self.base, file),
         };

@@ -52,9 +52,13 @@ impl<'a> Source<'a> {
         let text = self.text;
         let mut found = match (&guard.test, self.language) {
             (Test::Code(code), Some(language)) => {
-                let pattern = code.pattern(language).filter(|pattern| text.contains(&*pattern.fixed_string()));
-                let tree = pattern.and_then(|_| self.tree.get_or_init(|| language.parse(text)).as_ref());
-                tree.zip(pattern).map(|(tree, pattern)| code::matches(tree, pattern)).unwrap_or_default()
+                let patterns = code.patterns(language).iter().filter(|pattern| text.contains(&*pattern.fixed_string()));
+                let tree = || self.tree.get_or_init(|| language.parse(text)).as_ref();
+                let mut found: Vec<_> =
+                    patterns.filter_map(|pattern| Some(code::matches(tree()?, pattern))).flatten().collect();
+                found.sort_by_key(|(range, _)| (range.start, range.end));
+                found.dedup();
+                found
             }
             (Test::Text(regex), _) => {
                 let (mut found, mut next) = (Vec::new(), 0);
@@ -86,8 +90,9 @@ fn added_lines(before: &str, after: &str) -> Vec<Range<usize>> {
 
 /// A match is the change's doing if it starts on a line that the change wrote, or if its text did not match before.
 pub(crate) fn change<'a>(guards: impl Iterator<Item = &'a Guard>, change: &Change) -> Vec<Violation<'a>> {
-    let (language, text) = (Language::of(&change.path), change.after.as_deref().unwrap_or_default());
-    let (old, new) = (Source::new(&change.before, language), Source::new(text, language));
+    let (language, text) =
+        (Language::of(&change.path), change.after.as_deref().unwrap_or_default().trim_start_matches('\u{feff}'));
+    let (old, new) = (Source::new(change.before.trim_start_matches('\u{feff}'), language), Source::new(text, language));
     let (added, line_ends) = (OnceCell::new(), OnceCell::<Vec<_>>::new());
     let squeezed = |text: &str| text.split_whitespace().collect::<String>();
     let mut violations = Vec::new();

@@ -62,7 +62,7 @@ enum Version {
 /// The files under `top` that git does not ignore.
 fn walk(top: &Path) -> Result<Vec<PathBuf>, Error> {
     let mut walker = ignore::WalkBuilder::new(top);
-    walker.hidden(false).ignore(false).git_global(false).require_git(false);
+    walker.hidden(false).ignore(false).require_git(false);
     walker.filter_entry(|entry| {
         entry.file_name() != ".git" && !(entry.depth() > 0 && entry.path().join(".git").exists())
     });
@@ -136,8 +136,8 @@ impl Scan {
         self.keep_earlier(git.guards(&old)?);
         git.guards(&git.committed(commit)?)?.all.into_iter().for_each(|guard| self.guards.push(guard));
 
-        let mut changed = Vec::new();
-        for path in all.into_iter().filter(|path| self.guards.cover(path)) {
+        let (mut changed, sparse) = (Vec::new(), git.not_checked_out()?);
+        for path in all.into_iter().filter(|path| self.guards.cover(path) && !sparse.contains(path)) {
             let bytes = match world.host().link_target(&path) {
                 Ok(target) => paths::slashed(&target).into_bytes(),
                 Err(_) => read(world, &path)?.unwrap_or_default(),

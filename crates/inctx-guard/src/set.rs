@@ -33,6 +33,10 @@ pub(crate) fn base_of(path: &Path) -> Option<&Path> {
     }
 }
 
+pub(crate) fn is_rule(path: &Path) -> bool {
+    base_of(path).is_some() || HARNESSES.iter().flat_map(|harness| harness.own.files).any(|name| path.ends_with(name))
+}
+
 impl Guards {
     /// Adds the user's guards, whose globs start at the repository's root.
     pub fn add_personal(&mut self, world: &World) {
@@ -83,6 +87,11 @@ impl Guards {
     /// Whether one of them has something to say about `file`.
     pub fn cover(&self, file: &Path) -> bool {
         self.all.iter().any(|guard| guard.covers(file))
+    }
+
+    /// The files of those that do.
+    pub fn rules_for(&self, file: &Path) -> impl Iterator<Item = &Path> {
+        self.all.iter().filter(move |guard| guard.covers(file)).map(|guard| &*guard.rule)
     }
 
     pub fn judge(&self, change: &Change) -> Vec<Violation<'_>> {

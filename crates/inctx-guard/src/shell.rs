@@ -14,6 +14,11 @@ pub struct Command {
     /// Without their quotes, and without a wrapper such as `sudo`. Expansions stay as they are written.
     pub words: Vec<String>,
     pub(crate) wrappers: Vec<String>,
+    /// The `NAME=VALUE` words before it.
+    pub(crate) assignments: Vec<String>,
+    pub(crate) is_after_pipe: bool,
+    /// Whether it stands in `$(...)`.
+    pub(crate) is_substituted: bool,
     /// Where `cd` has led, from the folder that the script starts in.
     pub folder: PathBuf,
     /// Its standard input, where the script spells that out.
@@ -35,13 +40,15 @@ impl Command {
         self.arguments().iter().map(String::as_str).filter(|word| !word.starts_with('-')).collect()
     }
 
-    /// Whether it has this short option, alone or among others, or this long one.
+    /// Whether it has this short option, alone or among others, or this long one. What follows `-I` or `-M` is a value.
     pub fn has_option(&self, short: char, long: &str) -> bool {
         self.arguments().iter().any(|word| match word.strip_prefix("--") {
             Some(name) => name.split('=').next() == Some(long),
-            None => word
-                .strip_prefix('-')
-                .is_some_and(|rest| rest.chars().take_while(char::is_ascii_alphanumeric).any(|one| one == short)),
+            None => word.strip_prefix('-').is_some_and(|rest| {
+                rest.chars()
+                    .take_while(|one| one.is_ascii_alphanumeric() && !"IM".contains(*one))
+                    .any(|one| one == short)
+            }),
         })
     }
 
@@ -57,7 +64,8 @@ impl Command {
             ("printf", [format, values @ ..]) if format.matches('%').count() == 1 => {
                 Some(values.iter().map(|value| unescaped(format.clone()).replace("%s", value)).collect())
             }
-            ("cat", []) | ("tee", _) => self.input.clone(),
+            ("cat", _) if self.operands().is_empty() => self.input.clone(),
+            ("tee", _) => self.input.clone(),
             _ => None,
         }
     }
@@ -101,14 +109,18 @@ fn simple(node: &Syntax, folder: &Path) -> Command {
         start += 1 + words[start..].windows(2).take_while(is_setup).count();
     }
     let wrappers = words.drain(..if start < words.len() { start } else { 0 }).collect();
-    Command { words, wrappers, folder: folder.to_owned(), ..Command::default() }
+    let assignments =
+        node.children().filter(|part| part.kind() == "variable_assignment").map(|part| word(&part)).collect();
+    Command { words, wrappers, assignments, folder: folder.to_owned(), ..Command::default() }
 }
 
 /// The grammar hangs a redirection on a whole list or pipeline. It belongs to the last command there.
 fn redirected<'a>(redirect: &Syntax<'a>) -> Option<Syntax<'a>> {
     let statement = redirect.ancestors().find(|above| above.kind() != "heredoc_redirect")?;
     let mut owner = if statement.kind() == "command" { statement } else { statement.field("body")? };
-    while matches!(&*owner.kind(), "list" | "pipeline" | "negated_command") {
+    while matches!(&*owner.kind(), "list" | "pipeline" | "negated_command")
+        || (owner.kind() == "compound_statement" && owner.named_children().count() == 1)
+    {
         owner = owner.named_children().last()?;
     }
     Some(owner)
@@ -137,7 +149,7 @@ pub fn parse(script: &str) -> Vec<Command> {
 fn parse_in(script: &str, start: &Path, depth: usize) -> Vec<Command> {
     let Some(tree) = Language::Shell.parse(script) else { return Vec::new() };
     let (mut commands, mut places) = (Vec::<Command>::new(), HashMap::new());
-    let mut folder = start.to_owned();
+    let (mut folder, mut earlier, mut substitution_end) = (start.to_owned(), Vec::new(), 0);
     // Where each open subshell ends, and the folder outside it.
     let mut subshells: Vec<(usize, PathBuf)> = Vec::new();
     for node in tree.root().dfs() {
@@ -145,14 +157,32 @@ fn parse_in(script: &str, start: &Path, depth: usize) -> Vec<Command> {
             folder = outside;
         }
         match &*node.kind() {
-            "subshell" | "command_substitution" => subshells.push((node.range().end, folder.clone())),
+            "subshell" => subshells.push((node.range().end, folder.clone())),
+            "command_substitution" => {
+                substitution_end = substitution_end.max(node.range().end);
+                subshells.push((node.range().end, folder.clone()));
+            }
             "command" => {
                 let mut command = simple(&node, &folder);
-                if node.prev().is_some_and(|before| before.kind() == "|") {
-                    command.input = commands.last().and_then(Command::printed);
+                let statement = node
+                    .parent()
+                    .filter(|above| above.kind() == "redirected_statement")
+                    .unwrap_or_else(|| node.clone());
+                command.is_after_pipe = statement.prev().is_some_and(|before| before.kind() == "|");
+                command.is_substituted = substitution_end > node.range().start;
+                if command.is_after_pipe {
+                    command.input = commands
+                        .iter()
+                        .rfind(|before| before.is_substituted == command.is_substituted)
+                        .and_then(Command::printed);
                 }
-                if let ("cd" | "pushd", [target]) = (command.program(), &*command.operands()) {
-                    folder.push(target);
+                match (command.program(), command.operands().first()) {
+                    ("cd" | "pushd", Some(target)) => {
+                        earlier.push(folder.clone());
+                        folder.push(target.strip_prefix("$PWD").map_or(target.to_string(), |rest| format!(".{rest}")));
+                    }
+                    ("cd" | "popd", None) => folder = earlier.pop().unwrap_or(folder),
+                    _ => {}
                 }
                 places.insert(node.node_id(), commands.len());
                 commands.push(command);

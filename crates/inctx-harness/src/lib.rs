@@ -27,6 +27,7 @@ pub mod prediction;
 pub mod survey;
 pub mod team;
 pub mod trace;
+pub mod transcript;
 
 pub use common::git::confirmed_main_checkout;
 pub use registry::{HARNESSES, Harness, Selected, UnknownHarness};

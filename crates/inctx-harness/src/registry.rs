@@ -8,6 +8,7 @@ use inctx_core::internal::{Model, Reference, World};
 
 use crate::bridge::Bridges;
 use crate::hook::Dialect;
+use crate::transcript::Format;
 use crate::unread::Role;
 
 /// What inctx knows of one harness.
@@ -26,6 +27,7 @@ pub struct Harness {
     pub bridges: Bridges,
     /// None where no hook was tested.
     pub hook: Option<&'static Dialect>,
+    pub transcripts: Option<&'static Format>,
     /// How to get a kind of file to the model when the harness does not read it.
     pub(crate) advice: fn(Role) -> Option<&'static str>,
     /// The kinds of file that nothing in a repository can get to it with their scope kept.
@@ -42,6 +44,7 @@ static REFERENCE: Harness = Harness {
     start: |world, _| Box::new(Reference::start(world, Layout::NONE)),
     bridges: Bridges::NONE,
     hook: None,
+    transcripts: None,
     advice: |_| None,
     beyond_reach: &[],
 };
@@ -85,7 +88,7 @@ impl From<&'static Harness> for Selected {
 }
 
 /// The leading numbers of a version, without any suffix such as `-beta`.
-fn numbers(version: &str) -> Option<Vec<u64>> {
+pub(crate) fn numbers(version: &str) -> Option<Vec<u64>> {
     version.trim_start_matches('v').split(['-', '+']).next()?.split('.').map(|part| part.parse().ok()).collect()
 }
 

@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
+use globset::GlobBuilder;
 use inctx_core::Step;
-use inctx_core::internal::{World, paths};
+use inctx_core::internal::{Walk, World, paths};
 use inctx_guard::shell::{self, Command};
 use inctx_harness::hook::{Replacement, Tool};
 
@@ -12,7 +13,7 @@ use crate::patch::{self, Hunk, Operation};
 const READERS: [&str; 8] = ["cat", "head", "tail", "sed", "nl", "less", "more", "bat"];
 
 #[derive(Default)]
-pub(crate) struct Effects<'a> {
+pub struct Effects<'a> {
     pub reads: Vec<PathBuf>,
     pub writes: Vec<Write<'a>>,
     pub commands: Vec<Command>,
@@ -20,7 +21,7 @@ pub(crate) struct Effects<'a> {
     pub steps: Vec<Step>,
 }
 
-pub(crate) struct Write<'a> {
+pub struct Write<'a> {
     pub path: PathBuf,
     how: How<'a>,
 }
@@ -37,15 +38,26 @@ enum How<'a> {
 }
 
 impl Write<'_> {
-    pub(crate) fn removes(&self) -> bool {
+    pub fn removes(&self) -> bool {
         matches!(self.how, How::Remove)
     }
 
     /// The file's text before and, where that is known, after. `earlier` is what this call has already made of it.
-    pub(crate) fn texts(&self, world: &World, earlier: Option<String>) -> (String, Option<String>) {
+    pub fn texts(&self, world: &World, earlier: Option<String>) -> (String, Option<String>) {
         let read = |path: &Path| world.is_file(path).then(|| world.read(path)).flatten().map(|file| file.text.clone());
         let source = if let How::Patch(from, _) = &self.how { from } else { &self.path };
-        let before = earlier.or_else(|| read(source)).unwrap_or_default();
+        let mut before = earlier.or_else(|| read(source)).unwrap_or_default();
+        // Old text that is not found may still be there for the harness, and is not the change's doing.
+        let replaced: Vec<_> = match &self.how {
+            How::Edit(replacements) => replacements.iter().map(|replacement| replacement.old.clone()).collect(),
+            How::Patch(_, hunks) => hunks.iter().map(Hunk::old_text).collect(),
+            _ => Vec::new(),
+        };
+        for old in replaced {
+            if !patch::holds(&before, &old) {
+                before += &format!("\n{old}\n");
+            }
+        }
         let after = match &self.how {
             How::Whole(text) => Some(text.clone()),
             How::Append(text) => Some(before.clone() + text),
@@ -60,7 +72,7 @@ impl Write<'_> {
 
 impl<'a> Effects<'a> {
     /// Relative paths start at `folder`.
-    pub(crate) fn of(world: &World, folder: &Path, tool: &'a Tool) -> Self {
+    pub fn of(world: &World, folder: &Path, tool: &'a Tool) -> Self {
         let mut effects = Self::default();
         let place = |path: &str| world.expand(folder, path);
         match tool {
@@ -114,25 +126,26 @@ impl<'a> Effects<'a> {
     fn add_command(&mut self, world: &World, command: &Command) {
         // A variable later in a path still leaves its folder evident.
         let place = |word: &str| {
-            (!word.is_empty() && !word.starts_with(['$', '`'])).then(|| world.expand(&command.folder, word))
+            let word = word.strip_prefix("$PWD").map_or(word.to_owned(), |rest| format!(".{rest}"));
+            (!word.is_empty() && !word.starts_with(['$', '`'])).then(|| world.expand(&command.folder, &word))
         };
         let output = |is_appended| match command.printed() {
             Some(text) if is_appended => How::Append(text),
             Some(text) => How::Whole(text),
             None => How::Unknown,
         };
-        let operands = command.operands();
+        let mut operands = command.operands();
+        let is_gits = command.program() == "git"
+            && matches!(operands.first(), Some(&("rm" | "mv")))
+            && !command.has_option('n', "cached");
+        let program = if is_gits { operands.remove(0) } else { command.program() };
         let files = || operands.iter().filter_map(|word| place(word));
-        // An editor's script is an operand too, so only what exists, or is a pattern for files, counts.
-        let existing = || {
-            files().filter(|path| {
-                world.is_file(path) || (paths::name(path).starts_with("*.") && world.is_folder(paths::parent(path)))
-            })
-        };
+        // An editor's script is an operand too, so only what exists counts.
+        let existing = || files().flat_map(|path| matching(world, path)).filter(|path| world.is_file(path));
         for (name, is_appended) in &command.outputs {
             place(name).into_iter().for_each(|path| self.write(path, output(*is_appended)));
         }
-        match command.program() {
+        match program {
             "tee" => files().for_each(|path| self.write(path, output(command.has_option('a', "append")))),
             "sed" | "perl" if command.has_option('i', "in-place") => {
                 existing().for_each(|path| self.write(path, How::Unknown))
@@ -141,15 +154,28 @@ impl<'a> Effects<'a> {
                 .iter()
                 .filter_map(|word| place(word.strip_prefix("of=")?))
                 .for_each(|path| self.write(path, How::Unknown)),
-            "rm" => files().for_each(|path| self.write(path, How::Remove)),
-            program @ ("cp" | "mv") => {
-                let Some((Some(to), sources)) = operands.split_last().map(|(to, sources)| (place(to), sources)) else {
-                    return;
-                };
-                for from in sources.iter().filter_map(|word| place(word)) {
-                    let path = if world.is_folder(&to) { to.join(paths::name(&from)) } else { to.clone() };
-                    self.write(path, How::Copy(from.clone()));
-                    self.writes.extend((program == "mv").then_some(Write { path: from, how: How::Remove }));
+            "rm" => files().flat_map(|path| with_contents(world, path)).for_each(|path| self.write(path, How::Remove)),
+            "cp" | "mv" if operands.len() > 1 => {
+                let last = if command.has_option('t', "target-directory") { 0 } else { operands.len() - 1 };
+                let Some(to) = place(operands[last]) else { return };
+                for (_, source) in operands.iter().enumerate().filter(|(at, _)| *at != last) {
+                    let into = |from: &Path| if world.is_folder(&to) { to.join(paths::name(from)) } else { to.clone() };
+                    let Some(from) = place(source) else {
+                        self.write(into(Path::new(source)), How::Unknown);
+                        continue;
+                    };
+                    for from in matching(world, from) {
+                        self.write(
+                            into(&from),
+                            if program == "mv" {
+                                How::Patch(from.clone(), Vec::new())
+                            } else {
+                                How::Copy(from.clone())
+                            },
+                        );
+                        let gone = with_contents(world, from).into_iter().filter(|_| program == "mv");
+                        gone.for_each(|path| self.write(path, How::Remove));
+                    }
                 }
             }
             "apply_patch" | "applypatch" => {
@@ -162,8 +188,28 @@ impl<'a> Effects<'a> {
     }
 }
 
+/// The repository's files that a shell's pattern stands for, or else the path itself.
+fn matching(world: &World, path: PathBuf) -> Vec<PathBuf> {
+    let is_plain = |path: &&Path| !path.to_string_lossy().contains(['*', '?', '{']);
+    let base = path.ancestors().find(is_plain).filter(|base| *base != path && base.starts_with(world.root()));
+    let Some((base, rest)) = base.and_then(|base| Some((base, paths::relative(base, &path)?))) else {
+        return vec![path];
+    };
+    let depth = if rest.contains("**") { Walk::ALL.depth } else { rest.matches('/').count() };
+    let glob = GlobBuilder::new(&rest).literal_separator(true).build().map(|glob| glob.compile_matcher());
+    let mut found = if depth == 0 { world.list(base) } else { world.files_under(base, Walk { depth, hidden: false }) };
+    found.retain(|file| glob.as_ref().is_ok_and(|glob| glob.is_match(file.strip_prefix(base).unwrap_or(file))));
+    if found.is_empty() { vec![path] } else { found }
+}
+
+/// The same, and what lies in each folder of them. Two levels are enough to meet a guard, and are quick to list.
+fn with_contents(world: &World, path: PathBuf) -> Vec<PathBuf> {
+    let tops = matching(world, path).into_iter().filter(|top| top.starts_with(world.root()));
+    tops.flat_map(|top| [world.files_under(&top, Walk { depth: 1, hidden: true }), vec![top]].concat()).collect()
+}
+
 /// The names of `path` in the repository: as it is written, and where its links lead.
-pub(crate) fn names_in_repository(world: &World, path: &Path) -> Vec<PathBuf> {
+pub fn names_in_repository(world: &World, path: &Path) -> Vec<PathBuf> {
     let mut names = vec![path.to_owned(), world.real(path)];
     names.dedup();
     names.retain(|name| name.starts_with(world.root()) && !name.starts_with(world.root().join(".git")));

@@ -2,7 +2,6 @@
 //!
 //! This crate is internal to inctx and may change in any release. The stable library is `inctx-core`.
 
-mod effects;
 mod enrolment;
 mod gate;
 mod letter;
@@ -12,6 +11,7 @@ mod patch;
 mod respond;
 mod supply;
 
+pub mod effects;
 pub mod install;
 pub mod journal;
 
@@ -20,6 +20,7 @@ use std::path::{Path, PathBuf};
 use inctx_core::internal::World;
 
 pub use respond::{Response, fault, respond};
+pub use supply::without_copies;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

@@ -17,6 +17,16 @@ pub(crate) struct Hunk {
     new: Vec<String>,
 }
 
+impl Hunk {
+    pub(crate) fn old_text(&self) -> String {
+        self.old.join("\n")
+    }
+}
+
+pub(crate) fn holds(text: &str, part: &str) -> bool {
+    text.contains(part) || find(&lines_of(text), &lines_of(part), 0).is_some()
+}
+
 /// Each file of a patch that begins `*** Begin Patch`.
 pub(crate) fn parse(patch: &str) -> Vec<(String, Operation)> {
     let mut files: Vec<(String, Operation)> = Vec::new();

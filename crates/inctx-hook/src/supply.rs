@@ -27,6 +27,15 @@ pub(crate) struct Thread<'a> {
     pub journal: Journal,
 }
 
+/// What `inctx sync` copied into a harness's file is due under its own name.
+pub fn without_copies(piece: Arc<Piece>) -> Arc<Piece> {
+    let block = piece.document().and_then(|file| find_block(&file.text));
+    let Some(block) = block.filter(|_| piece.source == Source::File) else { return piece };
+    let mut own = Arc::unwrap_or_clone(piece);
+    own.excerpt = own.excerpt.without(&[block]);
+    Arc::new(own)
+}
+
 impl Thread<'_> {
     fn predict(&self, steps: &[Step], files: &[PathBuf]) -> Native {
         let agent = self.event.agent.as_ref().map(|agent| &*agent.kind);
@@ -53,15 +62,6 @@ impl Thread<'_> {
         files.iter().for_each(|file| reference.step(world, &Step::Edit(file.clone())));
         // A link or an import could lead to the credentials in git's own settings.
         let is_gits = |piece: &Piece| piece.real_path().is_some_and(|path| path.starts_with(world.root().join(".git")));
-        // What `inctx sync` copied into a harness's file is due under its own name.
-        let without_copies = |piece: Arc<Piece>| match piece.document().and_then(|file| find_block(&file.text)) {
-            Some(block) if piece.source == Source::File => {
-                let mut own = Arc::unwrap_or_clone(piece);
-                own.excerpt = own.excerpt.without(&[block]);
-                Arc::new(own)
-            }
-            _ => piece,
-        };
         reference.context().into_iter().filter(|piece| !is_gits(piece)).map(without_copies).collect()
     }
 

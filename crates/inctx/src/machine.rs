@@ -6,8 +6,8 @@ use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
 use inctx_check::Confined;
-use inctx_core::OsHost;
 use inctx_core::internal::{World, paths};
+use inctx_core::{Host, OsHost};
 use inctx_edit::Draft;
 
 use crate::Global;
@@ -31,7 +31,11 @@ pub(crate) fn repository(global: &Global, with_user: bool) -> Result<Draft> {
 
 /// All files, from the working folder.
 pub(crate) fn here(global: &Global) -> Result<Draft> {
-    Ok(Draft::new(Arc::new(host(global, &working_folder()?)?)))
+    Ok(Draft::new(shared_host(global)?))
+}
+
+pub(crate) fn shared_host(global: &Global) -> Result<Arc<dyn Host>> {
+    Ok(Arc::new(host(global, &working_folder()?)?))
 }
 
 fn working_folder() -> Result<PathBuf> {

@@ -11,7 +11,7 @@ use std::process::ExitCode;
 use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser, Subcommand, ValueEnum};
 
-use commands::{check, completions, demo, explain, guard, hook, index, init, install, sync, why};
+use commands::{audit, check, completions, demo, explain, guard, hook, index, init, install, sync, why};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -21,6 +21,7 @@ Examples:
   inctx check                     Fail CI when an instruction is lost
   inctx sync                      Make AGENTS.md and .agents reach every harness
   inctx install                   Deliver each rule before the write, run guards
+  inctx audit                     Did the model have the rule when it wrote?
   inctx demo                      A small repository to try it all on";
 
 /// Shows which instructions reach a coding agent's model, and why the rest do not.
@@ -81,6 +82,7 @@ enum Command {
     Uninstall(install::Common),
     Guard(guard::Args),
     Hook(hook::Args),
+    Audit(audit::Args),
     Index(index::Args),
     Init(init::Args),
     Demo(demo::Args),
@@ -100,6 +102,7 @@ fn run(Cli { command, explain, global }: Cli) -> anyhow::Result<Answer> {
         Command::Hook(args) => Ok(hook::run(&global, &args)),
         Command::Install(args) => return install::run(&global, &args),
         Command::Uninstall(args) => return install::uninstall(&global, &args),
+        Command::Audit(args) => return audit::run(&global, &args),
         Command::Sync(args) => return sync::run(&global, &args),
         Command::Explain(args) => explain::run(&global, &args),
         Command::Why(args) => why::run(&global, &args),

@@ -12,17 +12,19 @@ pub mod layout;
 pub mod markdown;
 pub mod paths;
 pub mod ranges;
+pub mod secrets;
 pub mod shell;
 pub mod skill;
 
 use std::path::PathBuf;
 
-pub use crate::compare::{compare_pieces, lost_in_copy, lost_ranges, plain_text};
+pub use crate::compare::{compare_pieces, lost_in_copy, lost_ranges, plain_line, plain_text};
+pub use crate::piece::tokens;
 pub use crate::reference::Reference;
 pub use disk::MAX_FILE_BYTES;
 pub use document::{Document, sha256};
 pub use excerpt::{Excerpt, Unit};
-pub use play::{Model, Pieces, play, reads_of, refreshed};
+pub use play::{Model, Pieces, is_instruction, play, reads_of, refreshed};
 pub use world::{FolderCache, Note, Walk, World};
 
 /// Why something is lost, and what would bring it back.

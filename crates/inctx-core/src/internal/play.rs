@@ -55,7 +55,7 @@ fn imagine(world: &mut World, step: &Step) {
 }
 
 /// Whether a file that the agent reads is instruction text for some harness.
-fn is_instruction(world: &World, path: &Path) -> bool {
+pub fn is_instruction(world: &World, path: &Path) -> bool {
     const STEMS: [&str; 8] = ["agents", "claude", "gemini", "context", "hermes", "skill", "soul", "memory"];
     let name = paths::name(path).trim_start_matches('.').to_ascii_lowercase();
     let named = name.ends_with(".md") && STEMS.contains(&name.split('.').next().unwrap_or_default());

@@ -38,17 +38,20 @@ fn read(world: &World, input: &Value) -> Option<Event> {
     {
         return None;
     }
-    let tool = |name: &str, input: &Value| match name {
-        "Read" => Tool::read(input),
-        "Write" | "NotebookEdit" => Tool::write(input),
-        "Edit" | "MultiEdit" => Tool::edit(input),
-        "Bash" => Tool::shell(input),
-        _ => Tool::Other,
-    };
     let named = world
         .variable("AI_AGENT")
         .and_then(|name| Some(name.strip_prefix("claude-code_")?.split('_').next()?.replace('-', ".")));
     // The older model attaches less, so a wrong guess repeats a rule and does not lose it.
     let version = named.or(super::HARNESS.versions.last().map(|oldest| (*oldest).to_owned()));
     Some(Event { can_ask: true, version, ..claude_style::read(world, input, "PostToolBatch", tool)? })
+}
+
+pub(super) fn tool(name: &str, input: &Value) -> Tool {
+    match name {
+        "Read" => Tool::read(input),
+        "Write" | "NotebookEdit" => Tool::write(input),
+        "Edit" | "MultiEdit" => Tool::edit(input),
+        "Bash" => Tool::shell(input),
+        _ => Tool::Other,
+    }
 }

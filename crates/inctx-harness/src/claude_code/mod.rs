@@ -10,6 +10,7 @@ mod resident;
 mod session;
 mod settings;
 mod skills;
+mod transcript;
 mod triggers;
 
 use inctx_core::Evidence;
@@ -38,6 +39,7 @@ pub(crate) static HARNESS: Harness = Harness {
     },
     bridges: bridges::BRIDGES,
     hook: Some(&hook::DIALECT),
+    transcripts: Some(&transcript::FORMAT),
     beyond_reach: &[],
     advice: |role| match role {
         Role::Organisation => Some("Link /etc/claude-code/CLAUDE.md to it."),

@@ -5,6 +5,7 @@ mod config;
 mod files;
 mod hook;
 mod skills;
+mod transcript;
 
 use std::sync::Arc;
 
@@ -30,6 +31,7 @@ pub(crate) static HARNESS: Harness = Harness {
     start: |world, _| Box::new(Session::start(world)),
     bridges: bridges::BRIDGES,
     hook: Some(&hook::DIALECT),
+    transcripts: Some(&transcript::FORMAT),
     beyond_reach: &[Role::Nested, Role::Rule],
     advice: |role| match role {
         Role::Organisation => Some("Put its text in `developer_instructions` in /etc/codex/config.toml."),

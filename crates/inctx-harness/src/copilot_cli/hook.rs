@@ -34,11 +34,10 @@ pub(super) static DIALECT: Dialect = Dialect {
     consent: None,
 };
 
-fn tool(input: &Value) -> Tool {
-    let given = &input["toolArgs"];
+pub(super) fn tool(name: &str, given: &Value) -> Tool {
     let parsed = given.as_str().and_then(|text| serde_json::from_str(text).ok());
     let arguments = parsed.as_ref().unwrap_or(given);
-    match (input["toolName"].as_str().unwrap_or_default(), arguments["command"].as_str()) {
+    match (name, arguments["command"].as_str()) {
         ("view", _) | ("str_replace_editor", Some("view")) => Tool::read(arguments),
         ("create", _) | ("str_replace_editor", Some("create")) => Tool::write(arguments),
         ("edit" | "str_replace_editor", _) => Tool::edit(arguments),
@@ -51,9 +50,10 @@ fn tool(input: &Value) -> Tool {
 /// Its events have no names.
 fn read(world: &World, input: &Value) -> Option<Event> {
     let has = |key| input.get(key).is_some();
+    let tool = || tool(input["toolName"].as_str().unwrap_or_default(), &input["toolArgs"]);
     let moment = match () {
-        () if has("toolResult") => Moment::After(tool(input)),
-        () if has("toolName") => Moment::Before(tool(input), None),
+        () if has("toolResult") => Moment::After(tool()),
+        () if has("toolName") => Moment::Before(tool(), None),
         () if has("source") || has("agentName") => Moment::Start,
         () if has("prompt") => Moment::Prompt,
         () => return None,

@@ -5,6 +5,7 @@ mod files;
 mod hook;
 mod rules;
 mod skills;
+mod transcript;
 
 use std::path::{Path, PathBuf};
 
@@ -36,6 +37,7 @@ pub(crate) static HARNESS: Harness = Harness {
     start: |world, _| Box::new(Session::start(world)),
     bridges: bridges::BRIDGES,
     hook: Some(&hook::DIALECT),
+    transcripts: Some(&transcript::FORMAT),
     beyond_reach: &[],
     advice: |role| match role {
         Role::Organisation | Role::User | Role::Local => {

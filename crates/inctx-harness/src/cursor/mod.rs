@@ -33,6 +33,7 @@ pub(crate) static HARNESS: Harness = Harness {
     start: |world, _| Box::new(Session::start(world, TITLE, at_start(world), nested)),
     bridges: bridges::BRIDGES,
     hook: None,
+    transcripts: None,
     beyond_reach: &[],
     advice: |role| match role {
         Role::Organisation => Some("Make it a team rule in Cursor's dashboard."),

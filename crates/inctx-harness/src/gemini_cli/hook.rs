@@ -31,15 +31,7 @@ pub(super) static DIALECT: Dialect = Dialect {
 };
 
 fn read(world: &World, input: &Value) -> Option<Event> {
-    let arguments = &input["tool_input"];
-    let tool = || match input["tool_name"].as_str().unwrap_or_default() {
-        "read_file" => Tool::read(arguments),
-        "write_file" => Tool::write(arguments),
-        "replace" => Tool::edit(arguments),
-        "run_shell_command" => Tool::shell(arguments),
-        "invoke_agent" => Tool::Delegate,
-        _ => Tool::Other,
-    };
+    let tool = || tool(input["tool_name"].as_str().unwrap_or_default(), &input["tool_input"]);
     let (moment, room) = match input["hook_event_name"].as_str()? {
         "SessionStart" => (Moment::Start, ROOM),
         "BeforeAgent" => (Moment::Prompt, ROOM),
@@ -67,4 +59,15 @@ fn answer(_world: &World, input: &Value, answer: &Answer) -> Value {
 fn settings(world: &World, _command: &str) -> (PathBuf, Vec<Setting>) {
     let trust = Setting::value(&[&paths::slashed(world.root())], "TRUST_FOLDER");
     (trust_file(world, &home(world)), (!listed_as_trusted(world, &home(world))).then_some(trust).into_iter().collect())
+}
+
+pub(super) fn tool(name: &str, arguments: &Value) -> Tool {
+    match name {
+        "read_file" => Tool::read(arguments),
+        "write_file" => Tool::write(arguments),
+        "replace" => Tool::edit(arguments),
+        "run_shell_command" => Tool::shell(arguments),
+        "invoke_agent" => Tool::Delegate,
+        _ => Tool::Other,
+    }
 }

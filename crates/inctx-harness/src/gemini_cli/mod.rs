@@ -6,6 +6,7 @@ mod hook;
 mod results;
 mod setup;
 mod skills;
+mod transcript;
 
 use std::path::Path;
 
@@ -34,6 +35,7 @@ pub(crate) static HARNESS: Harness = Harness {
     start: |world, _| Box::new(Session::start(world)),
     bridges: bridges::BRIDGES,
     hook: Some(&hook::DIALECT),
+    transcripts: Some(&transcript::FORMAT),
     beyond_reach: &[Role::Rule],
     advice: |role| match role {
         Role::Organisation | Role::User => Some("Link ~/.gemini/GEMINI.md to it, or copy its text there."),

@@ -42,15 +42,8 @@ fn in_a_shell(command: &str) -> String {
 }
 
 fn read(world: &World, input: &Value) -> Option<Event> {
-    let (arguments, extra) = (&input["tool_input"], &input["extra"]);
-    let tool = || match input["tool_name"].as_str().unwrap_or_default() {
-        "read_file" => Tool::read(arguments),
-        "write_file" => Tool::write(arguments),
-        "patch" if arguments["mode"] == "patch" => Tool::patch(arguments),
-        "patch" => Tool::edit(arguments),
-        "terminal" => Tool::shell(arguments),
-        _ => Tool::Other,
-    };
+    let extra = &input["extra"];
+    let tool = || tool(input["tool_name"].as_str().unwrap_or_default(), &input["tool_input"]);
     let (moment, room) = match input["hook_event_name"].as_str()? {
         "pre_llm_call" => (Moment::Prompt, PROMPT_ROOM),
         "pre_api_request" => (Moment::Request, 0),
@@ -90,4 +83,15 @@ fn settings(world: &World, command: &str) -> (PathBuf, Vec<Setting>) {
     let approval = |event| Setting::item(&["approvals"], json!({"event": event, "command": command}));
     let approvals = EVENTS.into_iter().filter(|event| !is_approved(event)).map(approval).collect();
     (file, approvals)
+}
+
+pub(super) fn tool(name: &str, arguments: &Value) -> Tool {
+    match name {
+        "read_file" => Tool::read(arguments),
+        "write_file" => Tool::write(arguments),
+        "patch" if arguments["mode"] == "patch" => Tool::patch(arguments),
+        "patch" => Tool::edit(arguments),
+        "terminal" => Tool::shell(arguments),
+        _ => Tool::Other,
+    }
 }

@@ -6,6 +6,7 @@ mod files;
 mod filter;
 mod hook;
 mod skills;
+mod transcript;
 
 use std::path::{Path, PathBuf};
 
@@ -36,6 +37,7 @@ pub(crate) static HARNESS: Harness = Harness {
     start: |world, _| Box::new(Session::start(world)),
     bridges: bridges::BRIDGES,
     hook: Some(&hook::DIALECT),
+    transcripts: Some(&transcript::FORMAT),
     beyond_reach: &[Role::Nested, Role::Rule, Role::Skill],
     advice: |role| match role {
         Role::Organisation | Role::User | Role::Local => Some("Copy its text into ~/.hermes/SOUL.md."),

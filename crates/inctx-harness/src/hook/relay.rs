@@ -14,9 +14,8 @@ pub(crate) fn module(handlers: &str, command: &str) -> Wanted {
     Wanted::Whole(Node::file(format!("{head}\n{handlers}")))
 }
 
-fn tool(input: &Value) -> Tool {
-    let arguments = &input["arguments"];
-    match input["tool"].as_str().unwrap_or_default() {
+pub(crate) fn tool(name: &str, arguments: &Value) -> Tool {
+    match name {
         "read" => Tool::read(arguments),
         "write" => Tool::write(arguments),
         "edit" | "multiedit" => Tool::edit(arguments),
@@ -27,13 +26,14 @@ fn tool(input: &Value) -> Tool {
 }
 
 pub(crate) fn read(world: &World, input: &Value) -> Option<Event> {
+    let tool = || tool(input["tool"].as_str().unwrap_or_default(), &input["arguments"]);
     let moment = match input["event"].as_str()? {
         "start" => Moment::Start,
         "compact" => Moment::Compact,
         "prompt" => Moment::Prompt,
         "request" => Moment::Request,
-        "before" => Moment::Before(tool(input), text(input, "call")),
-        "after" => Moment::After(tool(input)),
+        "before" => Moment::Before(tool(), text(input, "call")),
+        "after" => Moment::After(tool()),
         _ => return None,
     };
     let room = if input["can_add"] == true { ROOM } else { 0 };

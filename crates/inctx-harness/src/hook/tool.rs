@@ -1,9 +1,11 @@
 //! A tool call, whatever the harness names its arguments.
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 /// Paths are as the model wrote them.
-#[derive(Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Tool {
     Read {
         path: String,
@@ -28,7 +30,8 @@ pub enum Tool {
     Other,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub struct Replacement {
     pub old: String,
     pub new: String,
@@ -72,6 +75,6 @@ impl Tool {
 
     pub(crate) fn shell(input: &Value) -> Self {
         let folder = first(input, &["workdir", "dir_path"]);
-        first(input, &["command"]).map_or(Self::Other, |script| Self::Shell { script, folder })
+        first(input, &["command", "cmd"]).map_or(Self::Other, |script| Self::Shell { script, folder })
     }
 }

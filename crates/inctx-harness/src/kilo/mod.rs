@@ -13,7 +13,8 @@ use crate::bridge::Bridges;
 use crate::common::inline::{self, Importer, Site};
 use crate::common::rule_files;
 use crate::hook::Dialect;
-use crate::opencode::{Flavour, Session, hook};
+use crate::opencode::{Flavour, Session, hook, transcript};
+use crate::transcript::Format;
 use crate::unread::Role;
 
 const TITLE: &str = "Kilo";
@@ -36,6 +37,7 @@ pub(crate) static HARNESS: Harness = Harness {
     start: |world, _| Box::new(Session::start(world, &KILO)),
     bridges: Bridges { home: |world| KILO.home(world), ways: |world, lack| KILO.ways(world, lack), ..Bridges::NONE },
     hook: Some(&HOOK),
+    transcripts: Some(&TRANSCRIPTS),
     beyond_reach: &[Role::Rule],
     advice: |role| match role {
         Role::Organisation | Role::User => Some("List it under `instructions` in ~/.config/kilo/kilo.json."),
@@ -45,6 +47,8 @@ pub(crate) static HARNESS: Harness = Harness {
 };
 
 const HOOK: Dialect = Dialect { registration: |world, command| hook::plugin(world, ".kilo", command), ..hook::DIALECT };
+
+const TRANSCRIPTS: Format = Format { places: |world| transcript::databases(world, "kilo"), ..transcript::FORMAT };
 
 static KILO: Flavour = Flavour {
     title: TITLE,

@@ -5,6 +5,7 @@ mod config;
 mod files;
 pub(crate) mod hook;
 mod skills;
+pub(crate) mod transcript;
 
 use std::path::{Path, PathBuf};
 
@@ -35,6 +36,7 @@ pub(crate) static HARNESS: Harness = Harness {
         ..Bridges::NONE
     },
     hook: Some(&hook::DIALECT),
+    transcripts: Some(&transcript::FORMAT),
     beyond_reach: &[Role::Rule],
     advice: |role| match role {
         Role::Organisation | Role::User => Some("List it under `instructions` in ~/.config/opencode/opencode.json."),

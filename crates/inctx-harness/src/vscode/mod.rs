@@ -32,6 +32,7 @@ pub(crate) static HARNESS: Harness = Harness {
     start: |world, _| Box::new(Session::start(world, TITLE, at_start(world), nested)),
     bridges: crate::copilot_cli::bridges::BRIDGES,
     hook: None,
+    transcripts: None,
     beyond_reach: &[],
     advice: |role| match role {
         Role::Organisation | Role::User | Role::Local => {

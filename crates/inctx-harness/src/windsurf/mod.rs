@@ -34,6 +34,7 @@ pub(crate) static HARNESS: Harness = Harness {
     start: |world, _| Box::new(Session::start(world, TITLE, at_start(world), in_folder)),
     bridges: bridges::BRIDGES,
     hook: None,
+    transcripts: None,
     beyond_reach: &[],
     advice: |role| match role {
         Role::Organisation => Some("Copy it into /etc/devin/rules."),

@@ -4,6 +4,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
+use inctx_audit::import::Importer;
+use inctx_audit::{Auditor, origin};
 use inctx_core::internal::{Document, Walk, World, paths};
 use inctx_harness::inventory::Inventory;
 use inctx_harness::survey::Survey;
@@ -12,14 +14,16 @@ use regex::RegexBuilder;
 
 use super::Choice;
 use crate::render::page::Page;
-use crate::render::{json, notes, places};
+use crate::render::{audit, json, notes, places};
 use crate::{Format, Global, machine};
 
-/// Show where an instruction lives, and its fate on each harness
+/// Show where an instruction lives, or which request wrote a line of code
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  inctx why AGENTS.md\n  inctx why AGENTS.md:120\n  inctx why \"idempotency key\"")]
+#[command(
+    after_help = "Examples:\n  inctx why AGENTS.md\n  inctx why AGENTS.md:120\n  inctx why \"idempotency key\"\n  inctx why src/payments/retry.ts:7"
+)]
 pub(crate) struct Args {
-    /// An instruction file, one of its lines as PATH:LINE, or words from one
+    /// An instruction file, words from one, or a line of any file as PATH:LINE
     #[arg(value_name = "PATH|PHRASE")]
     what: String,
     #[command(flatten)]
@@ -45,7 +49,10 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<String> {
             path,
             skill: skill.clone(),
         }],
-        None if is_file => Vec::new(),
+        None if is_file => match line {
+            Some(line) => return written(global, world, &path, line),
+            None => Vec::new(),
+        },
         None => search(world, &files, &args.what)?,
     };
     let trace = |place: Place| {
@@ -65,6 +72,28 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<String> {
     }
     notes::write(&mut page, world);
     Ok(page.finish())
+}
+
+/// For a line of code: the request that wrote it.
+fn written(global: &Global, world: &World, path: &Path, line: usize) -> Result<String> {
+    line_range(world, path, line)?;
+    let (file, importer) = (world.read(path).context("it cannot be read")?, Importer::new(world, None)?);
+    super::audit::import_waiting(&importer)?;
+    let (auditor, naming) =
+        (Auditor::new(machine::shared_host(global)?), importer.ledger.sessions_naming(paths::name(&file.real))?);
+    let mut sessions = Vec::new();
+    for session in importer.sessions()?.iter().filter(|session| naming.contains(&session.id)) {
+        sessions.push(auditor.audit(session, importer.ledger.threads(session, None)?, false));
+    }
+    let found = file
+        .real
+        .strip_prefix(world.root())
+        .ok()
+        .and_then(|name| origin::find(sessions.into_iter(), name, &file.text, line - 1));
+    Ok(match global.format {
+        Format::Json => audit::json::origin(world, found.as_ref()),
+        _ => audit::session::origin(&format!("{}:{line}", world.show(path)), found.as_ref()),
+    })
 }
 
 /// By real path, every file that any of the harnesses may send; for a skill's further files, with that skill.

@@ -1,7 +1,7 @@
 //! What `inctx install` and `inctx uninstall` change, and the state of each hook.
 
 use inctx_core::internal::World;
-use inctx_edit::Change;
+use inctx_edit::{Change, Node};
 use inctx_harness::hook::Reach;
 use inctx_harness::inventory::is_ignored;
 use inctx_hook::install::{Installer, Plan, Status};
@@ -87,16 +87,35 @@ impl Outcome<'_> {
             changes::write_conflict(&mut page, &world, conflict, "Mend or remove it, and run this again.");
         }
         page.blank();
-        if !self.is_removal {
-            write_obstacles(&mut page, &world, &self.plan.statuses);
-            page.blank();
+        if self.is_removal {
+            self.write_leftovers(&mut page, &world)
+        } else {
+            write_obstacles(&mut page, &world, &self.plan.statuses)
         }
+        page.blank();
         page.paragraph(
             0,
             &self.summary(&world, listed.len()),
             if self.plan.conflicts.is_empty() { GOOD } else { WARN },
         );
         page.finish()
+    }
+
+    fn write_leftovers(&self, page: &mut Page, world: &World) {
+        for status in &self.plan.statuses {
+            let has_command = world.read(&status.file).is_some_and(|file| file.text.contains("inctx hook"));
+            let after = self.plan.changes.iter().find(|change| change.path == status.file).map(|change| &change.after);
+            let stays = after.map_or(has_command, |node| {
+                node.as_ref().and_then(Node::text).is_some_and(|text| text.contains("inctx hook"))
+            });
+            if stays && status.reach != Reach::Home {
+                let note = format!(
+                    "{} still names the hook, in a part that inctx did not write here. Remove that by hand.",
+                    world.show(&status.file)
+                );
+                page.labelled(&[("note  ", WARN)], &note, PLAIN);
+            }
+        }
     }
 
     fn summary(&self, world: &World, count: usize) -> String {
@@ -108,7 +127,9 @@ impl Outcome<'_> {
                 "It would change {}, and inctx's records in {records}. Nothing was written.",
                 words::count(count, "file", "files")
             ),
-            () if self.is_removal && statuses.is_empty() => "The hook is not installed in this repository.".into(),
+            () if self.is_removal && statuses.is_empty() => {
+                "The hook was not installed from this folder. For a worktree, run this in its main checkout.".into()
+            }
             () if self.is_removal => format!("The hook no longer acts here on {}.", names(statuses.iter())),
             () if registered.is_empty() => "No hook was registered.".into(),
             () => format!(

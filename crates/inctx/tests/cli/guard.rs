@@ -127,3 +127,37 @@ fn check_reports_a_guard_that_is_broken_or_fails_its_examples() {
     assert!(!broken("{id: a, code: print($$$), examples: {block: [print(1)], allow: ['# print(1)']}}"));
     assert!(!broken("{id: a, path: '*.lock', examples: {block: [Cargo.lock], allow: [a.rs]}}"));
 }
+
+#[test]
+fn a_pattern_may_be_any_whole_piece_of_code() {
+    let cases = [
+        ("a.tsx", "style={$A}", "<p style={s} />", "<p title={s} />"),
+        ("a.ts", "any", "let a: any;", "let a: number;"),
+        ("a.ts", "$A as any", "f(a as any);", "f(a as B);"),
+        ("a.ts", "import $A from \"x\"", "import a from 'x';", "import a from 'y';"),
+        ("a.ts", "try { $$$ } catch {}", "try { f(); } catch {}", "try { f(); } catch (e) { g(); }"),
+        ("a.js", "class $A extends B { $$$ }", "class C extends B { f() {} }", "class C extends D {}"),
+        ("a.py", "shell=True", "run(a, shell=True)", "run(a, shell=False)"),
+        ("a.py", "from $A import *", "from a import *", "from a import b"),
+        ("a.go", "http.DefaultClient", "var a = http.DefaultClient", "var a = http.Client"),
+        ("a.go", "Skip: true", "var a = T{Skip: true}", "var a = T{Skip: false}"),
+        ("a.go", "return fmt.Errorf($$$)", "func f() { return fmt.Errorf(a) }", "func f() { a := fmt.Errorf(a) }"),
+        ("a.java", "System.out", "class A { void f() { System.out.println(1); } }", "class A {}"),
+        ("a.rs", "$A.unwrap()", "fn f() { let b = a.unwrap(); }", "fn f() { a.ok(); }"),
+        ("a.rs", "unsafe { $$$ }", "fn f() { unsafe { g(); } }", "fn f() { { g(); } }"),
+        ("a.rs", "println!($$$)", "fn f() { println!(\"{}\", a); }", "fn f() { print!(); }"),
+    ];
+    for (name, code, bad, good) in cases {
+        let rule = format!("\n=== AGENTS.md\n---\nguards: [{{id: g, code: '{code}'}}]\n---");
+        let tree = Tree::new(&format!("{rule}\n=== bad/{name}\n{bad}\n=== good/{name}\n{good}"));
+        assert_eq!(guard(&tree, &[]).1, [format!("g bad/{name}:1")], "{code}");
+    }
+}
+
+#[test]
+fn bridges_pass_the_guards_that_their_rule_spells_out() {
+    let tree =
+        Tree::new("\n=== .agents/rules/r.md\n---\nguards: [{id: t, text: FORBIDDEN}]\n---\nNever write FORBIDDEN.");
+    tree.text(&["sync", "--harness", "claude-code,codex,hermes,cursor"]);
+    assert_eq!(guard(&tree, &[]), (0, Vec::new()));
+}

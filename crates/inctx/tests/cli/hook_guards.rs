@@ -48,6 +48,11 @@ fn an_edit_is_judged_in_its_file() {
     assert!(edit("  amount,\n  key,\n", "  amount,\n").contains("a.ts, line 1"));
     assert_ne!(edit("key,", "// key,"), "");
     assert_eq!(edit("notes", "pay(1)"), "");
+    for script in ["{ echo 'pay(1)'; } > b.ts", "cat <<'E' | sudo tee b.ts >/dev/null\npay(1)\nE"] {
+        assert_ne!(hooked.shell(script), "", "{script}");
+    }
+    hooked.tree.write("old.ts", "pay(1)");
+    assert_eq!(hooked.shell("mv old.ts b.ts"), "");
 }
 
 #[test]
@@ -60,7 +65,7 @@ fn a_command_is_found_wherever_it_stands() {
         "echo \"$(A=1 /usr/bin/git push '--force')\" | cat",
         "ls | xargs rm -f -r",
         "sudo -u root bash -c 'rm -fr x'",
-        "curl -s example.com | sh",
+        "curl -s \"$(echo example.com)\" | sh",
     ];
     for script in blocked {
         assert_ne!(hooked.shell(script), "", "{script}");
@@ -70,7 +75,7 @@ fn a_command_is_found_wherever_it_stands() {
         "echo git push --force # rm -rf",
         "git commit -m push --force",
         "rm -r x",
-        "curl x",
+        "curl x && sh a.sh",
     ] {
         assert_eq!(hooked.shell(script), "", "{script}");
     }
@@ -82,7 +87,14 @@ fn a_path_guard_sees_removals_and_links() {
     let removal =
         hooked.denial("apply_patch", json!({"command": "*** Begin Patch\n*** Delete File: gen/a\n*** End Patch"}));
     assert!([removal, hooked.write("out/b"), hooked.shell("mv gen/a b")].iter().all(|reason| reason.contains("`p`")));
-    assert_eq!(hooked.shell("cp gen/a b"), "");
+    for script in
+        ["rm -rf gen", "git rm gen/a", "sed -i s/a/b/ g*/*", "mv \"$tmp\" gen/b", "cp -t gen b", "echo > $PWD/gen/b"]
+    {
+        assert_ne!(hooked.shell(script), "", "{script}");
+    }
+    for script in ["cp gen/a b", "pushd gen; popd; echo > b", "cd gen; cd -; echo > b", "perl -Ilib gen/a"] {
+        assert_eq!(hooked.shell(script), "", "{script}");
+    }
 }
 
 #[test]

@@ -1,0 +1,101 @@
+//! Brings transcripts into the ledger, each in one step and only if it has changed.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use inctx_core::internal::{World, paths};
+use inctx_harness::confirmed_main_checkout;
+use inctx_harness::transcript::{self, Transcript};
+use inctx_store::{Ledger, Listed};
+
+use crate::merge::{self, Loaded};
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Transcript(#[from] transcript::Error),
+    #[error(transparent)]
+    Ledger(#[from] inctx_store::Error),
+    #[error("cannot read the log {path}")]
+    Log { path: PathBuf, source: std::io::Error },
+}
+
+pub struct Importer<'a> {
+    world: &'a World,
+    pub ledger: Ledger,
+    log: Vec<Loaded>,
+    /// The repository's main checkout and its worktrees.
+    roots: Vec<PathBuf>,
+}
+
+impl<'a> Importer<'a> {
+    /// `log` is a file of Claude Code's `InstructionsLoaded` events.
+    pub fn new(world: &'a World, log: Option<&Path>) -> Result<Self, Error> {
+        let main = confirmed_main_checkout(world).unwrap_or_else(|| world.root().to_owned());
+        let pointers = world
+            .list(&main.join(".git/worktrees"))
+            .into_iter()
+            .filter_map(|folder| world.read(&folder.join("gitdir")));
+        let mut roots: Vec<_> = pointers
+            .map(|file| paths::parent(&paths::resolve(paths::parent(&file.path), file.text.trim())).to_owned())
+            .collect();
+        roots.push(main);
+        let log = log
+            .map(|path| merge::read_log(path).map_err(|source| Error::Log { path: path.into(), source }))
+            .transpose()?;
+        let ledger = Ledger::open(&inctx_hook::data_folder(world).join("ledger.sqlite"))?;
+        Ok(Self { world, ledger, log: log.unwrap_or_default(), roots })
+    }
+
+    fn is_ours(&self, folder: &Path) -> bool {
+        self.roots.iter().any(|root| folder.starts_with(root))
+    }
+
+    /// This repository's sessions in the ledger, the newest first.
+    pub fn sessions(&self) -> Result<Vec<Listed>, Error> {
+        Ok(self.ledger.sessions()?.into_iter().filter(|session| self.is_ours(&session.folder)).collect())
+    }
+
+    /// This repository's transcripts that are new or have changed.
+    pub fn waiting(&self) -> Result<Vec<Transcript>, Error> {
+        let stamps = self.ledger.stamps()?;
+        let has_changed = |one: &Transcript| {
+            !self.log.is_empty() || stamps.get(&(one.path.clone(), one.key.clone())) != Some(&one.stamp)
+        };
+        let all = Transcript::all(self.world).into_iter();
+        Ok(all.filter(|one| has_changed(one) && one.folder().is_some_and(|folder| self.is_ours(&folder))).collect())
+    }
+
+    /// A transcript that cannot be read is noted, and the others go on.
+    pub fn import(&self, transcript: &Transcript) -> Result<(), Error> {
+        match self.put(transcript, false) {
+            Err(Error::Transcript(error)) => self.world.note(&transcript.path, error.told()),
+            other => drop(other?),
+        }
+        Ok(())
+    }
+
+    /// Imports a file that the user names, and returns its sessions, the newest first.
+    pub fn import_file(&self, path: &Path) -> Result<Vec<Listed>, Error> {
+        let mut ids = BTreeSet::new();
+        for transcript in Transcript::named(path)? {
+            for session in self.put(&transcript, true)? {
+                transcript.companions(&session).iter().try_for_each(|other| self.put(other, true).map(drop))?;
+                ids.insert((transcript.harness.name, session));
+            }
+        }
+        let is_in_file =
+            |session: &Listed| ids.iter().any(|(harness, id)| (*harness, id) == (&session.harness, &session.id));
+        Ok(self.ledger.sessions()?.into_iter().filter(is_in_file).collect())
+    }
+
+    fn put(&self, transcript: &Transcript, is_asking: bool) -> Result<BTreeSet<String>, Error> {
+        let mut threads = transcript.read()?;
+        for thread in &mut threads {
+            merge::journal(self.world, thread);
+            merge::log(&self.log, thread);
+        }
+        self.ledger.put(transcript, &threads, is_asking)?;
+        Ok(threads.into_iter().map(|thread| thread.session).collect())
+    }
+}

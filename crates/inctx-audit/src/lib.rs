@@ -1,0 +1,19 @@
+//! `inctx audit`: intended minus observed, for each write of a past session.
+//!
+//! This crate is internal to inctx and may change in any release. The stable library is `inctx-core`.
+
+mod attribute;
+mod history;
+mod judge;
+mod merge;
+mod past;
+mod report;
+mod standing;
+mod writes;
+
+pub mod import;
+pub mod origin;
+pub mod summary;
+
+pub use judge::Auditor;
+pub use report::{AsOf, Audited, AuditedThread, Finding, Held, Kind, Standing, Written};

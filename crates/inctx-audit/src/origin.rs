@@ -1,0 +1,42 @@
+//! From a line of code to the request that wrote it.
+
+use std::path::Path;
+
+use inctx_core::internal::secrets::redacted;
+
+use crate::report::Audited;
+
+/// How many lines on each side tell two writes of one line apart.
+const NEIGHBOURS: usize = 3;
+
+pub struct Origin {
+    pub session: Audited,
+    /// Indexes into its threads, and that thread's writes.
+    pub thread: usize,
+    pub write: usize,
+}
+
+/// The write that added line `index` of `text`, the file at `name` from the root: of several, the one that added most
+/// of its neighbours too, and then the latest.
+pub fn find(sessions: impl Iterator<Item = Audited>, name: &Path, text: &str, index: usize) -> Option<Origin> {
+    let lines: Vec<_> = text.lines().map(|line| redacted(line.trim()).into_owned()).collect();
+    let (line, near) =
+        (lines.get(index)?, &lines[index.saturating_sub(NEIGHBOURS)..lines.len().min(index + NEIGHBOURS + 1)]);
+    let best = |session: Audited| {
+        let file = session.root.as_ref()?.join(name);
+        let writes = session
+            .threads
+            .iter()
+            .enumerate()
+            .flat_map(|(at, thread)| thread.writes.iter().enumerate().map(move |write| (at, write)));
+        let writes = writes.filter(|(_, (_, write))| write.file == file && write.added.contains(line));
+        let ranked = writes.map(|(thread, (at, write))| {
+            ((near.iter().filter(|line| write.added.contains(line)).count(), write.time), thread, at)
+        });
+        // A bracket alone could have come from anywhere.
+        let (rank, thread, write) =
+            ranked.max().filter(|((count, _), ..)| *count > 1 || line.contains(char::is_alphanumeric))?;
+        Some((rank, Origin { session, thread, write }))
+    };
+    sessions.filter_map(best).max_by_key(|(rank, _)| *rank).map(|(_, origin)| origin)
+}

@@ -1,0 +1,125 @@
+//! What an audit of one session finds.
+
+use std::path::PathBuf;
+
+use inctx_core::internal::{plain_line, secrets};
+use inctx_core::{Evidence, Source};
+use inctx_harness::transcript::{Load, Thread};
+use inctx_store::Listed;
+use jiff::Timestamp;
+use serde::Serialize;
+
+pub struct Audited {
+    pub session: Listed,
+    /// The repository's root as the session knew it. None if it is not on this machine.
+    pub root: Option<PathBuf>,
+    /// The session's own comes first.
+    pub threads: Vec<AuditedThread>,
+    pub findings: Vec<Finding>,
+    pub notes: Vec<String>,
+}
+
+pub struct AuditedThread {
+    /// Without its loads and calls, which are `held` and `writes` here.
+    pub thread: Thread,
+    pub held: Vec<Held>,
+    pub writes: Vec<Written>,
+}
+
+/// A load, and what the repository adds to it.
+#[derive(Clone)]
+pub struct Held {
+    pub load: Load,
+    pub evidence: Evidence,
+    /// Its path with links resolved.
+    pub real: Option<PathBuf>,
+    /// The bytes that arrived, and those of the whole.
+    pub cut: Option<(usize, usize)>,
+    pub as_of: Option<AsOf>,
+    pub(crate) lines: Vec<String>,
+}
+
+/// Where a version stands in git's history.
+#[derive(Clone)]
+pub struct AsOf {
+    /// The commit that brought it. None if no commit has it.
+    pub commit: Option<String>,
+    pub has_changed: bool,
+}
+
+pub struct Written {
+    pub turn: usize,
+    pub time: Timestamp,
+    pub file: PathBuf,
+    /// Each rule that was due for it.
+    pub rules: Vec<(PathBuf, Standing)>,
+    /// The lines that it added, as they are compared.
+    pub added: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Standing {
+    Held(Evidence),
+    Lacked(Kind),
+    Unknown,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Kind {
+    Ignored,
+    Missing,
+    Late,
+    Cut,
+    Stale,
+    Dropped,
+    NotInherited,
+    SkillNotCalled,
+}
+
+/// The first write to a file, in a thread, that one fault affected.
+pub struct Finding {
+    pub kind: Kind,
+    /// The rule or the skill.
+    pub path: PathBuf,
+    pub thread: String,
+    pub turn: usize,
+    pub file: PathBuf,
+    pub message: String,
+    pub fix: String,
+}
+
+/// A text's lines as they are compared: without secrets, outer space or blank ones.
+pub(crate) fn lines_of(text: &str) -> Vec<String> {
+    secrets::redacted(text).lines().map(plain_line).filter(|line| !line.is_empty()).collect()
+}
+
+impl Held {
+    pub(crate) fn new(load: Load, evidence: Evidence) -> Self {
+        let lines = lines_of(load.text.as_deref().filter(|_| load.source != Source::SkillEntry).unwrap_or_default());
+        Self { real: load.path.clone(), load, evidence, cut: None, as_of: None, lines }
+    }
+
+    pub fn text(&self) -> &str {
+        self.load.text.as_deref().unwrap_or_default()
+    }
+
+    pub fn is_entry(&self) -> bool {
+        matches!(self.load.source, Source::SkillEntry | Source::AgentEntry | Source::RuleEntry)
+    }
+}
+
+impl Audited {
+    pub fn turns(&self) -> usize {
+        self.threads.first().map_or(0, |main| main.thread.turns.len())
+    }
+
+    pub fn version(&self) -> Option<&str> {
+        self.threads.first()?.thread.version.as_deref()
+    }
+
+    /// A path from the repository's root, or else from the session's folder.
+    pub fn show(&self, path: &std::path::Path) -> String {
+        path.strip_prefix(self.root.as_ref().unwrap_or(&self.session.folder)).unwrap_or(path).display().to_string()
+    }
+}

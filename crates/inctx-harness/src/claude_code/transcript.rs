@@ -1,0 +1,210 @@
+//! Claude Code's transcripts. Older versions record the calls, and few or none of the instructions.
+
+use std::path::Path;
+
+use inctx_core::internal::{paths, sha256};
+use inctx_core::{Reason, Source};
+
+use super::bridges::home;
+use super::hook::tool;
+use crate::registry::numbers;
+use crate::transcript::text::{self, hook_loads, listed};
+use crate::transcript::{Format, Load, Reader, Recorder, Recorders, Row, Storage, files_under, opens_with};
+
+pub(super) static FORMAT: Format = Format {
+    places: |world| files_under(&home(world).join("projects"), 3, ".jsonl"),
+    storage: Storage::Lines {
+        recognises: |row| row.has("sessionId") && row.has("uuid") && row.has("type"),
+        folder: |_, row| row.path("cwd"),
+        companions: |path, session| {
+            // Old versions kept subagents beside the session.
+            let beside = files_under(paths::parent(path), 0, ".jsonl").into_iter();
+            let beside = beside.filter(|other| paths::name(other).starts_with("agent-") && opens_with(other, session));
+            files_under(&path.with_extension("").join("subagents"), 0, ".jsonl").into_iter().chain(beside).collect()
+        },
+        reader: |path| Box::new(Rows { kind: agent_type(path), ..Rows::default() }),
+    },
+};
+
+/// Rows that say nothing of the context.
+const BOOKKEEPING: &str = "summary progress queue-operation last-prompt file-history-snapshot permission-mode mode \
+    custom-title ai-title agent-name agent-color agent-setting pr-link tag worktree-state bridge-session call-started \
+    tools-used atis-latch cost-state api-request api-request-route api-request-blob api-request-shape";
+const SKILL_BODY: &str = "Base directory for this skill: ";
+
+#[derive(Default)]
+struct Rows {
+    kind: Option<String>,
+    /// The reply that is being recorded, a row for each of its blocks.
+    reply: String,
+}
+
+fn agent_type(path: &Path) -> Option<String> {
+    let facts = std::fs::read_to_string(path.with_extension("meta.json")).ok()?;
+    Row::parse(&facts)?.get("agentType")
+}
+
+impl Reader for Rows {
+    fn take(&mut self, row: &Row, threads: &mut Recorders) -> bool {
+        let kind = row.word("type");
+        if !matches!(kind, "user" | "assistant" | "attachment" | "system") {
+            return BOOKKEEPING.split_whitespace().any(|known| known == kind);
+        }
+        let name = Some(row.word("agentId")).filter(|id| !id.is_empty()).unwrap_or("sidechain");
+        let recorder = threads.named(if row.is("isSidechain") { name } else { "" }).at(row.time("timestamp"));
+        self.describe(row, recorder);
+        let message = row.row("message");
+        // A reply that Claude Code made up itself, such as an error, was no request.
+        if kind == "assistant" && message.word("model") != "<synthetic>" {
+            self.add_reply(&message, recorder);
+        }
+        let depth = recorder.link(row.word("uuid"), row.word("parentUuid"));
+        match kind {
+            "user" => add_user(row, &message, depth, recorder),
+            "attachment" => add_attachment(row, recorder),
+            "system" if row.word("subtype") == "compact_boundary" => {
+                let head = row.row("compactMetadata").row("preservedSegment").word("headUuid");
+                recorder.compact(recorder.depth(head).map_or(usize::MAX, |depth| depth + 1));
+            }
+            _ => {}
+        }
+        true
+    }
+}
+
+impl Rows {
+    fn describe(&self, row: &Row, recorder: &mut Recorder) {
+        let thread = &mut recorder.thread;
+        // A file that goes on from another session starts with that one's rows.
+        if row.has("sessionId") && thread.session != row.word("sessionId") {
+            thread.session = row.text("sessionId");
+        }
+        recorder.folder = row.path("cwd");
+        if thread.version.is_none() || thread.turns.is_empty() {
+            let version = row.text("version");
+            let records_all = numbers(&version) >= numbers("2.1.281") && !super::HARNESS.is_older_than(&version);
+            thread.records.start_files |= records_all;
+            thread.records.attached_files |= records_all;
+            thread.version = Some(version).filter(|version| !version.is_empty());
+            thread.revision = row.get("gitBranch");
+            thread.kind.clone_from(&self.kind);
+        }
+        if thread.folder.as_os_str().is_empty() {
+            thread.folder = recorder.folder.clone().unwrap_or_default();
+        }
+    }
+
+    fn add_reply(&mut self, message: &Row, recorder: &mut Recorder) {
+        if self.reply != message.word("id") || self.reply.is_empty() {
+            self.reply = message.text("id");
+            recorder.turn();
+        }
+        let usage = message.row("usage");
+        let [fresh, read, written, output] =
+            ["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens"]
+                .map(|key| usage.number(key));
+        recorder.usage(fresh.saturating_add(read).saturating_add(written), read, written, output);
+        for block in message.rows("content").iter().filter(|block| block.word("type") == "tool_use") {
+            recorder.call(block.word("id"), tool(block.word("name"), &block.value("input")));
+        }
+    }
+}
+
+fn skill_body(text: &str) -> Option<Load> {
+    let (folder, body) = text.strip_prefix(SKILL_BODY)?.split_once('\n')?;
+    Some(Load::body(paths::name(Path::new(folder)), Some(Path::new(folder).join("SKILL.md")), body))
+}
+
+fn add_user(row: &Row, message: &Row, depth: Option<usize>, recorder: &mut Recorder) {
+    let results: Vec<_> =
+        message.rows("content").into_iter().filter(|block| block.word("type") == "tool_result").collect();
+    for result in &results {
+        recorder.result(result.word("tool_use_id"), !result.is("is_error"), || result.content("content"));
+        if result.is("is_error") {
+            recorder.find_hook_text(result.raw("content"), || result.content("content"));
+        }
+    }
+    if results.is_empty() && row.is("isMeta") {
+        let text = message.content("content");
+        let by_call =
+            row.has("sourceToolUseID").then(|| Load::new(Source::SkillBody, Reason::Skill, None, Some(text.clone())));
+        recorder.load_all(skill_body(&text).or(by_call));
+    } else if results.is_empty() && !row.is("isCompactSummary") {
+        recorder.rewind(depth);
+    }
+}
+
+fn add_attachment(row: &Row, recorder: &mut Recorder) {
+    let attachment = row.row("attachment");
+    let is_restored = recorder.thread.compactions.last() == Some(&recorder.next_turn());
+    let or_restored = |reason| if is_restored { Reason::Compact } else { reason };
+    match attachment.word("type") {
+        "instructions" => {
+            let reason = if attachment.is("changed") { Reason::Resume } else { or_restored(Reason::Start) };
+            let turn = recorder.next_turn();
+            // They come before the other text of their turn, though their row comes after.
+            let loads = &mut recorder.thread.loads;
+            let precedes =
+                |load: &Load| load.first_turn < turn || (load.source == Source::File && load.reason == Reason::Compact);
+            let later = loads.split_off(loads.iter().position(|load| !precedes(load)).unwrap_or(loads.len()));
+            for file in attachment.rows("files") {
+                let source = if file.word("type") == "AutoMem" { Source::Note } else { Source::File };
+                recorder.load(Load { source, ..Load::file(reason, file.text("path"), &file.text("content")) });
+            }
+            let thread = &mut recorder.thread;
+            thread.loads.extend(later);
+            thread.resumes.extend((reason == Reason::Resume).then_some(turn));
+            (thread.records.start_files, thread.records.attached_files) = (true, true);
+        }
+        "nested_memory" => {
+            let file = attachment.row("content");
+            let reason = match () {
+                () if file.has("parent") => Reason::Import,
+                () if file.has("globs") => Reason::PathMatch,
+                () => Reason::Nested,
+            };
+            let raw = file.get::<String>(if file.is("contentDiffersFromDisk") { "rawContent" } else { "content" });
+            let load = Load::file(or_restored(reason), attachment.text("path"), &file.text("content"));
+            recorder.load(Load { sha256: raw.map(|raw| sha256(raw.as_bytes())), trigger: file.path("parent"), ..load });
+        }
+        "hook_additional_context" => {
+            let parts = attachment.get::<Vec<String>>("content").unwrap_or_else(|| vec![attachment.text("content")]);
+            for text in parts {
+                let nested = text.strip_prefix("Contents of ").and_then(|rest| rest.split_once(":\n"));
+                let own = nested
+                    .map_or_else(|| hook_loads(&text), |(path, text)| vec![Load::file(Reason::Nested, path, text)]);
+                recorder.load_all(if own.is_empty() { vec![Load::nameless(Reason::Hook, &text)] } else { own });
+            }
+        }
+        "skill_listing" => {
+            recorder.thread.records.skill_entries = true;
+            let reason = if recorder.next_turn() == 1 { Reason::Start } else { or_restored(Reason::Changed) };
+            let entries = listed(&attachment.text("content"));
+            recorder.load_all(entries.iter().map(|(name, about)| Load { reason, ..Load::entry(name, about, None) }));
+        }
+        "agent_listing_delta" => {
+            let built_in: Vec<String> = attachment.get("builtInTypes").unwrap_or_default();
+            let own = listed(&attachment.content("addedLines"))
+                .into_iter()
+                .filter(|(name, _)| attachment.has("builtInTypes") && !built_in.contains(name));
+            recorder.load_all(
+                own.map(|(name, about)| Load { source: Source::AgentEntry, ..Load::entry(&name, &about, None) }),
+            );
+        }
+        "invoked_skills" => {
+            for skill in attachment.rows("skills") {
+                let text = skill.text("content");
+                let body = skill_body(&text).unwrap_or_else(|| Load::body(skill.word("name"), None, &text));
+                recorder.load(Load { reason: Reason::Compact, ..body });
+            }
+        }
+        kind @ ("file" | "edited_text_file") if attachment.text("filename").ends_with(".md") => {
+            let (text, reason) = match kind {
+                "file" => (attachment.row("content").row("file").text("content"), Reason::Read),
+                _ => (attachment.text("snippet"), Reason::Changed),
+            };
+            recorder.load(Load { reason, ..text::read(attachment.text("filename").into(), &text) });
+        }
+        _ => {}
+    }
+}

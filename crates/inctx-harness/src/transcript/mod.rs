@@ -1,0 +1,175 @@
+//! What a transcript says of a session. Each harness reads its own format into a [`Thread`].
+
+mod file;
+mod recorder;
+mod row;
+pub(crate) mod text;
+
+use std::path::{Path, PathBuf};
+
+use inctx_core::internal::World;
+use inctx_core::{Reason, Source};
+use jiff::Timestamp;
+use rusqlite::Connection;
+use serde::{Deserialize, Serialize};
+
+pub use file::{Error, Transcript};
+pub(crate) use file::{files_under, opens_with};
+pub(crate) use recorder::{Recorder, Recorders};
+pub(crate) use row::Row;
+
+use crate::hook::Tool;
+
+/// The name of a session's own thread.
+pub const MAIN: &str = "main";
+
+#[derive(Debug)]
+pub struct Format {
+    /// The files that may hold this user's sessions.
+    pub(crate) places: fn(&World) -> Vec<PathBuf>,
+    pub(crate) storage: Storage,
+}
+
+#[derive(Debug)]
+pub(crate) enum Storage {
+    /// A file of JSON lines for each session or thread.
+    Lines {
+        /// Whether one of a file's first rows shows it to be in this format.
+        recognises: fn(&Row) -> bool,
+        /// The folder that its session ran in, by the file's path or one of its first rows.
+        folder: fn(&Path, &Row) -> Option<PathBuf>,
+        /// Other files that may hold threads of a file's session, whose id is given.
+        companions: fn(&Path, &str) -> Vec<PathBuf>,
+        reader: fn(&Path) -> Box<dyn Reader>,
+    },
+    /// One SQLite file for all.
+    Database {
+        /// For each thread: its id, its folder, and text that changes when it does.
+        list: &'static str,
+        read: fn(&Connection, &str, &mut Recorders) -> rusqlite::Result<()>,
+    },
+}
+
+pub(crate) trait Reader {
+    /// Returns false for a kind of row that it does not know.
+    fn take(&mut self, row: &Row, threads: &mut Recorders) -> bool;
+}
+
+/// A session's own conversation, or a subagent's. A turn is one of its requests, counted from 1.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Thread {
+    pub harness: String,
+    pub session: String,
+    pub name: String,
+    /// A subagent's type.
+    pub kind: Option<String>,
+    pub version: Option<String>,
+    pub folder: PathBuf,
+    /// The git commit or branch that it started on.
+    pub revision: Option<String>,
+    pub started: Timestamp,
+    pub turns: Vec<Turn>,
+    /// The first turn after each compaction.
+    pub compactions: Vec<usize>,
+    /// The first turn after each resumption that the transcript shows.
+    pub resumes: Vec<usize>,
+    pub records: Records,
+    /// From this turn on a row could not be read, so what is not recorded may still have been there.
+    pub doubt_from: Option<usize>,
+    pub notes: Vec<String>,
+    /// In the order that the model sees them.
+    #[serde(skip)]
+    pub loads: Vec<Load>,
+    #[serde(skip)]
+    pub calls: Vec<Call>,
+}
+
+/// Which loads a transcript is known to record. Of the others its silence says nothing.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Records {
+    pub start_files: bool,
+    pub attached_files: bool,
+    pub skill_entries: bool,
+    /// Whether the start files that it records are the project's alone.
+    pub lacks_personal_files: bool,
+}
+
+/// Token counts are 0 where they are not recorded. `input` includes the cached ones.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Turn {
+    pub time: Timestamp,
+    pub input: u64,
+    pub cache_read: u64,
+    pub cache_write: u64,
+    pub output: u64,
+}
+
+/// Instruction text in the requests from one turn to another.
+#[derive(Clone, Debug)]
+pub struct Load {
+    pub source: Source,
+    pub path: Option<PathBuf>,
+    /// A skill's.
+    pub name: Option<String>,
+    pub reason: Reason,
+    pub trigger: Option<PathBuf>,
+    /// None where the transcript names the file and no more.
+    pub text: Option<String>,
+    /// Of the source's bytes. A hook's label gives only its start.
+    pub sha256: Option<String>,
+    pub time: Timestamp,
+    pub first_turn: usize,
+    /// None if it stayed to the end.
+    pub last_turn: Option<usize>,
+    /// Whether it is in the system prompt, or something else that compaction leaves.
+    pub lasts: bool,
+}
+
+/// A call that succeeded, and may have written a file.
+#[derive(Clone, Debug)]
+pub struct Call {
+    pub turn: usize,
+    pub time: Timestamp,
+    pub folder: PathBuf,
+    pub tool: Tool,
+}
+
+impl Load {
+    pub fn new(source: Source, reason: Reason, path: Option<PathBuf>, text: Option<String>) -> Self {
+        let (name, trigger, sha256, time, last_turn, lasts) = Default::default();
+        Self { source, path, name, reason, trigger, text, sha256, time, first_turn: 0, last_turn, lasts }
+    }
+
+    pub(crate) fn file(reason: Reason, path: impl Into<PathBuf>, text: &str) -> Self {
+        Self::new(Source::File, reason, Some(path.into()), Some(text.trim().to_owned()))
+    }
+
+    /// Text from files that the transcript does not name.
+    pub(crate) fn nameless(reason: Reason, text: &str) -> Self {
+        Self::new(Source::Unattributed, reason, None, Some(text.trim().to_owned()))
+    }
+
+    pub(crate) fn entry(name: &str, description: &str, path: Option<PathBuf>) -> Self {
+        let text = format!("{name}: {}", description.trim());
+        Self { name: Some(name.into()), ..Self::new(Source::SkillEntry, Reason::Start, path, Some(text)) }
+    }
+
+    pub(crate) fn body(name: &str, path: Option<PathBuf>, text: &str) -> Self {
+        Self { name: Some(name.into()), ..Self::new(Source::SkillBody, Reason::Skill, path, Some(text.trim().into())) }
+    }
+
+    pub(crate) fn lasting(self) -> Self {
+        Self { lasts: true, ..self }
+    }
+
+    pub fn is_in(&self, turn: usize) -> bool {
+        self.first_turn <= turn && self.last_turn.is_none_or(|last| turn <= last)
+    }
+}
+
+impl Thread {
+    pub fn ended(&self) -> Timestamp {
+        self.turns.last().map_or(self.started, |turn| turn.time)
+    }
+}

@@ -1,0 +1,224 @@
+//! Builds a thread from its events, in the order that a transcript has them.
+
+use std::path::{Path, PathBuf};
+
+use inctx_core::internal::{paths, shell};
+use inctx_core::{Reason, Source};
+use jiff::Timestamp;
+use rustc_hash::FxHashMap;
+
+use super::text::{self, HOOK_MARKS};
+use super::{Call, Load, MAIN, Thread, Turn};
+use crate::hook::Tool;
+
+/// The threads of one file, by name.
+#[derive(Default)]
+pub(crate) struct Recorders(pub Vec<Recorder>);
+
+#[derive(Default)]
+pub(crate) struct Recorder {
+    pub thread: Thread,
+    pub now: Timestamp,
+    /// Where the agent's shell is, if it has left the session's folder.
+    pub folder: Option<PathBuf>,
+    /// The file of the last call that returned.
+    pub trigger: Option<PathBuf>,
+    open_calls: FxHashMap<String, Call>,
+    /// How many turns came before each row, where rows form a tree.
+    depths: FxHashMap<String, usize>,
+}
+
+impl Recorders {
+    /// An empty name is the session's own thread.
+    pub(crate) fn named(&mut self, name: &str) -> &mut Recorder {
+        let name = if name.is_empty() { MAIN } else { name };
+        let at = self.0.iter().rposition(|recorder| recorder.thread.name == name).unwrap_or_else(|| {
+            let first = self.0.first().map(|first| &first.thread);
+            let (session, folder, version) = first
+                .map(|first| (first.session.clone(), first.folder.clone(), first.version.clone()))
+                .unwrap_or_default();
+            self.0.push(Recorder {
+                thread: Thread { name: name.into(), session, folder, version, ..Thread::default() },
+                ..Recorder::default()
+            });
+            self.0.len() - 1
+        });
+        &mut self.0[at]
+    }
+}
+
+/// Looking for these is much quicker than parsing every command.
+fn may_write(script: &str) -> bool {
+    let redirects = script
+        .match_indices('>')
+        .any(|(at, _)| !["&", "/dev/", " /dev/"].iter().any(|no_file| script[at + 1..].starts_with(no_file)));
+    redirects || ["tee ", " -i", " -pi", "cp ", "mv ", "apply_patch"].iter().any(|word| script.contains(word))
+}
+
+fn is_markdown(name: &str) -> bool {
+    name.ends_with(".md") || name.ends_with(".mdc")
+}
+
+/// The Markdown files that a call shows the model.
+fn shown_files(call: &Call) -> Vec<PathBuf> {
+    match &call.tool {
+        Tool::Read { path, .. } if is_markdown(path) => vec![paths::resolve(&call.folder, path)],
+        Tool::Shell { script, folder } if script.contains(".md") => {
+            let (mut folder, mut files) =
+                (paths::resolve(&call.folder, folder.as_deref().unwrap_or_default()), Vec::new());
+            for command in shell::parse(script).iter().filter(|command| command.output.is_none()) {
+                match command.program() {
+                    "cd" => folder = paths::resolve(&folder, command.operands().next().unwrap_or_default()),
+                    "cat" | "sed" | "head" | "tail" | "nl" | "bat"
+                        if !command.words.iter().any(|word| word.starts_with("-i")) =>
+                    {
+                        files.extend(
+                            command
+                                .operands()
+                                .filter(|name| is_markdown(name))
+                                .map(|name| paths::resolve(&folder, name)),
+                        );
+                    }
+                    _ => {}
+                }
+            }
+            files
+        }
+        _ => Vec::new(),
+    }
+}
+
+impl Recorder {
+    pub(crate) fn at(&mut self, time: Option<Timestamp>) -> &mut Self {
+        self.now = time.unwrap_or(self.now);
+        if self.thread.started == Timestamp::UNIX_EPOCH {
+            self.thread.started = self.now;
+        }
+        self
+    }
+
+    /// The number of the request that will hold what is loaded now.
+    pub(crate) fn next_turn(&self) -> usize {
+        self.thread.turns.len() + 1
+    }
+
+    pub(crate) fn turn(&mut self) {
+        self.thread.turns.push(Turn { time: self.now, ..Turn::default() });
+    }
+
+    /// Of the latest turn.
+    pub(crate) fn usage(&mut self, input: u64, cache_read: u64, cache_write: u64, output: u64) {
+        if let Some(turn) = self.thread.turns.last_mut() {
+            *turn = Turn { input, cache_read, cache_write, output, ..*turn };
+        }
+    }
+
+    pub(crate) fn load(&mut self, load: Load) {
+        let trigger = self.trigger.clone().filter(|_| matches!(load.reason, Reason::Nested | Reason::PathMatch));
+        if load.text.as_ref().is_none_or(|text| !text.is_empty()) {
+            self.thread.loads.push(Load {
+                time: self.now,
+                first_turn: self.next_turn(),
+                trigger: load.trigger.or(trigger),
+                ..load
+            });
+        }
+    }
+
+    pub(crate) fn load_all(&mut self, loads: impl IntoIterator<Item = Load>) {
+        loads.into_iter().for_each(|load| self.load(load));
+    }
+
+    /// Takes these out of the requests from the next one on.
+    pub(crate) fn end(&mut self, is_gone: impl Fn(&Load) -> bool) {
+        let last = self.thread.turns.len();
+        self.thread
+            .loads
+            .iter_mut()
+            .filter(|load| load.last_turn.is_none() && is_gone(load))
+            .for_each(|load| load.last_turn = Some(last));
+    }
+
+    /// Makes `new` all that lasts of its kinds. What is unchanged stays the load that it was.
+    pub(crate) fn replace_lasting(&mut self, sources: &[Source], new: Vec<Load>) {
+        let is_old = |load: &Load| load.lasts && load.last_turn.is_none() && sources.contains(&load.source);
+        let old = self.thread.loads.iter().filter(|load| is_old(load));
+        if !old.map(|load| (&load.path, &load.text)).eq(new.iter().map(|load| (&load.path, &load.text))) {
+            let reason = if self.thread.turns.is_empty() { Reason::Start } else { Reason::Changed };
+            self.end(is_old);
+            self.load_all(new.into_iter().map(|load| Load { reason, ..load.lasting() }));
+        }
+    }
+
+    /// What arrived for turn `kept_from` or later survives.
+    pub(crate) fn compact(&mut self, kept_from: usize) {
+        self.end(|load| !load.lasts && load.first_turn < kept_from);
+        self.thread.compactions.push(self.next_turn());
+    }
+
+    /// Notes a row's place in the tree, and returns how many turns came before its parent.
+    pub(crate) fn link(&mut self, id: &str, parent: &str) -> Option<usize> {
+        self.depths.insert(id.to_owned(), self.thread.turns.len());
+        self.depth(parent)
+    }
+
+    pub(crate) fn depth(&self, id: &str) -> Option<usize> {
+        self.depths.get(id).copied().filter(|_| !id.is_empty())
+    }
+
+    /// The user goes back to an earlier point, and what came after it leaves.
+    pub(crate) fn rewind(&mut self, depth: Option<usize>) {
+        if let Some(depth) = depth.filter(|depth| *depth < self.thread.turns.len()) {
+            self.end(|load| !load.lasts && load.first_turn > depth + 1);
+            // What a later compaction removed is back, and the transcript does not say so.
+            if self.thread.compactions.last().is_some_and(|first| *first > depth + 1) {
+                self.doubt();
+            }
+        }
+    }
+
+    pub(crate) fn doubt(&mut self) {
+        self.thread.doubt_from = self.thread.doubt_from.or(Some(self.next_turn()));
+    }
+
+    pub(crate) fn call(&mut self, id: &str, tool: Tool) {
+        if !matches!(tool, Tool::Other | Tool::Delegate) {
+            let folder = self.folder.clone().unwrap_or_else(|| self.thread.folder.clone());
+            self.open_calls.insert(id.to_owned(), Call { turn: self.thread.turns.len(), time: self.now, folder, tool });
+        }
+    }
+
+    /// `shown` gives the tool's own output, and is called only if that may be instructions.
+    pub(crate) fn result(&mut self, id: &str, is_ok: bool, shown: impl FnOnce() -> String) {
+        let Some(call) = self.open_calls.remove(id) else { return };
+        self.trigger = match &call.tool {
+            Tool::Read { path, .. } | Tool::Write { path, .. } | Tool::Edit { path, .. } => {
+                Some(paths::resolve(&call.folder, path))
+            }
+            _ => None,
+        };
+        let files = if is_ok { shown_files(&call) } else { Vec::new() };
+        if !files.is_empty() {
+            let shown = shown();
+            let own = HOOK_MARKS.iter().fold(&*shown, |text, mark| text.split(mark).next().unwrap_or(text));
+            self.load_all(files.into_iter().map(|path| text::read(path, own)));
+        }
+        let writes = match &call.tool {
+            Tool::Shell { script, .. } => may_write(script),
+            other => !matches!(other, Tool::Read { .. }),
+        };
+        self.thread.calls.extend((is_ok && writes).then_some(call));
+    }
+
+    /// Loads what `inctx hook` put in a text. `raw` is that text before decoding.
+    pub(crate) fn find_hook_text(&mut self, raw: &str, decoded: impl FnOnce() -> String) {
+        if HOOK_MARKS.iter().any(|mark| raw.contains(mark)) {
+            self.load_all(text::hook_loads(&decoded()));
+        }
+    }
+
+    /// A path that the transcript gives from the session's folder.
+    pub(crate) fn place(&self, path: impl AsRef<Path>) -> PathBuf {
+        paths::resolve(&self.thread.folder, path)
+    }
+}

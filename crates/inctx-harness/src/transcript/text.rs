@@ -1,0 +1,75 @@
+//! Instruction text inside a harness's wrapping.
+
+use std::path::PathBuf;
+use std::sync::LazyLock;
+
+use inctx_core::{Reason, Source};
+use regex::Regex;
+
+use super::Load;
+
+pub(crate) const HOOK_MARKS: [&str; 2] = ["--- Instructions from ", "These skills are available too."];
+
+/// Each stretch from `open` to the next `close`, or to the end.
+pub(crate) fn between<'a>(text: &'a str, open: &'a str, close: &'a str) -> impl Iterator<Item = &'a str> {
+    text.split(open).skip(1).map(move |rest| rest.split(close).next().unwrap_or(rest))
+}
+
+pub(crate) fn first_between<'a>(text: &'a str, open: &'a str, close: &'a str) -> &'a str {
+    between(text, open, close).next().unwrap_or_default()
+}
+
+pub(crate) fn unescaped(text: &str) -> String {
+    [("&lt;", "<"), ("&gt;", ">"), ("&quot;", "\""), ("&apos;", "'"), ("&amp;", "&")]
+        .iter()
+        .fold(text.to_owned(), |text, (escape, mark)| text.replace(escape, mark))
+}
+
+/// The entries of an `<available_skills>` list.
+pub(crate) fn tagged_entries(text: &str) -> Vec<Load> {
+    let entry = |skill: &str| {
+        let [name, description, location] =
+            [("<name>", "</name>"), ("<description>", "</description>"), ("<location>", "</location>")]
+                .map(|(open, close)| unescaped(first_between(skill, open, close)));
+        (!name.is_empty()).then(|| Load::entry(&name, &description, location.starts_with('/').then(|| location.into())))
+    };
+    let lists = between(text, "<available_skills>", "</available_skills>");
+    lists.flat_map(|list| between(list, "<skill>", "</skill>")).filter_map(entry).collect()
+}
+
+/// The items of a list of `- name: description`, where a description may go on over lines.
+pub(crate) fn listed(text: &str) -> Vec<(String, String)> {
+    let item = |item: &str| {
+        let (name, description) = item.split_once(": ").unwrap_or((item.trim_end().trim_end_matches(':'), ""));
+        (name.to_owned(), description.trim().to_owned())
+    };
+    format!("\n{text}").split("\n- ").skip(1).map(item).collect()
+}
+
+/// What `inctx hook` put in `text`.
+pub(crate) fn hook_loads(text: &str) -> Vec<Load> {
+    let file = |frame: &str| {
+        let (head, rest) = frame.split_once(" ---\n")?;
+        let (body, end) = rest.rsplit_once("\n--- End of version ")?;
+        let name = ["organisation", "user", "project", "local"]
+            .iter()
+            .find_map(|layer| head.split_once(&format!(" ({layer} layer")))?
+            .0;
+        let path = name.rsplit_once(", lines ").map_or(name, |(path, _)| path);
+        Some(Load { sha256: end.get(..12).map(str::to_owned), ..Load::file(Reason::Hook, path, body) })
+    };
+    let entry = |(name, rest): (String, String)| {
+        let (description, path) = rest.strip_suffix(')')?.rsplit_once("(/")?;
+        Some(Load { reason: Reason::Hook, ..Load::entry(&name, description, Some(format!("/{path}").into())) })
+    };
+    let entries = between(text, HOOK_MARKS[1], "\n\n").flat_map(listed).filter_map(entry);
+    entries.chain(text.split(HOOK_MARKS[0]).skip(1).filter_map(file)).collect()
+}
+
+/// What a tool showed of the file at `path`, without the numbers that it puts before the lines.
+pub(crate) fn read(path: PathBuf, shown: &str) -> Load {
+    static NUMBER: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"(?m)^ *[0-9]+(?:\t|→|\||: |:$)").ok());
+    let text = NUMBER.as_ref().map_or(shown.into(), |number| number.replace_all(shown, ""));
+    let source = if path.ends_with("SKILL.md") { Source::SkillBody } else { Source::File };
+    Load { source, ..Load::file(Reason::Read, path, &text) }
+}

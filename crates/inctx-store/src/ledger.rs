@@ -1,0 +1,166 @@
+//! The ledger: a SQLite file of what transcripts say, which only its user can read.
+
+use std::collections::{BTreeSet, HashMap};
+use std::fs::{self, OpenOptions};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use inctx_core::internal::paths;
+use inctx_harness::transcript::{MAIN, Thread, Transcript};
+use jiff::Timestamp;
+use rusqlite::{Connection, TransactionBehavior, params};
+
+use crate::rows;
+
+refinery::embed_migrations!("migrations/ledger");
+
+#[derive(Debug, thiserror::Error)]
+#[error("cannot use the ledger {path}")]
+pub struct Error {
+    path: PathBuf,
+    source: Box<dyn std::error::Error + Send + Sync>,
+}
+
+pub struct Ledger {
+    path: PathBuf,
+    database: Connection,
+}
+
+/// A session in the ledger.
+#[derive(Clone, Debug)]
+pub struct Listed {
+    pub harness: String,
+    pub id: String,
+    pub folder: PathBuf,
+    pub ended: Timestamp,
+}
+
+impl Ledger {
+    pub fn open(path: &Path) -> Result<Self, Error> {
+        let open = || -> Result<Connection, Box<dyn std::error::Error + Send + Sync>> {
+            fs::create_dir_all(paths::parent(path))?;
+            let mut private = OpenOptions::new();
+            #[cfg(unix)]
+            std::os::unix::fs::OpenOptionsExt::mode(&mut private, 0o600);
+            private.append(true).create(true);
+            // Two first runs must not both migrate. SQLite gives its side files the main one's permissions.
+            let turn = private.open(path.with_extension("lock"))?;
+            turn.lock()?;
+            if !path.exists() {
+                private.open(path)?;
+            }
+            let mut database = Connection::open(path)?;
+            database.busy_timeout(Duration::from_secs(120))?;
+            database
+                .execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON")?;
+            migrations::runner().set_grouped(true).run(&mut database)?;
+            Ok(database)
+        };
+        Ok(Self { database: open().map_err(|source| Error { path: path.into(), source })?, path: path.into() })
+    }
+
+    fn with<T>(&self, work: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T, Error> {
+        work(&self.database).map_err(|source| Error { path: self.path.clone(), source: source.into() })
+    }
+
+    /// All of it happens or, after a failure or a kill, none.
+    fn at_once<T>(
+        &self,
+        behaviour: TransactionBehavior,
+        work: impl FnOnce(&Connection) -> rusqlite::Result<T>,
+    ) -> Result<T, Error> {
+        self.with(|database| {
+            let transaction = rusqlite::Transaction::new_unchecked(database, behaviour)?;
+            let done = work(&transaction)?;
+            transaction.commit().map(|()| done)
+        })
+    }
+
+    /// By path and key, each transcript's stamp when it was imported.
+    pub fn stamps(&self) -> Result<HashMap<(PathBuf, String), String>, Error> {
+        let entry = |row: &rusqlite::Row| Ok(((row.get::<_, String>(0)?.into(), row.get(1)?), row.get(2)?));
+        self.with(|database| database.prepare("SELECT path, key, stamp FROM sources")?.query_map([], entry)?.collect())
+    }
+
+    /// Replaces what it has of a transcript. A forgotten session stays so, unless the user `is_asking` for this one.
+    pub fn put(&self, transcript: &Transcript, threads: &[Thread], is_asking: bool) -> Result<(), Error> {
+        const IS_FORGOTTEN: &str = "SELECT EXISTS (SELECT 1 FROM forgotten_sessions WHERE session = ?1)
+            OR EXISTS (SELECT 1 FROM forgotten_times WHERE before > ?2)";
+        let prepared: Vec<_> = threads.iter().map(rows::Prepared::new).collect();
+        self.at_once(TransactionBehavior::Immediate, |database| {
+            let (path, key) = (transcript.path.to_string_lossy(), &transcript.key);
+            database.execute("DELETE FROM sources WHERE path = ? AND key = ?", params![path, key])?;
+            database.execute(
+                "INSERT INTO sources (path, key, stamp) VALUES (?, ?, ?)",
+                params![path, key, transcript.stamp],
+            )?;
+            let source = database.last_insert_rowid();
+            for (thread, prepared) in threads.iter().zip(prepared) {
+                if is_asking
+                    || !database.query_row(
+                        IS_FORGOTTEN,
+                        params![thread.session, thread.ended().as_microsecond()],
+                        |row| row.get(0),
+                    )?
+                {
+                    prepared.insert(database, source)?;
+                }
+            }
+            Ok(())
+        })
+    }
+
+    /// The newest first.
+    pub fn sessions(&self) -> Result<Vec<Listed>, Error> {
+        const ALL: &str = "SELECT harness, session, coalesce(min(iif(name = ?, folder, NULL)), min(folder)), max(ended)
+            FROM threads GROUP BY session, harness ORDER BY 4 DESC";
+        let listed = |row: &rusqlite::Row| {
+            Ok(Listed {
+                harness: row.get(0)?,
+                id: row.get(1)?,
+                folder: row.get::<_, String>(2)?.into(),
+                ended: rows::time(row.get(3)?),
+            })
+        };
+        self.with(|database| database.prepare(ALL)?.query_map([MAIN], listed)?.collect())
+    }
+
+    /// The sessions with a call that has this text.
+    pub fn sessions_naming(&self, text: &str) -> Result<BTreeSet<String>, Error> {
+        const NAMING: &str = "SELECT DISTINCT session FROM calls JOIN threads ON threads.id = thread
+            JOIN texts ON texts.id = calls.text WHERE instr(texts.text, ?)";
+        self.with(|database| database.prepare(NAMING)?.query_map([text], |row| row.get(0))?.collect())
+    }
+
+    /// A session's threads, its own first. Of several copies of one it takes that in `file`, or else the longest.
+    pub fn threads(&self, session: &Listed, file: Option<&Path>) -> Result<Vec<Thread>, Error> {
+        const COPIES: &str = "SELECT name, threads.id FROM threads JOIN sources ON sources.id = source
+            WHERE session = ? AND harness = ? ORDER BY name, path IS ? DESC, turns DESC";
+        self.at_once(TransactionBehavior::Deferred, |database| {
+            let mut copies = database.prepare_cached(COPIES)?;
+            let copies = copies
+                .query_map(params![session.id, session.harness, file.map(Path::to_string_lossy)], |row| {
+                    row.try_into()
+                })?;
+            let mut copies: Vec<(String, i64)> = copies.collect::<Result<_, _>>()?;
+            copies.dedup_by(|one, other| one.0 == other.0);
+            let mut threads =
+                copies.iter().map(|(_, id)| rows::thread(database, *id)).collect::<Result<Vec<_>, _>>()?;
+            threads.sort_by_key(|thread| (thread.name != MAIN, thread.started));
+            Ok(threads)
+        })
+    }
+
+    /// Removes these sessions, and keeps out any that ended `before`. None of their text stays in the file.
+    pub fn forget(&self, sessions: &[Listed], before: Option<Timestamp>) -> Result<(), Error> {
+        self.at_once(TransactionBehavior::Immediate, |database| {
+            for session in sessions {
+                database.execute("DELETE FROM threads WHERE session = ? AND harness = ?", [&session.id, &session.harness])?;
+                database.execute("INSERT OR IGNORE INTO forgotten_sessions VALUES (?)", [&session.id])?;
+            }
+            before.iter().try_for_each(|time| database.execute("INSERT INTO forgotten_times VALUES (?)", [time.as_microsecond()]).map(drop))?;
+            database.execute_batch("DELETE FROM texts WHERE id NOT IN (SELECT text FROM loads WHERE text IS NOT NULL UNION SELECT text FROM calls)")
+        })?;
+        self.with(|database| database.execute_batch("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)"))
+    }
+}

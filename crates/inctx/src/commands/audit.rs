@@ -1,0 +1,194 @@
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use inctx_audit::import::Importer;
+use inctx_audit::summary::Summary;
+use inctx_audit::{Audited, Auditor};
+use inctx_core::internal::World;
+use inctx_harness::transcript::MAIN;
+use inctx_store::Listed;
+use indicatif::{ProgressBar, ProgressStyle};
+use jiff::Timestamp;
+use jiff::civil::Date;
+use jiff::tz::TimeZone;
+use serde_json::json;
+
+use crate::render::audit::{html, json as as_json, session, sessions};
+use crate::render::json;
+use crate::{Answer, Format, Global, machine};
+
+const HELP: &str = "\
+It reads the harnesses' transcripts into a ledger on this machine, and judges each
+write by the rules of its own time. It exits 1 if it shows a finding.
+
+Examples:
+  inctx audit
+  inctx audit latest --html session.html
+  inctx audit 3f2a --turn 12 --text
+  inctx audit --summary
+  inctx audit --forget 2026-01-01";
+
+/// Show which rules the model had when it wrote, in past sessions
+#[derive(clap::Args)]
+#[command(after_help = HELP)]
+pub(crate) struct Args {
+    /// A transcript, the start of a session's id, or `latest` [default: list this repository's]
+    #[arg(value_name = "FILE|ID|latest")]
+    session: Option<PathBuf>,
+    /// Show what this request held, counted from 1
+    #[arg(long, value_name = "N", requires = "session")]
+    turn: Option<usize>,
+    /// The subagent that --turn is of, by the start of its id
+    #[arg(long, value_name = "ID", requires = "turn")]
+    thread: Option<String>,
+    /// Print the instructions' text too
+    #[arg(long, requires = "session")]
+    text: bool,
+    /// Write the session as one self-contained page
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["turn", "summary"])]
+    html: Option<PathBuf>,
+    /// Add up all of this repository's sessions, by rule and by skill
+    #[arg(long, conflicts_with = "session")]
+    summary: bool,
+    /// How many recent sessions to list
+    #[arg(long, value_name = "N", default_value_t = 10, conflicts_with_all = ["session", "summary"])]
+    limit: usize,
+    /// Merge in a log of Claude Code's InstructionsLoaded events
+    #[arg(long, value_name = "FILE")]
+    instructions_log: Option<PathBuf>,
+    /// Remove a session from the ledger, or all that ended before a date
+    #[arg(long, value_name = "ID|DATE", conflicts_with_all = ["session", "summary", "html"])]
+    forget: Option<String>,
+}
+
+/// It shows only on a terminal.
+fn progress(label: &'static str, total: u64) -> Result<ProgressBar> {
+    Ok(ProgressBar::new(total)
+        .with_style(ProgressStyle::with_template("{msg} {bar:40} {percent}%")?)
+        .with_message(label))
+}
+
+pub(super) fn import_waiting(importer: &Importer) -> Result<()> {
+    let waiting = importer.waiting()?;
+    let bar = progress("Importing", waiting.iter().map(|transcript| transcript.size).sum())?;
+    for transcript in &waiting {
+        importer.import(transcript)?;
+        bar.inc(transcript.size);
+    }
+    bar.finish_and_clear();
+    Ok(())
+}
+
+fn by_id(importer: &Importer, start: &str) -> Result<Listed> {
+    let mut found = importer.ledger.sessions()?;
+    let is_whole = found.iter().any(|session| session.id == start);
+    found.retain(
+        |session| if is_whole { session.id == start } else { !start.is_empty() && session.id.starts_with(start) },
+    );
+    match found.as_slice() {
+        [one] => Ok(one.clone()),
+        [] => bail!("`{start}` is no file, and no session's id starts so; `inctx audit` lists them"),
+        many => bail!("the ids of {} sessions start with `{start}`; give more of one", many.len()),
+    }
+}
+
+/// The sessions that the arguments name, and the file that they are to be read from.
+fn chosen(world: &World, importer: &Importer, args: &Args) -> Result<(Vec<Listed>, Option<PathBuf>)> {
+    if let Some(path) =
+        args.session.as_ref().map(|name| world.real(&world.cwd.join(name))).filter(|path| world.exists(path))
+    {
+        let sessions = importer.import_file(&path)?;
+        ensure!(!sessions.is_empty(), "{} holds no session", path.display());
+        return Ok((sessions, Some(path)));
+    }
+    import_waiting(importer)?;
+    let sessions = match args.session.as_deref().map(Path::to_string_lossy).as_deref() {
+        None if args.html.is_none() => importer.sessions()?,
+        None | Some("latest") => {
+            vec![importer.sessions()?.into_iter().next().context("no harness has a session of this repository")?]
+        }
+        Some(start) => vec![by_id(importer, start)?],
+    };
+    Ok((sessions, None))
+}
+
+pub(crate) fn run(global: &Global, args: &Args) -> Result<Answer> {
+    let world = &machine::world(global)?;
+    let importer = Importer::new(world, args.instructions_log.as_deref())?;
+    let is_json = global.format == Format::Json;
+    if let Some(what) = &args.forget {
+        return forget(world, &importer, what, is_json).map(Answer::from);
+    }
+    let (found, file) = chosen(world, &importer, args)?;
+    let auditor = Auditor::new(machine::shared_host(global)?);
+    let audit = |session: &Listed, with_commits| -> Result<Audited> {
+        Ok(auditor.audit(session, importer.ledger.threads(session, file.as_deref())?, with_commits))
+    };
+    if args.summary {
+        let (mut summary, bar) = (Summary::default(), progress("Judging", found.len() as u64)?);
+        for session in bar.wrap_iter(found.iter()) {
+            summary.add(world, &audit(session, false)?);
+        }
+        bar.finish_and_clear();
+        return Ok(if is_json { as_json::summary(world, &summary) } else { sessions::summary(world, &summary) }.into());
+    }
+
+    let is_one = args.turn.is_some() || args.html.is_some() || (args.session.is_some() && found.len() == 1);
+    let count = if is_one {
+        1
+    } else if args.session.is_some() {
+        found.len()
+    } else {
+        args.limit
+    };
+    let audited = found
+        .iter()
+        .take(count)
+        .map(|session| audit(session, args.session.is_some() || is_one))
+        .collect::<Result<Vec<_>>>()?;
+    let output = match (audited.first().filter(|_| is_one), args.turn) {
+        (Some(one), Some(turn)) => {
+            let name = args.thread.as_deref();
+            let thread = one.threads.iter().find(|thread| name.is_none_or(|name| thread.thread.name.starts_with(name)));
+            let thread = thread.with_context(|| format!("this session has no thread `{}`", name.unwrap_or(MAIN)))?;
+            let turns = thread.thread.turns.len();
+            ensure!((1..=turns).contains(&turn), "there is no turn {turn}; this thread has {turns}, counted from 1");
+            return Ok(if is_json {
+                as_json::turn(world, one, thread, turn, args.text)
+            } else {
+                session::turn(one, thread, turn, args.text)
+            }
+            .into());
+        }
+        (one, _) => {
+            if let Some((one, path)) = one.zip(args.html.as_ref()) {
+                let page = html::page(one);
+                inctx_edit::write_file(&world.cwd.join(path), page.as_bytes())
+                    .with_context(|| format!("cannot write {}", path.display()))?;
+            }
+            match one {
+                _ if is_json => as_json::sessions(world, &audited, args.text),
+                Some(one) => session::text(world, one, args.text, args.html.as_deref()),
+                None => sessions::list(world, &audited, found.len()),
+            }
+        }
+    };
+    Ok(Answer { output, has_findings: audited.iter().any(|session| !session.findings.is_empty()) })
+}
+
+fn forget(world: &World, importer: &Importer, what: &str, is_json: bool) -> Result<String> {
+    // An id may be all digits, so a date needs its hyphens.
+    let date = Some(what)
+        .filter(|what| what.len() == 10 && what.matches('-').count() == 2)
+        .and_then(|what| what.parse::<Date>().ok());
+    let before: Option<Timestamp> =
+        date.map(|date| date.to_zoned(TimeZone::UTC).map(|start| start.timestamp())).transpose()?;
+    let sessions = match before {
+        Some(time) => importer.ledger.sessions()?.into_iter().filter(|session| session.ended < time).collect(),
+        None => vec![by_id(importer, what)?],
+    };
+    // A date in the future must not keep out sessions that have yet to happen.
+    importer.ledger.forget(&sessions, before.map(|time| time.min(Timestamp::now())))?;
+    let ids: Vec<_> = sessions.iter().map(|session| &session.id).collect();
+    Ok(if is_json { json::document(world, json!({"forgotten": ids})) } else { sessions::forgotten(ids.len()) })
+}

@@ -1,0 +1,219 @@
+//! One session: what entered and left, what one request held, and the findings.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use inctx_audit::origin::Origin;
+use inctx_audit::{Audited, AuditedThread, Finding, Held, Standing, Written};
+use inctx_core::internal::{World, tokens};
+use inctx_core::{Evidence, Source};
+use inctx_harness::transcript::MAIN;
+
+use super::{details, label, standing, when};
+use crate::render::page::{BAD, DIM, GOOD, PLAIN, Page, STRONG, WARN, padded};
+use crate::render::{notes, words};
+
+fn write_title(page: &mut Page, session: &Audited) {
+    let (listed, version) =
+        (&session.session, session.version().map(|version| format!(" {version}")).unwrap_or_default());
+    page.line(&[(&format!("{}{version}, session {}", listed.harness, listed.id), STRONG)]);
+    let turns = words::count(session.turns(), "turn", "turns");
+    page.paragraph(0, &format!("{turns} in {}, until {} UTC", listed.folder.display(), when(listed.ended)), DIM);
+}
+
+fn write_notes(page: &mut Page, session: &Audited) {
+    page.blank();
+    session.notes.iter().for_each(|note| page.labelled(&[("note  ", WARN)], note, PLAIN));
+    page.blank();
+}
+
+/// A line for each, but one for all the skills that are only listed.
+fn write_pieces(
+    page: &mut Page,
+    session: &Audited,
+    margin: &mut String,
+    sign: &str,
+    pieces: &[&Held],
+    with_text: bool,
+) {
+    let style = if sign == "- " { WARN } else { GOOD };
+    let (entries, others): (Vec<&Held>, Vec<_>) =
+        pieces.iter().partition(|held| held.load.source == Source::SkillEntry && !with_text);
+    let mut line = |page: &mut Page, text: &str| {
+        page.labelled(&[(&padded(&std::mem::take(margin), 11), DIM), (sign, style)], text, PLAIN)
+    };
+    for held in others {
+        line(
+            page,
+            &if sign == "- " {
+                label(session, held)
+            } else {
+                format!("{}  ({})", label(session, held), details(session, held))
+            },
+        );
+        if with_text && sign != "- " {
+            page.quote(held.text());
+            page.blank();
+        }
+    }
+    let names: Vec<_> = entries.iter().filter_map(|held| held.load.name.clone()).collect();
+    if let Some(first) = entries.first() {
+        let evidence = if first.evidence == Evidence::Observed { "" } else { "  (predicted)" };
+        line(
+            page,
+            &format!(
+                "{} listed: {}{evidence}",
+                words::count(entries.len(), "skill", "skills"),
+                words::some_of(&names, 3)
+            ),
+        );
+    }
+}
+
+fn lacked(session: &Audited, write: &Written) -> String {
+    let lacked = write.rules.iter().filter(|(_, standing)| matches!(standing, Standing::Lacked(_)));
+    let names: Vec<_> = lacked.map(|(path, _)| session.show(path)).collect();
+    if names.is_empty() { String::new() } else { format!(", without {}", words::some_of(&names, 2)) }
+}
+
+fn write_thread(
+    page: &mut Page,
+    session: &Audited,
+    AuditedThread { thread, held, writes }: &AuditedThread,
+    with_text: bool,
+) {
+    page.blank();
+    if thread.name != MAIN {
+        let kind = thread.kind.as_ref().map(|kind| format!(" ({kind})")).unwrap_or_default();
+        page.line(&[(&format!("subagent {}{kind}", thread.name), STRONG)]);
+    }
+    for turn in 1..=thread.turns.len() {
+        let mut margin = format!("turn {turn}");
+        for (_, event) in [(&thread.compactions, "compacted"), (&thread.resumes, "resumed")]
+            .iter()
+            .filter(|(turns, _)| turns.contains(&turn))
+        {
+            page.line(&[(&padded(&std::mem::take(&mut margin), 11), DIM), (event, STRONG)]);
+        }
+        let left: Vec<_> = held.iter().filter(|held| held.load.last_turn == Some(turn - 1)).collect();
+        let entered: Vec<_> = held.iter().filter(|held| held.load.first_turn == turn).collect();
+        // What is sent again at once, as it was, is no news.
+        let is_in = |others: &[&Held], one: &Held| {
+            others.iter().any(|other| (&other.real, other.text()) == (&one.real, one.text()))
+        };
+        for (sign, these, others) in [("- ", &left, &entered), ("+ ", &entered, &left)] {
+            let changed: Vec<_> = these.iter().copied().filter(|one| !is_in(others, one)).collect();
+            write_pieces(page, session, &mut margin, sign, &changed, with_text);
+        }
+        for write in writes.iter().filter(|write| write.turn == turn) {
+            let without = lacked(session, write);
+            let text = format!("wrote {}{without}", session.show(&write.file));
+            page.labelled(
+                &[(&padded(&std::mem::take(&mut margin), 11), DIM)],
+                &text,
+                if without.is_empty() { PLAIN } else { BAD },
+            );
+        }
+    }
+}
+
+/// The writes that one fault affected stand together.
+fn write_findings(page: &mut Page, session: &Audited) -> usize {
+    let mut groups: BTreeMap<_, Vec<&Finding>> = BTreeMap::new();
+    session.findings.iter().for_each(|finding| groups.entry((finding.kind, &finding.path)).or_default().push(finding));
+    for ((kind, path), findings) in &groups {
+        let write = |finding: &&Finding| {
+            let thread =
+                if finding.thread == MAIN { String::new() } else { format!(" of subagent {:.8}", finding.thread) };
+            format!("{} in turn {}{thread}", session.show(&finding.file), finding.turn)
+        };
+        page.blank();
+        page.line(&[(&format!("{} ", words::name_of(kind)), BAD), (&session.show(path), STRONG)]);
+        page.paragraph(2, &findings[0].message, PLAIN);
+        page.labelled(
+            &[("  wrote: ", DIM)],
+            &words::some_of(&findings.iter().map(write).collect::<Vec<_>>(), 3),
+            PLAIN,
+        );
+        page.labelled(&[("  fix:   ", DIM)], &findings[0].fix, PLAIN);
+    }
+    groups.len()
+}
+
+pub(crate) fn text(world: &World, session: &Audited, with_text: bool, page_file: Option<&Path>) -> String {
+    let mut page = Page::default();
+    write_title(&mut page, session);
+    session
+        .threads
+        .iter()
+        .filter(|_| page_file.is_none())
+        .for_each(|thread| write_thread(&mut page, session, thread, with_text));
+    let count = write_findings(&mut page, session);
+    write_notes(&mut page, session);
+    notes::write(&mut page, world);
+    page.blank();
+    let writes = words::count(session.threads.iter().map(|thread| thread.writes.len()).sum(), "write", "writes");
+    let next = page_file
+        .map_or("`--turn N --text` shows what a request held.".into(), |path| format!("Wrote {}.", path.display()));
+    let found = if session.root.is_some() {
+        format!("{} in {writes}.", words::count(count, "finding", "findings"))
+    } else {
+        format!("{writes}, not judged.")
+    };
+    page.paragraph(0, &format!("{found} {next}"), if count == 0 { GOOD } else { STRONG });
+    page.finish()
+}
+
+pub(crate) fn turn(session: &Audited, thread: &AuditedThread, turn: usize, with_text: bool) -> String {
+    let mut page = Page::default();
+    write_title(&mut page, session);
+    let pieces: Vec<_> = thread.held.iter().filter(|held| held.load.is_in(turn)).collect();
+    page.blank();
+    write_pieces(&mut page, session, &mut format!("turn {turn}"), "", &pieces, with_text);
+    write_notes(&mut page, session);
+    let total = words::number(pieces.iter().map(|held| tokens(held.text())).sum());
+    page.paragraph(0, &format!("Request {turn} held about {total} tokens of instructions."), STRONG);
+    page.finish()
+}
+
+/// `place` is the file and line as the user gave them.
+pub(crate) fn origin(place: &str, origin: Option<&Origin>) -> String {
+    let mut page = Page::default();
+    let Some(Origin { session, thread, write }) = origin else {
+        let text = format!(
+            "No session on this machine is recorded as writing {place}. A person or a program may have written it, or changed it since."
+        );
+        page.paragraph(0, &text, PLAIN);
+        return page.finish();
+    };
+    let (name, write) = (&session.threads[*thread].thread.name, &session.threads[*thread].writes[*write]);
+    let (of_thread, flag) =
+        if name == MAIN { Default::default() } else { (format!(" of subagent {name}"), format!(" --thread {name}")) };
+    page.paragraph(
+        0,
+        &format!("{place} was written in turn {}{of_thread}, at {} UTC.", write.turn, when(write.time)),
+        STRONG,
+    );
+    write_title(&mut page, session);
+    page.blank();
+    for (path, state) in &write.rules {
+        let style = if matches!(state, Standing::Held(_)) { GOOD } else { WARN };
+        page.labelled(&[(&padded(&standing(*state), 17), style)], &session.show(path), PLAIN);
+    }
+    if write.rules.is_empty() {
+        page.paragraph(0, "No rule covered the file then.", PLAIN);
+    }
+    for finding in session
+        .findings
+        .iter()
+        .filter(|finding| (&finding.thread, &finding.file) == (name, &write.file) && finding.turn == write.turn)
+    {
+        page.blank();
+        page.line(&[(&format!("{} ", words::name_of(finding.kind)), BAD), (&session.show(&finding.path), STRONG)]);
+        page.paragraph(2, &finding.message, PLAIN);
+        page.labelled(&[("  fix: ", DIM)], &finding.fix, PLAIN);
+    }
+    write_notes(&mut page, session);
+    page.line(&[(&format!("inctx audit {} --turn {}{flag} --text", session.session.id, write.turn), DIM)]);
+    page.finish()
+}
