@@ -9,8 +9,6 @@ use inctx_harness::transcript::MAIN;
 use inctx_store::Listed;
 use indicatif::{ProgressBar, ProgressStyle};
 use jiff::Timestamp;
-use jiff::civil::Date;
-use jiff::tz::TimeZone;
 use serde_json::json;
 
 use crate::render::audit::{html, json as as_json, session, sessions};
@@ -177,12 +175,7 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<Answer> {
 }
 
 fn forget(world: &World, importer: &Importer, what: &str, is_json: bool) -> Result<String> {
-    // An id may be all digits, so a date needs its hyphens.
-    let date = Some(what)
-        .filter(|what| what.len() == 10 && what.matches('-').count() == 2)
-        .and_then(|what| what.parse::<Date>().ok());
-    let before: Option<Timestamp> =
-        date.map(|date| date.to_zoned(TimeZone::UTC).map(|start| start.timestamp())).transpose()?;
+    let before = format!("{what}T00:00:00Z").parse::<Timestamp>().ok();
     let sessions = match before {
         Some(time) => importer.ledger.sessions()?.into_iter().filter(|session| session.ended < time).collect(),
         None => vec![by_id(importer, what)?],
