@@ -59,11 +59,8 @@ pub(crate) struct Attribution<'a> {
 
 impl Attribution<'_> {
     pub(crate) fn of(&self, loads: Vec<Load>) -> Vec<Held> {
-        let mut held = self.unrecorded();
-        let is_recorded = |one: &Held| {
-            loads.iter().any(|load| load.lasts && load.source == one.load.source && load.path == one.load.path)
-        };
-        held.retain(|one| !is_recorded(one));
+        let mut held =
+            self.unrecorded(&loads.iter().filter(|load| load.lasts).filter_map(|load| load.path.as_deref()).collect());
         let mut moment: Option<(Moment, Pieces)> = None;
         for batch in loads.chunk_by(|one, other| one.first_turn == other.first_turn) {
             let time = batch[0].time;
@@ -86,15 +83,16 @@ impl Attribution<'_> {
         (then, candidates)
     }
 
-    fn unrecorded(&self) -> Vec<Held> {
+    fn unrecorded(&self, recorded: &HashSet<&Path>) -> Vec<Held> {
         let (thread, records) = (self.thread, self.thread.records);
         let time = thread.turns.first().map_or(thread.started, |turn| turn.time);
         let is_unrecorded = |piece: &&Arc<Piece>| match piece.source {
             Source::SkillEntry => !records.skill_entries,
-            // Gemini CLI's transcript has a project's files, and not the user's.
+            // Some transcripts have a project's files, and not the user's.
             Source::File | Source::Note | Source::Setting => {
                 let is_personal = piece.path().is_none_or(|path| !path.starts_with(&self.site.root));
-                !records.start_files || (is_personal && records.lacks_personal_files)
+                let is_recorded = piece.path().is_some_and(|path| recorded.contains(path));
+                (!records.start_files || (is_personal && records.lacks_personal_files)) && !is_recorded
             }
             _ => false,
         };
@@ -148,11 +146,15 @@ impl Attribution<'_> {
         if load.path.is_none() && matches!(load.source, Source::SkillEntry | Source::SkillBody) {
             load.path = candidates.iter().find(is_named).and_then(|piece| piece.path()).map(Path::to_owned);
         }
+        // Copilot CLI names some attached files from the working folder, and others from the root.
+        let from_folder =
+            load.path.as_ref().and_then(|path| Some(self.site.folder.join(path.strip_prefix(&self.site.root).ok()?)));
+        if load.text.is_none() && !load.path.as_ref().is_some_and(|path| world.is_file(path)) {
+            load.path = from_folder.filter(|path| world.is_file(path)).or(load.path);
+        }
         let file = load.path.as_ref().filter(|path| world.is_file(path)).and_then(|path| world.read(path));
         let mut evidence = Evidence::Observed;
-        if let Some(file) =
-            file.as_ref().filter(|file| load.text.is_none() && world.inside(&self.site.root, &file.path))
-        {
+        if let Some(file) = file.as_ref().filter(|file| load.text.is_none() && is_instruction(world, &file.path)) {
             (load.text, evidence) = (Some(redacted(&file.text).into_owned()), Evidence::Predicted);
         }
         let mut held = Held::new(load, evidence);

@@ -63,7 +63,14 @@ impl Auditor {
         let site = threads.first().and_then(|main| self.site(main));
         let notes: BTreeSet<_> = threads.iter().flat_map(|thread| thread.notes.clone()).collect();
         let (root, notes) = (site.as_ref().map(|site| site.root.clone()), notes.into_iter().collect());
-        let mut audited = Audited { session: session.clone(), root, threads: Vec::new(), findings: Vec::new(), notes };
+        let mut audited = Audited {
+            session: session.clone(),
+            root,
+            home: self.host.home().into(),
+            threads: Vec::new(),
+            findings: Vec::new(),
+            notes,
+        };
         // A subagent that was given no instructions has no row that shows them to be recorded.
         let records = threads.iter().find(|thread| thread.name == MAIN).map(|main| main.records).unwrap_or_default();
         for mut thread in threads {

@@ -1,8 +1,8 @@
 //! What an audit of one session finds.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use inctx_core::internal::{plain_line, secrets};
+use inctx_core::internal::{paths, plain_line, secrets};
 use inctx_core::{Evidence, Source};
 use inctx_harness::transcript::{Load, Thread};
 use inctx_store::Listed;
@@ -13,6 +13,7 @@ pub struct Audited {
     pub session: Listed,
     /// The repository's root as the session knew it. None if it is not on this machine.
     pub root: Option<PathBuf>,
+    pub(crate) home: PathBuf,
     /// The session's own comes first.
     pub threads: Vec<AuditedThread>,
     pub findings: Vec<Finding>,
@@ -118,8 +119,11 @@ impl Audited {
         self.threads.first()?.thread.version.as_deref()
     }
 
-    /// A path from the repository's root, or else from the session's folder.
-    pub fn show(&self, path: &std::path::Path) -> String {
-        path.strip_prefix(self.root.as_ref().unwrap_or(&self.session.folder)).unwrap_or(path).display().to_string()
+    /// A path from the repository's root, or else from the session's folder or the home folder.
+    pub fn show(&self, path: &Path) -> String {
+        let inside = paths::relative(self.root.as_ref().unwrap_or(&self.session.folder), path);
+        inside
+            .or_else(|| Some(format!("~/{}", paths::relative(&self.home, path)?)))
+            .unwrap_or_else(|| path.display().to_string())
     }
 }

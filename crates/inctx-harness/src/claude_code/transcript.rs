@@ -8,7 +8,7 @@ use inctx_core::{Reason, Source};
 use super::bridges::home;
 use super::hook::tool;
 use crate::registry::numbers;
-use crate::transcript::text::{self, hook_loads, listed};
+use crate::transcript::text::{self, any_hooks_loads, listed};
 use crate::transcript::{Format, Load, Reader, Recorder, Recorders, Row, Storage, files_under, opens_with};
 
 pub(super) static FORMAT: Format = Format {
@@ -30,6 +30,8 @@ pub(super) static FORMAT: Format = Format {
 const BOOKKEEPING: &str = "summary progress queue-operation last-prompt file-history-snapshot permission-mode mode \
     custom-title ai-title agent-name agent-color agent-setting pr-link tag worktree-state bridge-session call-started \
     tools-used atis-latch cost-state api-request api-request-route api-request-blob api-request-shape";
+const BUILT_IN_AGENTS: [&str; 6] =
+    ["claude", "claude-code-guide", "Explore", "general-purpose", "Plan", "statusline-setup"];
 const SKILL_BODY: &str = "Base directory for this skill: ";
 
 #[derive(Default)]
@@ -111,7 +113,7 @@ impl Rows {
 }
 
 fn skill_body(text: &str) -> Option<Load> {
-    let (folder, body) = text.strip_prefix(SKILL_BODY)?.split_once('\n')?;
+    let (folder, body) = text.split_once(SKILL_BODY)?.1.split_once('\n')?;
     Some(Load::body(paths::name(Path::new(folder)), Some(Path::new(folder).join("SKILL.md")), body))
 }
 
@@ -171,10 +173,15 @@ fn add_attachment(row: &Row, recorder: &mut Recorder) {
             let parts = attachment.get::<Vec<String>>("content").unwrap_or_else(|| vec![attachment.text("content")]);
             for text in parts {
                 let nested = text.strip_prefix("Contents of ").and_then(|rest| rest.split_once(":\n"));
-                let own = nested
-                    .map_or_else(|| hook_loads(&text), |(path, text)| vec![Load::file(Reason::Nested, path, text)]);
-                recorder.load_all(if own.is_empty() { vec![Load::nameless(Reason::Hook, &text)] } else { own });
+                recorder.load_all(nested.map_or_else(
+                    || any_hooks_loads(&text),
+                    |(path, text)| vec![Load::file(Reason::Nested, path, text)],
+                ));
             }
+        }
+        // Only these events' plain output reaches the model.
+        "hook_success" if matches!(attachment.word("hookEvent"), "SessionStart" | "UserPromptSubmit") => {
+            recorder.load_all(any_hooks_loads(&attachment.text("content")));
         }
         "skill_listing" => {
             recorder.thread.records.skill_entries = true;
@@ -183,10 +190,10 @@ fn add_attachment(row: &Row, recorder: &mut Recorder) {
             recorder.load_all(entries.iter().map(|(name, about)| Load { reason, ..Load::entry(name, about, None) }));
         }
         "agent_listing_delta" => {
-            let built_in: Vec<String> = attachment.get("builtInTypes").unwrap_or_default();
-            let own = listed(&attachment.content("addedLines"))
-                .into_iter()
-                .filter(|(name, _)| attachment.has("builtInTypes") && !built_in.contains(name));
+            let built_in: Vec<String> =
+                attachment.get("builtInTypes").unwrap_or_else(|| BUILT_IN_AGENTS.map(String::from).into());
+            let own =
+                listed(&attachment.content("addedLines")).into_iter().filter(|(name, _)| !built_in.contains(name));
             recorder.load_all(
                 own.map(|(name, about)| Load { source: Source::AgentEntry, ..Load::entry(&name, &about, None) }),
             );

@@ -7,7 +7,7 @@ use inctx_core::{Reason, Source};
 
 use super::home;
 use super::hook::tool;
-use crate::transcript::text::{first_between, tagged_entries, unescaped};
+use crate::transcript::text::{any_hooks_loads, first_between, tagged_entries};
 use crate::transcript::{Format, Load, Reader, Recorder, Recorders, Records, Row, Storage, files_under};
 
 pub(super) static FORMAT: Format = Format {
@@ -47,9 +47,11 @@ fn resident(text: &str) -> Vec<Load> {
             .into_iter()
             .flat_map(|own| own.split("</imported_custom_instruction>"))
             .map(|own| Load::nameless(Reason::Start, own));
-        let imported = stretches.filter_map(|import| import.split_once("\">")).flat_map(|(path, rest)| {
+        let imported = stretches.filter_map(|import| import.split_once('>')).flat_map(|(tag, rest)| {
             let mut after = rest.split("</imported_custom_instruction>");
-            let own = Load::file(Reason::Import, path, after.next().unwrap_or_default());
+            // A tag that closes itself stands for an import that was skipped.
+            let text = if tag.ends_with('/') { "" } else { after.next().unwrap_or_default() };
+            let own = Load::file(Reason::Import, tag.trim_end_matches('"'), text);
             [own].into_iter().chain(after.map(|rest| Load::nameless(Reason::Start, rest)))
         });
         first.chain(imported).collect::<Vec<_>>()
@@ -105,10 +107,7 @@ impl Reader for Rows {
                 recorder.result(data.word("toolCallId"), data.is("success"), || data.row("result").text("content"));
                 recorder.find_hook_text(data.raw("error"), || data.row("error").text("message"));
             }
-            "hook.end" => {
-                let text = data.row("output").text("additionalContext");
-                recorder.find_hook_text(&text, || unescaped(&text));
-            }
+            "hook.end" => recorder.load_all(any_hooks_loads(&data.row("output").text("additionalContext"))),
             "system.notification" if data.row("kind").word("type") == "instruction_discovered" => {
                 let (found, name) = (data.row("kind"), data.row("kind").text("sourcePath"));
                 let reason = if name.ends_with(".instructions.md") || name.contains(".claude/rules/") {

@@ -9,7 +9,7 @@ use inctx_core::internal::paths;
 use super::bridges::home;
 use super::hook::tool;
 use crate::hook::all_text;
-use crate::transcript::text::{between, first_between, unescaped};
+use crate::transcript::text::{any_hooks_loads, between, first_between, unescaped};
 use crate::transcript::{Format, Load, Reader, Recorder, Recorders, Records, Row, Storage, files_under};
 
 pub(super) static FORMAT: Format = Format {
@@ -107,6 +107,11 @@ impl Reader for Rows {
     }
 }
 
+fn add_hook_text(text: &str, recorder: &mut Recorder) {
+    recorder
+        .load_all(between(text, "<hook_context>", "</hook_context>").flat_map(|own| any_hooks_loads(&unescaped(own))));
+}
+
 fn add_prompt(text: &str, recorder: &mut Recorder) {
     if text.contains("<session_context>") || text.contains("<loaded_context>") {
         let thread = &mut recorder.thread;
@@ -120,7 +125,7 @@ fn add_prompt(text: &str, recorder: &mut Recorder) {
     } else if text.trim_start().starts_with("<state_snapshot>") {
         recorder.compact(usize::MAX);
     }
-    recorder.find_hook_text(text, || unescaped(&text.replace("</hook_context>", "\n\n")));
+    add_hook_text(text, recorder);
 }
 
 impl Rows {
@@ -142,7 +147,11 @@ impl Rows {
                 let name = arguments["name"].as_str().unwrap_or_default();
                 recorder.load(Load::body(name, None, first_between(own, "<instructions>", "</instructions>")));
             }
-            recorder.find_hook_text(&output, || unescaped(&output));
+            if call.word("status") == "success" {
+                add_hook_text(&output, recorder)
+            } else {
+                recorder.find_hook_text(&output, || output.clone())
+            }
         }
     }
 }

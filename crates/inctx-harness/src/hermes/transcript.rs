@@ -55,8 +55,12 @@ fn add_prompt(prompt: &str, recorder: &mut Recorder) {
         recorder.load(load.lasting());
     }
     let is_recorded = !prompt.is_empty();
-    recorder.thread.records =
-        Records { start_files: is_recorded, attached_files: true, skill_entries: is_recorded, ..Records::default() };
+    recorder.thread.records = Records {
+        start_files: is_recorded,
+        attached_files: true,
+        skill_entries: is_recorded,
+        lacks_personal_files: true,
+    };
 }
 
 fn read(database: &Connection, id: &str, threads: &mut Recorders) -> rusqlite::Result<()> {

@@ -66,6 +66,11 @@ pub(crate) fn hook_loads(text: &str) -> Vec<Load> {
     entries.chain(text.split(HOOK_MARKS[0]).skip(1).filter_map(file)).collect()
 }
 
+/// The same for a text that is known to come from a hook, which may be another program's.
+pub(crate) fn any_hooks_loads(text: &str) -> Vec<Load> {
+    Some(hook_loads(text)).filter(|loads| !loads.is_empty()).unwrap_or_else(|| vec![Load::nameless(Reason::Hook, text)])
+}
+
 /// What a tool showed of the file at `path`, without the numbers that it puts before the lines.
 pub(crate) fn read(path: PathBuf, shown: &str) -> Load {
     static NUMBER: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"(?m)^ *[0-9]+(?:\t|→|\||: |:$)").ok());
