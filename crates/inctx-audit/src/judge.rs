@@ -27,7 +27,29 @@ impl Auditor {
         Self { host, histories: RefCell::default() }
     }
 
-    /// The session's own folder or, for one that ran elsewhere, the working folder's repository if it has that name.
+    fn history(&self, checkout: &Path) -> Option<Arc<History>> {
+        self.histories
+            .borrow_mut()
+            .entry(checkout.into())
+            .or_insert_with(|| History::open(checkout).map(Arc::new))
+            .clone()
+    }
+
+    /// For a session that ran elsewhere, its name for the root of `checkout`: a folder that is called the same or, if
+    /// the session's commit is there, the one from which its folder has a counterpart.
+    fn root_elsewhere(&self, here: &World, checkout: &Path, thread: &Thread) -> Option<PathBuf> {
+        let above = || thread.folder.ancestors().filter(|above| above.is_absolute());
+        let rest = |root: &Path| thread.folder.strip_prefix(root).map(Path::to_owned).unwrap_or_default();
+        let by_commit = || {
+            self.history(checkout)?.commit(thread.revision.as_ref().filter(|name| name.len() == 40)?)?;
+            above().filter(|root| here.is_folder(&checkout.join(rest(root)))).last()
+        };
+        let root = above().find(|root| root.file_name() == checkout.file_name()).or_else(by_commit)?;
+        // A worktree that is gone had files of its own.
+        (!rest(root).iter().any(|part| part.to_string_lossy().ends_with("worktrees"))).then(|| root.to_owned())
+    }
+
+    /// The session's own repository or, for one that ran elsewhere, the working folder's if it is the same.
     fn site(&self, thread: &Thread) -> Option<Site> {
         let (here, folder) = (World::new(self.host.clone()), &thread.folder);
         let (root, checkout) = if folder.is_absolute() && here.is_folder(folder) {
@@ -35,19 +57,9 @@ impl Auditor {
             (root.clone(), root)
         } else {
             let checkout = here.git_root.clone()?;
-            let root =
-                folder.ancestors().find(|above| above.is_absolute() && above.file_name() == checkout.file_name())?;
-            // A worktree that is gone had files of its own.
-            (!folder.strip_prefix(root).ok()?.iter().any(|part| part.to_string_lossy().ends_with("worktrees")))
-                .then_some(())?;
-            (root.to_owned(), checkout)
+            (self.root_elsewhere(&here, &checkout, thread)?, checkout)
         };
-        let history = self
-            .histories
-            .borrow_mut()
-            .entry(checkout.clone())
-            .or_insert_with(|| History::open(&checkout).map(Arc::new))
-            .clone();
+        let history = self.history(&checkout);
         let commit = |name: &str| history.as_ref()?.commit(name);
         let head = commit("HEAD");
         let tip = thread

@@ -2,6 +2,9 @@
 #![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 
 mod accounts;
+mod audit;
+mod audit_ledger;
+mod audit_page;
 mod bad_input;
 mod check;
 mod commands;
@@ -18,6 +21,7 @@ mod real_harnesses;
 mod recordings;
 mod reference;
 mod sarif;
+mod session;
 mod support;
 mod sync;
 mod sync_properties;

@@ -39,7 +39,7 @@ impl Tree {
         Self::of(Case::parse(&fs::read_to_string(cases_folder().join(format!("{name}.toml"))).unwrap()).unwrap())
     }
 
-    fn of(case: Case) -> Self {
+    pub(crate) fn of(case: Case) -> Self {
         let folder = tempfile::Builder::new().prefix("case-").rand_bytes(8).tempdir().unwrap();
         let root = folder.path().canonicalize().unwrap();
         case.lay_out(&root).unwrap();
@@ -72,8 +72,13 @@ impl Tree {
 
     /// Runs git in `repo/`.
     pub(crate) fn git(&self, arguments: &[&str]) {
+        self.git_at(arguments, None);
+    }
+
+    pub(crate) fn git_at(&self, arguments: &[&str], time: Option<jiff::Timestamp>) {
         let mut git = Command::new("git");
         git.env_clear().env("HOME", self.root.join("home")).env("PATH", std::env::var_os("PATH").unwrap());
+        git.envs(time.map(|time| ("GIT_COMMITTER_DATE", time.to_string())));
         git.args(["-c", "user.name=test", "-c", "user.email=test@example.com"]).args(arguments);
         let output = git.current_dir(self.path("")).output().unwrap();
         assert!(output.status.success(), "{output:?}");
