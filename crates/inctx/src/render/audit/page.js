@@ -71,7 +71,7 @@ function draw(thread, at) {
   // Later marks lie on top, so a fault is not hidden among many writes.
   const writes = thread.writes.toSorted((one, other) => isFaulty(one) - isFaulty(other));
   const children = data.threads.slice(1).filter(() => at === 0).map((child) => {
-    const mark = placed(element("button", "bar v1"), thread, Math.max(child.parent_turn - 1, 0), 1);
+    const mark = placed(element("button", "bar child"), thread, Math.max(child.parent_turn - 1, 0), 1);
     mark.title = mark.ariaLabel = `Subagent ${child.kind ?? child.name}`;
     mark.addEventListener("click", () => child.section?.scrollIntoView());
     return mark;
@@ -119,6 +119,7 @@ function show(thread, turn, write) {
   const held = thread.loads.filter((load) => load.first <= turn && turn <= load.last);
   const entries = held.filter((load) => load.is_entry);
   parts.push(element("h3", "", "What the request held"), ...held.filter((load) => !load.is_entry).map(heldRow));
+  if (!held.length) parts.push(element("p", "dim", "No instructions are recorded."));
   if (entries.length) {
     parts.push(element("details", "", element("summary", "", `${entries.length} listed by name`), ...entries.map(heldRow)));
   }
