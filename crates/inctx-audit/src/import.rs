@@ -2,13 +2,19 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::mpsc;
+use std::thread;
 
 use inctx_core::internal::{World, paths};
 use inctx_harness::confirmed_main_checkout;
-use inctx_harness::transcript::{self, Transcript};
+use inctx_harness::transcript::{self, Thread, Transcript};
 use inctx_store::{Ledger, Listed};
 
 use crate::merge::{self, Loaded};
+
+/// Each may hold a long line, and the one writer keeps up with no more.
+const MAX_READERS: usize = 4;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -66,21 +72,38 @@ impl<'a> Importer<'a> {
         Ok(all.filter(|one| has_changed(one) && one.folder().is_some_and(|folder| self.is_ours(&folder))).collect())
     }
 
-    /// A transcript that cannot be read is noted, and the others go on.
-    pub fn import(&self, transcript: &Transcript) -> Result<(), Error> {
-        match self.put(transcript, false) {
-            Err(Error::Transcript(error)) => self.world.note(&transcript.path, error.told()),
-            other => drop(other?),
-        }
-        Ok(())
+    /// Reads them on several threads. One that cannot be read is noted, and the others go on.
+    pub fn import(&self, transcripts: &[Transcript], on_each: impl Fn(&Transcript)) -> Result<(), Error> {
+        let (next, readers) =
+            (AtomicUsize::new(0), thread::available_parallelism().map_or(1, usize::from).min(MAX_READERS));
+        thread::scope(|scope| {
+            let (sender, results) = mpsc::sync_channel(readers);
+            for sender in vec![sender; readers] {
+                let mut taken = std::iter::from_fn(|| transcripts.get(next.fetch_add(1, Ordering::Relaxed)));
+                scope.spawn(move || {
+                    taken.try_for_each(|transcript| sender.send((transcript, transcript.read()))).is_ok()
+                });
+            }
+            for (transcript, threads) in results {
+                match threads {
+                    Ok(threads) => drop(self.put(transcript, threads, false)?),
+                    Err(error) => self.world.note(&transcript.path, error.told()),
+                }
+                on_each(transcript);
+            }
+            Ok(())
+        })
     }
 
     /// Imports a file that the user names, and returns its sessions, the newest first.
     pub fn import_file(&self, path: &Path) -> Result<Vec<Listed>, Error> {
         let mut ids = BTreeSet::new();
         for transcript in Transcript::named(path)? {
-            for session in self.put(&transcript, true)? {
-                transcript.companions(&session).iter().try_for_each(|other| self.put(other, true).map(drop))?;
+            for session in self.put(&transcript, transcript.read()?, true)? {
+                transcript
+                    .companions(&session)
+                    .iter()
+                    .try_for_each(|other| self.put(other, other.read()?, true).map(drop))?;
                 ids.insert((transcript.harness.name, session));
             }
         }
@@ -89,8 +112,12 @@ impl<'a> Importer<'a> {
         Ok(self.ledger.sessions()?.into_iter().filter(is_in_file).collect())
     }
 
-    fn put(&self, transcript: &Transcript, is_asking: bool) -> Result<BTreeSet<String>, Error> {
-        let mut threads = transcript.read()?;
+    fn put(
+        &self,
+        transcript: &Transcript,
+        mut threads: Vec<Thread>,
+        is_asking: bool,
+    ) -> Result<BTreeSet<String>, Error> {
         for thread in &mut threads {
             merge::journal(self.world, thread);
             merge::log(&self.log, thread);

@@ -69,10 +69,7 @@ fn progress(label: &'static str, total: u64) -> Result<ProgressBar> {
 pub(super) fn import_waiting(importer: &Importer) -> Result<()> {
     let waiting = importer.waiting()?;
     let bar = progress("Importing", waiting.iter().map(|transcript| transcript.size).sum())?;
-    for transcript in &waiting {
-        importer.import(transcript)?;
-        bar.inc(transcript.size);
-    }
+    importer.import(&waiting, |transcript| bar.inc(transcript.size))?;
     bar.finish_and_clear();
     Ok(())
 }
