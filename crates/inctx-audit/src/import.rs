@@ -34,6 +34,10 @@ pub struct Importer<'a> {
     roots: Vec<PathBuf>,
 }
 
+pub fn ledger_path(world: &World) -> PathBuf {
+    inctx_hook::data_folder(world).join("ledger.sqlite")
+}
+
 impl<'a> Importer<'a> {
     /// `log` is a file of Claude Code's `InstructionsLoaded` events.
     pub fn new(world: &'a World, log: Option<&Path>) -> Result<Self, Error> {
@@ -49,7 +53,7 @@ impl<'a> Importer<'a> {
         let log = log
             .map(|path| merge::read_log(path).map_err(|source| Error::Log { path: path.into(), source }))
             .transpose()?;
-        let ledger = Ledger::open(&inctx_hook::data_folder(world).join("ledger.sqlite"))?;
+        let ledger = Ledger::open(&ledger_path(world))?;
         Ok(Self { world, ledger, log: log.unwrap_or_default(), roots })
     }
 

@@ -123,7 +123,7 @@ impl Auditor {
         Attribution::keep_instructions(&here, &mut held, &due);
         // The start of a hash served to find the version, and is not one.
         held.iter_mut().for_each(|one| one.load.sha256 = one.load.sha256.take().filter(|hash| hash.len() == 64));
-        audited.threads.push(AuditedThread { thread, held, writes });
+        audited.threads.push(AuditedThread { misses: crate::cache::misses(&thread, &held), thread, held, writes });
     }
 }
 

@@ -11,6 +11,7 @@ mod report;
 mod standing;
 mod writes;
 
+pub mod cache;
 pub mod import;
 pub mod origin;
 pub mod summary;

@@ -9,6 +9,8 @@ use inctx_store::Listed;
 use jiff::Timestamp;
 use serde::Serialize;
 
+use crate::cache::{Cause, Miss};
+
 pub struct Audited {
     pub session: Listed,
     /// The repository's root as the session knew it. None if it is not on this machine.
@@ -25,6 +27,7 @@ pub struct AuditedThread {
     pub thread: Thread,
     pub held: Vec<Held>,
     pub writes: Vec<Written>,
+    pub misses: Vec<Miss>,
 }
 
 /// A load, and what the repository adds to it.
@@ -113,6 +116,15 @@ impl Held {
 impl Audited {
     pub fn turns(&self) -> usize {
         self.threads.first().map_or(0, |main| main.thread.turns.len())
+    }
+
+    pub fn cache_breaks(&self) -> impl Iterator<Item = (&Thread, &Miss)> {
+        let all = self.threads.iter().flat_map(|one| one.misses.iter().map(|miss| (&one.thread, miss)));
+        all.filter(|(_, miss)| miss.cause == Cause::Break)
+    }
+
+    pub fn has_findings(&self) -> bool {
+        !self.findings.is_empty() || self.cache_breaks().next().is_some()
     }
 
     pub fn version(&self) -> Option<&str> {

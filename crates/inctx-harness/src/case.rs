@@ -89,12 +89,12 @@ impl Case {
 }
 
 #[cfg(unix)]
-fn link(target: &str, path: &Path) -> io::Result<()> {
+pub fn link(target: &str, path: &Path) -> io::Result<()> {
     std::os::unix::fs::symlink(target, path)
 }
 
 #[cfg(windows)]
-fn link(target: &str, path: &Path) -> io::Result<()> {
+pub fn link(target: &str, path: &Path) -> io::Result<()> {
     use std::os::windows::fs::{symlink_dir, symlink_file};
     if path.with_file_name(target).is_dir() { symlink_dir(target, path) } else { symlink_file(target, path) }
 }

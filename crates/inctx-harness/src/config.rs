@@ -8,8 +8,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::Selected;
-pub use crate::common::settings::Format;
 use crate::common::settings::Layer;
+pub use crate::common::settings::{Format, parse};
 
 pub const FILE_NAME: &str = "inctx.toml";
 

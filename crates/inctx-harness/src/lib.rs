@@ -23,6 +23,7 @@ pub mod case;
 pub mod config;
 pub mod hook;
 pub mod inventory;
+pub mod launch;
 pub mod prediction;
 pub mod survey;
 pub mod team;
@@ -30,4 +31,4 @@ pub mod trace;
 pub mod transcript;
 
 pub use common::git::confirmed_main_checkout;
-pub use registry::{HARNESSES, Harness, Selected, UnknownHarness};
+pub use registry::{HARNESSES, Harness, REFERENCE, Selected, UnknownHarness};

@@ -8,6 +8,7 @@ use inctx_core::internal::{Model, Reference, World};
 
 use crate::bridge::Bridges;
 use crate::hook::Dialect;
+use crate::launch::Launcher;
 use crate::transcript::Format;
 use crate::unread::Role;
 
@@ -28,13 +29,14 @@ pub struct Harness {
     /// None where no hook was tested.
     pub hook: Option<&'static Dialect>,
     pub transcripts: Option<&'static Format>,
+    pub launcher: Option<&'static Launcher>,
     /// How to get a kind of file to the model when the harness does not read it.
     pub(crate) advice: fn(Role) -> Option<&'static str>,
     /// The kinds of file that nothing in a repository can get to it with their scope kept.
     pub(crate) beyond_reach: &'static [Role],
 }
 
-static REFERENCE: Harness = Harness {
+pub static REFERENCE: Harness = Harness {
     name: "reference",
     title: "The reference",
     versions: &[],
@@ -45,6 +47,7 @@ static REFERENCE: Harness = Harness {
     bridges: Bridges::NONE,
     hook: None,
     transcripts: None,
+    launcher: None,
     advice: |_| None,
     beyond_reach: &[],
 };

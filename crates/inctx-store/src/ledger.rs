@@ -84,16 +84,22 @@ impl Ledger {
 
     /// Replaces what it has of a transcript. A forgotten session stays so, unless the user `is_asking` for this one.
     pub fn put(&self, transcript: &Transcript, threads: &[Thread], is_asking: bool) -> Result<(), Error> {
+        self.replace([&transcript.path.to_string_lossy(), &transcript.key, &transcript.stamp], threads, is_asking)
+    }
+
+    /// Replaces what it has of a thread whose requests were recorded. Its source has no path.
+    pub fn put_recorded(&self, thread: &Thread) -> Result<(), Error> {
+        let key = format!("{} {}", thread.session, thread.name);
+        self.replace(["", &key, ""], std::slice::from_ref(thread), false)
+    }
+
+    fn replace(&self, [path, key, stamp]: [&str; 3], threads: &[Thread], is_asking: bool) -> Result<(), Error> {
         const IS_FORGOTTEN: &str = "SELECT EXISTS (SELECT 1 FROM forgotten_sessions WHERE session = ?1)
             OR EXISTS (SELECT 1 FROM forgotten_times WHERE before > ?2)";
         let prepared: Vec<_> = threads.iter().map(rows::Prepared::new).collect();
         self.at_once(TransactionBehavior::Immediate, |database| {
-            let (path, key) = (transcript.path.to_string_lossy(), &transcript.key);
             database.execute("DELETE FROM sources WHERE path = ? AND key = ?", params![path, key])?;
-            database.execute(
-                "INSERT INTO sources (path, key, stamp) VALUES (?, ?, ?)",
-                params![path, key, transcript.stamp],
-            )?;
+            database.execute("INSERT INTO sources (path, key, stamp) VALUES (?, ?, ?)", params![path, key, stamp])?;
             let source = database.last_insert_rowid();
             for (thread, prepared) in threads.iter().zip(prepared) {
                 if is_asking
@@ -132,10 +138,11 @@ impl Ledger {
         self.with(|database| database.prepare(NAMING)?.query_map([text], |row| row.get(0))?.collect())
     }
 
-    /// A session's threads, its own first. Of several copies of one it takes that in `file`, or else the longest.
+    /// A session's threads, its own first. Of several copies of one it takes that in `file`, or else the longest,
+    /// and then the recorded one.
     pub fn threads(&self, session: &Listed, file: Option<&Path>) -> Result<Vec<Thread>, Error> {
         const COPIES: &str = "SELECT name, threads.id FROM threads JOIN sources ON sources.id = source
-            WHERE session = ? AND harness = ? ORDER BY name, path IS ? DESC, turns DESC";
+            WHERE session = ? AND harness = ? ORDER BY name, path IS ? DESC, turns DESC, path = '' DESC";
         self.at_once(TransactionBehavior::Deferred, |database| {
             let mut copies = database.prepare_cached(COPIES)?;
             let copies = copies

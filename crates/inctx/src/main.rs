@@ -11,7 +11,7 @@ use std::process::ExitCode;
 use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser, Subcommand, ValueEnum};
 
-use commands::{audit, check, completions, demo, explain, guard, hook, index, init, install, sync, why};
+use commands::{audit, check, completions, demo, explain, guard, hook, index, init, install, probe, record, sync, why};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -59,15 +59,21 @@ enum Format {
     Github,
 }
 
-/// What a command prints, and whether it found something that should fail a run.
+/// What a command prints, and how it exits.
 struct Answer {
     output: String,
-    has_findings: bool,
+    code: u8,
+}
+
+impl Answer {
+    fn new(output: String, has_findings: bool) -> Self {
+        Self { output, code: has_findings.into() }
+    }
 }
 
 impl From<String> for Answer {
     fn from(output: String) -> Self {
-        Self { output, has_findings: false }
+        Self::new(output, false)
     }
 }
 
@@ -83,6 +89,8 @@ enum Command {
     Guard(guard::Args),
     Hook(hook::Args),
     Audit(audit::Args),
+    Probe(probe::Args),
+    Record(record::Args),
     Index(index::Args),
     Init(init::Args),
     Demo(demo::Args),
@@ -103,6 +111,8 @@ fn run(Cli { command, explain, global }: Cli) -> anyhow::Result<Answer> {
         Command::Install(args) => return install::run(&global, &args),
         Command::Uninstall(args) => return install::uninstall(&global, &args),
         Command::Audit(args) => return audit::run(&global, &args),
+        Command::Probe(args) => return probe::run(&global, &args),
+        Command::Record(args) => return record::run(&global, &args).map(|code| Answer { output: String::new(), code }),
         Command::Sync(args) => return sync::run(&global, &args),
         Command::Explain(args) => explain::run(&global, &args),
         Command::Why(args) => why::run(&global, &args),
@@ -135,8 +145,8 @@ fn main() -> ExitCode {
         }
         Err(error) => error.exit(),
     };
-    match run(cli).and_then(|answer| print(&answer.output).map(|()| answer.has_findings)) {
-        Ok(has_findings) => ExitCode::from(u8::from(has_findings)),
+    match run(cli).and_then(|answer| print(&answer.output).map(|()| answer.code)) {
+        Ok(code) => ExitCode::from(code),
         Err(error) => {
             let label = render::page::paint("error:", render::page::BAD);
             writeln!(anstream::stderr(), "{label} {}", render::page::clean(&format!("{error:#}"))).ok();

@@ -4,6 +4,7 @@ mod agents;
 mod bridges;
 mod files;
 mod hook;
+mod launch;
 mod lazy;
 mod memory;
 mod resident;
@@ -40,6 +41,7 @@ pub(crate) static HARNESS: Harness = Harness {
     bridges: bridges::BRIDGES,
     hook: Some(&hook::DIALECT),
     transcripts: Some(&transcript::FORMAT),
+    launcher: Some(&launch::LAUNCHER),
     beyond_reach: &[],
     advice: |role| match role {
         Role::Organisation => Some("Link /etc/claude-code/CLAUDE.md to it."),

@@ -99,9 +99,12 @@ impl Rows {
     fn add_reply(&mut self, message: &Row, recorder: &mut Recorder) {
         if self.reply != message.word("id") || self.reply.is_empty() {
             self.reply = message.text("id");
+            recorder.model(message.word("model"));
             recorder.turn();
         }
         let usage = message.row("usage");
+        recorder.thread.caches_long |=
+            !recorder.thread.caches_long && usage.row("cache_creation").number("ephemeral_1h_input_tokens") > 0;
         let [fresh, read, written, output] =
             ["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens"]
                 .map(|key| usage.number(key));

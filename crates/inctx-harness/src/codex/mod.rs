@@ -4,6 +4,7 @@ mod bridges;
 mod config;
 mod files;
 mod hook;
+mod launch;
 mod skills;
 mod transcript;
 
@@ -32,6 +33,7 @@ pub(crate) static HARNESS: Harness = Harness {
     bridges: bridges::BRIDGES,
     hook: Some(&hook::DIALECT),
     transcripts: Some(&transcript::FORMAT),
+    launcher: Some(&launch::LAUNCHER),
     beyond_reach: &[Role::Nested, Role::Rule],
     advice: |role| match role {
         Role::Organisation => Some("Put its text in `developer_instructions` in /etc/codex/config.toml."),

@@ -71,7 +71,10 @@ impl Reader for Rows {
                 recorder.load_all(kept.into_iter().map(|load| Load { reason: Reason::Compact, ..load }));
                 self.is_replying = false;
             }
-            "turn_context" => recorder.folder = payload.path("cwd"),
+            "turn_context" => {
+                recorder.folder = payload.path("cwd");
+                recorder.model(payload.word("model"));
+            }
             "response_item"
             | "event_msg"
             | "session_meta"
@@ -110,7 +113,9 @@ impl Rows {
             }
             "custom_tool_call" | "function_call" => {
                 self.is_in_script |= item.word("name") == "exec";
-                recorder.call(id, tool(item));
+                let arguments = || serde_json::from_str(&item.text("arguments")).unwrap_or_default();
+                let input = if item.has("input") { item.text("input").into() } else { arguments() };
+                recorder.call(id, tool(item.word("name"), input));
             }
             "custom_tool_call_output" | "function_call_output" => {
                 self.is_in_script = false;
@@ -156,13 +161,10 @@ impl Rows {
     }
 }
 
-fn tool(call: &Row) -> Tool {
-    let arguments = || serde_json::from_str::<Value>(&call.text("arguments")).unwrap_or_default();
-    match call.word("name") {
-        "apply_patch" if call.has("input") => Tool::Patch(call.text("input")),
-        "apply_patch" => Tool::patch(&arguments()),
+pub(super) fn tool(name: &str, mut arguments: Value) -> Tool {
+    match name {
+        "apply_patch" => Tool::patch(&arguments),
         "exec_command" | "shell_command" | "shell" => {
-            let mut arguments = arguments();
             // Old versions give a list, such as `bash -lc SCRIPT` or `apply_patch PATCH`.
             match arguments["command"].as_array().cloned().as_deref() {
                 Some([program, text]) if program == "apply_patch" => return Tool::patch(text),

@@ -44,7 +44,7 @@ impl Layer {
     }
 }
 
-pub(crate) fn parse(text: &str, format: Format) -> Result<Value, String> {
+pub fn parse(text: &str, format: Format) -> Result<Value, String> {
     match format {
         Format::Json => serde_json::from_str(text).map_err(|error| error.to_string()),
         Format::Jsonc => {

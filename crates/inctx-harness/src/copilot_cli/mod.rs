@@ -3,6 +3,7 @@
 pub(crate) mod bridges;
 mod files;
 mod hook;
+mod launch;
 mod rules;
 mod skills;
 mod transcript;
@@ -38,6 +39,7 @@ pub(crate) static HARNESS: Harness = Harness {
     bridges: bridges::BRIDGES,
     hook: Some(&hook::DIALECT),
     transcripts: Some(&transcript::FORMAT),
+    launcher: Some(&launch::LAUNCHER),
     beyond_reach: &[],
     advice: |role| match role {
         Role::Organisation | Role::User | Role::Local => {

@@ -92,6 +92,7 @@ impl Reader for Rows {
             "assistant.turn_start" => self.is_asked = true,
             "session.usage_record" | "assistant.message" => {
                 if std::mem::take(&mut self.is_asked) {
+                    recorder.model(data.row("usage").word("model"));
                     recorder.turn();
                     let usage = data.row("usage");
                     let [input, read, written, output] =

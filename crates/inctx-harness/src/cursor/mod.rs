@@ -34,6 +34,7 @@ pub(crate) static HARNESS: Harness = Harness {
     bridges: bridges::BRIDGES,
     hook: None,
     transcripts: None,
+    launcher: None,
     beyond_reach: &[],
     advice: |role| match role {
         Role::Organisation => Some("Make it a team rule in Cursor's dashboard."),

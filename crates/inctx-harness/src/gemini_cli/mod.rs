@@ -3,6 +3,7 @@
 mod bridges;
 mod files;
 mod hook;
+mod launch;
 mod results;
 mod setup;
 mod skills;
@@ -36,6 +37,7 @@ pub(crate) static HARNESS: Harness = Harness {
     bridges: bridges::BRIDGES,
     hook: Some(&hook::DIALECT),
     transcripts: Some(&transcript::FORMAT),
+    launcher: Some(&launch::LAUNCHER),
     beyond_reach: &[Role::Rule],
     advice: |role| match role {
         Role::Organisation | Role::User => Some("Link ~/.gemini/GEMINI.md to it, or copy its text there."),

@@ -131,6 +131,7 @@ fn add_prompt(text: &str, recorder: &mut Recorder) {
 impl Rows {
     fn add_reply(&mut self, row: &Row, is_new: bool, recorder: &mut Recorder) {
         if is_new {
+            recorder.model(row.word("model"));
             recorder.turn();
             let tokens = row.row("tokens");
             recorder.usage(tokens.number("input"), tokens.number("cached"), 0, tokens.number("output"));

@@ -5,6 +5,7 @@ mod compaction;
 mod files;
 mod filter;
 mod hook;
+mod launch;
 mod skills;
 mod transcript;
 
@@ -38,6 +39,7 @@ pub(crate) static HARNESS: Harness = Harness {
     bridges: bridges::BRIDGES,
     hook: Some(&hook::DIALECT),
     transcripts: Some(&transcript::FORMAT),
+    launcher: Some(&launch::LAUNCHER),
     beyond_reach: &[Role::Nested, Role::Rule, Role::Skill],
     advice: |role| match role {
         Role::Organisation | Role::User | Role::Local => Some("Copy its text into ~/.hermes/SOUL.md."),

@@ -47,6 +47,20 @@ fn with_path(input: &Value, tool: impl FnOnce(String) -> Tool) -> Tool {
 }
 
 impl Tool {
+    /// By the words that tools' names usually have. An editor tool names its action in `command`.
+    pub fn guessed(name: &str, input: &Value) -> Self {
+        let name = input["command"].as_str().filter(|_| input["path"].is_string()).unwrap_or(name).to_lowercase();
+        let has = |words: &[&str]| name.split(['_', '-', '.']).any(|word| words.contains(&word));
+        match () {
+            () if has(&["read", "view"]) => Self::read(input),
+            () if has(&["write", "create"]) => Self::write(input),
+            () if has(&["edit", "replace", "insert"]) => Self::edit(input),
+            () if has(&["patch"]) => Self::patch(input),
+            () if has(&["bash", "shell", "terminal", "command"]) => Self::shell(input),
+            () => Self::Other,
+        }
+    }
+
     pub(crate) fn read(input: &Value) -> Self {
         let is_whole =
             ["offset", "limit", "start_line", "end_line", "view_range"].iter().all(|key| input[key].is_null());

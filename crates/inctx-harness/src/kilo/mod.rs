@@ -13,7 +13,8 @@ use crate::bridge::Bridges;
 use crate::common::inline::{self, Importer, Site};
 use crate::common::rule_files;
 use crate::hook::Dialect;
-use crate::opencode::{Flavour, Session, hook, transcript};
+use crate::launch::{Launcher, Wire};
+use crate::opencode::{Flavour, Session, hook, launch, transcript};
 use crate::transcript::Format;
 use crate::unread::Role;
 
@@ -38,6 +39,7 @@ pub(crate) static HARNESS: Harness = Harness {
     bridges: Bridges { home: |world| KILO.home(world), ways: |world, lack| KILO.ways(world, lack), ..Bridges::NONE },
     hook: Some(&HOOK),
     transcripts: Some(&TRANSCRIPTS),
+    launcher: Some(&LAUNCHER),
     beyond_reach: &[Role::Rule],
     advice: |role| match role {
         Role::Organisation | Role::User => Some("List it under `instructions` in ~/.config/kilo/kilo.json."),
@@ -49,6 +51,14 @@ pub(crate) static HARNESS: Harness = Harness {
 const HOOK: Dialect = Dialect { registration: |world, command| hook::plugin(world, ".kilo", command), ..hook::DIALECT };
 
 const TRANSCRIPTS: Format = Format { places: |world| transcript::databases(world, "kilo"), ..transcript::FORMAT };
+
+const LAUNCHER: Launcher = Launcher {
+    program: "kilo",
+    start: |_, url, _| launch::start("KILO", url).with([("KILO_TELEMETRY_LEVEL", "off"), ("KILO_NO_DAEMON", "1")]),
+    code: &[".kilo/plugins", "~/.config/kilo/plugins"],
+    wire: Wire { sign: Some(("user-agent", "Kilo-Code/")), ..launch::LAUNCHER.wire },
+    ..launch::LAUNCHER
+};
 
 static KILO: Flavour = Flavour {
     title: TITLE,

@@ -4,6 +4,7 @@ mod bridges;
 mod config;
 mod files;
 pub(crate) mod hook;
+pub(crate) mod launch;
 mod skills;
 pub(crate) mod transcript;
 
@@ -37,6 +38,7 @@ pub(crate) static HARNESS: Harness = Harness {
     },
     hook: Some(&hook::DIALECT),
     transcripts: Some(&transcript::FORMAT),
+    launcher: Some(&launch::LAUNCHER),
     beyond_reach: &[Role::Rule],
     advice: |role| match role {
         Role::Organisation | Role::User => Some("List it under `instructions` in ~/.config/opencode/opencode.json."),

@@ -54,6 +54,7 @@ fn read(database: &Connection, id: &str, threads: &mut Recorders) -> rusqlite::R
         match message.word("role") {
             "assistant" if message.is("summary") => recorder.compact(kept_from),
             "assistant" => {
+                recorder.model(message.word("modelID"));
                 recorder.turn();
                 let tokens = message.row("tokens");
                 let [read, written] = ["read", "write"].map(|key| tokens.row("cache").number(key));

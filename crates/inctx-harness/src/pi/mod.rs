@@ -3,6 +3,7 @@
 mod bridges;
 mod files;
 mod hook;
+mod launch;
 mod skills;
 mod transcript;
 
@@ -35,6 +36,7 @@ pub(crate) static HARNESS: Harness = Harness {
     bridges: bridges::BRIDGES,
     hook: Some(&hook::DIALECT),
     transcripts: Some(&transcript::FORMAT),
+    launcher: Some(&launch::LAUNCHER),
     beyond_reach: &[Role::Nested, Role::Rule],
     advice: |role| match role {
         Role::Organisation | Role::User => Some("Link ~/.pi/agent/AGENTS.md to it, or copy its text there."),

@@ -76,6 +76,7 @@ impl Reader for Rows {
 }
 
 fn add_reply(message: &Row, recorder: &mut Recorder) {
+    recorder.model(message.word("model"));
     recorder.turn();
     let usage = message.row("usage");
     let [fresh, read, written, output] = ["input", "cacheRead", "cacheWrite", "output"].map(|key| usage.number(key));

@@ -1,6 +1,8 @@
 //! What a transcript says of a session. Each harness reads its own format into a [`Thread`].
 
+mod conversation;
 mod file;
+mod prefix;
 mod recorder;
 mod row;
 pub(crate) mod text;
@@ -13,8 +15,10 @@ use jiff::Timestamp;
 use rusqlite::Connection;
 use serde::{Deserialize, Serialize};
 
+pub use conversation::{Conversation, Exchange};
 pub use file::{Error, Transcript};
 pub(crate) use file::{files_under, opens_with};
+pub use prefix::{Change, Changed};
 pub(crate) use recorder::{Recorder, Recorders};
 pub(crate) use row::Row;
 
@@ -74,6 +78,12 @@ pub struct Thread {
     pub compactions: Vec<usize>,
     /// The first turn after each resumption that the transcript shows.
     pub resumes: Vec<usize>,
+    /// Each model, with the turn from which it was asked.
+    pub models: Vec<(usize, String)>,
+    /// Whether it asks for a cache that lasts an hour.
+    pub caches_long: bool,
+    /// Where the requests themselves were seen, each one that did not go on from those before it.
+    pub changes: Option<Vec<Change>>,
     pub records: Records,
     /// From this turn on a row could not be read, so what is not recorded may still have been there.
     pub doubt_from: Option<usize>,

@@ -106,6 +106,13 @@ impl Recorder {
         self.thread.turns.push(Turn { time: self.now, ..Turn::default() });
     }
 
+    /// Of the next turn.
+    pub(crate) fn model(&mut self, name: &str) {
+        if !name.is_empty() && self.thread.models.last().is_none_or(|(_, last)| last != name) {
+            self.thread.models.push((self.next_turn(), name.into()));
+        }
+    }
+
     /// Of the latest turn.
     pub(crate) fn usage(&mut self, input: u64, cache_read: u64, cache_write: u64, output: u64) {
         if let Some(turn) = self.thread.turns.last_mut() {

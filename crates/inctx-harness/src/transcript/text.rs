@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
+pub(crate) use inctx_core::internal::matcher::unescaped;
 use inctx_core::{Reason, Source};
 use regex::Regex;
 
@@ -17,12 +18,6 @@ pub(crate) fn between<'a>(text: &'a str, open: &'a str, close: &'a str) -> impl 
 
 pub(crate) fn first_between<'a>(text: &'a str, open: &'a str, close: &'a str) -> &'a str {
     between(text, open, close).next().unwrap_or_default()
-}
-
-pub(crate) fn unescaped(text: &str) -> String {
-    [("&lt;", "<"), ("&gt;", ">"), ("&quot;", "\""), ("&apos;", "'"), ("&amp;", "&")]
-        .iter()
-        .fold(text.to_owned(), |text, (escape, mark)| text.replace(escape, mark))
 }
 
 /// The entries of an `<available_skills>` list.

@@ -33,6 +33,7 @@ pub(crate) static HARNESS: Harness = Harness {
     bridges: crate::copilot_cli::bridges::BRIDGES,
     hook: None,
     transcripts: None,
+    launcher: None,
     beyond_reach: &[],
     advice: |role| match role {
         Role::Organisation | Role::User | Role::Local => {

@@ -35,6 +35,7 @@ pub(crate) static HARNESS: Harness = Harness {
     bridges: bridges::BRIDGES,
     hook: None,
     transcripts: None,
+    launcher: None,
     beyond_reach: &[],
     advice: |role| match role {
         Role::Organisation => Some("Copy it into /etc/devin/rules."),

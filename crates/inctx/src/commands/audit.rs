@@ -60,7 +60,7 @@ pub(crate) struct Args {
 }
 
 /// It shows only on a terminal.
-fn progress(label: &'static str, total: u64) -> Result<ProgressBar> {
+pub(super) fn progress(label: &'static str, total: u64) -> Result<ProgressBar> {
     Ok(ProgressBar::new(total)
         .with_style(ProgressStyle::with_template("{msg} {bar:40} {percent}%")?)
         .with_message(label))
@@ -168,7 +168,7 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<Answer> {
             }
         }
     };
-    Ok(Answer { output, has_findings: audited.iter().any(|session| !session.findings.is_empty()) })
+    Ok(Answer::new(output, audited.iter().any(Audited::has_findings)))
 }
 
 fn forget(world: &World, importer: &Importer, what: &str, is_json: bool) -> Result<String> {

@@ -72,5 +72,5 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<Answer> {
         Format::Github => findings::github(&world, &standing),
         Format::Sarif => sarif::log(&world, &standing),
     };
-    Ok(Answer { output, has_findings: standing.iter().any(|finding| finding.severity != Severity::Note) })
+    Ok(Answer::new(output, standing.iter().any(|finding| finding.severity != Severity::Note)))
 }

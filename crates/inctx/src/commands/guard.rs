@@ -48,5 +48,5 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<Answer> {
         Format::Github => findings::github(&world, &found),
         Format::Sarif => sarif::log(&world, &found),
     };
-    Ok(Answer { output, has_findings: found.iter().any(|finding| finding.severity != Severity::Note) })
+    Ok(Answer::new(output, found.iter().any(|finding| finding.severity != Severity::Note)))
 }

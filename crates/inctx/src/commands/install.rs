@@ -122,5 +122,5 @@ fn apply(
     }
     let outcome = render::Outcome { installer, plan: &plan, is_written: !args.dry_run, is_removal };
     let output = if global.format == Format::Json { outcome.json() } else { outcome.text() };
-    Ok(Answer { output, has_findings: !plan.conflicts.is_empty() })
+    Ok(Answer::new(output, !plan.conflicts.is_empty()))
 }

@@ -10,6 +10,8 @@ pub(crate) mod hook;
 pub(crate) mod index;
 pub(crate) mod init;
 pub(crate) mod install;
+pub(crate) mod probe;
+pub(crate) mod record;
 pub(crate) mod sync;
 pub(crate) mod why;
 

@@ -58,5 +58,5 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<Answer> {
         Format::Json => render::json(&world, &report, mode),
         _ => render::text(&world, &report, mode, args.undo),
     };
-    Ok(Answer { output, has_findings: !report.conflicts.is_empty() || (args.check && !report.changes.is_empty()) })
+    Ok(Answer::new(output, !report.conflicts.is_empty() || (args.check && !report.changes.is_empty())))
 }

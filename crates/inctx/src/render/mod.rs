@@ -10,6 +10,8 @@ pub(crate) mod notes;
 pub(crate) mod overview;
 pub(crate) mod page;
 pub(crate) mod places;
+pub(crate) mod probe;
+pub(crate) mod record;
 pub(crate) mod sarif;
 pub(crate) mod session;
 pub(crate) mod sync;

@@ -41,7 +41,7 @@ pub(crate) fn write(page: &mut Page, world: &World, prediction: &Prediction, wit
     write_unused_skills(page, world, prediction);
 }
 
-fn describe(world: &World, step: &Step) -> String {
+pub(super) fn describe(world: &World, step: &Step) -> String {
     match (step, step.target()) {
         (Step::Change(path, _), _) => format!("change {}", world.show(path)),
         (_, Some(path)) => format!("{} {}", step.to_string().split(' ').next().unwrap_or_default(), world.show(path)),

@@ -2,14 +2,15 @@
 
 use std::collections::BTreeSet;
 
+use inctx_audit::cache::{Cause, Miss};
 use inctx_audit::{Audited, AuditedThread, Held, Standing, Written};
 use inctx_core::{Evidence, Source};
 use serde_json::{Value, json};
 
-use super::{details, label, standing, when};
+use super::{cache, details, label, standing, when};
 use crate::render::words;
 
-fn thread(session: &Audited, AuditedThread { thread, held, writes }: &AuditedThread, texts: &[&str]) -> Value {
+fn thread(session: &Audited, AuditedThread { thread, held, writes, misses }: &AuditedThread, texts: &[&str]) -> Value {
     let load = |held: &Held| {
         json!({
             "lane": if held.load.source == Source::SkillEntry { "skills, listed".into() } else { label(session, held) },
@@ -37,6 +38,12 @@ fn thread(session: &Audited, AuditedThread { thread, held, writes }: &AuditedThr
         );
         json!({"turn": write.turn, "file": session.show(&write.file), "rules": rules.collect::<Value>(), "findings": findings.collect::<Value>()})
     };
+    let miss = |miss: &Miss| {
+        let (message, fix) = cache::words(session, miss);
+        let finding =
+            json!({"kind": "cache-break", "path": cache::subject(session, miss), "message": message, "fix": fix});
+        json!({"turn": miss.turn, "line": cache::line(miss), "finding": (miss.cause == Cause::Break).then_some(finding)})
+    };
     let parent_turn =
         session.threads.first().map(|main| main.thread.turns.partition_point(|turn| turn.time <= thread.started));
     json!({
@@ -45,6 +52,8 @@ fn thread(session: &Audited, AuditedThread { thread, held, writes }: &AuditedThr
         "turns": thread.turns.len(),
         "parent_turn": parent_turn,
         "compactions": thread.compactions,
+        "usage": thread.turns.iter().map(|turn| json!([turn.input, turn.cache_read, turn.cache_write])).collect::<Value>(),
+        "misses": misses.iter().map(miss).collect::<Value>(),
         "loads": held.iter().filter(|held| held.load.first_turn <= thread.turns.len()).map(load).collect::<Value>(),
         "writes": writes.iter().map(write).collect::<Value>(),
     })

@@ -4,7 +4,7 @@ use inctx_audit::origin::Origin;
 use inctx_audit::summary::Summary;
 use inctx_audit::{Audited, AuditedThread, Held, Standing, Written};
 use inctx_core::internal::{World, tokens};
-use inctx_harness::transcript::Turn;
+use inctx_harness::transcript::{Changed, Turn};
 use serde_json::{Value, json};
 
 use crate::render::json::{document, path};
@@ -49,7 +49,7 @@ fn session(session: &Audited, with_text: bool) -> Value {
             fields
         })
     });
-    let threads = session.threads.iter().map(|AuditedThread { thread, .. }| {
+    let threads = session.threads.iter().map(|AuditedThread { thread, misses, .. }| {
         let sum = |count: fn(&Turn) -> u64| thread.turns.iter().map(count).fold(0, u64::saturating_add);
         json!({
             "id": thread.name,
@@ -57,6 +57,7 @@ fn session(session: &Audited, with_text: bool) -> Value {
             "turns": thread.turns.len(),
             "compactions": thread.compactions,
             "resumes": thread.resumes,
+            "cache_misses": misses.iter().map(|miss| json!({"turn": miss.turn, "cause": miss.cause, "tokens": miss.tokens, "is_estimate": miss.is_estimate})).collect::<Value>(),
             "usage": {"input": sum(|turn| turn.input), "cache_read": sum(|turn| turn.cache_read), "cache_write": sum(|turn| turn.cache_write), "output": sum(|turn| turn.output)},
         })
     });
@@ -71,6 +72,26 @@ fn session(session: &Audited, with_text: bool) -> Value {
             "fix": finding.fix,
         })
     });
+    let breaks = session.cache_breaks().map(|(thread, miss)| {
+        let (message, fix) = super::cache::words(session, miss);
+        let (place, tool) = match &miss.changed {
+            Some(Changed::Text { place, .. } | Changed::Setting(place)) => (Some(&**place), None),
+            Some(Changed::Tool { name, .. }) => (Some("the tools"), Some(name)),
+            _ => (None, None),
+        };
+        json!({
+            "kind": "cache-break",
+            "path": miss.file().map(path),
+            "thread": thread.name,
+            "turn": miss.turn,
+            "file": null,
+            "message": message,
+            "fix": fix,
+            "place": place,
+            "tool": tool,
+            "tokens": miss.tokens,
+        })
+    });
     json!({
         "id": session.session.id,
         "harness": session.session.harness,
@@ -81,7 +102,7 @@ fn session(session: &Audited, with_text: bool) -> Value {
         "threads": threads.collect::<Value>(),
         "loads": loads.collect::<Value>(),
         "writes": session.threads.iter().flat_map(|thread| thread.writes.iter().map(|one| write(thread, one))).collect::<Value>(),
-        "findings": findings.collect::<Value>(),
+        "findings": findings.chain(breaks).collect::<Value>(),
     })
 }
 

@@ -1,5 +1,6 @@
 //! Audits as text, as JSON and as a page.
 
+mod cache;
 pub(crate) mod html;
 pub(crate) mod json;
 pub(crate) mod session;

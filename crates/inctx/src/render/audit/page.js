@@ -62,6 +62,26 @@ function writeMark(thread, write) {
   return placed(mark, thread, write.turn - 0.5);
 }
 
+// One stepped shape for the whole lane, so that it costs the same at any number of turns.
+function cacheLane(thread, name, column, marks) {
+  const most = Math.max(...thread.usage.map(([input]) => input));
+  const corners = thread.usage.flatMap((counts, at) => [at, at + 1].map((x) => `${(100 * x) / thread.turns}% ${100 - (100 * counts[column]) / most}%`));
+  const shape = element("i", `tokens column${column}`);
+  shape.style.clipPath = `polygon(0 100%, ${corners.join(", ")}, 100% 100%)`;
+  return lane(thread, name, [shape, ...marks]);
+}
+
+function cacheLanes(thread) {
+  const marks = thread.misses.map(({ turn, line, finding }) => {
+    const mark = element("button", finding ? "miss faulty" : "miss");
+    mark.title = mark.ariaLabel = `Turn ${turn} ${line}`;
+    mark.addEventListener("click", () => show(thread, turn));
+    return placed(mark, thread, turn - 0.5);
+  });
+  if (!marks.length && !thread.usage.some(([, read, written]) => read || written)) return [];
+  return [cacheLane(thread, "cache reads", 1, marks), cacheLane(thread, "cache writes", 2, [])];
+}
+
 function draw(thread, at) {
   const lanes = Map.groupBy(thread.loads, (load) => load.lane);
   // A rule that never arrived has a lane too, and it is empty.
@@ -82,6 +102,7 @@ function draw(thread, at) {
     lane(thread, "writes", writes.map((write) => writeMark(thread, write))),
     ...(children.length ? [lane(thread, "subagents", children)] : []),
     ...[...lanes].map(([name, loads]) => lane(thread, name, bars(thread, loads))),
+    ...cacheLanes(thread),
   ];
   const title = at === 0 ? "Session" : `Subagent ${thread.kind ?? thread.name}, from turn ${thread.parent_turn}`;
   const scroller = element("div", "scroller", element("div", "lanes", ...rows));
@@ -113,9 +134,13 @@ function show(thread, turn, write) {
   for (const [path, state, isLacked] of write?.rules ?? []) {
     parts.push(row("p", state, isLacked ? "bad" : state === "unknown" ? "dim" : "good", path));
   }
-  for (const { kind, path, message, fix } of write?.findings ?? []) {
+  const miss = thread.misses.find((one) => one.turn === turn);
+  for (const { kind, path, message, fix } of [...(write?.findings ?? []), ...(miss?.finding ? [miss.finding] : [])]) {
     parts.push(element("h3", "", `${kind}: ${path}`), element("p", "", message), element("p", "dim", fix));
   }
+  const [input, read, written] = thread.usage[turn - 1].map((count) => count.toLocaleString("en"));
+  if (input !== "0") parts.push(element("h3", "", "Tokens"), element("p", "", `${input} sent: ${read} read from the cache, ${written} written to it.`));
+  if (miss && !miss.finding) parts.push(element("p", "dim", `It ${miss.line}.`));
   const held = thread.loads.filter((load) => load.first <= turn && turn <= load.last);
   const entries = held.filter((load) => load.is_entry);
   parts.push(element("h3", "", "What the request held"), ...held.filter((load) => !load.is_entry).map(heldRow));
@@ -133,12 +158,15 @@ byId("about").textContent = data.about;
 byId("threads").append(...threads.map(draw));
 
 // One row for each fault, which leads to the first write that it affected.
-const all = threads.flatMap((thread) => thread.writes.flatMap((write) => write.findings.map((finding) => ({ thread, write, ...finding }))));
+const all = threads.flatMap((thread) => [
+  ...thread.writes.flatMap((write) => write.findings.map((finding) => ({ thread, write, turn: write.turn, ...finding }))),
+  ...thread.misses.filter(({ finding }) => finding).map(({ turn, finding }) => ({ thread, turn, ...finding })),
+]);
 byId("findings").append(element("h2", "", all.length ? "Findings" : "No findings"));
-for (const [{ thread, write, kind, path }, ...more] of Map.groupBy(all, (one) => `${one.kind} ${one.path}`).values()) {
-  const where = ` ${write.file}, turn ${write.turn}${more.length ? `, and ${more.length} more` : ""}`;
+for (const [{ thread, write, turn, kind, path }, ...more] of Map.groupBy(all, (one) => `${one.kind} ${one.path}`).values()) {
+  const where = ` ${write ? `${write.file}, ` : ""}turn ${turn}${more.length ? `, and ${more.length} more` : ""}`;
   const button = row("button", kind, "bad", path, element("small", "", where));
-  button.addEventListener("click", () => show(thread, write.turn, write));
+  button.addEventListener("click", () => show(thread, turn, write));
   byId("findings").append(button);
 }
 byId("findings").append(...data.notes.map((note) => element("p", "dim", note)));
@@ -151,5 +179,5 @@ byId("zoom").addEventListener("input", ({ target }) => {
     thread.axis.lastChild.append(...ticks(thread, zoom));
   }
 });
-if (all.length) show(all[0].thread, all[0].write.turn, all[0].write);
+if (all.length) show(all[0].thread, all[0].turn, all[0].write);
 else if (threads.length) show(threads[0], threads[0].turns);

@@ -9,7 +9,7 @@ use inctx_core::internal::{World, tokens};
 use inctx_core::{Evidence, Source};
 use inctx_harness::transcript::MAIN;
 
-use super::{details, label, standing, when};
+use super::{cache, details, label, standing, when};
 use crate::render::page::{BAD, DIM, GOOD, PLAIN, Page, STRONG, WARN, padded};
 use crate::render::{notes, words};
 
@@ -79,7 +79,7 @@ fn lacked(session: &Audited, write: &Written) -> String {
 fn write_thread(
     page: &mut Page,
     session: &Audited,
-    AuditedThread { thread, held, writes }: &AuditedThread,
+    AuditedThread { thread, held, writes, misses }: &AuditedThread,
     with_text: bool,
 ) {
     page.blank();
@@ -105,6 +105,9 @@ fn write_thread(
             let changed: Vec<_> = these.iter().copied().filter(|one| !is_in(others, one)).collect();
             write_pieces(page, session, &mut margin, sign, &changed, with_text);
         }
+        for miss in misses.iter().filter(|miss| miss.turn == turn) {
+            page.labelled(&[(&padded(&std::mem::take(&mut margin), 11), DIM)], &cache::line(miss), WARN);
+        }
         for write in writes.iter().filter(|write| write.turn == turn) {
             let without = lacked(session, write);
             let text = format!("wrote {}{without}", session.show(&write.file));
@@ -123,9 +126,7 @@ fn write_findings(page: &mut Page, session: &Audited) -> usize {
     session.findings.iter().for_each(|finding| groups.entry((finding.kind, &finding.path)).or_default().push(finding));
     for ((kind, path), findings) in &groups {
         let write = |finding: &&Finding| {
-            let thread =
-                if finding.thread == MAIN { String::new() } else { format!(" of subagent {:.8}", finding.thread) };
-            format!("{} in turn {}{thread}", session.show(&finding.file), finding.turn)
+            format!("{} in {}", session.show(&finding.file), turn_of(&finding.thread, finding.turn))
         };
         page.blank();
         page.line(&[(&format!("{} ", words::name_of(kind)), BAD), (&session.show(path), STRONG)]);
@@ -137,7 +138,28 @@ fn write_findings(page: &mut Page, session: &Audited) -> usize {
         );
         page.labelled(&[("  fix:   ", DIM)], &findings[0].fix, PLAIN);
     }
+    groups.len() + write_cache_breaks(page, session)
+}
+
+fn write_cache_breaks(page: &mut Page, session: &Audited) -> usize {
+    let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    session.cache_breaks().for_each(|one| groups.entry(cache::subject(session, one.1)).or_default().push(one));
+    for (subject, breaks) in &groups {
+        let (message, fix) = cache::words(session, breaks[0].1);
+        let turns: Vec<_> = breaks.iter().map(|(thread, miss)| turn_of(&thread.name, miss.turn)).collect();
+        let total = words::number(breaks.iter().map(|(_, miss)| miss.tokens as usize).sum());
+        let total = if breaks.len() > 1 { format!("; {total} tokens in all") } else { String::new() };
+        page.blank();
+        page.line(&[("cache-break ", BAD), (subject, STRONG)]);
+        page.paragraph(2, &message, PLAIN);
+        page.labelled(&[("  in:    ", DIM)], &(words::some_of(&turns, 3) + &total), PLAIN);
+        page.labelled(&[("  fix:   ", DIM)], fix, PLAIN);
+    }
     groups.len()
+}
+
+fn turn_of(thread: &str, turn: usize) -> String {
+    if thread == MAIN { format!("turn {turn}") } else { format!("turn {turn} of subagent {thread:.8}") }
 }
 
 pub(crate) fn text(world: &World, session: &Audited, with_text: bool, page_file: Option<&Path>) -> String {

@@ -32,8 +32,12 @@ pub(crate) fn list(world: &World, sessions: &[Audited], total: usize) -> String 
             DIM,
         );
         let faults: BTreeSet<_> = session.findings.iter().map(|finding| (finding.kind, &finding.path)).collect();
-        for (kind, path) in faults.iter().take(MAX_FINDINGS) {
-            page.labelled(&[(&padded(&format!("  {}", words::name_of(kind)), 20), BAD)], &session.show(path), PLAIN);
+        let breaks: BTreeSet<_> =
+            session.cache_breaks().map(|(_, miss)| super::cache::subject(session, miss)).collect();
+        let faults = faults.into_iter().map(|(kind, path)| (words::name_of(kind), session.show(path)));
+        let faults: Vec<_> = faults.chain(breaks.into_iter().map(|subject| ("cache-break".into(), subject))).collect();
+        for (kind, subject) in faults.iter().take(MAX_FINDINGS) {
+            page.labelled(&[(&padded(&format!("  {kind}"), 20), BAD)], subject, PLAIN);
         }
         let has_unknown = session
             .threads

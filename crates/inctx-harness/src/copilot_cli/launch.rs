@@ -1,0 +1,43 @@
+//! Runs Copilot CLI for one prompt, in its offline mode.
+
+use inctx_core::Step;
+use serde_json::json;
+
+use crate::launch::{Invocation, Launcher, NEW, Play, Wire, has_tools};
+
+const WINDOW: u64 = 1_000_000;
+
+pub(super) static LAUNCHER: Launcher = Launcher {
+    program: "copilot",
+    start: |_, url, _| {
+        Invocation::new("-p hello --allow-all-tools --allow-all-paths --trust-folder").with([
+            ("COPILOT_OFFLINE", "true"),
+            ("COPILOT_AUTO_UPDATE", "false"),
+            ("COPILOT_PROVIDER_BASE_URL", url),
+            ("COPILOT_PROVIDER_MAX_PROMPT_TOKENS", &WINDOW.to_string()),
+            ("COPILOT_MODEL", "mock"),
+        ])
+    },
+    play: |step| {
+        let shell = |command: &str| json!({"command": command, "description": "step"});
+        Some(match step {
+            Step::Read(path) => Play::Call("view", json!({"path": path})),
+            Step::Write(path) => Play::Call("create", json!({"path": path, "file_text": NEW})),
+            Step::Skill(name) => Play::Call("skill", json!({"skill": name})),
+            Step::Bash(command) => Play::Call("bash", shell(command)),
+            Step::Change(..) => Play::Call("bash", shell("true")),
+            // It compacts in the background.
+            Step::Compact => Play::Fill("bash", shell("sleep 1"), WINDOW, true),
+            Step::Subagent(kind) => Play::Delegate(
+                "task",
+                json!({"agent_type": kind, "name": "child", "description": "task", "prompt": "task", "mode": "sync"}),
+            ),
+            _ => return None,
+        })
+    },
+    is_turn: has_tools,
+    console: None,
+    settings: &[],
+    code: &[".github/hooks", ".mcp.json", "~/.copilot/hooks", "~/.copilot/mcp-config.json"],
+    wire: Wire { tools: |name, input| vec![super::hook::tool(name, input)], ..Wire::PLAIN },
+};

@@ -1,0 +1,110 @@
+//! How to run a harness against a scripted model with no account, and how to read its requests.
+
+use std::path::PathBuf;
+
+use inctx_core::Step;
+use inctx_core::internal::World;
+use serde_json::Value;
+
+use crate::hook::Tool;
+
+#[derive(Debug)]
+pub struct Launcher {
+    /// Its name on the path.
+    pub program: &'static str,
+    /// How to start it in `world`, whose home is a scratch one, with the model at this address. The flag is for a
+    /// process that goes on with the last session.
+    pub start: fn(&World, &str, bool) -> Invocation,
+    /// What the model or the user does for a step. None where this harness cannot be made to take it.
+    pub play: fn(&Step) -> Option<Play>,
+    /// Whether a request is a turn, and not one for a title or a summary.
+    pub is_turn: fn(&Value) -> bool,
+    /// For a harness that takes more than one message in a process.
+    pub console: Option<Console>,
+    /// The settings that decide what loads, as JSON pointers in which `*` is any key. No other is copied.
+    pub settings: &'static [&'static str],
+    /// Its files and folders of hooks, plugins and MCP servers, from the root or from `~`.
+    pub code: &'static [&'static str],
+    pub wire: Wire,
+}
+
+/// What a proxy needs to know of a harness.
+#[derive(Clone, Copy, Debug)]
+pub struct Wire {
+    /// A header, and the start of its value, that only this harness sends.
+    pub sign: Option<(&'static str, &'static str)>,
+    /// The headers that name a request's session and its thread, each in the order in which they are tried.
+    pub session: &'static [&'static str],
+    pub thread: &'static [&'static str],
+    /// What a call by this name does.
+    pub tools: fn(&str, &Value) -> Vec<Tool>,
+    /// The first arguments, where no variable can point it to this address for OpenAI.
+    pub arguments: fn(&str) -> Vec<String>,
+}
+
+impl Wire {
+    /// For a program that inctx does not know.
+    pub const PLAIN: Self = Self {
+        sign: None,
+        session: &[],
+        thread: &[],
+        tools: |name, input| vec![Tool::guessed(name, input)],
+        arguments: |_| Vec::new(),
+    };
+}
+
+#[derive(Debug, Default)]
+pub struct Invocation {
+    pub arguments: Vec<String>,
+    pub variables: Vec<(String, String)>,
+    /// JSON objects, whose keys are added to these files.
+    pub settings: Vec<(PathBuf, Value)>,
+    pub files: Vec<(PathBuf, String)>,
+}
+
+#[derive(Debug)]
+pub enum Play {
+    /// The model calls a tool.
+    Call(&'static str, Value),
+    /// The same, and the next request is the subagent's.
+    Delegate(&'static str, Value),
+    /// The same, and says that this many tokens are used. The flag is set if compaction takes one more request.
+    Fill(&'static str, Value, u64, bool),
+    /// The turn ends, and the user types this.
+    Say(String),
+    /// The turn ends, and the user asks for compaction and goes on.
+    Compact,
+    /// The process ends, and a new one goes on.
+    Resume,
+}
+
+/// Lines of JSON on a harness's standard input and output. `session` is whatever it wants kept between them.
+#[derive(Debug)]
+pub struct Console {
+    /// The first lines, after which it is ready, or will say so.
+    pub open: fn(session: &str) -> Vec<Value>,
+    pub say: fn(session: &str, &str) -> Value,
+    pub compact: fn(session: &str) -> Value,
+    /// Whether a line says that it waits for the user.
+    pub is_idle: fn(&Value, session: &mut String) -> bool,
+}
+
+impl Invocation {
+    pub(crate) fn new(arguments: &str) -> Self {
+        Self { arguments: arguments.split_whitespace().map(str::to_owned).collect(), ..Self::default() }
+    }
+
+    pub(crate) fn with<'a>(mut self, variables: impl IntoIterator<Item = (&'a str, &'a str)>) -> Self {
+        self.variables.extend(variables.into_iter().map(|(name, value)| (name.into(), value.into())));
+        self
+    }
+}
+
+/// The text of every file that the scripted model writes.
+pub(crate) const NEW: &str = "new\n";
+/// The user's message where a step gives none.
+pub(crate) const GO_ON: &str = "go on";
+
+pub(crate) fn has_tools(body: &Value) -> bool {
+    body["tools"].as_array().is_some_and(|tools| !tools.is_empty()) && body["tool_choice"] != "none"
+}

@@ -1,0 +1,54 @@
+//! Runs Pi in its RPC mode.
+
+use inctx_core::Step;
+use serde_json::json;
+
+use super::bridges::home;
+use crate::launch::{Console, GO_ON, Invocation, Launcher, NEW, Play, Wire, has_tools};
+
+pub(super) static LAUNCHER: Launcher = Launcher {
+    program: "pi",
+    start: |world, url, resumes| {
+        let provider = json!({"baseUrl": format!("{url}/v1"), "api": "openai-completions", "apiKey": "none", "models": [{"id": "mock"}]});
+        let settings = vec![
+            (home(world).join("models.json"), json!({"providers": {"probe": provider}})),
+            // Or a short session has too little to compact.
+            (home(world).join("settings.json"), json!({"compaction": {"keepRecentTokens": 1}})),
+        ];
+        let arguments = format!("--mode rpc --provider probe --model mock {}", if resumes { "--continue" } else { "" });
+        Invocation { settings, ..Invocation::new(&arguments) }.with([
+            ("PI_OFFLINE", "1"),
+            ("PI_TELEMETRY", "0"),
+            ("PI_SKIP_VERSION_CHECK", "1"),
+        ])
+    },
+    play: |step| {
+        Some(match step {
+            Step::Read(path) => Play::Call("read", json!({"path": path})),
+            Step::Write(path) => Play::Call("write", json!({"path": path, "content": NEW})),
+            Step::Bash(command) => Play::Call("bash", json!({"command": command})),
+            Step::Skill(name) => Play::Say(format!("/skill:{name}")),
+            Step::Prompt(text) => Play::Say(text.clone()),
+            Step::Change(..) => Play::Say(GO_ON.into()),
+            Step::Compact => Play::Compact,
+            Step::Resume => Play::Resume,
+            _ => return None,
+        })
+    },
+    is_turn: has_tools,
+    console: Some(Console {
+        open: |_| Vec::new(),
+        say: |_, text| json!({"type": "prompt", "message": text}),
+        compact: |_| json!({"type": "compact"}),
+        is_idle: |line, _| {
+            line["type"] == "agent_settled" || (line["type"] == "response" && line["command"] == "compact")
+        },
+    }),
+    settings: &["/skills"],
+    code: &[".pi/extensions", "~/.pi/agent/extensions", "~/.pi/agent/mcp.json"],
+    wire: Wire {
+        sign: Some(("user-agent", "pi/")),
+        tools: |name, input| vec![crate::hook::relay::tool(name, input)],
+        ..Wire::PLAIN
+    },
+};

@@ -1,0 +1,240 @@
+//! Builds a thread from its requests themselves.
+
+use std::collections::VecDeque;
+use std::path::Path;
+
+use inctx_core::internal::matcher::{Matcher, Span};
+use inctx_core::internal::paths;
+use inctx_core::internal::request::{Api, Block, Usage, items};
+use inctx_core::{Reason, Source};
+use jiff::Timestamp;
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde_json::Value;
+
+use super::prefix::{Prefix, message_of};
+use super::text::HOOK_MARKS;
+use super::{Change, Changed, Load, Recorder, Records, Thread};
+use crate::launch::Wire;
+
+/// A harness may ask something on the side, and then go on from an earlier request.
+const REMEMBERED_REQUESTS: usize = 4;
+/// Anthropic's cache of the messages depends on these.
+const SETTINGS: [&str; 3] = ["/tool_choice", "/thinking", "/output_config/effort"];
+/// Only two of the formats mark a failed call. In the others its result opens with such words.
+const FAILURES: [&str; 8] =
+    ["error", "failed", "blocked", "denied", "rejected", "aborted", "nothing was written", "changed nothing"];
+
+/// A request that a model answered.
+pub struct Exchange {
+    time: Timestamp,
+    model: String,
+    prefix: Prefix,
+    settings: Option<[Value; 3]>,
+    /// Whether it asks Anthropic to place the marker.
+    marks_itself: bool,
+    caches_long: bool,
+    usage: Usage,
+    /// The reply that it goes on from, where the provider keeps the history.
+    follows: Option<String>,
+    reply: Option<String>,
+}
+
+pub struct Conversation {
+    recorder: Recorder,
+    wire: Wire,
+    last: Option<Exchange>,
+    earlier: VecDeque<Vec<u64>>,
+    /// For each block of the last request, by its hash, the instructions in it.
+    loads: FxHashMap<u64, Vec<Load>>,
+}
+
+impl Exchange {
+    pub fn new(time: Timestamp, api: Api, path: &str, body: &Value, reply: &[Value]) -> Self {
+        let model = body["model"].as_str().or_else(|| path.rsplit_once("models/")?.1.split(':').next());
+        let last_parts = items(&body["messages"]).last().map_or(&[][..], |message| items(&message["content"]));
+        let kept = ["previous_response_id", "conversation", "cachedContent"]
+            .iter()
+            .find_map(|key| body.get(key).filter(|id| !id.is_null()));
+        let reply_id = reply.iter().find_map(|event| event.get("response").unwrap_or(event)["id"].as_str());
+        Self {
+            time,
+            model: model.unwrap_or_default().into(),
+            prefix: Prefix::new(api.blocks(body)),
+            settings: (api == Api::Messages)
+                .then(|| SETTINGS.map(|pointer| body.pointer(pointer).cloned().unwrap_or_default())),
+            marks_itself: body.get("cache_control").is_some(),
+            caches_long: last_parts
+                .iter()
+                .chain(items(&body["system"]))
+                .chain([body])
+                .any(|part| part["cache_control"]["ttl"] == "1h"),
+            usage: api.usage(reply),
+            follows: kept.map(|id| id.get("id").unwrap_or(id).as_str().unwrap_or_default().into()),
+            reply: body["conversation"].as_str().or(reply_id).map(str::to_owned),
+        }
+    }
+
+    /// Whether the model has spoken before in it.
+    pub fn has_history(&self) -> bool {
+        self.follows.is_some() || self.prefix.blocks.iter().any(Block::is_models)
+    }
+
+    fn messages(&self) -> impl Iterator<Item = (&Block, u64)> {
+        self.prefix
+            .blocks
+            .iter()
+            .zip(self.prefix.hashes.iter().copied())
+            .filter(|(block, _)| message_of(block).is_some())
+    }
+}
+
+impl Conversation {
+    /// `thread` has its names and its folder.
+    pub fn new(thread: Thread, wire: Wire) -> Self {
+        let records =
+            Records { start_files: true, attached_files: true, skill_entries: true, lacks_personal_files: false };
+        let mut recorder = Recorder::default();
+        recorder.thread = Thread { records, changes: Some(Vec::new()), ..thread };
+        Self { recorder, wire, last: None, earlier: VecDeque::new(), loads: FxHashMap::default() }
+    }
+
+    pub fn thread(&self) -> &Thread {
+        &self.recorder.thread
+    }
+
+    /// How much shows that `next` goes on with this conversation.
+    pub fn likeness(&self, next: &Exchange) -> usize {
+        let Some(last) = &self.last else { return 0 };
+        if next.follows.is_some() && next.follows == last.reply {
+            return usize::MAX;
+        }
+        let known: FxHashSet<_> = last.messages().map(|(_, hash)| hash).collect();
+        next.messages().filter(|(_, hash)| known.contains(hash)).count()
+    }
+
+    /// Notes the calls and results that are new in a request, which need not be a turn.
+    pub fn add_calls(&mut self, next: &Exchange) {
+        let known: FxHashSet<_> = self.last.iter().flat_map(Exchange::messages).map(|(_, hash)| hash).collect();
+        // A history that came before the recording is not this thread's work.
+        let new = next.messages().filter(|(_, hash)| !known.is_empty() && !known.contains(hash));
+        let mut counts = FxHashMap::default();
+        for (block, _) in new {
+            if let Some(call) = block.call() {
+                let tools = (self.wire.tools)(&call.name, &call.arguments);
+                counts.insert(call.id.clone(), tools.len());
+                tools
+                    .into_iter()
+                    .enumerate()
+                    .for_each(|(at, tool)| self.recorder.call(&format!("{at} {}", call.id), tool));
+            } else if let Some((id, has_failed)) = block.result() {
+                let opening = format!("{:.200}", block.text()).to_lowercase();
+                let has_failed = has_failed
+                    || (block.value["type"] != "tool_result" && FAILURES.iter().any(|word| opening.contains(word)));
+                (0..counts.remove(id).unwrap_or(0))
+                    .for_each(|at| self.recorder.result(&format!("{at} {id}"), !has_failed, String::new));
+            }
+        }
+    }
+
+    pub fn add_turn(&mut self, mut next: Exchange, matcher: &Matcher) {
+        self.add_calls(&next);
+        self.recorder.at(Some(next.time));
+        let last = self.last.take();
+        match last.as_ref().filter(|last| last.reply == next.follows) {
+            _ if next.follows.is_none() => {}
+            Some(last) => {
+                let own = next.prefix.blocks.iter().take_while(|block| message_of(block).is_none()).count();
+                next.prefix.blocks.splice(own..own, last.messages().map(|(block, _)| block.clone()));
+                next.prefix.hashes.splice(own..own, last.messages().map(|(_, hash)| hash));
+            }
+            None => self.recorder.doubt(),
+        }
+        let is_compacted = last.as_ref().is_some_and(|last| self.compare(last, &next, matcher));
+        self.update_loads(&next, matcher, is_compacted);
+        self.recorder.model(&next.model);
+        self.recorder.turn();
+        self.recorder.usage(next.usage.input, next.usage.cache_read, next.usage.cache_write, next.usage.output);
+        self.recorder.thread.caches_long |= next.caches_long;
+        self.earlier.truncate(REMEMBERED_REQUESTS - 1);
+        self.earlier.push_front(next.prefix.hashes.clone());
+        self.last = Some(next);
+    }
+
+    /// Notes how the prefix changed, and returns whether that was by compaction.
+    fn compare(&mut self, last: &Exchange, next: &Exchange, matcher: &Matcher) -> bool {
+        let (turn, thread) = (self.recorder.next_turn(), &mut self.recorder.thread);
+        let goes_on = self
+            .earlier
+            .iter()
+            .any(|hashes| next.prefix.hashes.starts_with(hashes) || hashes.starts_with(&next.prefix.hashes));
+        let kept: FxHashSet<_> = next.messages().map(|(_, hash)| hash).collect();
+        let has_shrunk = next.prefix.last_message() <= last.prefix.last_message() && last.has_history();
+        if !goes_on && has_shrunk && last.messages().any(|(_, hash)| !kept.contains(&hash)) {
+            thread.compactions.push(turn);
+            return true;
+        }
+        let setting = || {
+            let pairs = last.settings.iter().flatten().zip(next.settings.iter().flatten());
+            let name = pairs.zip(SETTINGS).find(|((old, new), _)| old != new)?.1;
+            Some((Changed::Setting(paths::name(Path::new(name)).into()), last.prefix.message_tokens()))
+        };
+        let marker =
+            || Some((Changed::Marker, next.prefix.unreachable_tokens(&last.prefix).filter(|_| !next.marks_itself)?));
+        let change = if goes_on { setting().or_else(marker) } else { next.prefix.change_from(&last.prefix, matcher) };
+        thread.changes.get_or_insert_default().extend(change.map(|(what, tokens)| Change { turn, what, tokens }));
+        false
+    }
+
+    fn load(&self, block: &Block, span: Span, is_hooks: bool, is_compacted: bool) -> Option<Load> {
+        let (file, trigger) = (span.file.as_ref()?, self.recorder.trigger.clone());
+        let was_there = self.thread().loads.iter().any(|load| {
+            load.path.as_ref() == Some(&file.path)
+                && load.source == span.source
+                && load.sha256.as_deref() != file.sha256()
+        });
+        let reason = match () {
+            () if is_hooks => Reason::Hook,
+            () if self.thread().turns.is_empty() => Reason::Start,
+            () if is_compacted => Reason::Compact,
+            () if span.source == Source::SkillBody => Reason::Skill,
+            () if block.result().is_some() && trigger.as_ref() == Some(&file.path) => Reason::Read,
+            () if was_there || message_of(block).is_none() => Reason::Changed,
+            () if file.path.iter().any(|part| part == "rules" || part == "instructions") => Reason::PathMatch,
+            () => Reason::Nested,
+        };
+        let is_skill = matches!(span.source, Source::SkillEntry | Source::SkillBody);
+        Some(Load {
+            name: is_skill.then(|| paths::name(paths::parent(&file.path)).into()),
+            sha256: file.sha256().map(str::to_owned),
+            lasts: message_of(block).is_none(),
+            ..Load::new(span.source, reason, Some(file.path.clone()), Some(span.bare_text()))
+        })
+    }
+
+    fn update_loads(&mut self, next: &Exchange, matcher: &Matcher, is_compacted: bool) {
+        let mut known = std::mem::take(&mut self.loads);
+        for (block, hash) in next.prefix.blocks.iter().zip(&next.prefix.hashes) {
+            let find = || {
+                let (text, mut is_hooks) = (block.text(), false);
+                let load = |span: Span| {
+                    is_hooks |= span.file.is_none() && HOOK_MARKS.iter().any(|mark| span.text.contains(mark));
+                    self.load(block, span, is_hooks, is_compacted)
+                };
+                matcher.spans(&text).into_iter().filter_map(load).collect()
+            };
+            if !self.loads.contains_key(hash) {
+                let loads = known.remove(hash).unwrap_or_else(find);
+                self.loads.insert(*hash, loads);
+            }
+        }
+        let is_same =
+            |one: &Load, other: &Load| (one.source, &one.path, &one.text) == (other.source, &other.path, &other.text);
+        let now: Vec<_> = next.prefix.hashes.iter().flat_map(|hash| &self.loads[hash]).collect();
+        self.recorder.end(|old| !now.iter().any(|new| is_same(old, new)));
+        for new in now {
+            if !self.recorder.thread.loads.iter().any(|old| old.last_turn.is_none() && is_same(old, new)) {
+                self.recorder.load(new.clone());
+            }
+        }
+    }
+}

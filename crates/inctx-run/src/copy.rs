@@ -1,0 +1,278 @@
+//! A scratch copy of the instruction files and the loading settings. Each keeps its whole path, below the scratch folder.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsString;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use inctx_core::internal::secrets::redacted;
+use inctx_core::internal::{Walk, World, paths};
+use inctx_core::{FileKind, Host, Metadata, OsHost, Step};
+use inctx_harness::Selected;
+use inctx_harness::config::{Format, parse};
+use inctx_harness::launch::Launcher;
+use serde_json::{Map, Value};
+use tempfile::TempDir;
+
+use crate::Error;
+use crate::driver::write;
+use crate::process::LOADING_VARIABLES;
+use crate::sources::instruction_files;
+
+/// The settings that run something.
+const CODE: [&str; 9] = [
+    "/hooks",
+    "/hooks_auto_accept",
+    "/approvals",
+    "/version",
+    "/mcpServers",
+    "/mcp_servers",
+    "/mcp",
+    "/enabledPlugins",
+    "/plugin",
+];
+const MAX_FILLER_BYTES: usize = 1 << 20;
+
+/// Notes each file that a model reads.
+struct Watched(Arc<dyn Host>, Mutex<BTreeSet<PathBuf>>);
+
+impl Host for Watched {
+    fn working_folder(&self) -> &Path {
+        self.0.working_folder()
+    }
+
+    fn home(&self) -> &Path {
+        self.0.home()
+    }
+
+    fn system_root(&self) -> &Path {
+        self.0.system_root()
+    }
+
+    fn variable(&self, name: &str) -> Option<String> {
+        self.0.variable(name)
+    }
+
+    fn metadata(&self, path: &Path) -> io::Result<Metadata> {
+        self.0.metadata(path)
+    }
+
+    fn resolve(&self, path: &Path) -> io::Result<PathBuf> {
+        self.0.resolve(path)
+    }
+
+    fn read(&self, path: &Path, limit: u64) -> io::Result<Vec<u8>> {
+        self.1.lock().iter_mut().for_each(|read| read.extend([path.to_owned()]));
+        self.0.read(path, limit)
+    }
+
+    fn list(&self, folder: &Path) -> io::Result<Vec<(OsString, FileKind)>> {
+        self.0.list(folder)
+    }
+}
+
+pub(crate) enum Content {
+    Instructions(String),
+    Settings(Value, Format),
+    /// Ignore files, stand-ins for the files that steps name, and any code that was asked for.
+    Other(String),
+    /// With the real path that it leads to.
+    Link(PathBuf),
+}
+
+pub(crate) struct Copy {
+    /// By the path outside the scratch folder.
+    pub files: BTreeMap<PathBuf, Content>,
+    top: PathBuf,
+    _folder: TempDir,
+}
+
+fn format_of(path: &Path) -> Option<Format> {
+    match path.extension()?.to_str()? {
+        "json" | "jsonc" => Some(Format::Jsonc),
+        "toml" => Some(Format::Toml),
+        "yaml" => Some(Format::Yaml),
+        _ => None,
+    }
+}
+
+/// The parts of `value` at these pointers. A list of trusted folders has paths for its keys.
+fn allowed(value: &Value, pointers: &[&str]) -> Option<Value> {
+    if pointers.contains(&"") {
+        return Some(value.clone());
+    }
+    let field = |(key, field): (&String, &Value)| {
+        let rests = pointers
+            .iter()
+            .filter_map(|pointer| pointer.strip_prefix("/*").or(pointer.strip_prefix('/')?.strip_prefix(key)));
+        let rests: Vec<_> = rests.filter(|rest| rest.is_empty() || rest.starts_with('/')).collect();
+        let is_trust = key.starts_with('/') && field.is_boolean();
+        Some((key.clone(), if is_trust { field.clone() } else { allowed(field, &rests)? }))
+    };
+    let kept: Map<_, _> = value.as_object()?.iter().filter_map(field).collect();
+    (!kept.is_empty()).then(|| kept.into())
+}
+
+/// `value` with `change` applied to each key and string, and without addresses and what is given to servers.
+pub(crate) fn mapped(value: &Value, change: &dyn Fn(&str) -> String) -> Value {
+    let is_kept = |value: &&Value| {
+        !value.as_str().is_some_and(|text| text.starts_with("http://") || text.starts_with("https://"))
+    };
+    match value {
+        Value::String(text) => change(&redacted(text)).into(),
+        Value::Array(items) => items.iter().filter(is_kept).map(|item| mapped(item, change)).collect(),
+        Value::Object(fields) => {
+            let is_private = |key: &str| {
+                matches!(key, "env" | "environment" | "headers" | "http_headers" | "oauth" | "auth" | "bearer_token")
+            };
+            fields
+                .iter()
+                .filter(|(key, field)| is_kept(field) && !is_private(key))
+                .map(|(key, field)| (change(key), mapped(field, change)))
+                .collect()
+        }
+        other => other.clone(),
+    }
+}
+
+pub(crate) fn written(value: &Value, format: Format) -> String {
+    if matches!(format, Format::Toml) { toml::to_string(value).unwrap_or_default() } else { format!("{value:#}\n") }
+}
+
+impl Copy {
+    pub(crate) fn of(
+        host: &Arc<dyn Host>,
+        selected: &Selected,
+        launcher: &Launcher,
+        steps: &[Step],
+        runs_code: bool,
+    ) -> Result<Self, Error> {
+        let watched = Arc::new(Watched(host.clone(), Mutex::default()));
+        let world = World::new(watched.clone());
+        let instructions: BTreeSet<_> =
+            instruction_files(&world, selected, steps).iter().map(|file| file.path.clone()).collect();
+        let places = launcher.code.iter().filter(|_| runs_code).map(|name| world.expand(world.root(), name));
+        let code: BTreeSet<_> =
+            places.flat_map(|place| [world.files_under(&place, Walk::ALL), vec![place]].concat()).collect();
+        let targets: BTreeSet<_> = steps.iter().filter_map(Step::target).map(Path::to_owned).collect();
+        let read = watched.1.lock().map(|read| read.clone()).unwrap_or_default();
+        let pointers = [launcher.settings, if runs_code { &CODE } else { &[] }].concat();
+
+        let mut files = BTreeMap::new();
+        for path in read.iter().chain(&instructions).chain(&code).chain(&targets).filter(|path| world.is_file(path)) {
+            let (Some(file), real) = (world.read(path), world.real(path)) else { continue };
+            let (is_prose, is_ours) = (
+                real.extension().is_some_and(|ending| ending == "md" || ending == "mdc"),
+                real.starts_with(world.root()),
+            );
+            let is_hidden = real
+                .strip_prefix(world.root())
+                .unwrap_or(&real)
+                .iter()
+                .any(|part| part.as_encoded_bytes().starts_with(b"."));
+            let text = || redacted(&file.text).into_owned();
+            let content = match format_of(&real) {
+                _ if path.starts_with(world.system("etc")) => continue,
+                // An import or a link may lead to a key. Outside the repository, and in hidden files, only Markdown is taken.
+                _ if instructions.contains(path)
+                    && (is_prose || (is_ours && (!is_hidden || paths::name(&real).ends_with("rules")))) =>
+                {
+                    Content::Instructions(text())
+                }
+                Some(format) if !targets.contains(path) => {
+                    let all = parse(file.text.trim_start_matches('\u{feff}'), format).unwrap_or_default();
+                    let Some(kept) = allowed(&all, &pointers) else { continue };
+                    Content::Settings(kept, format)
+                }
+                _ if code.contains(path) || paths::name(&real).ends_with("ignore") => Content::Other(text()),
+                _ if is_prose && is_ours && !targets.contains(path) => Content::Instructions(text()),
+                _ if targets.contains(path) => Content::Other(
+                    file.text
+                        .lines()
+                        .map(|line| "x".repeat(line.len()) + "\n")
+                        .collect::<String>()
+                        .chars()
+                        .take(MAX_FILLER_BYTES)
+                        .collect(),
+                ),
+                _ => continue,
+            };
+            let links = path.ancestors().filter(|part| world.is_link(part));
+            files.extend(links.map(|link| {
+                (world.real(paths::parent(link)).join(paths::name(link)), Content::Link(world.real(link)))
+            }));
+            files.entry(real).or_insert(content);
+        }
+        let folder = tempfile::Builder::new()
+            .prefix("inctx-")
+            .tempdir()
+            .map_err(|cause| Error::file(std::env::temp_dir(), cause))?;
+        let copy = Self {
+            files,
+            top: host.resolve(folder.path()).map_err(|cause| Error::file(folder.path(), cause))?,
+            _folder: folder,
+        };
+        copy.lay_out(&world)?;
+        Ok(copy)
+    }
+
+    fn lay_out(&self, world: &World) -> Result<(), Error> {
+        let folder = |path: &Path| {
+            std::fs::create_dir_all(self.inside(path)).map_err(|cause| Error::file(self.inside(path), cause))
+        };
+        let moved = |text: &str| {
+            if text.starts_with('/') { paths::slashed(&self.inside(Path::new(text))) } else { text.to_owned() }
+        };
+        for (path, content) in &self.files {
+            let place = self.inside(path);
+            match content {
+                Content::Instructions(text) | Content::Other(text) => write(&place, text)?,
+                Content::Settings(value, format) => write(&place, written(&mapped(value, &moved), *format))?,
+                Content::Link(target) => {
+                    folder(paths::parent(path))?;
+                    inctx_harness::case::link(&paths::route(paths::parent(path), target), &place)
+                        .map_err(|cause| Error::file(&place, cause))?;
+                }
+            }
+        }
+        [&world.cwd, &world.home].into_iter().try_for_each(|path| folder(&world.real(path)))?;
+        for root in world.git_root.iter().map(|root| root.join(".git")) {
+            write(&self.inside(&root.join("HEAD")), "ref: refs/heads/main\n")?;
+            ["objects", "refs"].iter().try_for_each(|name| folder(&root.join(name)))?;
+        }
+        Ok(())
+    }
+
+    pub(crate) fn inside(&self, path: &Path) -> PathBuf {
+        paths::resolve(&self.top, path.strip_prefix("/").unwrap_or(path))
+    }
+
+    pub(crate) fn outside(&self, path: &Path) -> PathBuf {
+        path.strip_prefix(&self.top).map_or_else(|_| path.to_owned(), |rest| Path::new("/").join(rest))
+    }
+
+    /// A request's text, with the paths that the user knows.
+    pub(crate) fn restored(&self, text: &str) -> String {
+        text.replace(&*self.top.to_string_lossy(), "")
+    }
+
+    /// The copy as a machine.
+    pub(crate) fn world(&self, real: &World) -> World {
+        let variables = LOADING_VARIABLES.iter().filter_map(|name| {
+            let value = real.variable(name)?;
+            Some((
+                (*name).to_owned(),
+                if value.contains('/') { paths::slashed(&self.inside(&real.expand(&real.cwd, &value))) } else { value },
+            ))
+        });
+        let fixed = [
+            ("PATH".into(), real.variable("PATH").unwrap_or_default()),
+            ("GEMINI_CLI_TRUST_WORKSPACE".into(), "true".into()),
+        ];
+        World::new(Arc::new(
+            OsHost::new(self.inside(&real.cwd), self.inside(&real.real(&real.home)))
+                .with_variables(variables.chain(fixed)),
+        ))
+    }
+}

@@ -1,0 +1,166 @@
+//! A harness's process, which never outlives its run.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::time::Duration;
+
+use inctx_core::internal::World;
+use inctx_harness::Harness;
+use inctx_harness::launch::Invocation;
+use serde_json::Value;
+use signal_hook::consts::{SIGINT, SIGTERM};
+
+use crate::Error;
+
+/// The variables that move a harness's folders or change what it loads.
+pub(crate) const LOADING_VARIABLES: [&str; 8] = [
+    "CLAUDE_CONFIG_DIR",
+    "CLAUDE_CODE_DISABLE_AUTO_MEMORY",
+    "CODEX_HOME",
+    "COPILOT_HOME",
+    "GEMINI_CLI_HOME",
+    "HERMES_HOME",
+    "PI_CODING_AGENT_DIR",
+    "XDG_CONFIG_HOME",
+];
+
+/// Set by Ctrl-C and the like, so that a run can clean up before it ends.
+#[derive(Clone, Default)]
+pub struct Interrupt(Arc<AtomicUsize>);
+
+impl Interrupt {
+    pub fn watch() -> Self {
+        let interrupt = Self::default();
+        for signal in [SIGINT, SIGTERM] {
+            signal_hook::flag::register_usize(signal, interrupt.0.clone(), signal as usize).ok();
+        }
+        interrupt
+    }
+
+    pub fn has_come(&self) -> bool {
+        self.0.load(Ordering::Relaxed) != 0
+    }
+
+    pub fn wait(&self) {
+        while !self.has_come() {
+            std::thread::sleep(Duration::from_millis(20));
+        }
+    }
+
+    /// Runs the user's own command to its end. The terminal sends it Ctrl-C itself, and a request to end is passed on.
+    pub fn run(&self, command: &mut Command) -> std::io::Result<ExitStatus> {
+        let mut child = command.spawn()?;
+        loop {
+            if let Some(status) = child.try_wait()? {
+                return Ok(status);
+            }
+            #[cfg(unix)]
+            if self.0.swap(0, Ordering::Relaxed) == SIGTERM as usize {
+                rustix::process::kill_process(rustix::process::Pid::from_child(&child), rustix::process::Signal::TERM)?;
+            }
+            std::thread::sleep(Duration::from_millis(20));
+        }
+    }
+}
+
+/// Only absolute folders count, so that a repository cannot supply the program.
+fn search_path(world: &World) -> Vec<PathBuf> {
+    std::env::split_paths(&world.variable("PATH").unwrap_or_default()).filter(|folder| folder.is_absolute()).collect()
+}
+
+pub(crate) fn program(world: &World, harness: &Harness) -> Result<PathBuf, Error> {
+    let program = harness.launcher.ok_or(Error::NoLauncher(harness.title))?.program;
+    let found = search_path(world).into_iter().map(|folder| folder.join(program)).find(|path| path.is_file());
+    found.ok_or(Error::Absent { title: harness.title, program })
+}
+
+pub fn is_installed(world: &World, harness: &Harness) -> bool {
+    program(world, harness).is_ok()
+}
+
+pub(crate) struct Process {
+    child: Child,
+    /// Its lines of standard output and standard error.
+    pub lines: Receiver<String>,
+}
+
+fn forward(stream: Option<impl Read + Send + 'static>, lines: Sender<String>) {
+    let all = stream.into_iter().flat_map(|stream| BufReader::new(stream).split(b'\n').map_while(Result::ok));
+    std::thread::spawn(move || {
+        all.into_iter().try_for_each(|line| lines.send(String::from_utf8_lossy(&line).into_owned()))
+    });
+}
+
+impl Process {
+    /// In `world`'s folder and home, with none of the user's environment but the path.
+    pub(crate) fn start(world: &World, program: &Path, invocation: &Invocation) -> Result<Self, Error> {
+        let mut command = Command::new(program);
+        command.args(&invocation.arguments).current_dir(&world.cwd).env_clear();
+        command
+            .env("HOME", &world.home)
+            .env("PWD", &world.cwd)
+            .env("PATH", std::env::join_paths(search_path(world)).unwrap_or_default());
+        let temporary = world.home.join(".tmp");
+        std::fs::create_dir_all(&temporary).map_err(|cause| Error::file(&temporary, cause))?;
+        command.env("TMPDIR", temporary).envs([("LANG", "C.UTF-8"), ("TERM", "dumb")]);
+        command.envs(LOADING_VARIABLES.iter().filter_map(|name| Some((name, world.variable(name)?))));
+        command
+            .envs(invocation.variables.iter().cloned())
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
+        #[cfg(unix)]
+        std::os::unix::process::CommandExt::process_group(&mut command, 0);
+        let (mut child, (sender, lines)) =
+            (command.spawn().map_err(|cause| Error::file(program, cause))?, mpsc::channel());
+        forward(child.stdout.take(), sender.clone());
+        forward(child.stderr.take(), sender);
+        Ok(Self { child, lines })
+    }
+
+    /// The first thing like a version number that `--version` prints.
+    pub(crate) fn version(world: &World, program: &Path, patience: Duration) -> Result<Option<String>, Error> {
+        let mut process =
+            Self::start(world, program, &Invocation { arguments: vec!["--version".into()], ..Invocation::default() })?;
+        process.close_input();
+        let is_version =
+            |word: &&str| word.split('.').count() >= 3 && word.starts_with(|mark: char| mark.is_ascii_digit());
+        let mut lines = std::iter::from_fn(|| process.lines.recv_timeout(patience).ok()).take(20);
+        Ok(lines.find_map(|line| {
+            line.split_whitespace()
+                .map(|word| word.trim_start_matches('v').trim_end_matches('.'))
+                .find(is_version)
+                .map(str::to_owned)
+        }))
+    }
+
+    /// If it has stopped reading, its exit says why.
+    pub(crate) fn send(&mut self, line: &Value) {
+        self.child.stdin.iter_mut().for_each(|input| drop(writeln!(input, "{line}")));
+    }
+
+    pub(crate) fn close_input(&mut self) {
+        self.child.stdin = None;
+    }
+
+    pub(crate) fn has_ended(&mut self) -> bool {
+        !matches!(self.child.try_wait(), Ok(None))
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        #[cfg(unix)]
+        rustix::process::kill_process_group(
+            rustix::process::Pid::from_child(&self.child),
+            rustix::process::Signal::KILL,
+        )
+        .ok();
+        self.child.kill().ok();
+        self.child.wait().ok();
+    }
+}

@@ -1,0 +1,196 @@
+//! A proxy on loopback that passes bytes on as they come, and hands a copy to the recording.
+
+use std::net::{Ipv4Addr, TcpListener};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::mpsc::{self, Sender};
+use std::thread::JoinHandle;
+use std::time::Duration;
+
+use axum::Router;
+use axum::body::Body;
+use axum::extract::{Request, State};
+use axum::http::{HeaderMap, StatusCode};
+use axum::response::{IntoResponse, Response};
+use axum::serve::ListenerExt;
+use futures_util::{StreamExt, TryStreamExt};
+use inctx_core::Host;
+use inctx_core::internal::request::Api;
+use inctx_harness::Harness;
+use jiff::Timestamp;
+use serde_json::json;
+use tokio::runtime::Runtime;
+
+use crate::Error;
+pub use crate::recording::Recorded;
+use crate::recording::{MAX_BODY_BYTES, Passed, Recording};
+pub use crate::upstream::{Upstreams, variables};
+
+/// These describe one connection, and not the message.
+const HOP_HEADERS: [&str; 9] = [
+    "host",
+    "connection",
+    "keep-alive",
+    "proxy-authorization",
+    "proxy-connection",
+    "te",
+    "trailer",
+    "transfer-encoding",
+    "expect",
+];
+const LOOPBACK_NAMES: [&str; 2] = ["127.0.0.1", "localhost"];
+
+type Copies = Sender<Option<Result<Passed, String>>>;
+
+pub struct Proxy {
+    pub address: String,
+    runtime: Runtime,
+    copies: Copies,
+    recording: JoinHandle<Recorded>,
+}
+
+struct Shared {
+    upstreams: Upstreams,
+    client: reqwest::Client,
+    port: u16,
+    copies: Copies,
+}
+
+/// Sends its copy when the reply ends, also if the client has hung up.
+struct Tap(Option<Passed>, Copies);
+
+impl Drop for Tap {
+    fn drop(&mut self) {
+        self.0.take().into_iter().for_each(|passed| drop(self.1.send(Some(Ok(passed)))));
+    }
+}
+
+fn end_to_end(mut headers: HeaderMap) -> HeaderMap {
+    HOP_HEADERS.iter().for_each(|name| drop(headers.remove(*name)));
+    headers
+}
+
+/// In a shape that all the SDKs show to their user.
+fn refusal(status: StatusCode, message: &str) -> Response {
+    let body = json!({"type": "error", "error": {"type": "api_error", "message": format!("inctx record: {message}")}});
+    (status, [("content-type", "application/json")], body.to_string()).into_response()
+}
+
+async fn forward(State(shared): State<Arc<Shared>>, request: Request) -> Response {
+    let ((head, body), time) = (request.into_parts(), Timestamp::now());
+    let host = head.headers.get("host").and_then(|host| host.to_str().ok()?.split(':').next());
+    // A web page can reach loopback, and under a name of its own could read the answer.
+    if !host.is_some_and(|host| LOOPBACK_NAMES.contains(&host)) {
+        return refusal(StatusCode::FORBIDDEN, "it serves only 127.0.0.1 and localhost");
+    }
+    // At this status Codex goes on over HTTP at once.
+    if head.headers.contains_key("upgrade") {
+        return refusal(StatusCode::UPGRADE_REQUIRED, "use HTTP, not a WebSocket");
+    }
+    let target = head.uri.path_and_query().map_or("/", |target| target.as_str());
+    let url = shared.upstreams.address(target, &head.headers).and_then(|address| reqwest::Url::parse(&address).ok());
+    let is_own = |url: &reqwest::Url| {
+        url.port() == Some(shared.port) && url.host_str().is_some_and(|host| LOOPBACK_NAMES.contains(&host))
+    };
+    let Some(url) = url.filter(|url| !is_own(url)) else {
+        return refusal(
+            StatusCode::NOT_FOUND,
+            "no upstream is named for this path; use the addresses that it printed, or --upstream",
+        );
+    };
+
+    let (mut rest, mut bytes) = (body.into_data_stream(), Vec::new());
+    while bytes.len() <= MAX_BODY_BYTES {
+        match rest.next().await {
+            Some(Ok(chunk)) => bytes.extend_from_slice(&chunk),
+            Some(Err(_)) => return refusal(StatusCode::BAD_REQUEST, "the request broke off"),
+            None => break,
+        }
+    }
+    let (is_whole, bytes) = (bytes.len() <= MAX_BODY_BYTES, axum::body::Bytes::from(bytes));
+    let body = if is_whole {
+        bytes.clone().into()
+    } else {
+        reqwest::Body::wrap_stream(futures_util::stream::iter([Ok(bytes.clone())]).chain(rest))
+    };
+    let (headers, api) = (end_to_end(head.headers), Api::of(head.uri.path()).filter(|_| head.method == "POST"));
+    let reply = match shared.client.request(head.method, url).headers(headers.clone()).body(body).send().await {
+        Ok(reply) => reply,
+        Err(error) => {
+            // A query may hold a key.
+            let error = error.without_url();
+            let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
+            let message = format!("the upstream cannot be reached: {}", causes.last().unwrap_or(&error));
+            shared.copies.send(Some(Err(format!("For some requests {message}.")))).ok();
+            return refusal(StatusCode::BAD_GATEWAY, &message);
+        }
+    };
+    if api.is_some() && !is_whole {
+        shared
+            .copies
+            .send(Some(Err(format!("A request of over {} MiB passed and was not recorded.", MAX_BODY_BYTES >> 20))))
+            .ok();
+    }
+    let (status, reply_headers) = (reply.status(), end_to_end(reply.headers().clone()));
+    let passed = |api| Passed {
+        time,
+        api,
+        path: head.uri.path().into(),
+        request: (headers, bytes),
+        reply: (reply_headers.clone(), Vec::new()),
+    };
+    let mut tap = Tap(api.filter(|_| is_whole && status.is_success()).map(passed), shared.copies.clone());
+    let stream = reply.bytes_stream().inspect_ok(move |chunk| {
+        let tap = &mut tap;
+        let copy = tap.0.iter_mut().map(|passed| &mut passed.reply.1);
+        copy.filter(|copy| copy.len() < MAX_BODY_BYTES).for_each(|copy| copy.extend_from_slice(chunk));
+    });
+    (status, reply_headers, Body::from_stream(stream)).into_response()
+}
+
+impl Proxy {
+    /// Port 0 is any free one. `harness` is the one that will be run, if that is known.
+    pub fn start(
+        host: Arc<dyn Host>,
+        ledger: PathBuf,
+        upstreams: Upstreams,
+        port: u16,
+        harness: Option<&'static Harness>,
+    ) -> Result<Self, Error> {
+        let start = || -> Result<Self, Box<dyn std::error::Error>> {
+            let (listener, runtime) = (
+                TcpListener::bind((Ipv4Addr::LOCALHOST, port))?,
+                tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?,
+            );
+            let (own, (copies, passed)) = (listener.local_addr()?, mpsc::channel());
+            let client = reqwest::Client::builder()
+                .redirect(reqwest::redirect::Policy::none())
+                .connect_timeout(Duration::from_secs(30))
+                .build()?;
+            let shared = Arc::new(Shared { upstreams, client, port: own.port(), copies: copies.clone() });
+            listener.set_nonblocking(true)?;
+            let listener = runtime
+                .block_on(async { tokio::net::TcpListener::from_std(listener) })?
+                .tap_io(|stream| drop(stream.set_nodelay(true)));
+            runtime.spawn(axum::serve(listener, Router::new().fallback(forward).with_state(shared)).into_future());
+            let recording = Recording::new(host, ledger, harness);
+            Ok(Self {
+                address: format!("http://{own}"),
+                runtime,
+                copies,
+                recording: std::thread::spawn(move || recording.run(&passed)),
+            })
+        };
+        start().map_err(|cause| Error::Listen(cause.to_string()))
+    }
+
+    /// Ends the open streams, and waits until the ledger has everything.
+    pub fn finish(self) -> Recorded {
+        self.runtime.shutdown_timeout(Duration::from_secs(2));
+        self.copies.send(None).ok();
+        self.recording.join().unwrap_or_else(|_| Recorded {
+            faults: ["The recording stopped early.".into()].into(),
+            ..Recorded::default()
+        })
+    }
+}

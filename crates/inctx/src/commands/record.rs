@@ -1,0 +1,91 @@
+use std::ffi::OsString;
+use std::io::Write;
+use std::path::Path;
+use std::process::{Command, ExitStatus};
+
+use anyhow::{Context, Result};
+use inctx_audit::import::ledger_path;
+use inctx_core::internal::World;
+use inctx_harness::{HARNESSES, Harness};
+use inctx_run::Interrupt;
+use inctx_run::proxy::{Proxy, Upstreams, variables};
+
+use crate::render::record as render;
+use crate::{Format, Global, machine};
+
+const HELP: &str = "\
+Requests pass through a proxy on this machine, unchanged, to the provider or to the
+address that your environment already names. No key is stored. It exits as the
+command does.
+
+Examples:
+  inctx record -- claude
+  inctx record --upstream http://localhost:11434 -- python agent.py
+  inctx record --listen 8787";
+
+/// Run a program through a local proxy, so that `audit` sees its real requests
+#[derive(clap::Args)]
+#[command(after_help = HELP)]
+pub(crate) struct Args {
+    /// Send every request here instead
+    #[arg(long, value_name = "URL")]
+    upstream: Option<String>,
+    /// Serve a program that is started elsewhere, until Ctrl-C [default: any free port]
+    #[arg(long, value_name = "PORT", num_args = 0..=1, default_missing_value = "0")]
+    listen: Option<u16>,
+    /// A harness, or any program that uses an official SDK
+    #[arg(last = true, required_unless_present = "listen")]
+    command: Vec<OsString>,
+}
+
+fn child(world: &World, words: &[OsString], harness: Option<&Harness>, address: &str) -> Command {
+    let (mut command, variables) = (Command::new(&words[0]), variables(address));
+    command.args(
+        harness
+            .and_then(|harness| harness.launcher)
+            .iter()
+            .flat_map(|launcher| (launcher.wire.arguments)(&variables[1].1)),
+    );
+    // A company's proxy cannot reach this one.
+    for name in ["NO_PROXY", "no_proxy"] {
+        let others =
+            world.variable(name).or(world.variable(&name.to_uppercase())).or(world.variable(&name.to_lowercase()));
+        command.env(name, others.map_or("127.0.0.1".into(), |others| format!("{others},127.0.0.1")));
+    }
+    command.args(&words[1..]).envs(variables);
+    command
+}
+
+/// As a shell gives it.
+fn code_of(status: ExitStatus) -> u8 {
+    #[cfg(unix)]
+    if let Some(signal) = std::os::unix::process::ExitStatusExt::signal(&status) {
+        return 128 + signal as u8;
+    }
+    status.code().map_or(1, |code| code as u8)
+}
+
+/// Returns the exit code. Standard output is the command's, so with one the report goes to standard error.
+pub(crate) fn run(global: &Global, args: &Args) -> Result<u8> {
+    let (world, is_json) = (&machine::world(global)?, global.format == Format::Json);
+    let program = args.command.first().and_then(|program| Path::new(program).file_stem());
+    let harness = HARNESSES
+        .into_iter()
+        .find(|harness| harness.launcher.is_some_and(|launcher| program == Some(launcher.program.as_ref())));
+    let (upstreams, interrupt) = (Upstreams::new(world, args.upstream.as_deref())?, Interrupt::watch());
+    let proxy =
+        Proxy::start(machine::shared_host(global)?, ledger_path(world), upstreams, args.listen.unwrap_or(0), harness)?;
+    let code = match args.command.first() {
+        Some(program) => {
+            let status = interrupt.run(&mut child(world, &args.command, harness, &proxy.address));
+            code_of(status.with_context(|| format!("cannot run `{}`", program.display()))?)
+        }
+        None => {
+            crate::print(&render::listening(world, &proxy.address, is_json))?;
+            interrupt.wait();
+            0
+        }
+    };
+    anstream::stderr().write_all(render::recorded(world, &proxy.finish(), is_json).as_bytes()).ok();
+    Ok(code)
+}
