@@ -202,7 +202,7 @@ impl Run<'_> {
                     }
                     () if has_ended && state.seen.len() < wanted => "ended".to_owned(),
                     () if heard.elapsed() > self.patience => {
-                        format!("sent nothing for {} seconds", self.patience.as_secs())
+                        format!("sent nothing for {:?}", self.patience)
                     }
                     () => continue,
                 };

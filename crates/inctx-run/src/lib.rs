@@ -5,7 +5,6 @@
 mod copy;
 mod driver;
 mod process;
-mod script;
 mod sources;
 mod upstream;
 
@@ -14,6 +13,7 @@ pub mod proxy;
 mod recording;
 pub mod replay;
 pub mod saved_case;
+pub mod script;
 
 use std::path::PathBuf;
 

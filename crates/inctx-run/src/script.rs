@@ -3,7 +3,7 @@
 use inctx_core::internal::request::Api;
 use serde_json::{Value, json};
 
-pub(crate) struct Reply {
+pub struct Reply {
     /// A tool's name and arguments. Without one the reply is a word, and ends the turn.
     pub call: Option<(&'static str, Value)>,
     pub input_tokens: u64,
@@ -15,7 +15,7 @@ const WORDS: &str = "<summary>Done.</summary>";
 
 impl Reply {
     /// The content type, and the body.
-    pub(crate) fn rendered(&self, api: Api, is_stream: bool) -> (&'static str, String) {
+    pub fn rendered(&self, api: Api, is_stream: bool) -> (&'static str, String) {
         let events = match api {
             Api::Messages => self.messages(),
             Api::Responses => self.responses(),
@@ -23,11 +23,32 @@ impl Reply {
             Api::Gemini => vec![self.gemini()],
         };
         if !is_stream {
-            return ("application/json", events[0].get("message").unwrap_or(&events[0]).to_string());
+            return ("application/json", self.whole(api, &events).to_string());
         }
         let name = |event: &Value| event["type"].as_str().map(|name| format!("event: {name}\n")).unwrap_or_default();
         let stream: String = events.iter().map(|event| format!("{}data: {event}\n\n", name(event))).collect();
         ("text/event-stream", stream + if api == Api::Chat { "data: [DONE]\n\n" } else { "" })
+    }
+
+    fn whole(&self, api: Api, events: &[Value]) -> Value {
+        let mut whole = events[0].clone();
+        match api {
+            Api::Messages => {
+                let mut block = events[1]["content_block"].clone();
+                match &self.call {
+                    Some((_, input)) => block["input"] = input.clone(),
+                    None => block["text"] = WORDS.into(),
+                }
+                whole = whole["message"].take();
+                (whole["content"], whole["stop_reason"]) = (json!([block]), events[4]["delta"]["stop_reason"].clone());
+            }
+            Api::Responses => {
+                whole = events[2]["response"].clone();
+                whole["output"] = json!([events[1]["item"]]);
+            }
+            Api::Chat | Api::Gemini => {}
+        }
+        whole
     }
 
     fn messages(&self) -> Vec<Value> {

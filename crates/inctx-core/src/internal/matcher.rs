@@ -11,7 +11,7 @@ use super::skill::Skill;
 use super::{Document, paths, plain_line};
 use crate::Source;
 
-/// Less than this of a file, unless it is all of it, may be a chance likeness.
+/// Less than this of a file, or one line from its middle, may be a chance likeness.
 const MIN_BYTES: usize = 48;
 /// A line that a whole file repeats is looked up at no more of its places.
 const MAX_PLACES: usize = 16;
@@ -147,7 +147,7 @@ impl Matcher {
                 let opens =
                     there.first().is_some_and(|(line, _)| lacking.first().is_none_or(|(other, _)| line < other));
                 let is_sure = lacking.is_empty()
-                    || bytes >= MIN_BYTES
+                    || (bytes >= MIN_BYTES && (opens || there.len() > 1))
                     || is_open(known)
                     || is_named(known)
                     || (opens && known.file.text.contains('@'));

@@ -66,6 +66,11 @@ fn load(world: &World, path: &Path) -> Option<Skill> {
             )
         } else if skill.description().count(Unit::Utf16) > MAX_DESCRIPTION_CHARS {
             Remedy::new("Copilot CLI drops a skill whose description is over 1,024 characters.", "Shorten it.")
+        } else if skill.fields.get("argument-hint").is_some_and(|hint| !hint.is_string() && !hint.is_null()) {
+            Remedy::new(
+                "Copilot CLI drops a skill whose `argument-hint` is not text, as `[NAME]` is not.",
+                "Put it in quotes.",
+            )
         } else {
             return Some(skill);
         };

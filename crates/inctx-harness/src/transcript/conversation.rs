@@ -9,6 +9,7 @@ use inctx_core::internal::request::{Api, Block, Usage, items};
 use inctx_core::{Reason, Source};
 use jiff::Timestamp;
 use rustc_hash::{FxHashMap, FxHashSet};
+use serde::Deserialize;
 use serde_json::Value;
 
 use super::prefix::{Prefix, message_of};
@@ -21,8 +22,7 @@ const REMEMBERED_REQUESTS: usize = 4;
 /// Anthropic's cache of the messages depends on these.
 const SETTINGS: [&str; 3] = ["/tool_choice", "/thinking", "/output_config/effort"];
 /// Only two of the formats mark a failed call. In the others its result opens with such words.
-const FAILURES: [&str; 8] =
-    ["error", "failed", "blocked", "denied", "rejected", "aborted", "nothing was written", "changed nothing"];
+const FAILURES: [&str; 7] = ["error", "failed", "blocked", "denied", "rejected", "aborted", "nothing was written"];
 
 /// A request that a model answered.
 pub struct Exchange {
@@ -46,6 +46,20 @@ pub struct Conversation {
     earlier: VecDeque<Vec<u64>>,
     /// For each block of the last request, by its hash, the instructions in it.
     loads: FxHashMap<u64, Vec<Load>>,
+}
+
+fn reads_as_failure(result: &Block) -> bool {
+    let content = result.value.get("content").or(result.value.get("output")).and_then(Value::as_str);
+    match content.and_then(|text| Value::deserialize(&mut serde_json::Deserializer::from_str(text)).ok()) {
+        Some(Value::Object(fields)) => fields.get("error").is_some_and(|error| !error.is_null() && *error != false),
+        _ => {
+            // A command's own output may speak of errors, and a file's name may too.
+            let opening = format!("{:.200}", result.text()).to_lowercase();
+            let own = opening.split("output:").next().unwrap_or_default();
+            let words: Vec<_> = own.split_whitespace().map(|word| word.trim_end_matches([':', ',', '.'])).collect();
+            FAILURES.iter().any(|failure| format!(" {} ", words.join(" ")).contains(&format!(" {failure} ")))
+        }
+    }
 }
 
 impl Exchange {
@@ -127,9 +141,7 @@ impl Conversation {
                     .enumerate()
                     .for_each(|(at, tool)| self.recorder.call(&format!("{at} {}", call.id), tool));
             } else if let Some((id, has_failed)) = block.result() {
-                let opening = format!("{:.200}", block.text()).to_lowercase();
-                let has_failed = has_failed
-                    || (block.value["type"] != "tool_result" && FAILURES.iter().any(|word| opening.contains(word)));
+                let has_failed = has_failed || (block.value["type"] != "tool_result" && reads_as_failure(block));
                 (0..counts.remove(id).unwrap_or(0))
                     .for_each(|at| self.recorder.result(&format!("{at} {id}"), !has_failed, String::new));
             }
@@ -169,10 +181,8 @@ impl Conversation {
             .any(|hashes| next.prefix.hashes.starts_with(hashes) || hashes.starts_with(&next.prefix.hashes));
         let kept: FxHashSet<_> = next.messages().map(|(_, hash)| hash).collect();
         let has_shrunk = next.prefix.last_message() <= last.prefix.last_message() && last.has_history();
-        if !goes_on && has_shrunk && last.messages().any(|(_, hash)| !kept.contains(&hash)) {
-            thread.compactions.push(turn);
-            return true;
-        }
+        let is_compacted = !goes_on && has_shrunk && last.messages().any(|(_, hash)| !kept.contains(&hash));
+        thread.compactions.extend(is_compacted.then_some(turn));
         let setting = || {
             let pairs = last.settings.iter().flatten().zip(next.settings.iter().flatten());
             let name = pairs.zip(SETTINGS).find(|((old, new), _)| old != new)?.1;
@@ -182,7 +192,7 @@ impl Conversation {
             || Some((Changed::Marker, next.prefix.unreachable_tokens(&last.prefix).filter(|_| !next.marks_itself)?));
         let change = if goes_on { setting().or_else(marker) } else { next.prefix.change_from(&last.prefix, matcher) };
         thread.changes.get_or_insert_default().extend(change.map(|(what, tokens)| Change { turn, what, tokens }));
-        false
+        is_compacted
     }
 
     fn load(&self, block: &Block, span: Span, is_hooks: bool, is_compacted: bool) -> Option<Load> {

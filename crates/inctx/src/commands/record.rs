@@ -6,10 +6,11 @@ use std::process::{Command, ExitStatus};
 use anyhow::{Context, Result};
 use inctx_audit::import::ledger_path;
 use inctx_core::internal::World;
-use inctx_harness::{HARNESSES, Harness};
+use inctx_harness::{HARNESSES, Harness, Selected};
 use inctx_run::Interrupt;
 use inctx_run::proxy::{Proxy, Upstreams, variables};
 
+use super::HarnessName;
 use crate::render::record as render;
 use crate::{Format, Global, machine};
 
@@ -33,6 +34,9 @@ pub(crate) struct Args {
     /// Serve a program that is started elsewhere, until Ctrl-C [default: any free port]
     #[arg(long, value_name = "PORT", num_args = 0..=1, default_missing_value = "0")]
     listen: Option<u16>,
+    /// The harness that it is, if neither the command's name nor its requests show that
+    #[arg(long, value_name = "NAME", value_parser = HarnessName, hide_possible_values = true)]
+    harness: Option<Selected>,
     /// A harness, or any program that uses an official SDK
     #[arg(last = true, required_unless_present = "listen")]
     command: Vec<OsString>,
@@ -72,6 +76,7 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<u8> {
     let harness = HARNESSES
         .into_iter()
         .find(|harness| harness.launcher.is_some_and(|launcher| program == Some(launcher.program.as_ref())));
+    let harness = args.harness.as_ref().map(|selected| selected.harness).or(harness);
     let (upstreams, interrupt) = (Upstreams::new(world, args.upstream.as_deref())?, Interrupt::watch());
     let proxy =
         Proxy::start(machine::shared_host(global)?, ledger_path(world), upstreams, args.listen.unwrap_or(0), harness)?;

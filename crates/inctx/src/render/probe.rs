@@ -1,7 +1,7 @@
 //! What a probe saw, and where that differs from the prediction.
 
 use inctx_core::internal::{World, tokens};
-use inctx_core::{Evidence, Source, Step};
+use inctx_core::{Cause, Evidence, Source, Step};
 use inctx_run::probe::{Observed, Probed};
 use inctx_run::replay::{Outcome, Replayed};
 use serde_json::{Value, json};
@@ -80,6 +80,7 @@ pub(crate) fn text(world: &World, all: &[Probed], with_text: bool) -> String {
         let absent: Vec<_> = probed
             .absent
             .iter()
+            .filter(|absence| absence.cause != Cause::Duplicate)
             .map(|absence| format!("{} ({})", world.show(&absence.path), words::name_of(absence.cause)))
             .collect();
         absent.first().iter().for_each(|_| page.labelled(&[("absent  ", DIM)], &words::some_of(&absent, 6), PLAIN));
@@ -168,13 +169,15 @@ pub(crate) fn replay_text(world: &World, all: &[Replayed]) -> String {
         }
     }
     page.blank();
+    let more = if all.iter().any(|one| matches!(one.outcome, Outcome::Skipped(_))) {
+        " `--format json` says why each was skipped."
+    } else {
+        ""
+    };
     let count = |word: &str| format!("{} {word}", all.iter().filter(|one| told(&one.outcome).0 == word).count());
     page.paragraph(
         0,
-        &format!(
-            "{}. --format json says why each was skipped.",
-            ["same", "drift", "failed", "skipped", "recorded"].map(count).join(", ")
-        ),
+        &format!("{}.{more}", ["same", "drift", "failed", "skipped", "recorded"].map(count).join(", ")),
         STRONG,
     );
     page.finish()

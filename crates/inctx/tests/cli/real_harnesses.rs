@@ -1,98 +1,54 @@
-//! Delivery and a guard, end to end in the real Claude Code and Codex. `.ci/harnesses` installs them and runs these.
+//! Delivery, a guard, `record` and `probe`, end to end in the real Claude Code and Codex. `.ci/harnesses` installs them and runs these.
 
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
 use serde_json::{Value, json};
-use tiny_http::{Header, Response, Server};
 
 use crate::hook_guards::RETRY;
-use crate::support::Tree;
+use crate::model::Model;
+use crate::support::{Tree, cases_folder, list};
 
 const RULE: &str = "so that every retry sends the same one";
 const GUARD: &str = "breaks the guard `no-legacy-charge`";
 /// What the model writes in `src/payments`, one file a reply.
 const WRITES: [(&str, &str); 3] = [("blind.ts", "let a;"), ("informed.ts", "let a;"), ("retry.ts", RETRY)];
 
-/// The events of the reply to one request: a write of this path and text, or the end.
-type Reply = fn(usize, Option<(&str, &str)>) -> Vec<Value>;
+/// The call that writes this text at this path.
+type Write = fn(&Path, &str) -> (&'static str, Value);
 
-fn anthropic(turn: usize, write: Option<(&str, &str)>) -> Vec<Value> {
-    let usage = json!({"input_tokens": 10, "output_tokens": 1});
-    let message = json!({"id": format!("msg_{turn}"), "type": "message", "role": "assistant", "model": "mock", "content": [], "usage": usage});
-    let (block, delta, stop) = match write {
-        Some((path, text)) => (
-            json!({"type": "tool_use", "id": format!("toolu_{turn}"), "name": "Write", "input": {}}),
-            json!({"type": "input_json_delta", "partial_json": json!({"file_path": path, "content": text}).to_string()}),
-            "tool_use",
-        ),
-        None => (json!({"type": "text", "text": ""}), json!({"type": "text_delta", "text": "done"}), "end_turn"),
-    };
-    vec![
-        json!({"type": "message_start", "message": message}),
-        json!({"type": "content_block_start", "index": 0, "content_block": block}),
-        json!({"type": "content_block_delta", "index": 0, "delta": delta}),
-        json!({"type": "content_block_stop", "index": 0}),
-        json!({"type": "message_delta", "delta": {"stop_reason": stop}, "usage": usage}),
-        json!({"type": "message_stop"}),
-    ]
+/// It swallows a denial.
+fn script(path: &Path, text: &str) -> (&'static str, Value) {
+    let lines: String = text.lines().map(|line| format!("+{line}\n")).collect();
+    let patch = json!(format!("*** Begin Patch\n*** Add File: {}\n{lines}*** End Patch", path.display()));
+    ("exec", format!("try {{ await tools.apply_patch({patch}) }} catch {{}} text('ok')").into())
 }
 
-/// Each of its scripts swallows a denial.
-fn responses(turn: usize, write: Option<(&str, &str)>) -> Vec<Value> {
-    let item = match write {
-        Some((path, text)) => {
-            let lines: String = text.lines().map(|line| format!("+{line}\n")).collect();
-            let patch = json!(format!("*** Begin Patch\n*** Add File: {path}\n{lines}*** End Patch"));
-            let script = format!("try {{ await tools.apply_patch({patch}) }} catch {{}} text('ok')");
-            json!({"type": "custom_tool_call", "call_id": format!("call_{turn}"), "name": "exec", "input": script})
-        }
-        None => json!({"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "done"}]}),
-    };
-    let usage = json!({"input_tokens": 10, "output_tokens": 1, "total_tokens": 11});
-    vec![
-        json!({"type": "response.created", "response": {"id": "resp"}}),
-        json!({"type": "response.output_item.done", "item": item}),
-        json!({"type": "response.completed", "response": {"id": "resp", "usage": usage}}),
-    ]
-}
-
-/// Plays the model until the server is unblocked, and returns the requests.
-fn play(server: &Server, folder: &Path, reply: Reply) -> Vec<String> {
-    let mut requests = Vec::new();
-    for mut request in server.incoming_requests() {
-        let mut body = String::new();
-        request.as_reader().read_to_string(&mut body).unwrap();
-        let is_turn = body.contains("\"Write\"") || body.contains("apply_patch");
-        let write = WRITES.get(requests.len()).filter(|_| is_turn).map(|(name, text)| (folder.join(name), *text));
-        let events = reply(requests.len(), write.as_ref().map(|(path, text)| (path.to_str().unwrap(), *text)));
-        requests.extend(is_turn.then_some(body));
-        let stream: String = events
-            .iter()
-            .map(|event| format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap()))
-            .collect();
-        let kind = Header::from_bytes("content-type", "text/event-stream").unwrap();
-        request.respond(Response::from_string(stream).with_header(kind)).unwrap();
-    }
-    requests
-}
-
-/// Starts the harness that `variable` names in the demo's `src`, and looks at what its model saw and what was written.
-fn session(tree: Tree, variable: &str, reply: Reply, set_up: impl FnOnce(&mut Command, &str)) -> Vec<String> {
-    let server = Server::http("127.0.0.1:0").unwrap();
+/// With inctx and the harnesses on its path.
+fn ready(tree: Tree) -> Tree {
     let programs = Path::new(env!("CARGO_BIN_EXE_inctx")).parent().unwrap().display();
-    let mut harness = Command::new("timeout");
-    harness.args(["--signal=KILL", "120"]).arg(std::env::var_os(variable).expect("the harness's program"));
-    harness.current_dir(tree.path("src")).stdin(Stdio::null()).env_clear();
-    harness.env("HOME", tree.root.join("home")).env("PATH", format!("{programs}:/usr/bin:/bin"));
-    set_up(&mut harness, &format!("http://{}", server.server_addr()));
-    let folder = tree.path("src/payments");
-    let (output, requests) = std::thread::scope(|scope| {
-        let model = scope.spawn(|| play(&server, &folder, reply));
-        let output = harness.output();
-        server.unblock();
-        (output.unwrap(), model.join().unwrap())
+    let harnesses = std::env::var("INCTX_HARNESSES").expect("the folders of the harnesses' programs");
+    tree.with("PATH", &format!("{programs}:{harnesses}:/usr/bin:/bin"))
+}
+
+fn is_turn(request: &str) -> bool {
+    request.contains("\"Write\"") || request.contains("apply_patch")
+}
+
+/// Runs a harness through `inctx record` in the demo's `src`, and looks at what its model saw and what was written.
+fn session(tree: Tree, command: &[&str], write: Write) -> Vec<String> {
+    let tree = ready(tree.from("src")).with("ANTHROPIC_API_KEY", "none").with("CODEX_API_KEY", "none");
+    let (tree, mut writes) = (tree.with("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"), WRITES.iter());
+    let (folder, place) = (tree.path("src/payments"), tree.path("src/payments"));
+    let model = Model::new(move |seen, number| {
+        let next = is_turn(&seen.text()).then(|| writes.next()).flatten();
+        seen.reply(number, next.map(|(name, text)| write(&place.join(name), text)))
     });
+    let mut harness = tree.command(&["record", "--upstream", &model.url]);
+    let output = harness.arg("--").args(command).stdin(Stdio::null()).output().unwrap();
+    let requests: Vec<_> = model.seen().iter().map(|seen| seen.text()).filter(|text| is_turn(text)).collect();
+    let audited = tree.audit(&["latest"]);
+    assert_eq!((&audited["turns"], &audited["threads"][0]["cache_misses"]), (&json!(4), &json!([])), "{output:?}");
     let holds = |text: &str| requests.iter().map(|request| request.contains(text)).collect::<Vec<_>>();
     assert_eq!(
         (holds(RULE), holds(GUARD)),
@@ -113,14 +69,9 @@ fn installed(harness: &str) -> Tree {
 }
 
 fn claude(tree: Tree, arguments: &[&str]) -> Vec<String> {
-    session(tree, "INCTX_CLAUDE_CODE", anthropic, |harness, url| {
-        harness.args(["-p", "hello", "--allowedTools", "Write,Edit,Skill", "--add-dir", ".."]).args(arguments);
-        harness.envs([
-            ("ANTHROPIC_BASE_URL", url),
-            ("ANTHROPIC_API_KEY", "none"),
-            ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"),
-        ]);
-    })
+    let command =
+        [&["claude", "-p", "hello", "--allowedTools", "Write,Edit,Skill", "--add-dir", ".."], arguments].concat();
+    session(tree, &command, |path, text| ("Write", json!({"file_path": path, "content": text})))
 }
 
 #[test]
@@ -141,12 +92,27 @@ fn claude_code_with_the_plugin_alone_and_beside_the_installed_hook() {
 #[test]
 #[ignore = "needs Codex; .ci/harnesses runs it"]
 fn codex() {
-    session(installed("codex"), "INCTX_CODEX", responses, |harness, url| {
-        let provider = format!("model_providers.test={{name='test',base_url='{url}/v1'}}");
-        let settings = ["model_provider='test'", &provider, "analytics.enabled=false", "features.plugins=false"];
-        harness
-            .args(["exec", "--sandbox", "danger-full-access"])
-            .args(settings.map(|setting| format!("-c{setting}")))
-            .arg("hello");
-    });
+    let command = "codex exec --sandbox danger-full-access -canalytics.enabled=false -cfeatures.plugins=false hello";
+    session(installed("codex"), &command.split(' ').collect::<Vec<_>>(), script);
+}
+
+#[test]
+#[ignore = "needs Claude Code and Codex; .ci/harnesses runs it"]
+fn probe_agrees_with_the_prediction_and_replays_a_case() {
+    let tree = ready(Tree::demo());
+    let report = tree.json(&["probe", "--harness", "claude-code,codex", "--step", "write src/payments/new.ts"]);
+    let pieces = |at: usize| {
+        list(&report["harnesses"][at]["requests"][1]["pieces"]).iter().filter(|piece| piece["source"] == "file")
+    };
+    assert_eq!(
+        pieces(0).map(|piece| tree.short(&piece["path"])).collect::<Vec<_>>(),
+        ["CLAUDE.md", ".claude/rules/payments.md"]
+    );
+    assert!(pieces(1).all(|piece| piece["cut"]["kept_bytes"].as_u64() > Some(32_000)) && pieces(1).count() == 1);
+
+    let (code, report) =
+        tree.report(&["probe", "--harness", "claude-code@2.1.281", "--step", "write src/payments/new.ts"]);
+    assert_eq!((code, &report["harnesses"][0]["differences"][0]["observed"]), (1, &json!("whole")));
+    let case = cases_folder().join("codex-below-cwd.toml");
+    assert_eq!(tree.json(&["probe", "--run-code", "--replay", case.to_str().unwrap()])["cases"][0]["outcome"], "same");
 }
