@@ -2,15 +2,13 @@
 
 use std::path::PathBuf;
 
+use inctx_core::internal::request::Usage;
 use inctx_core::{Reason, Source};
 use inctx_harness::transcript::{Changed, Thread, Turn};
 use jiff::SignedDuration;
 use serde::Serialize;
 
 use crate::report::Held;
-
-/// Usage shows a miss only from here on. Providers cache nothing shorter, and some round down.
-const MIN_TOKENS: u64 = 1024;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -43,9 +41,13 @@ impl Miss {
 
 /// What `before` left in the cache, and `now` did not read. None where the usage says nothing of a cache.
 fn unread(before: &Turn, now: &Turn, has_cache: bool) -> Option<u64> {
-    let cached =
-        if before.cache_write > 0 { before.cache_read.saturating_add(before.cache_write) } else { before.input };
-    (has_cache && before.input > 0 && now.input > 0).then(|| cached.min(now.input).saturating_sub(now.cache_read))
+    let [before, now] = [before, now].map(|turn| Usage {
+        input: turn.input,
+        cache_read: turn.cache_read,
+        cache_write: turn.cache_write,
+        output: turn.output,
+    });
+    (has_cache && before.input > 0 && now.input > 0).then(|| now.unread(&before))
 }
 
 /// A file in the system prompt that a transcript shows, or a model predicts, to have changed at this turn.
@@ -67,7 +69,7 @@ pub(crate) fn misses(thread: &Thread, held: &[Held]) -> Vec<Miss> {
         // If all was read, the provider had this prefix from elsewhere.
         let tokens = match seen {
             Some(change) => paid.map_or(Some(change.tokens), |tokens| (tokens > 0).then_some(tokens)),
-            None => paid.filter(|tokens| *tokens >= MIN_TOKENS),
+            None => paid.filter(|tokens| *tokens >= Usage::MIN_MISS),
         }?;
         let changed =
             if thread.changes.is_some() { seen.map(|change| change.what.clone()) } else { changed_file(held, turn) };

@@ -1,7 +1,8 @@
 //! Which instructions reach a coding agent's model, in which request, in which version and why.
 //!
 //! A [`Timeline`] is an account of what a model was given. [`intended`] gives the one that the authors of a
-//! repository's instruction files meant, and [`compare`] sets any other account against it.
+//! repository's instruction files meant, and [`compare`] sets any other account against it. A [`Session`]
+//! delivers it, in an agent loop of your own.
 //!
 //! ```
 //! use std::sync::Arc;
@@ -30,11 +31,13 @@ mod timeline;
 
 #[doc(hidden)]
 pub mod internal;
+pub mod session;
 
 pub use absence::{Absence, Cause};
 pub use compare::{Delivery, Fate, compare};
 pub use host::{FileKind, Host, Metadata, OsHost};
 pub use piece::{Cut, Evidence, Piece, Reason, Source};
 pub use reference::intended;
+pub use session::Session;
 pub use step::{Step, StepError};
 pub use timeline::{Request, Timeline};

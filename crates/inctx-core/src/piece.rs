@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::internal::{Document, Excerpt, Remedy, Via, ranges};
 
 /// What kind of thing a piece's text comes from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Source {
@@ -58,6 +58,8 @@ pub enum Reason {
     Resume,
     /// A hook sent it.
     Hook,
+    /// A search brought it.
+    Retrieved,
 }
 
 /// How a claim is known.

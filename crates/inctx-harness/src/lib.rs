@@ -15,6 +15,7 @@ mod vscode;
 mod windsurf;
 
 mod common;
+mod reference;
 mod registry;
 mod unread;
 
@@ -31,4 +32,5 @@ pub mod trace;
 pub mod transcript;
 
 pub use common::git::confirmed_main_checkout;
-pub use registry::{HARNESSES, Harness, REFERENCE, Selected, UnknownHarness};
+pub use reference::REFERENCE;
+pub use registry::{HARNESSES, Harness, Selected, UnknownHarness};

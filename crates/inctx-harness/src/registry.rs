@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use inctx_core::Evidence;
 use inctx_core::internal::layout::Layout;
-use inctx_core::internal::{Model, Reference, World};
+use inctx_core::internal::{Model, World};
 
 use crate::bridge::Bridges;
 use crate::hook::Dialect;
@@ -36,22 +36,6 @@ pub struct Harness {
     pub(crate) beyond_reach: &'static [Role],
 }
 
-pub static REFERENCE: Harness = Harness {
-    name: "reference",
-    title: "The reference",
-    versions: &[],
-    evidence: Evidence::Predicted,
-    own: Layout::NONE,
-    signs: &[],
-    start: |world, _| Box::new(Reference::start(world, Layout::NONE)),
-    bridges: Bridges::NONE,
-    hook: None,
-    transcripts: None,
-    launcher: None,
-    advice: |_| None,
-    beyond_reach: &[],
-};
-
 pub static HARNESSES: [&Harness; 12] = [
     &crate::claude_code::HARNESS,
     &crate::codex::HARNESS,
@@ -64,7 +48,7 @@ pub static HARNESSES: [&Harness; 12] = [
     &crate::cursor::HARNESS,
     &crate::windsurf::HARNESS,
     &crate::vscode::HARNESS,
-    &REFERENCE,
+    &crate::reference::REFERENCE,
 ];
 
 /// A harness at the modelled version that stands for the one asked for.

@@ -1,16 +1,14 @@
 //! Decides on a call before it runs: by the guards, and by whether the model has seen the rules for what it writes.
 
-use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use inctx_core::internal::{World, paths};
-use inctx_guard::{Action, Change, Guards, Violation};
+use inctx_guard::{Action, Violation};
 use inctx_harness::config::{Config, Deliver};
 use inctx_harness::hook::{Answer, Verdict};
 
 use crate::effects::{Effects, names_in_repository};
+use crate::guarding::{guards_for, judge};
 use crate::journal::{Record, Route};
-use crate::letter::on_one_line;
 use crate::supply::Thread;
 
 /// From this many denied replies on, what does not fit is pointed to.
@@ -20,43 +18,11 @@ const MAX_DENIED_REPLIES: usize = 7;
 /// The same within what looks like one reply, in case the event for a new request does not come.
 const MAX_DENIALS: usize = 20;
 const MAX_DENIALS_WITHOUT_REQUESTS: usize = 2;
-const MAX_LISTED_VIOLATIONS: usize = 5;
 
 const WITH_RULES: &str = "Nothing was written. These instructions apply here, and you had not seen them. \
     This is no refusal: read them, then make the call again, changed if they require it.\n\n";
 const WITHOUT_RULES: &str = "Nothing was written. Instructions for this file came with another result of this same reply. \
     This is no refusal: read them, then make the call again, changed if they require it.\n";
-
-/// The guards of the user, and of each folder down to these.
-pub(crate) fn guards_above<'a>(world: &'a World, folders: impl Iterator<Item = &'a Path>) -> Guards {
-    let mut guards = Guards::default();
-    guards.add_personal(world);
-    folders.chain([&*world.cwd]).for_each(|folder| guards.add_above(world, folder));
-    guards
-}
-
-fn violations<'a>(world: &World, guards: &'a Guards, effects: &Effects) -> Vec<Violation<'a>> {
-    let (mut found, mut written) = (guards.judge_script(&effects.commands), BTreeMap::new());
-    for write in &effects.writes {
-        for path in names_in_repository(world, &write.path).into_iter().filter(|path| guards.cover(path)) {
-            let (before, after) = write.texts(world, written.remove(&path));
-            let change = Change { path, before, after };
-            found.extend(guards.judge(&change));
-            written.extend(change.after.map(|text| (change.path, text)));
-        }
-    }
-    found
-}
-
-fn describe(violation: &Violation) -> String {
-    let Violation { guard, path, line, quote } = violation;
-    let line = line.map(|line| format!(", line {line}")).unwrap_or_default();
-    let place = path.as_ref().map_or("The command".into(), |path| format!("{}{line}", path.display()));
-    let quote = quote.as_ref().map(|quote| format!(" (`{quote}`)")).unwrap_or_default();
-    let message: String = guard.message.chars().take(600).collect();
-    on_one_line(&format!("{place}{quote} breaks the guard `{}` in {}: {message}", guard.id, guard.rule.display()))
-        + "\n"
-}
 
 impl Thread<'_> {
     pub(crate) fn gate(&mut self, effects: &Effects) -> Answer {
@@ -89,24 +55,14 @@ impl Thread<'_> {
 
     /// The strictest action among the guards that the call breaks, and a line on each of those that have it.
     fn guard(&mut self, effects: &Effects) -> (Option<Action>, String) {
-        let world = &self.world;
-        let files: Vec<_> = effects.writes.iter().flat_map(|write| names_in_repository(world, &write.path)).collect();
-        let folders =
-            files.iter().map(|file| paths::parent(file)).chain(effects.commands.iter().map(|command| &*command.folder));
-        let guards = guards_above(world, folders);
-        let mut found = violations(world, &guards, effects);
-        let action = found.iter().map(|violation| violation.guard.action).max();
-        found.retain(|violation| Some(violation.guard.action) == action);
-        let mut report: String = found.iter().take(MAX_LISTED_VIOLATIONS).map(describe).collect();
-        if found.len() > MAX_LISTED_VIOLATIONS {
-            report += &format!("There are {} more like these.\n", found.len() - MAX_LISTED_VIOLATIONS);
-        }
-        for Violation { guard, path: file, .. } in found.into_iter().take(MAX_LISTED_VIOLATIONS) {
+        let guards = guards_for(&self.world, effects);
+        let (action, report, found) = judge(&self.world, &guards, effects);
+        for Violation { guard, path: file, .. } in found {
             let action = format!("{:?}", guard.action).to_lowercase();
             self.journal.add(Record::Guard { id: guard.id.clone(), path: guard.rule.clone(), file, action });
         }
         // Finding out whether a pattern parses takes a parser, so that waits for a write.
-        self.report_faults(&if files.is_empty() { guards.unread().to_vec() } else { guards.faults() });
+        self.report_faults(&if effects.writes.is_empty() { guards.unread().to_vec() } else { guards.faults() });
         (action, report)
     }
 

@@ -5,7 +5,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use inctx_core::Piece;
-use inctx_core::internal::{Document, Via, World, paths, ranges};
+use inctx_core::internal::label::{about, on_one_line};
+use inctx_core::internal::{Document, World, ranges};
 
 use crate::memory::version;
 
@@ -41,33 +42,8 @@ pub(crate) struct Letter {
 }
 
 /// A name from the repository stays on its line.
-pub(crate) fn on_one_line(text: &str) -> String {
-    text.replace(char::is_control, " ")
-}
-
 fn name(path: &Path) -> String {
     on_one_line(&path.display().to_string())
-}
-
-/// Its layer, and what it applies to.
-fn about(world: &World, piece: &Piece, path: &Path) -> String {
-    let importer = piece.via.iter().find_map(|via| if let Via::Import { by, .. } = via { Some(&**by) } else { None });
-    let origin = importer.unwrap_or(path);
-    let layer = match () {
-        () if origin == world.system("etc/inctx/AGENTS.md") => "organisation",
-        () if !origin.starts_with(world.root()) => "user",
-        () if paths::name(origin).contains(".local.") => "local",
-        () => "project",
-    };
-    let inside = origin.strip_prefix(world.root()).into_iter().flat_map(|rest| paths::parent(rest).iter());
-    let folder: Vec<_> = inside.map(|part| part.to_string_lossy()).take_while(|part| !part.starts_with('.')).collect();
-    let place = if folder.is_empty() { String::new() } else { format!(" in {}/", folder.join("/")) };
-    let scope = match piece.via.iter().find_map(|via| if let Via::Globs(globs) = via { Some(globs) } else { None }) {
-        Some(globs) => format!(", for files that match {}{place}", globs.join(", ")),
-        None if place.is_empty() => place,
-        None => format!(", for files{place}"),
-    };
-    on_one_line(&format!("{layer} layer{scope}"))
 }
 
 fn lines(document: &Document, parts: &[Range<usize>]) -> String {

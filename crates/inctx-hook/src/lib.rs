@@ -4,6 +4,7 @@
 
 mod enrolment;
 mod gate;
+mod guarding;
 mod letter;
 mod memory;
 mod native;
@@ -19,6 +20,7 @@ use std::path::{Path, PathBuf};
 
 use inctx_core::internal::World;
 
+pub use guarding::GuardGate;
 pub use respond::{Response, fault, respond};
 pub use supply::without_copies;
 

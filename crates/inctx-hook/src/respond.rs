@@ -13,10 +13,10 @@ use serde_json::Value;
 use crate::Error;
 use crate::effects::{Effects, names_in_repository};
 use crate::enrolment::{self, Enrolment};
-use crate::gate::guards_above;
+use crate::guarding::guards_above;
 use crate::journal::{self, Journal, Record, Route};
-use crate::letter::on_one_line;
 use crate::supply::Thread;
+use inctx_core::internal::label::on_one_line;
 
 #[derive(Default)]
 pub struct Response {

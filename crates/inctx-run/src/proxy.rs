@@ -8,12 +8,12 @@ use std::thread::JoinHandle;
 use std::time::Duration;
 
 use axum::Router;
-use axum::body::Body;
+use axum::body::{Body, HttpBody};
 use axum::extract::{Request, State};
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use axum::serve::ListenerExt;
-use futures_util::{StreamExt, TryStreamExt};
+use futures_util::TryStreamExt;
 use inctx_core::Host;
 use inctx_core::internal::request::Api;
 use inctx_harness::Harness;
@@ -23,7 +23,7 @@ use tokio::runtime::Runtime;
 
 use crate::Error;
 pub use crate::recording::Recorded;
-use crate::recording::{MAX_BODY_BYTES, Passed, Recording};
+use crate::recording::{BodyCopy, Passed, Recording};
 pub use crate::upstream::{Upstreams, variables};
 
 /// These describe one connection, and not the message.
@@ -58,6 +58,12 @@ struct Shared {
 
 /// Sends its copy when the reply ends, also if the client has hung up.
 struct Tap(Option<Passed>, Copies);
+
+impl Tap {
+    fn add(&self, chunk: &[u8]) {
+        self.0.iter().for_each(|passed| passed.reply.1.add(chunk));
+    }
+}
 
 impl Drop for Tap {
     fn drop(&mut self) {
@@ -99,22 +105,14 @@ async fn forward(State(shared): State<Arc<Shared>>, request: Request) -> Respons
         );
     };
 
-    let (mut rest, mut bytes) = (body.into_data_stream(), Vec::new());
-    while bytes.len() <= MAX_BODY_BYTES {
-        match rest.next().await {
-            Some(Ok(chunk)) => bytes.extend_from_slice(&chunk),
-            Some(Err(_)) => return refusal(StatusCode::BAD_REQUEST, "the request broke off"),
-            None => break,
-        }
-    }
-    let (is_whole, bytes) = (bytes.len() <= MAX_BODY_BYTES, axum::body::Bytes::from(bytes));
-    let body = if is_whole {
-        bytes.clone().into()
-    } else {
-        reqwest::Body::wrap_stream(futures_util::stream::iter([Ok(bytes.clone())]).chain(rest))
-    };
     let (headers, api) = (end_to_end(head.headers), Api::of(head.uri.path()).filter(|_| head.method == "POST"));
-    let reply = match shared.client.request(head.method, url).headers(headers.clone()).body(body).send().await {
+    let (mut request, sent) = (shared.client.request(head.method, url).headers(headers.clone()), BodyCopy::default());
+    if !body.is_end_stream() {
+        let sent = sent.clone();
+        request =
+            request.body(reqwest::Body::wrap_stream(body.into_data_stream().inspect_ok(move |chunk| sent.add(chunk))));
+    }
+    let reply = match request.send().await {
         Ok(reply) => reply,
         Err(error) => {
             // A query may hold a key.
@@ -125,26 +123,16 @@ async fn forward(State(shared): State<Arc<Shared>>, request: Request) -> Respons
             return refusal(StatusCode::BAD_GATEWAY, &message);
         }
     };
-    if api.is_some() && !is_whole {
-        shared
-            .copies
-            .send(Some(Err(format!("A request of over {} MiB passed and was not recorded.", MAX_BODY_BYTES >> 20))))
-            .ok();
-    }
     let (status, reply_headers) = (reply.status(), end_to_end(reply.headers().clone()));
     let passed = |api| Passed {
         time,
         api,
         path: head.uri.path().into(),
-        request: (headers, bytes),
-        reply: (reply_headers.clone(), Vec::new()),
+        request: (headers, sent),
+        reply: (reply_headers.clone(), BodyCopy::default()),
     };
-    let mut tap = Tap(api.filter(|_| is_whole && status.is_success()).map(passed), shared.copies.clone());
-    let stream = reply.bytes_stream().inspect_ok(move |chunk| {
-        let tap = &mut tap;
-        let copy = tap.0.iter_mut().map(|passed| &mut passed.reply.1);
-        copy.filter(|copy| copy.len() < MAX_BODY_BYTES).for_each(|copy| copy.extend_from_slice(chunk));
-    });
+    let tap = Tap(api.filter(|_| status.is_success()).map(passed), shared.copies.clone());
+    let stream = reply.bytes_stream().inspect_ok(move |chunk| tap.add(chunk));
     (status, reply_headers, Body::from_stream(stream)).into_response()
 }
 

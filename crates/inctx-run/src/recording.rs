@@ -3,11 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::Read;
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use axum::body::Bytes;
 use inctx_core::Host;
 use inctx_core::internal::matcher::Matcher;
 use inctx_core::internal::request::{Api, events};
@@ -23,19 +22,33 @@ use serde_json::Value;
 use crate::sources::instruction_files;
 
 /// Of a body, before and after it is decompressed. A larger one passes, and is not recorded.
-pub(crate) const MAX_BODY_BYTES: usize = 64 << 20;
+const MAX_BODY_BYTES: usize = 64 << 20;
 const SAVE_EVERY: Duration = Duration::from_millis(500);
 const SEARCH_EVERY: Duration = Duration::from_secs(5);
 /// Each holds its last request. One that wakes after so many others becomes a new session.
 const MAX_CONVERSATIONS: usize = 256;
+
+/// It is filled as the body passes.
+#[derive(Clone, Default)]
+pub(crate) struct BodyCopy(Arc<Mutex<Vec<u8>>>);
+
+impl BodyCopy {
+    pub(crate) fn add(&self, chunk: &[u8]) {
+        self.0
+            .lock()
+            .iter_mut()
+            .filter(|bytes| bytes.len() <= MAX_BODY_BYTES)
+            .for_each(|bytes| bytes.extend_from_slice(chunk));
+    }
+}
 
 /// A request and its successful reply, as they passed.
 pub(crate) struct Passed {
     pub time: Timestamp,
     pub api: Api,
     pub path: String,
-    pub request: (HeaderMap, Bytes),
-    pub reply: (HeaderMap, Vec<u8>),
+    pub request: (HeaderMap, BodyCopy),
+    pub reply: (HeaderMap, BodyCopy),
 }
 
 #[derive(Default)]
@@ -61,8 +74,8 @@ pub(crate) struct Recording {
     recorded: Recorded,
 }
 
-fn decoded((headers, bytes): &(HeaderMap, impl AsRef<[u8]>)) -> std::io::Result<String> {
-    let bytes = bytes.as_ref();
+fn decoded((headers, copy): &(HeaderMap, BodyCopy)) -> std::io::Result<String> {
+    let bytes = &copy.0.lock().map(|mut bytes| std::mem::take(&mut *bytes)).unwrap_or_default()[..];
     let reader: Box<dyn Read> = match headers.get("content-encoding").map(|name| name.as_bytes()) {
         Some(b"gzip") => Box::new(flate2::read::GzDecoder::new(bytes)),
         Some(b"deflate") => Box::new(flate2::read::ZlibDecoder::new(bytes)),
@@ -70,7 +83,12 @@ fn decoded((headers, bytes): &(HeaderMap, impl AsRef<[u8]>)) -> std::io::Result<
         Some(b"br") => Box::new(brotli_decompressor::Decompressor::new(bytes, 4096)),
         _ => Box::new(bytes),
     };
-    std::io::read_to_string(reader.take(MAX_BODY_BYTES as u64))
+    let text = std::io::read_to_string(reader.take(MAX_BODY_BYTES as u64))?;
+    if text.len() < MAX_BODY_BYTES {
+        Ok(text)
+    } else {
+        Err(std::io::Error::other(format!("it is over {} MiB", MAX_BODY_BYTES >> 20)))
+    }
 }
 
 impl Recording {
@@ -171,16 +189,14 @@ impl Recording {
         let is_turn = harness.launcher.is_none_or(|launcher| (launcher.is_turn)(&body));
         // A harness's request after a summary may have nothing else of the history.
         let is_after_summary = std::mem::replace(&mut self.was_aside, !is_turn) && is_turn;
-        let threads = self
+        let mut threads = self
             .conversations
             .iter()
             .map(|(one, _)| one)
             .enumerate()
             .filter(|(_, one)| one.thread().harness == harness.name);
         let found = match session {
-            Some(id) => {
-                threads.filter(|(_, one)| one.thread().session.starts_with(id) && one.thread().name == name).next_back()
-            }
+            Some(id) => threads.rfind(|(_, one)| one.thread().session.starts_with(id) && one.thread().name == name),
             None => threads
                 .filter(|_| exchange.has_history() || is_after_summary)
                 .max_by_key(|(_, one)| one.likeness(&exchange)),

@@ -5,7 +5,7 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
 use inctx_core::internal::World;
-use inctx_core::internal::request::{Block, Place};
+use inctx_core::internal::request::Block;
 use inctx_core::{OsHost, Step};
 use inctx_harness::Selected;
 use inctx_harness::case::Case;
@@ -50,11 +50,7 @@ pub enum Outcome {
 
 fn markers(blocks: &[Block]) -> Vec<String> {
     static MARKER: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new("MARK_[a-z0-9_]+").ok());
-    let text: String = blocks
-        .iter()
-        .filter(|block| !matches!(block.place, Place::Tool(_)))
-        .map(|block| block.value.to_string())
-        .collect();
+    let text: String = blocks.iter().map(|block| block.value.to_string()).collect();
     MARKER.iter().flat_map(|marker| marker.find_iter(&text)).map(|found| found.as_str().to_owned()).collect()
 }
 

@@ -20,7 +20,7 @@ impl Reply {
             Api::Messages => self.messages(),
             Api::Responses => self.responses(),
             Api::Chat => vec![self.chat(if is_stream { "delta" } else { "message" })],
-            Api::Gemini => vec![self.gemini()],
+            _ => vec![self.gemini()],
         };
         if !is_stream {
             return ("application/json", self.whole(api, &events).to_string());
@@ -46,7 +46,7 @@ impl Reply {
                 whole = events[2]["response"].clone();
                 whole["output"] = json!([events[1]["item"]]);
             }
-            Api::Chat | Api::Gemini => {}
+            _ => {}
         }
         whole
     }

@@ -1,3 +1,5 @@
+use inctx_core::internal::invisible::hidden;
+
 use super::Rule;
 use crate::Finding;
 use crate::project::Project;
@@ -9,21 +11,6 @@ pub(super) static RULE: Rule = Rule {
         joiner, a flag's tags and a leading byte order mark are no findings.",
     find,
 };
-
-fn is_tag(character: char) -> bool {
-    matches!(character, '\u{e0000}'..='\u{e007f}')
-}
-
-fn hidden(text: &str) -> impl Iterator<Item = (usize, char)> {
-    // A black flag and up to seven tags are a region's flag.
-    let mut flag_tags = 0_u8;
-    text.char_indices().filter(move |(at, character)| {
-        let in_flag = is_tag(*character) && flag_tags > 0;
-        flag_tags = if *character == '\u{1f3f4}' { 7 } else if in_flag { flag_tags - 1 } else { 0 };
-        let is_blank = matches!(character, '\u{200b}' | '\u{202a}'..='\u{202e}' | '\u{2060}'..='\u{2064}' | '\u{2066}'..='\u{2069}');
-        is_blank || (is_tag(*character) && !in_flag) || (*character == '\u{feff}' && *at > 0)
-    })
-}
 
 fn find(project: &Project) -> Vec<Finding> {
     let found = project

@@ -8,6 +8,8 @@ mod world;
 
 pub mod frontmatter;
 pub mod globs;
+pub mod invisible;
+pub mod label;
 pub mod layout;
 pub mod markdown;
 pub mod matcher;
@@ -23,6 +25,7 @@ use std::path::PathBuf;
 pub use crate::compare::{compare_pieces, lost_in_copy, lost_ranges, plain_line, plain_text};
 pub use crate::piece::tokens;
 pub use crate::reference::Reference;
+pub use crate::session::log as session_log;
 pub use disk::MAX_FILE_BYTES;
 pub use document::{Document, sha256};
 pub use excerpt::{Excerpt, Unit};

@@ -1,12 +1,20 @@
 //! The providers' requests and replies, as far as they have one shape.
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// A provider's format for requests and replies.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum Api {
+    /// Anthropic's Messages.
     Messages,
+    /// OpenAI's Responses.
     Responses,
+    /// OpenAI's Chat Completions, which many other servers speak too.
     Chat,
+    /// Gemini's `generateContent`.
     Gemini,
 }
 
@@ -29,12 +37,24 @@ pub enum Place {
 }
 
 /// `input` includes the cached tokens.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Usage {
     pub input: u64,
     pub cache_read: u64,
     pub cache_write: u64,
     pub output: u64,
+}
+
+impl Usage {
+    /// A miss shows only from here on. Providers cache nothing shorter, and some round down.
+    pub const MIN_MISS: u64 = 1024;
+
+    /// What the request before left in the cache, and this one did not read.
+    pub fn unread(&self, before: &Self) -> u64 {
+        let cached =
+            if before.cache_write > 0 { before.cache_read.saturating_add(before.cache_write) } else { before.input };
+        cached.min(self.input).saturating_sub(self.cache_read)
+    }
 }
 
 /// A model's call of a tool.
@@ -81,6 +101,7 @@ fn plain(part: &Value) -> Value {
     if is_text && part["text"].is_string() { part["text"].take() } else { part }
 }
 
+#[doc(hidden)]
 impl Api {
     /// None for a path that asks no model, such as one that counts tokens.
     pub fn of(path: &str) -> Option<Self> {

@@ -83,6 +83,23 @@ pub fn printed_files(world: &World, script: &str) -> Vec<PathBuf> {
     printing.flat_map(files).collect()
 }
 
+/// The files that a script writes by a redirect, `tee`, `sed -i`, `cp` or `mv`.
+pub fn written_files(world: &World, script: &str) -> Vec<PathBuf> {
+    let files = |(command, folder): (Command, PathBuf)| {
+        let mut files: Vec<_> = command.operands().map(|name| world.expand(&folder, name)).collect();
+        match command.program() {
+            "tee" => {}
+            "sed" if command.words.iter().any(|word| word.starts_with("-i")) => {
+                files.retain(|file| world.is_file(file))
+            }
+            "cp" | "mv" => files = files.pop().into_iter().collect(),
+            _ => files.clear(),
+        }
+        files.into_iter().chain(command.output.map(|(name, _)| world.expand(&folder, &name)))
+    };
+    located(world, script).into_iter().flat_map(files).collect()
+}
+
 /// Applies `echo >`, `cp`, `mv` and `rm` to the imagined files.
 pub(super) fn imagine(world: &mut World, script: &str) {
     for (command, folder) in located(world, script) {

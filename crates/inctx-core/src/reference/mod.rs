@@ -57,6 +57,11 @@ impl Reference {
         session
     }
 
+    /// Those that it has found so far, the ones that only a user may call too.
+    pub fn skills(&self) -> &[Skill] {
+        &self.skills
+    }
+
     fn level(&mut self, world: &World, folder: &Path) -> Level {
         let own = self.own;
         let candidates = self.folders.get(world, folder, || {

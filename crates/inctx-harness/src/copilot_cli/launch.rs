@@ -9,8 +9,10 @@ const WINDOW: u64 = 1_000_000;
 
 pub(super) static LAUNCHER: Launcher = Launcher {
     program: "copilot",
-    start: |_, url, _| {
-        Invocation::new("-p hello --allow-all-tools --allow-all-paths --trust-folder").with([
+    start: |world, url, _| {
+        // That file has the user's own list of trusted folders.
+        let trust = if world.is_file(&super::home(world).join("config.json")) { "" } else { "--trust-folder" };
+        Invocation::new(&format!("-p hello --allow-all-tools --allow-all-paths {trust}")).with([
             ("COPILOT_OFFLINE", "true"),
             ("COPILOT_AUTO_UPDATE", "false"),
             ("COPILOT_PROVIDER_BASE_URL", url),
@@ -37,7 +39,7 @@ pub(super) static LAUNCHER: Launcher = Launcher {
     },
     is_turn: has_tools,
     console: None,
-    settings: &[],
+    settings: &["/trustedFolders"],
     code: &[".github/hooks", ".mcp.json", "~/.copilot/hooks", "~/.copilot/mcp-config.json"],
     wire: Wire { tools: |name, input| vec![super::hook::tool(name, input)], ..Wire::PLAIN },
 };

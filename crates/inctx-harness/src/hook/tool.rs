@@ -1,5 +1,6 @@
 //! A tool call, whatever the harness names its arguments.
 
+use inctx_core::session::Call;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -47,6 +48,32 @@ fn with_path(input: &Value, tool: impl FnOnce(String) -> Tool) -> Tool {
 }
 
 impl Tool {
+    /// What a `Session`'s call does to files. Where no argument has a usual name, all its text is taken as written.
+    pub fn of_call(call: &Call) -> Vec<Self> {
+        if let Some(script) = call.command.clone() {
+            return vec![Self::Shell { script, folder: None }];
+        }
+        let write = |path: &std::path::PathBuf| {
+            let mut input = call.arguments.clone();
+            input["file_path"] = path.to_string_lossy().into();
+            let path = path.to_string_lossy().into_owned();
+            match (Self::write(&input), Self::edit(&input)) {
+                (whole @ Self::Write { text: Some(_), .. }, _) => whole,
+                (_, Self::Edit { replacements, .. }) if replacements.iter().any(|one| one.old != one.new) => {
+                    Self::Edit { path, replacements }
+                }
+                _ => {
+                    let fields = call.arguments.as_object().into_iter().flatten();
+                    let new = fields.filter(|(key, value)| {
+                        !key.contains("old") && !value.as_str().is_some_and(|text| path.ends_with(text))
+                    });
+                    Self::Write { text: Some(new.map(|(_, value)| super::all_text(value)).collect()), path }
+                }
+            }
+        };
+        call.writes.iter().map(write).collect()
+    }
+
     /// By the words that tools' names usually have. An editor tool names its action in `command`.
     pub fn guessed(name: &str, input: &Value) -> Self {
         let name = input["command"].as_str().filter(|_| input["path"].is_string()).unwrap_or(name).to_lowercase();

@@ -4,6 +4,7 @@ use std::fmt;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
+use serde::de::value::MapDeserializer;
 use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
@@ -68,6 +69,11 @@ impl<'a> Row<'a> {
 
     pub(crate) fn get<T: Deserialize<'a>>(&self, key: &str) -> Option<T> {
         Some(self.raw(key)).filter(|raw| !raw.is_empty()).and_then(|raw| serde_json::from_str(raw).ok())
+    }
+
+    /// All its fields, for a format that has no body.
+    pub(crate) fn whole<T: Deserialize<'a>>(&self) -> Option<T> {
+        T::deserialize(MapDeserializer::<_, serde_json::Error>::new(self.fields.iter().copied())).ok()
     }
 
     pub(crate) fn has(&self, key: &str) -> bool {

@@ -27,6 +27,7 @@ mod recordings;
 mod reference;
 mod sarif;
 mod session;
+mod session_log;
 mod support;
 mod sync;
 mod sync_properties;

@@ -1,0 +1,26 @@
+//! The reference rules as a harness. Its transcript is the log of an `inctx_core::Session`.
+
+mod transcript;
+
+use inctx_core::Evidence;
+use inctx_core::internal::Reference;
+use inctx_core::internal::layout::Layout;
+
+use crate::Harness;
+use crate::bridge::Bridges;
+
+pub static REFERENCE: Harness = Harness {
+    name: "reference",
+    title: "The reference",
+    versions: &[],
+    evidence: Evidence::Predicted,
+    own: Layout::NONE,
+    signs: &[],
+    start: |world, _| Box::new(Reference::start(world, Layout::NONE)),
+    bridges: Bridges::NONE,
+    hook: None,
+    transcripts: Some(&transcript::FORMAT),
+    launcher: None,
+    advice: |_| None,
+    beyond_reach: &[],
+};

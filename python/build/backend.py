@@ -1,0 +1,33 @@
+"""maturin, and a build of the `inctx` binary into the wheel's scripts. maturin builds an extension or a binary, not both."""
+
+import json
+import os
+import shutil
+import subprocess
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import maturin
+from maturin import build_sdist, get_requires_for_build_sdist, get_requires_for_build_wheel
+
+__all__ = ["build_sdist", "build_wheel", "get_requires_for_build_sdist", "get_requires_for_build_wheel"]
+
+SCRIPTS = Path("python/data/scripts")
+
+
+def build_wheel(
+    wheel_directory: str, config_settings: Mapping[str, Any] | None = None, metadata_directory: str | None = None
+) -> str:
+    """`INCTX_PROFILE=dev` makes a quick build for tests."""
+    profile = os.environ.get("INCTX_PROFILE", "release")
+    command = ["cargo", "build", "--locked", "--bin", "inctx", "--profile", profile]
+    lines = subprocess.check_output([*command, "--message-format", "json-render-diagnostics"]).splitlines()
+    binary = Path(next(filter(None, (json.loads(line).get("executable") for line in lines))))
+    SCRIPTS.mkdir(parents=True, exist_ok=True)
+    try:
+        shutil.copy2(binary, SCRIPTS)
+        arguments = [*maturin.get_maturin_pep517_args(config_settings), "--profile", profile]
+        return str(maturin.build_wheel(wheel_directory, {"maturin.build-args": arguments}, metadata_directory))
+    finally:
+        shutil.rmtree(SCRIPTS)

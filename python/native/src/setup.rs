@@ -1,0 +1,67 @@
+//! A builder from Python's settings, gates and sources.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use inctx_core::session::{Api, Builder, Call, Cue, Failure, Gate, Note, Source, Tool, Verdict};
+use inctx_core::{OsHost, Session};
+use pyo3::prelude::*;
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+
+#[derive(Deserialize)]
+pub(crate) struct Settings {
+    api: Api,
+    cwd: PathBuf,
+    home: PathBuf,
+    system_root: PathBuf,
+    system: String,
+    parameters: Map<String, Value>,
+    tools: Vec<Tool>,
+    window: u64,
+    result_bytes: usize,
+    listing_bytes: usize,
+    cache_for_an_hour: bool,
+    rules_in_system_prompt: bool,
+}
+
+struct Callback(Py<PyAny>);
+
+impl Gate for Callback {
+    fn check(&self, call: &Call) -> Result<Verdict, Failure> {
+        let (kind, reason): (String, String) =
+            Python::attach(|py| self.0.call1(py, (json!(call).to_string(),))?.extract(py))?;
+        Ok(match &*kind {
+            "allow" => Verdict::Allow,
+            "ask" => Verdict::Ask(reason),
+            _ => Verdict::Deny(reason),
+        })
+    }
+}
+
+impl Source for Callback {
+    fn notes(&self, cue: Cue<'_>) -> Result<Vec<Note>, Failure> {
+        let (prompt, file) = match cue {
+            Cue::Prompt(text) => (Some(text), None),
+            Cue::File(path) => (None, Some(path)),
+            _ => (None, None),
+        };
+        let notes: Vec<(PathBuf, String)> = Python::attach(|py| self.0.call1(py, (prompt, file))?.extract(py))?;
+        Ok(notes.into_iter().map(|(path, text)| Note::new(path, text)).collect())
+    }
+}
+
+impl Settings {
+    pub(crate) fn builder(self, gates: Vec<Py<PyAny>>, sources: Vec<Py<PyAny>>) -> Builder {
+        let host = OsHost::new(self.cwd, self.home).with_system_root(self.system_root);
+        let mut builder = Session::builder(self.api, Arc::new(host)).system(self.system).clock(SystemTime::now);
+        builder = builder.window(self.window).result_bytes(self.result_bytes).listing_bytes(self.listing_bytes);
+        builder = self.parameters.into_iter().fold(builder, |builder, (name, value)| builder.parameter(name, value));
+        builder = self.tools.into_iter().fold(builder, Builder::tool);
+        builder = gates.into_iter().map(Callback).fold(builder, Builder::gate);
+        builder = sources.into_iter().map(Callback).fold(builder, Builder::source);
+        builder = if self.cache_for_an_hour { builder.cache_for_an_hour() } else { builder };
+        if self.rules_in_system_prompt { builder.rules_in_system_prompt() } else { builder }
+    }
+}
