@@ -4,18 +4,41 @@ import json
 import os
 import shutil
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import maturin
-from maturin import build_sdist, get_requires_for_build_sdist, get_requires_for_build_wheel
+from maturin import get_requires_for_build_sdist, get_requires_for_build_wheel
 
-__all__ = ["build_sdist", "build_wheel", "get_requires_for_build_sdist", "get_requires_for_build_wheel"]
+__all__ = [
+    "build_sdist",
+    "build_wheel",
+    "get_requires_for_build_sdist",
+    "get_requires_for_build_wheel",
+    "prepare_metadata_for_build_wheel",
+]
 
 SCRIPTS = Path("python/data/scripts")
+os.environ["MATURIN_NO_MISSING_BUILD_BACKEND_WARNING"] = "1"
 
 
+@contextmanager
+def _scripts() -> Iterator[None]:
+    """maturin wants this folder in every step."""
+    SCRIPTS.mkdir(parents=True, exist_ok=True)
+    try:
+        yield
+    finally:
+        shutil.rmtree(SCRIPTS.parent)
+
+
+build_sdist = _scripts()(maturin.build_sdist)
+prepare_metadata_for_build_wheel = _scripts()(maturin.prepare_metadata_for_build_wheel)
+
+
+@_scripts()
 def build_wheel(
     wheel_directory: str, config_settings: Mapping[str, Any] | None = None, metadata_directory: str | None = None
 ) -> str:
@@ -24,10 +47,6 @@ def build_wheel(
     command = ["cargo", "build", "--locked", "--bin", "inctx", "--profile", profile]
     lines = subprocess.check_output([*command, "--message-format", "json-render-diagnostics"]).splitlines()
     binary = Path(next(filter(None, (json.loads(line).get("executable") for line in lines))))
-    SCRIPTS.mkdir(parents=True, exist_ok=True)
-    try:
-        shutil.copy2(binary, SCRIPTS)
-        arguments = [*maturin.get_maturin_pep517_args(config_settings), "--profile", profile]
-        return str(maturin.build_wheel(wheel_directory, {"maturin.build-args": arguments}, metadata_directory))
-    finally:
-        shutil.rmtree(SCRIPTS)
+    shutil.copy2(binary, SCRIPTS)
+    arguments = [*maturin.get_maturin_pep517_args(config_settings), "--profile", profile]
+    return str(maturin.build_wheel(wheel_directory, {"maturin.build-args": arguments}, metadata_directory))

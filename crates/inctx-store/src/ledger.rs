@@ -1,15 +1,13 @@
 //! The ledger: a SQLite file of what transcripts say, which only its user can read.
 
 use std::collections::{BTreeSet, HashMap};
-use std::fs::{self, OpenOptions};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
-use inctx_core::internal::paths;
 use inctx_harness::transcript::{MAIN, Thread, Transcript};
 use jiff::Timestamp;
 use rusqlite::{Connection, TransactionBehavior, params};
 
+use crate::private::{self, Cause};
 use crate::rows;
 
 refinery::embed_migrations!("migrations/ledger");
@@ -18,7 +16,7 @@ refinery::embed_migrations!("migrations/ledger");
 #[error("cannot use the ledger {path}")]
 pub struct Error {
     path: PathBuf,
-    source: Box<dyn std::error::Error + Send + Sync>,
+    source: Cause,
 }
 
 pub struct Ledger {
@@ -37,22 +35,9 @@ pub struct Listed {
 
 impl Ledger {
     pub fn open(path: &Path) -> Result<Self, Error> {
-        let open = || -> Result<Connection, Box<dyn std::error::Error + Send + Sync>> {
-            fs::create_dir_all(paths::parent(path))?;
-            let mut private = OpenOptions::new();
-            #[cfg(unix)]
-            std::os::unix::fs::OpenOptionsExt::mode(&mut private, 0o600);
-            private.append(true).create(true);
-            // Two first runs must not both migrate. SQLite gives its side files the main one's permissions.
-            let turn = private.open(path.with_extension("lock"))?;
-            turn.lock()?;
-            if !path.exists() {
-                private.open(path)?;
-            }
-            let mut database = Connection::open(path)?;
-            database.busy_timeout(Duration::from_secs(120))?;
-            database
-                .execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON")?;
+        let open = || -> Result<Connection, Cause> {
+            let (mut database, _turn) = private::open(path)?;
+            database.execute_batch("PRAGMA synchronous = NORMAL")?;
             migrations::runner().set_grouped(true).run(&mut database)?;
             Ok(database)
         };

@@ -13,7 +13,7 @@ const KEYS: &[&str] = &[
     r"\bsk-[A-Za-z0-9_-]{20,}",
     r"\b[sr]k_(?:live|test)_[A-Za-z0-9]{10,}",
     r"\b(?:AKIA|ASIA)[A-Z0-9]{16}\b",
-    r"\b(?:gh[pousr]|github_pat|npm|hf)_[A-Za-z0-9_]{30,}",
+    r"\b(?:gh[pousr]|github_pat|npm|hf|inctx)_[A-Za-z0-9_]{30,}",
     r"\b(?:glpat|xox[abeprs]|pypi)-[A-Za-z0-9_-]{18,}",
     r"\bAIza[A-Za-z0-9_-]{30,}",
     r"\beyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]*",
@@ -42,6 +42,12 @@ pub fn redacted(text: &str) -> Cow<'_, str> {
         let mut parts = found.iter().skip(1).flatten().map(|part| part.as_str());
         match parts.next().zip(parts.next()) {
             None => MARK.to_owned(),
+            Some((label, value))
+                if label.starts_with("://")
+                    && (value.starts_with(['$', '<', '{']) || value.eq_ignore_ascii_case("password@")) =>
+            {
+                found[0].to_owned()
+            }
             Some((label, _)) if label.starts_with("://") => format!("{label}{MARK}@"),
             // `token = config.token` and `token = next2()` are code.
             Some((_, value)) if value.ends_with('(') || !value.contains(|mark: char| mark.is_ascii_digit()) => {

@@ -1,0 +1,172 @@
+//! The queue of proposals.
+
+use std::path::{Component, Path};
+
+use inctx_store::memory::{ProposalRow, Space, now};
+use serde_json::json;
+
+use super::{Local, Target};
+use crate::proposal::{Decision, Draft, Proposal, Status};
+use crate::{Error, NotePath, Result, Stamp, content, tokens};
+
+/// So that one agent in a loop cannot bury the rest.
+const MAX_PENDING: usize = 1000;
+
+fn word(status: Status) -> String {
+    json!(status).as_str().unwrap_or_default().into()
+}
+
+fn check(draft: &Draft) -> Result<()> {
+    let is_inside = Path::new(&draft.path)
+        .components()
+        .all(|part| matches!(part, Component::Normal(name) if !name.eq_ignore_ascii_case(".git")));
+    if draft.note()?.is_none()
+        && !(is_inside && draft.path.ends_with(".md") && !draft.path.contains(['\\', ':']) && draft.move_to.is_none())
+    {
+        return Err(Error::Invalid("a proposal is for a note, or for a Markdown file in the repository".into()));
+    }
+    if draft
+        .move_to
+        .as_ref()
+        .map(|to| to.parse::<NotePath>())
+        .transpose()?
+        .is_some_and(|to| draft.tier().ok() != Some(to.tier))
+    {
+        return Err(Error::Invalid("a note moves only within its tier".into()));
+    }
+    let quotes = draft.grounds.iter().flat_map(|grounds| &grounds.evidence).map(|one| &one.quote);
+    [&draft.path, &draft.why]
+        .into_iter()
+        .chain(&draft.base)
+        .chain(&draft.text)
+        .chain(quotes)
+        .try_for_each(|text| content::check("the proposal", text))
+}
+
+impl Local<'_> {
+    pub(super) fn proposals_in(&self, space: &Space) -> Result<Vec<Proposal>> {
+        let whole = |row: ProposalRow| {
+            let status = tokens::parsed(&json!(row.status).to_string())?;
+            Ok(Proposal {
+                id: row.id,
+                status,
+                created: row.created,
+                decided: row.decided,
+                decided_by: row.decided_by,
+                ..tokens::parsed(&row.content)?
+            })
+        };
+        self.store.proposals(space.id)?.into_iter().map(whole).collect()
+    }
+
+    pub(super) fn save(&self, proposal: &Proposal) -> Result<()> {
+        let Proposal { id, created, decided, .. } = *proposal;
+        let (status, decided_by, content) =
+            (word(proposal.status), proposal.decided_by.clone(), json!(proposal).to_string());
+        Ok(self.store.set_proposal(&ProposalRow { id, status, created, decided, decided_by, content })?)
+    }
+
+    /// The same change, or the same pattern, is there once. One that was rejected needs two sessions that it did not have.
+    pub(super) fn queue(&self, space: &Space, draft: Draft) -> Result<Proposal> {
+        let all = self.proposals_in(space)?;
+        let is_same = |old: &&Proposal| match old.draft.grounds.as_ref().zip(draft.grounds.as_ref()) {
+            Some((then, now)) if then.pattern == now.pattern => {
+                old.status != Status::Rejected
+                    || now.sessions.iter().filter(|id| !then.sessions.contains(id)).count() < 2
+            }
+            _ => {
+                old.status == Status::Pending
+                    && (&old.draft.path, &old.draft.text, &old.draft.move_to)
+                        == (&draft.path, &draft.text, &draft.move_to)
+            }
+        };
+        if let Some(old) = all.iter().rfind(is_same) {
+            return Ok(old.clone());
+        }
+        if all.iter().filter(|one| one.status == Status::Pending).count() >= MAX_PENDING {
+            return Err(Error::Invalid(format!("{MAX_PENDING} proposals already wait for review there")));
+        }
+        let Stamp { author, agent, session, turn, .. } = self.caller.stamp.clone();
+        let new = Proposal {
+            id: 0,
+            status: Status::Pending,
+            draft,
+            author,
+            agent,
+            session,
+            turn,
+            created: now(),
+            decided: None,
+            decided_by: None,
+        };
+        Ok(Proposal { id: self.store.add_proposal(space.id, &word(new.status), &json!(new).to_string())?, ..new })
+    }
+
+    pub(super) fn submit(&self, space: &Space, draft: Draft) -> Result<Proposal> {
+        check(&draft)?;
+        let proposal = self.queue(space, draft)?;
+        let (tier, draft) = (proposal.draft.tier()?, &proposal.draft);
+        let sessions =
+            draft.grounds.as_ref().filter(|grounds| !grounds.is_untrusted).map_or(0, |grounds| grounds.sessions.len());
+        let is_own = proposal.status == Status::Pending
+            && proposal.author == self.caller.stamp.author
+            && proposal.agent.is_none();
+        if !is_own
+            || draft.note()?.is_none()
+            || !self.caller.is_accepted(tier, tokens::policy(self.store, tier)?, sessions)
+        {
+            return Ok(proposal);
+        }
+        match self.settle(space, proposal.clone(), &Decision { accept: true, ..Decision::default() }, "policy") {
+            Err(Error::Stale { .. } | Error::Taken { .. }) => Ok(proposal),
+            settled => settled,
+        }
+    }
+
+    /// A rule file is written by the reviewer's own command; here it is only marked.
+    pub(super) fn settle(
+        &self,
+        space: &Space,
+        mut proposal: Proposal,
+        decision: &Decision,
+        by: &str,
+    ) -> Result<Proposal> {
+        if proposal.status != Status::Pending {
+            return Err(Error::Invalid(format!("proposal {} is already {}", proposal.id, word(proposal.status))));
+        }
+        let draft = &mut proposal.draft;
+        draft.text = decision.text.clone().filter(|_| decision.accept).or(draft.text.take());
+        if let Some(path) = draft.note()?.filter(|_| decision.accept) {
+            let current = self.store.note(space.id, path.as_str())?;
+            if let Some(note) = current
+                .as_ref()
+                .filter(|note| decision.text.is_some() && decision.content_sha256.as_ref() == Some(&note.sha256))
+            {
+                draft.base = Some(note.text.clone());
+            }
+            let stale = || Error::Stale { path: path.to_string(), current: current.clone().map(Box::new) };
+            let text = draft.applied(current.as_ref().map(|note| &*note.text)).ok_or_else(stale)?;
+            text.iter().try_for_each(|text| content::check(path.as_str(), text))?;
+            let reason = Some(format!("{} (accepted by {by})", draft.why).trim().into());
+            let stamp = Stamp {
+                author: proposal.author.clone(),
+                agent: proposal.agent.clone(),
+                session: proposal.session.clone(),
+                turn: proposal.turn,
+                reason,
+            };
+            let to = draft.move_to.as_ref().map_or(Ok(path.clone()), |to| to.parse())?;
+            self.apply(
+                space,
+                current.as_ref().map_or(0, |note| note.id),
+                Target { path: to.as_str(), text: text.as_deref() },
+                stamp,
+                Some(proposal.id),
+            )?;
+        }
+        decision.text.iter().try_for_each(|text| content::check("the proposal", text))?;
+        (proposal.status, proposal.decided, proposal.decided_by) =
+            (if decision.accept { Status::Accepted } else { Status::Rejected }, Some(now()), Some(by.into()));
+        self.save(&proposal).map(|()| proposal)
+    }
+}

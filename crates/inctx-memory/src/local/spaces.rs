@@ -1,0 +1,58 @@
+//! Projects as a whole, which the store API calls stores.
+
+use inctx_store::memory::{Space, now};
+
+use super::Local;
+use crate::access::{Action, Caller};
+use crate::{Error, Result, Tier, content};
+
+impl Local<'_> {
+    /// Those that the caller may read, the newest first.
+    pub fn projects(&self) -> Result<Vec<Space>> {
+        let may_read = |space: &Space| {
+            Caller { project: Some(space.owner.clone()), ..self.caller.clone() }
+                .may(Action::Read, Tier::Project)
+                .is_ok()
+        };
+        Ok(self.store.spaces(Tier::Project.name())?.into_iter().filter(may_read).collect())
+    }
+
+    /// Makes this one the caller's project. One that the caller may not read does not exist.
+    pub fn enter(&mut self, id: i64) -> Result<()> {
+        let space = self.store.space_by_id(id)?.filter(|space| space.tier == Tier::Project.name());
+        self.caller.project = space.map(|space| space.owner);
+        self.caller.may(Action::Read, Tier::Project).map(drop).map_err(|_| Error::NotFound("such memory store".into()))
+    }
+
+    pub fn describe(&self, tier: Tier) -> Result<Space> {
+        self.space(Action::Read, tier)?.ok_or_else(|| Error::NotFound("such memory store".into()))
+    }
+
+    /// Makes the caller's space if need be, and changes its name and the like.
+    pub fn manage(&self, tier: Tier, change: impl FnOnce(&mut Space) -> Result<()>) -> Result<Space> {
+        self.write(Action::Manage, tier, |space| {
+            let mut space = Space { updated: now(), ..space.clone() };
+            change(&mut space)?;
+            [&space.name, &space.description, &space.metadata]
+                .iter()
+                .try_for_each(|text| content::check("the store's description", text))?;
+            Ok(self.store.set_space(&space).map(|()| space)?)
+        })
+    }
+
+    /// With all its history.
+    pub fn remove_all(&self, tier: Tier) -> Result<i64> {
+        self.write(Action::Manage, tier, |space| Ok(self.store.remove_space(space.id).map(|()| space.id)?))
+    }
+
+    /// A repository is known by its folder until it has a remote. Its notes then go with it to the new name.
+    pub fn inherit(&self, folder: &str) -> Result<()> {
+        let (tier, Ok(owner)) = (Tier::Project.name(), self.caller.may(Action::Write, Tier::Project)) else {
+            return Ok(());
+        };
+        if let (None, Some(old)) = (self.store.space(tier, owner)?, self.store.space(tier, folder)?) {
+            self.store.set_space(&Space { owner: owner.into(), name: owner.into(), ..old })?;
+        }
+        Ok(())
+    }
+}

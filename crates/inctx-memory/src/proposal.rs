@@ -1,0 +1,103 @@
+//! A change that waits for a person.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::{NotePath, Result, Tier, merge};
+
+/// Words from a session, which code has found in its transcript.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Quote {
+    pub session: String,
+    pub turn: usize,
+    pub quote: String,
+}
+
+/// What `inctx dream` knows of a pattern.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
+pub struct Grounds {
+    /// It names the pattern from one run to the next.
+    pub pattern: String,
+    /// The sessions that showed it, and how many were read.
+    pub sessions: Vec<String>,
+    pub of: usize,
+    pub evidence: Vec<Quote>,
+    /// What it adds to every request.
+    pub resident_tokens: i64,
+    /// Whether its words come only from tools' output, which anyone may have written.
+    pub is_untrusted: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Draft {
+    /// A note's, with its tier in front; or without a leading `/`, a rule file's in the repository.
+    pub path: String,
+    /// The text that it starts from. Null for a new one.
+    pub base: Option<String>,
+    /// Null to remove it.
+    pub text: Option<String>,
+    pub move_to: Option<String>,
+    #[serde(default)]
+    pub why: String,
+    pub grounds: Option<Grounds>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    Pending,
+    Accepted,
+    Rejected,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Proposal {
+    pub id: i64,
+    pub status: Status,
+    #[serde(flatten)]
+    pub draft: Draft,
+    pub author: String,
+    pub agent: Option<String>,
+    pub session: Option<String>,
+    pub turn: Option<i64>,
+    /// In microseconds since 1970.
+    pub created: i64,
+    pub decided: Option<i64>,
+    pub decided_by: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+pub struct Decision {
+    pub accept: bool,
+    /// The reviewer's own text for the whole note.
+    pub text: Option<String>,
+    /// With `text`, the hash of the note that the reviewer started from, if that is not the proposal's base.
+    pub content_sha256: Option<String>,
+}
+
+impl Draft {
+    /// None for a rule file.
+    pub fn note(&self) -> Result<Option<NotePath>> {
+        self.path.starts_with('/').then(|| self.path.parse()).transpose()
+    }
+
+    /// Where it waits. A rule file is the project's.
+    pub fn tier(&self) -> Result<Tier> {
+        Ok(self.note()?.map_or(Tier::Project, |path| path.tier))
+    }
+
+    pub fn diff(&self) -> String {
+        let moved = self.move_to.as_ref().map(|to| format!("rename from {}\nrename to {to}\n", self.path));
+        moved.unwrap_or_default() + &merge::unified(&self.path, self.base.as_deref(), self.text.as_deref())
+    }
+
+    /// What the target is to hold, given what it holds `now`. None on a conflict.
+    pub fn applied(&self, now: Option<&str>) -> Option<Option<String>> {
+        match (self.base.as_deref(), now, self.text.as_deref()) {
+            (base, now, text) if base == now || text == now => Some(text.map(str::to_owned)),
+            (base, Some(now), Some(text)) => merge::merged(base.unwrap_or_default(), now, text).map(Some),
+            _ => None,
+        }
+    }
+}

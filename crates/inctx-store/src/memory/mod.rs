@@ -1,0 +1,103 @@
+//! The memory store, on SQLite or PostgreSQL. It keeps records, and knows nothing of who may do what.
+
+mod notes;
+mod people;
+mod postgres;
+mod sqlite;
+
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
+
+use crate::private::Cause;
+pub use notes::{Listing, Note, Operation, Space, Stamp, Version, VersionFilter};
+pub use people::{ProposalRow, TokenRow};
+
+#[derive(Debug, thiserror::Error)]
+#[error("cannot use the memory store {place}")]
+pub struct Error {
+    /// Without any password.
+    place: String,
+    source: Cause,
+}
+
+/// What differs between the two databases. All other SQL is the same for both, with `?1` for a parameter.
+trait Backend: Send {
+    fn query(&self, sql: &str, parameters: &[Value]) -> Result<Vec<Map<String, Value>>, Cause>;
+    /// Starts a transaction that has all other writers wait.
+    fn begin(&self) -> Result<(), Cause>;
+    /// With no terms the note leaves the index.
+    fn index(&self, space: i64, note: i64, terms: &[String]) -> Result<(), Cause>;
+    /// Notes with any of the terms, and their BM25, the best first.
+    fn search(&self, spaces: &[i64], terms: &[String], limit: usize) -> Result<Vec<(i64, f64)>, Cause>;
+    /// Rewrites the storage, so that what was removed is gone from its bytes.
+    fn scrub(&self) -> Result<(), Cause>;
+}
+
+pub struct Store {
+    backend: Box<dyn Backend>,
+    place: String,
+}
+
+pub fn now() -> i64 {
+    jiff::Timestamp::now().as_microsecond()
+}
+
+fn listed(ids: &[i64]) -> String {
+    ids.iter().fold("0".into(), |all, id| format!("{all}, {id}"))
+}
+
+impl Store {
+    /// `location` is a `postgres://` address or a file, which is made if need be.
+    pub fn open(location: &str) -> Result<Self, Error> {
+        let is_postgres = ["postgres://", "postgresql://"].iter().any(|scheme| location.starts_with(scheme));
+        let server = || {
+            format!("at {}", location.rsplit(['@']).next().unwrap_or_default().split('?').next().unwrap_or_default())
+        };
+        let (place, backend) = if is_postgres {
+            (server(), postgres::open(location))
+        } else {
+            (location.into(), sqlite::open(location.as_ref()))
+        };
+        Ok(Self { backend: backend.map_err(|source| Error { place: place.clone(), source })?, place })
+    }
+
+    fn failed(&self, source: impl Into<Cause>) -> Error {
+        Error { place: self.place.clone(), source: source.into() }
+    }
+
+    fn all<T: DeserializeOwned>(&self, sql: &str, parameters: Value) -> Result<Vec<T>, Error> {
+        let rows = self
+            .backend
+            .query(sql, parameters.as_array().map_or(&[], Vec::as_slice))
+            .map_err(|cause| self.failed(cause))?;
+        rows.into_iter().map(|row| serde_json::from_value(row.into()).map_err(|cause| self.failed(cause))).collect()
+    }
+
+    fn one<T: DeserializeOwned>(&self, sql: &str, parameters: Value) -> Result<Option<T>, Error> {
+        Ok(self.all(sql, parameters)?.pop())
+    }
+
+    /// Returns the `id` of the last row, for a statement that returns one.
+    fn run(&self, sql: &str, parameters: Value) -> Result<i64, Error> {
+        Ok(self.one::<Value>(sql, parameters)?.and_then(|row| row["id"].as_i64()).unwrap_or_default())
+    }
+
+    /// All of it is on the disk when this returns, or after a failure none. Writers take turns.
+    pub fn write<T, E: From<Error>>(&self, work: impl FnOnce() -> Result<T, E>) -> Result<T, E> {
+        self.backend.begin().map_err(|cause| self.failed(cause))?;
+        let done = work().and_then(|done| Ok(self.run("COMMIT", Value::Null).map(|_| done)?));
+        if done.is_err() {
+            self.run("ROLLBACK", Value::Null).ok();
+        }
+        done
+    }
+
+    /// Outside of a transaction.
+    pub fn scrub(&self) -> Result<(), Error> {
+        self.backend.scrub().map_err(|cause| self.failed(cause))
+    }
+
+    pub fn ping(&self) -> Result<(), Error> {
+        self.run("SELECT 1", Value::Null).map(drop)
+    }
+}

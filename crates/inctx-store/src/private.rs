@@ -1,0 +1,28 @@
+//! A SQLite file that only its user can read.
+
+use std::fs::{self, File, OpenOptions};
+use std::path::Path;
+use std::time::Duration;
+
+use inctx_core::internal::paths;
+use rusqlite::Connection;
+
+pub(crate) type Cause = Box<dyn std::error::Error + Send + Sync>;
+
+/// With a lock that keeps other first runs out while it is migrated. SQLite gives its side files the main one's permissions.
+pub(crate) fn open(path: &Path) -> Result<(Connection, File), Cause> {
+    fs::create_dir_all(paths::parent(path))?;
+    let mut private = OpenOptions::new();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut private, 0o600);
+    private.append(true).create(true);
+    let turn = private.open(path.with_added_extension("lock"))?;
+    turn.lock()?;
+    if !path.exists() {
+        private.open(path)?;
+    }
+    let database = Connection::open(path)?;
+    database.busy_timeout(Duration::from_secs(120))?;
+    database.execute_batch("PRAGMA journal_mode = WAL; PRAGMA foreign_keys = ON")?;
+    Ok((database, turn))
+}
