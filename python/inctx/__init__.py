@@ -2,6 +2,7 @@
 
 from inctx._errors import Error, LogError, MalformedReplyError, NewerLogError, UnknownCallError, UsageError
 from inctx._guards import Guards
+from inctx._memory import MemoryIndex
 from inctx._session import Session
 from inctx._values import (
     Allow,
@@ -39,6 +40,7 @@ __all__ = [
     "Load",
     "LogError",
     "MalformedReplyError",
+    "MemoryIndex",
     "NewerLogError",
     "Next",
     "Note",

@@ -19,6 +19,7 @@ from pydantic import TypeAdapter
 import inctx
 
 WRITE = inctx.Tool("write", "Writes.", {"type": "object", "properties": {"path": {"type": "string"}}}, writes="path")
+THINKING = "reasoning_content"
 SHAPES = {
     "messages": MessageCreateParamsNonStreaming,
     "responses": ResponseCreateParamsNonStreaming,
@@ -36,7 +37,7 @@ def forced(value):
 def checked(api, body):
     """Validation drops a field that the type lacks, so all but the model's own unknown one must be left."""
     if api in SHAPES:
-        known = json.loads(json.dumps(body).replace('"reasoning_content": "SIGNED", ', ""))
+        known = json.loads(json.dumps(body), object_pairs_hook=lambda all: {k: v for k, v in all if k != THINKING})
         adapter = TypeAdapter(SHAPES[api])
         assert forced(adapter.validate_python(known)) == known
     return body

@@ -30,6 +30,8 @@ pub(crate) struct Repository {
     pub harnesses: BTreeMap<String, Option<Grant>>,
     /// Those that were uninstalled here, though their hook may still be registered for another repository.
     pub off: BTreeSet<String>,
+    /// Those that `inctx mcp` is registered with.
+    pub mcp: BTreeSet<String>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -23,7 +23,7 @@ pub struct Installer {
 /// What to do for one harness.
 #[derive(Clone, Copy)]
 pub enum Wish {
-    Install { trust: bool },
+    Install { trust: bool, mcp: bool },
     Uninstall,
 }
 
@@ -64,7 +64,29 @@ fn are_set(world: &World, file: &Path, settings: &[Setting]) -> bool {
     settings.iter().all(|setting| setting.is_set(file, &text))
 }
 
+fn add_settings(wanted: &mut BTreeMap<PathBuf, Wanted>, file: PathBuf, settings: &[Setting]) {
+    if let Wanted::Settings(merged) = wanted.entry(file).or_insert(Wanted::Settings(Vec::new())) {
+        merged.extend(settings.iter().filter(|setting| !merged.contains(setting)).cloned().collect::<Vec<_>>());
+    }
+}
+
 impl Installer {
+    /// Adds the registrations of `inctx mcp` that lie in the home folder, or those that do not.
+    fn add_servers(
+        &self,
+        world: &World,
+        wanted: &mut BTreeMap<PathBuf, Wanted>,
+        in_home: bool,
+        is_chosen: impl Fn(&str) -> bool,
+    ) {
+        let program = if in_home { self.program_folder.join("inctx") } else { "inctx".into() };
+        for (_, dialect) in
+            hooked().filter(|(harness, dialect)| dialect.mcp.is_in_home == in_home && is_chosen(harness.name))
+        {
+            add_settings(wanted, (dialect.mcp.file)(world), &(dialect.mcp.settings)(&program.to_string_lossy()));
+        }
+    }
+
     /// Without inctx it does nothing, and so blocks nothing. What teammates share names no folder of this machine.
     fn command(&self, harness: &Harness, reach: Reach) -> String {
         let folder = shlex::try_quote(&self.program_folder.to_string_lossy()).unwrap_or_default().into_owned();
@@ -121,12 +143,14 @@ impl Installer {
         let mut here = enrolment.repositories.remove(&root).unwrap_or_default();
         for (harness, wish) in wishes {
             match wish {
-                Wish::Install { .. } => {
+                Wish::Install { mcp, .. } => {
+                    here.mcp.extend(mcp.then(|| harness.name.into()));
                     here.harnesses.entry(harness.name.into()).or_default();
                     here.off.remove(harness.name);
                 }
                 Wish::Uninstall => {
                     here.harnesses.remove(harness.name);
+                    here.mcp.remove(harness.name);
                     here.off.insert(harness.name.into());
                 }
             }
@@ -138,7 +162,9 @@ impl Installer {
         let mut own = Lock::read(&draft, &enrolment::folder_of(&world).join("install.lock"), &root, false)?;
         let wanted = hooked()
             .filter(|(harness, dialect)| dialect.reach != Reach::Home && here.harnesses.contains_key(harness.name));
-        let mut conflicts = own.reconcile(&mut draft, &wanted.map(registration).collect());
+        let mut wanted = wanted.map(registration).collect();
+        self.add_servers(&world, &mut wanted, false, |name| here.mcp.contains(name));
+        let mut conflicts = own.reconcile(&mut draft, &wanted);
         own.write(&mut draft)?;
 
         // Trust is worked out after that, since Codex's depends on the hook's place among the user's own.
@@ -147,7 +173,7 @@ impl Installer {
         for (harness, dialect) in hooked() {
             let is_asked = wishes
                 .iter()
-                .any(|(one, wish)| one.name == harness.name && matches!(wish, Wish::Install { trust: true }));
+                .any(|(one, wish)| one.name == harness.name && matches!(wish, Wish::Install { trust: true, .. }));
             let grant = here.harnesses.get_mut(harness.name).filter(|grant| is_asked || grant.is_some());
             if let Some((grant, consent)) = grant.zip(dialect.consent.as_ref()) {
                 let (file, settings) = (consent.settings)(&bare, &self.command(harness, dialect.reach));
@@ -161,10 +187,11 @@ impl Installer {
             .filter(|(harness, dialect)| dialect.reach == Reach::Home && all().any(|(name, _)| name == harness.name));
         let mut wanted: BTreeMap<_, _> = used.map(registration).collect();
         for Grant { file, settings } in all().flat_map(|(_, grant)| grant).filter(|grant| !grant.settings.is_empty()) {
-            if let Wanted::Settings(merged) = wanted.entry(file.clone()).or_insert(Wanted::Settings(Vec::new())) {
-                merged.extend(settings.iter().filter(|setting| !merged.contains(setting)).cloned().collect::<Vec<_>>());
-            }
+            add_settings(&mut wanted, file.clone(), settings);
         }
+        self.add_servers(&world, &mut wanted, true, |name| {
+            enrolment.repositories.values().any(|one| one.mcp.contains(name))
+        });
         conflicts.extend(home.reconcile(&mut draft, &wanted));
         home.write(&mut draft)?;
         enrolment.write(&mut draft)?;

@@ -42,7 +42,13 @@ pub fn fault(draft: &Draft, harness: &Harness, input: &Value, cause: &str) -> Re
     }
 }
 
-pub fn respond(draft: &Draft, harness: &'static Harness, input: &Value) -> Result<Response, Error> {
+/// `index` gives the memory's index for a session, if a memory is in use.
+pub fn respond(
+    draft: &Draft,
+    harness: &'static Harness,
+    input: &Value,
+    index: &dyn Fn(&World) -> Option<String>,
+) -> Result<Response, Error> {
     let dialect = harness.hook.ok_or(Error::NoHook(harness.name))?;
     let here = draft.untrusted_world();
     let Some(event) = (dialect.read)(&here, input) else { return Ok(Response::default()) };
@@ -75,7 +81,7 @@ pub fn respond(draft: &Draft, harness: &'static Harness, input: &Value) -> Resul
         thread.start(parents.as_ref());
         journal::prune(&journal::folder(&here, harness.name));
     }
-    let answer = thread.answer();
+    let answer = thread.answer(index);
     enrolment::note_run(&thread.world, harness);
     thread.journal.close()?;
     Ok(response(&here, dialect, input, &answer))
@@ -119,7 +125,7 @@ impl Thread<'_> {
         records.into_iter().for_each(|record| self.journal.add(record));
     }
 
-    fn answer(&mut self) -> Answer {
+    fn answer(&mut self, index: &dyn Fn(&World) -> Option<String>) -> Answer {
         let (event, mut room) = (self.event, self.event.room);
         let mut answer = Answer::default();
         let (mut files, mut steps) = (Vec::new(), Vec::new());
@@ -152,7 +158,9 @@ impl Thread<'_> {
                 files.extend(self.journal.memory.owed.iter().cloned());
             }
             let due = self.due(&files, &steps);
-            answer.context += &self.send(&due, Route::Context, room, false);
+            let rules = self.send(&due, Route::Context, room, false);
+            answer.context += &rules;
+            answer.context += &self.send_index(index, room.saturating_sub(rules.len()));
         }
         Answer { notice: self.notices(), context: answer.context.trim_end().into(), ..answer }
     }

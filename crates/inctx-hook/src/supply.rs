@@ -4,12 +4,13 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use inctx_core::internal::label::MEMORY_INDEX;
 use inctx_core::internal::ranges::subtract;
-use inctx_core::internal::{Model, Pieces, Reference, World};
+use inctx_core::internal::{Model, Pieces, Reference, World, sha256};
 use inctx_core::{Piece, Reason, Source, Step};
 use inctx_edit::{Draft, Lock, find_block};
 use inctx_harness::Selected;
-use inctx_harness::hook::{Dialect, Event, Moment};
+use inctx_harness::hook::{Dialect, Event, INDEX_MARK, Moment};
 
 use crate::journal::{Journal, Load, Record, Route};
 use crate::letter::{Item, Letter};
@@ -137,6 +138,35 @@ impl Thread<'_> {
             call: self.call().cloned(),
             probe,
         }
+    }
+
+    /// Once in a context, and again if a new process finds it changed. Rules come first, so it may wait for the next prompt.
+    pub(crate) fn send_index(&mut self, index: &dyn Fn(&World) -> Option<String>, room: usize) -> String {
+        let held =
+            self.journal.memory.loads.iter().rfind(|load| load.source == Source::Note).map(|load| load.sha256.clone());
+        let is_start = matches!(self.event.moment, Moment::Start);
+        let is_due = is_start || (held.is_none() && matches!(self.event.moment, Moment::Compact | Moment::Prompt));
+        let Some(body) = (is_due && room > 0).then(|| index(&self.world)).flatten() else { return String::new() };
+        let hash = sha256(body.as_bytes());
+        let probe = format!("--- End of version {hash:.12} ---");
+        let text = format!("{INDEX_MARK} ---\n{}\n{probe}\n", body.trim_end());
+        if held.as_ref() == Some(&hash) || text.len() > room {
+            return String::new();
+        }
+        self.journal.add(Record::Load(Load {
+            path: MEMORY_INDEX.into(),
+            sha256: hash,
+            source: Source::Note,
+            reason: Reason::Start,
+            trigger: None,
+            route: Route::Context,
+            ranges: std::iter::once(0..body.len()).collect(),
+            waits: false,
+            lasts: self.dialect.habits.keeps_start_text && is_start,
+            call: None,
+            probe,
+        }));
+        text
     }
 
     /// As much of what is lacking as fits, recorded as sent.

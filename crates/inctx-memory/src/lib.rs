@@ -12,6 +12,7 @@ pub mod folder;
 pub mod history;
 pub mod index;
 pub mod merge;
+pub mod project;
 pub mod proposal;
 pub mod tokens;
 pub mod tool;
@@ -54,6 +55,10 @@ pub type Result<T> = std::result::Result<T, Error>;
 impl Error {
     pub fn file(path: impl Into<PathBuf>, cause: impl ToString) -> Self {
         Self::File { path: path.into(), cause: cause.to_string() }
+    }
+
+    pub fn other_tier() -> Self {
+        Self::Invalid("a note moves only within its tier; write it there, and remove this one".into())
     }
 
     pub fn no_note(path: impl std::fmt::Display) -> Self {

@@ -1,5 +1,6 @@
 //! A change that waits for a person.
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -61,9 +62,10 @@ pub struct Proposal {
     pub agent: Option<String>,
     pub session: Option<String>,
     pub turn: Option<i64>,
-    /// In microseconds since 1970.
-    pub created: i64,
-    pub decided: Option<i64>,
+    #[schema(value_type = String, format = DateTime)]
+    pub created: Timestamp,
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub decided: Option<Timestamp>,
     pub decided_by: Option<String>,
 }
 
@@ -74,6 +76,22 @@ pub struct Decision {
     pub text: Option<String>,
     /// With `text`, the hash of the note that the reviewer started from, if that is not the proposal's base.
     pub content_sha256: Option<String>,
+}
+
+impl Grounds {
+    /// How often it was seen, and what it costs.
+    pub fn extent(&self) -> String {
+        let seen = if self.sessions.is_empty() {
+            String::new()
+        } else {
+            format!("Seen in {} of {} sessions. ", self.sessions.len(), self.of)
+        };
+        match self.resident_tokens {
+            0 => format!("{seen}It adds nothing to every request."),
+            tokens @ 1.. => format!("{seen}It adds about {tokens} tokens to every request."),
+            tokens => format!("{seen}It saves about {} tokens in every request.", tokens.unsigned_abs()),
+        }
+    }
 }
 
 impl Draft {

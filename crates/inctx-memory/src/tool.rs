@@ -2,6 +2,7 @@
 //! the version that its client last read.
 
 use std::collections::BTreeMap;
+use std::sync::{Mutex, PoisonError};
 
 use serde::Deserialize;
 use utoipa::ToSchema;
@@ -29,6 +30,17 @@ pub enum Command {
 pub trait Reads {
     fn last(&self, path: &str) -> Result<Option<String>>;
     fn set(&self, path: &str, sha256: &str) -> Result<()>;
+}
+
+impl Reads for Mutex<BTreeMap<String, String>> {
+    fn last(&self, path: &str) -> Result<Option<String>> {
+        Ok(self.lock().unwrap_or_else(PoisonError::into_inner).get(path).cloned())
+    }
+
+    fn set(&self, path: &str, sha256: &str) -> Result<()> {
+        self.lock().unwrap_or_else(PoisonError::into_inner).insert(path.into(), sha256.into());
+        Ok(())
+    }
 }
 
 pub struct Tool<'a> {

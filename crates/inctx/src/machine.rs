@@ -16,6 +16,11 @@ pub(crate) fn world(global: &Global) -> Result<World> {
     world_in(global, &working_folder()?)
 }
 
+/// For a command that reads no instruction files.
+pub(crate) fn plain_world(global: &Global) -> Result<World> {
+    Ok(World::new(shared_host(global)?))
+}
+
 pub(crate) fn world_in(global: &Global, folder: &Path) -> Result<World> {
     let host = Arc::new(host(global, folder)?);
     let world = World::new(host.clone());

@@ -1,8 +1,10 @@
 //! The `inctx` command: arguments in, rendering out.
 
+mod ask;
 mod commands;
 mod machine;
 mod render;
+mod store;
 
 use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
@@ -11,7 +13,10 @@ use std::process::ExitCode;
 use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser, Subcommand, ValueEnum};
 
-use commands::{audit, check, completions, demo, explain, guard, hook, index, init, install, probe, record, sync, why};
+use commands::{
+    audit, check, completions, demo, explain, guard, hook, index, init, install, mcp, memory, probe, record, serve,
+    sync, why,
+};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -60,14 +65,26 @@ enum Format {
 }
 
 /// What a command prints, and how it exits.
+#[derive(Default)]
 struct Answer {
     output: String,
     code: u8,
+    /// Whether it is a user's own text, which a pipe gets byte for byte.
+    is_raw: bool,
 }
 
 impl Answer {
     fn new(output: String, has_findings: bool) -> Self {
-        Self { output, code: has_findings.into() }
+        Self { output, code: has_findings.into(), is_raw: false }
+    }
+
+    fn raw(text: String) -> Self {
+        if !io::stdout().is_terminal() {
+            return Self { is_raw: true, ..text.into() };
+        }
+        let mut page = render::page::Page::default();
+        page.quote(&text);
+        page.finish().into()
     }
 }
 
@@ -91,6 +108,9 @@ enum Command {
     Audit(audit::Args),
     Probe(probe::Args),
     Record(record::Args),
+    Memory(memory::Args),
+    Mcp(mcp::Args),
+    Serve(serve::Args),
     Index(index::Args),
     Init(init::Args),
     Demo(demo::Args),
@@ -112,7 +132,10 @@ fn run(Cli { command, explain, global }: Cli) -> anyhow::Result<Answer> {
         Command::Uninstall(args) => return install::uninstall(&global, &args),
         Command::Audit(args) => return audit::run(&global, &args),
         Command::Probe(args) => return probe::run(&global, &args),
-        Command::Record(args) => return record::run(&global, &args).map(|code| Answer { output: String::new(), code }),
+        Command::Record(args) => return record::run(&global, &args).map(|code| Answer { code, ..Answer::default() }),
+        Command::Memory(args) => return memory::run(&global, &args),
+        Command::Mcp(args) => mcp::run(&global, &args),
+        Command::Serve(args) => serve::run(&global, &args),
         Command::Sync(args) => return sync::run(&global, &args),
         Command::Explain(args) => explain::run(&global, &args),
         Command::Why(args) => why::run(&global, &args),
@@ -124,9 +147,12 @@ fn run(Cli { command, explain, global }: Cli) -> anyhow::Result<Answer> {
     output.map(Answer::from)
 }
 
-/// A reader that has seen enough, such as `head`, is no failure.
 fn print(output: &str) -> anyhow::Result<()> {
-    let mut stdout = anstream::stdout().lock();
+    write(anstream::stdout().lock(), output)
+}
+
+/// A reader that has seen enough, such as `head`, is no failure.
+fn write(mut stdout: impl Write, output: &str) -> anyhow::Result<()> {
     match stdout.write_all(output.as_bytes()).and_then(|()| stdout.flush()) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
             Err(anyhow::Error::new(error).context("cannot print"))
@@ -145,7 +171,10 @@ fn main() -> ExitCode {
         }
         Err(error) => error.exit(),
     };
-    match run(cli).and_then(|answer| print(&answer.output).map(|()| answer.code)) {
+    let show = |Answer { output, code, is_raw }| {
+        if is_raw { write(io::stdout(), &output) } else { print(&output) }.map(|()| code)
+    };
+    match run(cli).and_then(show) {
         Ok(code) => ExitCode::from(code),
         Err(error) => {
             let label = render::page::paint("error:", render::page::BAD);

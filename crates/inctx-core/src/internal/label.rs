@@ -29,3 +29,6 @@ pub fn about(world: &World, piece: &Piece, path: &Path) -> String {
     };
     on_one_line(&format!("{layer} layer{scope}"))
 }
+
+/// The name that the memory's index has in a timeline.
+pub const MEMORY_INDEX: &str = "/memory/index";

@@ -48,6 +48,7 @@ mod extend;
 mod formats;
 #[doc(hidden)]
 pub mod log;
+mod memory;
 mod state;
 mod supply;
 mod tool;
@@ -57,5 +58,6 @@ pub use builder::Builder;
 pub use driver::{Next, Reply, Session};
 pub use error::{Error, Failure};
 pub use extend::{Cue, Gate, Note, Source, Verdict};
+pub use memory::MemoryIndex;
 pub use state::Load;
 pub use tool::{Call, Tool};

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::Version;
 use super::settings::Setup;
-use crate::hook::{Dialect, Event, Habits, Reach, Tool, claude_style};
+use crate::hook::{Dialect, Event, Habits, Mcp, Reach, Shell, Tool, claude_style};
 
 const EVENTS: &[(&str, &str)] = &[
     ("SessionStart", ""),
@@ -27,6 +27,8 @@ pub(super) static DIALECT: Dialect = Dialect {
     registration: |world, command| {
         (world.root().join(".claude/settings.local.json"), claude_style::registration(EVENTS, command))
     },
+    shell: Shell { sign: "CLAUDECODE", session: Some("CLAUDE_CODE_SESSION_ID") },
+    mcp: Mcp::USUAL,
     reach: Reach::Local,
     consent: None,
 };

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::bridges::home;
 use crate::common::settings::{Format, Layer};
-use crate::hook::{Answer, Consent, Dialect, Habits, Reach, Tool, Verdict, claude_style};
+use crate::hook::{Answer, Consent, Dialect, Habits, Mcp, Reach, Shell, Tool, Verdict, claude_style};
 
 const FILE: &str = ".codex/hooks.json";
 /// Each with its name in the record of trust.
@@ -31,6 +31,17 @@ pub(super) static DIALECT: Dialect = Dialect {
     excludes: |_, _| false,
     registration: |world, command| {
         (world.root().join(FILE), claude_style::registration(&EVENTS.map(|(event, _)| (event, "")), command))
+    },
+    shell: Shell { sign: "CODEX_THREAD_ID", session: Some("CODEX_THREAD_ID") },
+    mcp: Mcp {
+        is_in_home: false,
+        file: |world| world.root().join(".codex/config.toml"),
+        // A server gets only the variables that are listed.
+        settings: |program| {
+            let variables = json!(["INCTX_STORE", "INCTX_TOKEN", "INCTX_PROJECT", "XDG_DATA_HOME"]);
+            let all = [("command", json!(program)), ("args", json!(["mcp"])), ("env_vars", variables)];
+            all.map(|(name, value)| Setting::value(&["mcp_servers", "inctx", name], value)).into()
+        },
     },
     reach: Reach::Team,
     consent: Some(Consent {

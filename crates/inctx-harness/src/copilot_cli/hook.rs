@@ -11,7 +11,7 @@ use inctx_edit::{Node, Wanted};
 use serde_json::{Value, json};
 
 use super::home;
-use crate::hook::{Agent, Answer, Dialect, Event, Habits, Moment, Reach, Tool, fields, text};
+use crate::hook::{Agent, Answer, Dialect, Event, Habits, Mcp, Moment, Reach, Shell, Tool, fields, text};
 
 const EVENTS: [&str; 5] = ["sessionStart", "subagentStart", "userPromptSubmitted", "preToolUse", "postToolUse"];
 const ROOM: usize = 9_800;
@@ -30,6 +30,8 @@ pub(super) static DIALECT: Dialect = Dialect {
         let file = Node::file(format!("{:#}\n", json!({"version": 1, "hooks": hooks})));
         (home(world).join("hooks/inctx.json"), Wanted::Whole(file))
     },
+    shell: Shell { sign: "COPILOT_CLI", session: Some("COPILOT_AGENT_SESSION_ID") },
+    mcp: Mcp { is_in_home: true, file: |world| home(world).join("mcp-config.json"), ..Mcp::USUAL },
     reach: Reach::Home,
     consent: None,
 };

@@ -8,7 +8,9 @@ use serde_json::Value;
 
 use super::bridges::home;
 use super::setup::{listed_as_trusted, trust_file};
-use crate::hook::{Answer, Consent, Dialect, Event, Habits, Moment, Reach, Tool, all_text, claude_style, fields};
+use crate::hook::{
+    Answer, Consent, Dialect, Event, Habits, Mcp, Moment, Reach, Shell, Tool, all_text, claude_style, fields,
+};
 
 const TOOLS: &str = "read_file|write_file|replace|run_shell_command|invoke_agent";
 const EVENTS: &[(&str, &str)] =
@@ -23,6 +25,8 @@ pub(super) static DIALECT: Dialect = Dialect {
     habits: Habits::USUAL,
     excludes: |_, _| false,
     registration: |world, command| (home(world).join("settings.json"), claude_style::registration(EVENTS, command)),
+    shell: Shell { sign: "GEMINI_CLI", session: None },
+    mcp: Mcp { is_in_home: true, file: |world| home(world).join("settings.json"), ..Mcp::USUAL },
     reach: Reach::Home,
     consent: Some(Consent {
         effect: "load this repository's instructions, and use the settings in its .gemini folder",

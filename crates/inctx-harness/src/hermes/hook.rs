@@ -11,7 +11,7 @@ use super::bridges::home;
 use super::filter::objection;
 use crate::common::settings::{Format, Layer};
 use crate::hook::{
-    Agent, Answer, Consent, Dialect, Event, Habits, Moment, Reach, Tool, Verdict, all_text, fields, text,
+    Agent, Answer, Consent, Dialect, Event, Habits, Mcp, Moment, Reach, Shell, Tool, Verdict, all_text, fields, text,
 };
 
 const EVENTS: [&str; 4] = ["pre_llm_call", "pre_api_request", "pre_tool_call", "post_tool_call"];
@@ -31,6 +31,14 @@ pub(super) static DIALECT: Dialect = Dialect {
     registration: |world, command| {
         let hooks = EVENTS.map(|event| Setting::item(&["hooks", event], json!({"command": in_a_shell(command)})));
         (home(world).join("config.yaml"), Wanted::Settings(hooks.into()))
+    },
+    shell: Shell { sign: "HERMES_SESSION_ID", session: Some("HERMES_SESSION_ID") },
+    mcp: Mcp {
+        is_in_home: true,
+        file: |world| home(world).join("config.yaml"),
+        settings: |program| {
+            vec![Setting::value(&["mcp_servers", "inctx"], json!({"command": program, "args": ["mcp"]}))]
+        },
     },
     reach: Reach::Home,
     consent: Some(Consent { effect: "run inctx's hook", settings }),

@@ -10,9 +10,12 @@ use std::path::{Path, PathBuf};
 use inctx_core::internal::World;
 use inctx_edit::Wanted;
 use inctx_edit::settings::Setting;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 pub use tool::{Replacement, Tool};
+
+/// It starts the frame of the memory's index.
+pub const INDEX_MARK: &str = "--- Index of notes from inctx memory";
 
 #[derive(Debug)]
 pub struct Dialect {
@@ -29,6 +32,34 @@ pub struct Dialect {
     pub registration: fn(&World, &str) -> (PathBuf, Wanted),
     pub reach: Reach,
     pub consent: Option<Consent>,
+    pub shell: Shell,
+    pub mcp: Mcp,
+}
+
+/// The variables by which a command knows that this harness runs it.
+#[derive(Clone, Copy, Debug)]
+pub struct Shell {
+    pub sign: &'static str,
+    pub session: Option<&'static str>,
+}
+
+/// Where `inctx mcp` is registered.
+#[derive(Debug)]
+pub struct Mcp {
+    pub is_in_home: bool,
+    pub file: fn(&World) -> PathBuf,
+    /// For this program.
+    pub settings: fn(&str) -> Vec<Setting>,
+}
+
+impl Mcp {
+    pub(crate) const USUAL: Self = Self {
+        is_in_home: false,
+        file: |world| world.root().join(".mcp.json"),
+        settings: |program| {
+            vec![Setting::value(&["mcpServers", "inctx"], json!({"command": program, "args": ["mcp"]}))]
+        },
+    };
 }
 
 /// What a harness does over a session, beyond what its model says of one step.

@@ -12,7 +12,7 @@ use crate::Harness;
 use crate::bridge::Bridges;
 use crate::common::inline::{self, Importer, Site};
 use crate::common::rule_files;
-use crate::hook::Dialect;
+use crate::hook::{Dialect, Mcp, Shell};
 use crate::launch::{Launcher, Wire};
 use crate::opencode::{Flavour, Session, hook, launch, transcript};
 use crate::transcript::Format;
@@ -48,7 +48,12 @@ pub(crate) static HARNESS: Harness = Harness {
     },
 };
 
-const HOOK: Dialect = Dialect { registration: |world, command| hook::plugin(world, ".kilo", command), ..hook::DIALECT };
+const HOOK: Dialect = Dialect {
+    registration: |world, command| hook::plugin(world, ".kilo", command),
+    shell: Shell { sign: "KILO", session: None },
+    mcp: Mcp { file: |world| world.root().join("kilo.json"), ..hook::DIALECT.mcp },
+    ..hook::DIALECT
+};
 
 const TRANSCRIPTS: Format = Format { places: |world| transcript::databases(world, "kilo"), ..transcript::FORMAT };
 

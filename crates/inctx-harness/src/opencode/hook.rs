@@ -4,8 +4,10 @@ use std::path::PathBuf;
 
 use inctx_core::internal::World;
 use inctx_edit::Wanted;
+use inctx_edit::settings::Setting;
+use serde_json::json;
 
-use crate::hook::{Dialect, Habits, Reach, relay};
+use crate::hook::{Dialect, Habits, Mcp, Reach, Shell, relay};
 
 pub(crate) const DIALECT: Dialect = Dialect {
     read: relay::read,
@@ -14,6 +16,14 @@ pub(crate) const DIALECT: Dialect = Dialect {
     habits: Habits { reloads_always: true, attaches_again: true, keeps_start_text: true, ..Habits::USUAL },
     excludes: |_, _| false,
     registration: |world, command| plugin(world, ".opencode", command),
+    shell: Shell { sign: "OPENCODE", session: None },
+    mcp: Mcp {
+        is_in_home: false,
+        file: |world| world.root().join("opencode.json"),
+        settings: |program| {
+            vec![Setting::value(&["mcp", "inctx"], json!({"type": "local", "command": [program, "mcp"]}))]
+        },
+    },
     reach: Reach::Team,
     consent: None,
 };

@@ -7,7 +7,7 @@ use inctx_edit::settings::Setting;
 
 use super::Setup;
 use super::bridges::home;
-use crate::hook::{Consent, Dialect, Habits, Reach, relay};
+use crate::hook::{Consent, Dialect, Habits, Mcp, Reach, Shell, relay};
 
 pub(super) static DIALECT: Dialect = Dialect {
     read: relay::read,
@@ -18,6 +18,8 @@ pub(super) static DIALECT: Dialect = Dialect {
     registration: |world, command| {
         (home(world).join("extensions/inctx.ts"), relay::module(include_str!("extension.js"), command))
     },
+    shell: Shell { sign: "PI_CODING_AGENT", session: Some("PI_SESSION_ID") },
+    mcp: Mcp { is_in_home: true, file: |world| home(world).join("mcp.json"), ..Mcp::USUAL },
     reach: Reach::Home,
     consent: Some(Consent {
         effect: "list this repository's skills, and run any extension in its .pi folder",

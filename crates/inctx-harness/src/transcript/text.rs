@@ -3,13 +3,15 @@
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
+use inctx_core::internal::label::MEMORY_INDEX;
 pub(crate) use inctx_core::internal::matcher::unescaped;
 use inctx_core::{Reason, Source};
 use regex::Regex;
 
 use super::Load;
 
-pub(crate) const HOOK_MARKS: [&str; 2] = ["--- Instructions from ", "These skills are available too."];
+pub(crate) const HOOK_MARKS: [&str; 3] =
+    ["--- Instructions from ", "These skills are available too.", crate::hook::INDEX_MARK];
 
 /// Each stretch from `open` to the next `close`, or to the end.
 pub(crate) fn between<'a>(text: &'a str, open: &'a str, close: &'a str) -> impl Iterator<Item = &'a str> {
@@ -58,7 +60,16 @@ pub(crate) fn hook_loads(text: &str) -> Vec<Load> {
         Some(Load { reason: Reason::Hook, ..Load::entry(&name, description, Some(format!("/{path}").into())) })
     };
     let entries = between(text, HOOK_MARKS[1], "\n\n").flat_map(listed).filter_map(entry);
-    entries.chain(text.split(HOOK_MARKS[0]).skip(1).filter_map(file)).collect()
+    let index = |frame: &str| {
+        let (body, end) = frame.strip_prefix(" ---\n")?.split_once("\n--- End of version ")?;
+        Some(Load {
+            source: Source::Note,
+            sha256: end.get(..12).map(str::to_owned),
+            ..Load::file(Reason::Hook, MEMORY_INDEX, body)
+        })
+    };
+    let files = text.split(HOOK_MARKS[2]).flat_map(|part| part.split(HOOK_MARKS[0]).skip(1)).filter_map(file);
+    entries.chain(files).chain(text.split(HOOK_MARKS[2]).skip(1).filter_map(index)).collect()
 }
 
 /// The same for a text that is known to come from a hook, which may be another program's.

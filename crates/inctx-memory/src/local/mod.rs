@@ -179,9 +179,7 @@ impl Memory for Local<'_> {
             Edit::Write(text) => (path, Some(text)),
             Edit::Move(to, text) if to.tier == path.tier => (to, text.as_ref()),
             Edit::Move(..) => {
-                return Err(Error::Invalid(
-                    "a note moves only within its tier; write it there, and remove this one".into(),
-                ));
+                return Err(Error::other_tier());
             }
             Edit::Remove => (path, None),
         };

@@ -2,7 +2,8 @@
 
 use std::path::{Component, Path};
 
-use inctx_store::memory::{ProposalRow, Space, now};
+use inctx_store::memory::{ProposalRow, Space};
+use jiff::Timestamp;
 use serde_json::json;
 
 use super::{Local, Target};
@@ -32,7 +33,7 @@ fn check(draft: &Draft) -> Result<()> {
         .transpose()?
         .is_some_and(|to| draft.tier().ok() != Some(to.tier))
     {
-        return Err(Error::Invalid("a note moves only within its tier".into()));
+        return Err(Error::other_tier());
     }
     let quotes = draft.grounds.iter().flat_map(|grounds| &grounds.evidence).map(|one| &one.quote);
     [&draft.path, &draft.why]
@@ -45,22 +46,13 @@ fn check(draft: &Draft) -> Result<()> {
 
 impl Local<'_> {
     pub(super) fn proposals_in(&self, space: &Space) -> Result<Vec<Proposal>> {
-        let whole = |row: ProposalRow| {
-            let status = tokens::parsed(&json!(row.status).to_string())?;
-            Ok(Proposal {
-                id: row.id,
-                status,
-                created: row.created,
-                decided: row.decided,
-                decided_by: row.decided_by,
-                ..tokens::parsed(&row.content)?
-            })
-        };
+        let whole = |row: ProposalRow| Ok(Proposal { id: row.id, ..tokens::parsed(&row.content)? });
         self.store.proposals(space.id)?.into_iter().map(whole).collect()
     }
 
     pub(super) fn save(&self, proposal: &Proposal) -> Result<()> {
-        let Proposal { id, created, decided, .. } = *proposal;
+        let (id, created, decided) =
+            (proposal.id, proposal.created.as_microsecond(), proposal.decided.map(Timestamp::as_microsecond));
         let (status, decided_by, content) =
             (word(proposal.status), proposal.decided_by.clone(), json!(proposal).to_string());
         Ok(self.store.set_proposal(&ProposalRow { id, status, created, decided, decided_by, content })?)
@@ -95,7 +87,7 @@ impl Local<'_> {
             agent,
             session,
             turn,
-            created: now(),
+            created: Timestamp::now(),
             decided: None,
             decided_by: None,
         };
@@ -165,8 +157,11 @@ impl Local<'_> {
             )?;
         }
         decision.text.iter().try_for_each(|text| content::check("the proposal", text))?;
-        (proposal.status, proposal.decided, proposal.decided_by) =
-            (if decision.accept { Status::Accepted } else { Status::Rejected }, Some(now()), Some(by.into()));
+        (proposal.status, proposal.decided, proposal.decided_by) = (
+            if decision.accept { Status::Accepted } else { Status::Rejected },
+            Some(Timestamp::now()),
+            Some(by.into()),
+        );
         self.save(&proposal).map(|()| proposal)
     }
 }

@@ -1,14 +1,22 @@
 use std::io::{self, Write};
 use std::panic::{self, AssertUnwindSafe};
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
+use inctx_core::internal::World;
+use inctx_core::internal::label::MEMORY_INDEX;
 use inctx_harness::Selected;
 use inctx_hook::Response;
 use serde_json::Value;
 
 use super::HarnessName;
 use crate::render::page::clean;
+use crate::store::{self, Place};
 use crate::{Global, machine};
+
+const INDEX_WAIT: Duration = Duration::from_secs(1);
 
 /// Answer one event of a harness, on standard input; `inctx install` registers this
 #[derive(clap::Args)]
@@ -26,13 +34,31 @@ pub(crate) fn run(global: &Global, args: &Args) -> String {
     output
 }
 
+/// Another process opens the store and leaves the index in a file. If it is slow or fails, the last copy serves.
+fn index(world: &World) -> Option<String> {
+    let place = store::is_in_use(world).then(|| Place::new(world, None))?;
+    let mut command = Command::new(std::env::current_exe().ok()?);
+    command
+        .args(["memory", "index"])
+        .current_dir(&world.cwd)
+        .stdin(Stdio::null())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null());
+    let (sender, ended) = std::sync::mpsc::channel();
+    std::thread::spawn(move || sender.send(command.status()));
+    if matches!(ended.recv_timeout(INDEX_WAIT), Ok(Ok(status)) if !status.success()) {
+        world.fault(Path::new(MEMORY_INDEX), "The memory cannot be reached; `inctx memory index` says why.");
+    }
+    std::fs::read_to_string(place.index_file(world)).ok()
+}
+
 fn respond(global: &Global, args: &Args) -> Result<Response> {
     let (draft, harness) = (machine::here(global)?, args.harness.harness);
     let mut input = Value::Null;
     let attempt = panic::catch_unwind(AssertUnwindSafe(|| -> Result<Response> {
         let text = io::read_to_string(io::stdin()).context("cannot read the event")?;
         input = serde_json::from_str(&text).context("the event is not JSON")?;
-        Ok(inctx_hook::respond(&draft, harness, &input)?)
+        Ok(inctx_hook::respond(&draft, harness, &input, &index)?)
     }));
     Ok(match attempt {
         Ok(Ok(response)) => response,

@@ -1,9 +1,8 @@
 use std::env;
-use std::io::{self, IsTerminal, Write};
 
 use anyhow::{Context, Result, ensure};
 use inctx_check::world_of;
-use inctx_core::internal::{World, paths};
+use inctx_core::internal::paths;
 use inctx_harness::inventory::Inventory;
 use inctx_harness::team::Team;
 use inctx_harness::{Harness, Selected};
@@ -11,7 +10,8 @@ use inctx_hook::install::{Installer, Status, Wish};
 
 use super::HarnessName;
 use crate::render::install as render;
-use crate::{Answer, Format, Global, machine};
+use crate::store::Place;
+use crate::{Answer, Format, Global, ask, machine};
 
 const HELP: &str = "\
 The hook gives the model each rule before it writes a file that the rule covers,
@@ -20,6 +20,7 @@ and runs the guards. It acts only in repositories where you have run this.
 Examples:
   inctx install --dry-run
   inctx install --harness codex --trust
+  inctx install --mcp
   inctx install --status";
 
 /// Register the hook that delivers rules in time, and enrol this repository
@@ -31,8 +32,11 @@ pub(crate) struct Args {
     /// Give each harness the trust that the hook needs, without asking
     #[arg(long)]
     trust: bool,
+    /// Register `inctx mcp` too, which gives agents the memory
+    #[arg(long)]
+    mcp: bool,
     /// Show whether each hook is registered and trusted, and when it last ran
-    #[arg(long, conflicts_with_all = ["trust", "dry_run"])]
+    #[arg(long, conflicts_with_all = ["trust", "dry_run", "mcp"])]
     status: bool,
 }
 
@@ -85,12 +89,19 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<Answer> {
             _ => render::status_text(&world, &statuses).into(),
         });
     }
-    let untrusted: Vec<_> = harnesses.iter().map(|harness| (*harness, Wish::Install { trust: false })).collect();
-    let can_ask = !args.common.dry_run && io::stdin().is_terminal() && io::stderr().is_terminal();
+    let untrusted: Vec<_> =
+        harnesses.iter().map(|harness| (*harness, Wish::Install { trust: false, mcp: args.mcp })).collect();
+    let can_ask = !args.common.dry_run && ask::is_possible();
     let wish = |status: &Status| {
-        Ok((status.harness, Wish::Install { trust: args.trust || (can_ask && ask(&world, status)?) }))
+        let question = render::question(&world, status).filter(|_| can_ask && !args.trust);
+        let trust = question.map_or(Ok(args.trust), |question| ask::confirm(&question))?;
+        Ok((status.harness, Wish::Install { trust, mcp: args.mcp }))
     };
     let wishes = installer.plan(&untrusted)?.statuses.iter().map(wish).collect::<Result<Vec<_>>>()?;
+    if args.mcp && !args.common.dry_run {
+        // Once the store exists, the hook sends its guide.
+        Place::new(&world, None).with(|memory| Ok(memory.tiers()?))?;
+    }
     apply(global, &installer, &wishes, &args.common, false)
 }
 
@@ -99,14 +110,6 @@ pub(crate) fn uninstall(global: &Global, args: &Common) -> Result<Answer> {
     let wishes: Vec<_> =
         args.harnesses(|| Ok(installer.installed()?))?.into_iter().map(|harness| (harness, Wish::Uninstall)).collect();
     apply(global, &installer, &wishes, args, true)
-}
-
-fn ask(world: &World, status: &Status) -> Result<bool> {
-    let Some(question) = render::question(world, status) else { return Ok(false) };
-    write!(io::stderr(), "{question} [y/N] ")?;
-    let mut line = String::new();
-    io::stdin().read_line(&mut line)?;
-    Ok(matches!(&*line.trim().to_lowercase(), "y" | "yes"))
 }
 
 fn apply(

@@ -10,8 +10,11 @@ pub(crate) mod hook;
 pub(crate) mod index;
 pub(crate) mod init;
 pub(crate) mod install;
+pub(crate) mod mcp;
+pub(crate) mod memory;
 pub(crate) mod probe;
 pub(crate) mod record;
+pub(crate) mod serve;
 pub(crate) mod sync;
 pub(crate) mod why;
 

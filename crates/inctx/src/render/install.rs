@@ -56,10 +56,13 @@ impl Outcome<'_> {
     }
 
     fn about(&self, world: &World, change: &Change) -> String {
-        let is_it = |file| world.real(file) == world.real(&change.path);
+        let is_it = |file: &std::path::Path| world.real(file) == world.real(&change.path);
         let about = self.plan.statuses.iter().filter(|_| !self.is_removal).find_map(|status| {
             let what = match (status.trust.as_ref().filter(|trust| is_it(&trust.file)), status.reach) {
                 (Some(trust), _) => format!("lets it {}", trust.effect),
+                _ if !is_it(&status.file) && status.harness.hook.is_some_and(|hook| is_it(&(hook.mcp.file)(world))) => {
+                    "the MCP server".into()
+                }
                 _ if !is_it(&status.file) => return None,
                 (_, Reach::Team) => "the hook. Commit it: without inctx it does nothing".into(),
                 (_, Reach::Local) if is_ignored(world, &status.file) => "the hook, for you alone".into(),

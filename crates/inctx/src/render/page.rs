@@ -44,6 +44,13 @@ pub(crate) fn padded(text: &str, columns: usize) -> String {
 pub(crate) struct Page(String);
 
 impl Page {
+    /// A page of one paragraph.
+    pub(crate) fn saying(text: &str) -> String {
+        let mut page = Self::default();
+        page.paragraph(0, text, PLAIN);
+        page.finish()
+    }
+
     pub(crate) fn line(&mut self, parts: &[(&str, Style)]) {
         for (at, (text, style)) in parts.iter().enumerate() {
             self.0 += &paint(if at + 1 == parts.len() { text.trim_end() } else { text }, *style);

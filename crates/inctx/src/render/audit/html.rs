@@ -71,5 +71,10 @@ pub(crate) fn page(session: &Audited) -> String {
     });
     // With no `<` in it, nothing in the data can end its element.
     let data = data.to_string().replace('<', "\\u003c");
-    format!(include_str!("page.html"), style = include_str!("page.css"), data = data, script = include_str!("page.js"))
+    format!(
+        include_str!("page.html"),
+        style = [inctx_server::STYLE, include_str!("page.css")].concat(),
+        data = data,
+        script = include_str!("page.js")
+    )
 }

@@ -12,7 +12,7 @@ use jiff::Timestamp;
 
 use super::words;
 
-fn when(time: Timestamp) -> String {
+pub(super) fn when(time: Timestamp) -> String {
     time.strftime("%Y-%m-%d %H:%M").to_string()
 }
 

@@ -1,0 +1,40 @@
+//! What a repository is called in the memory, so that its clones and worktrees share their notes.
+
+use std::path::{Path, PathBuf};
+
+use gix::url::Scheme;
+
+/// A clone of a clone of a folder, and so on.
+const MAX_HOPS: usize = 8;
+
+/// The main checkout, and the address of `origin` or else of the first remote.
+fn look(root: &Path) -> Option<(PathBuf, Option<gix::Url>)> {
+    let repository = gix::open_opts(root, gix::open::Options::isolated()).ok()?;
+    let (common, config) = (repository.common_dir().canonicalize().ok()?, repository.config_snapshot());
+    let names =
+        ["origin".to_owned()].into_iter().chain(repository.remote_names().into_iter().map(|name| name.to_string()));
+    let url = names.into_iter().find_map(|name| gix::url::parse(&*config.string(&*format!("remote.{name}.url"))?).ok());
+    Some((common.parent().filter(|_| common.ends_with(".git")).unwrap_or(&common).to_owned(), url))
+}
+
+/// Such as `github.com/acme/shop`, whatever the protocol and the login. Without a remote it is the main checkout's folder,
+/// which is also the second value.
+pub fn name(root: &Path) -> (String, String) {
+    let (mut folder, mut own) = (root.to_owned(), None);
+    for _ in 0..MAX_HOPS {
+        let Some((main, url)) = look(&folder) else { break };
+        let own = own.get_or_insert(main.display().to_string());
+        folder = main;
+        match url {
+            Some(url) if url.scheme == Scheme::File => {
+                folder = inctx_core::internal::paths::resolve(&folder, url.path.to_string())
+            }
+            Some(url) => {
+                let name = format!("{}/{}", url.host().unwrap_or_default(), url.path.to_string().trim_matches('/'));
+                return (name.trim_end_matches(".git").to_lowercase(), own.clone());
+            }
+            None => break,
+        }
+    }
+    (folder.display().to_string(), own.unwrap_or_else(|| root.display().to_string()))
+}

@@ -1,0 +1,150 @@
+//! The routes, and the OpenAPI document that is made from them.
+
+mod notes;
+mod page;
+mod proposals;
+mod stores;
+mod tools;
+mod versions;
+
+use std::sync::Arc;
+
+use axum::extract::{DefaultBodyLimit, State};
+use axum::routing::{any, get};
+use axum::{Extension, Json, Router, middleware};
+use inctx_memory::{Error, Memory};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityRequirement, SecurityScheme};
+use utoipa::openapi::{Content, Ref, ResponseBuilder};
+use utoipa::{IntoParams, OpenApi, ToSchema};
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use crate::app::{App, Asker};
+use crate::door;
+use crate::failure::{ErrorBody, Failure};
+use crate::wire::{MAX_PAGE, Me};
+
+const MAX_BODY_BYTES: usize = 2 << 20;
+/// One note's whole history.
+const MAX_IMPORT_BYTES: usize = 64 << 20;
+
+type Reply<T> = Result<Json<T>, Failure>;
+type Asking = Extension<Asker>;
+
+#[derive(OpenApi)]
+#[openapi(
+    info(
+        title = "inctx memory",
+        description = "Anthropic's memory store API, extended. A store is one project's `/project`. \
+    In place of a store's id, `org`, `project`, `user` or `agent` names that tier of the caller's. The headers `x-inctx-project`, \
+    `x-inctx-agent`, `x-inctx-session`, `x-inctx-turn` and `x-inctx-reason`, percent-encoded, say where a request is from and why."
+    ),
+    components(schemas(ErrorBody, View, inctx_memory::Tier))
+)]
+struct Document;
+
+#[derive(Clone, Copy, PartialEq, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+enum View {
+    Basic,
+    Full,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Viewing {
+    /// Only `full` has the content.
+    view: Option<View>,
+}
+
+impl Viewing {
+    fn is_full(&self, usual: View) -> bool {
+        self.view.unwrap_or(usual) == View::Full
+    }
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Paging {
+    /// 20 if not given, and at most that with contents.
+    #[param(minimum = 1, maximum = 100)]
+    limit: Option<usize>,
+    page: Option<String>,
+}
+
+impl Paging {
+    fn limit(&self, is_full: bool) -> Result<usize, Error> {
+        match self.limit.unwrap_or(20) {
+            limit @ 1..=MAX_PAGE => Ok(if is_full { limit.min(20) } else { limit }),
+            _ => Err(Error::Invalid(format!("`limit` is from 1 to {MAX_PAGE}"))),
+        }
+    }
+}
+
+/// Whether the server can reach its store. It needs no token.
+#[utoipa::path(get, path = "/health", security(()), responses((status = OK, body = Object)))]
+async fn health(State(app): State<Arc<App>>) -> Reply<Value> {
+    app.with_store(|store| Ok(store.ping()?)).await?;
+    Ok(Json(json!({"status": "ok"})))
+}
+
+/// Who the token is.
+#[utoipa::path(get, path = "/v1/me", responses((status = OK, body = Me)))]
+async fn me(Extension(asker): Asking) -> Reply<Me> {
+    let caller = asker.caller.clone();
+    let tiers = asker.run(|memory| memory.tiers()).await?;
+    Ok(Json(Me {
+        name: caller.stamp.author,
+        role: caller.grant.role,
+        user: caller.grant.user,
+        project: caller.project,
+        tiers,
+    }))
+}
+
+pub(crate) fn all(app: Arc<App>) -> Router {
+    let (router, mut document) = OpenApiRouter::with_openapi(Document::openapi())
+        .routes(routes!(versions::import))
+        .layer(DefaultBodyLimit::max(MAX_IMPORT_BYTES))
+        .routes(routes!(health))
+        .routes(routes!(me))
+        .routes(routes!(stores::create_store, stores::list_stores))
+        .routes(routes!(stores::get_store, stores::update_store, stores::delete_store))
+        .routes(routes!(stores::archive_store))
+        .routes(routes!(notes::create_memory, notes::list_memories))
+        .routes(routes!(notes::get_memory, notes::update_memory, notes::delete_memory))
+        .routes(routes!(notes::search))
+        .routes(routes!(versions::list_versions))
+        .routes(routes!(versions::get_version))
+        .routes(routes!(versions::redact_version))
+        .routes(routes!(versions::restore))
+        .routes(routes!(versions::redact))
+        .routes(routes!(proposals::list_proposals, proposals::propose))
+        .routes(routes!(proposals::decide))
+        .routes(routes!(tools::memory_tool))
+        .split_for_parts();
+    let refusal = ResponseBuilder::new()
+        .description("A refusal")
+        .content("application/json", Content::new(Some(Ref::from_schema_name("ErrorBody"))))
+        .build();
+    for operation in
+        document.paths.paths.values_mut().flat_map(|path| [&mut path.get, &mut path.post, &mut path.delete]).flatten()
+    {
+        operation.responses.responses.insert("default".into(), refusal.clone().into());
+        operation.tags = None;
+    }
+    document
+        .components
+        .get_or_insert_default()
+        .add_security_scheme("token", SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer)));
+    document.security = Some(vec![SecurityRequirement::new("token", [""; 0])]);
+    router
+        .route("/openapi.json", get(async || Json(document)))
+        .route("/mcp", any(tools::mcp))
+        .route(door::PAGE, get(page::show).post(page::decide))
+        .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
+        .layer(middleware::from_fn_with_state(app.clone(), door::pass))
+        .with_state(app)
+}

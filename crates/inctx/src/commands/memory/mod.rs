@@ -1,0 +1,188 @@
+//! `inctx memory`: its arguments, and which file runs each.
+
+mod admin;
+mod history;
+mod notes;
+mod review;
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::Subcommand;
+use inctx_core::internal::World;
+use inctx_memory::{Error, Memory, Report, Tier, folder, index, transfer};
+use serde_json::{Value, json};
+
+use crate::render::{json, memory as render};
+use crate::store::Place;
+use crate::{Answer, Format, Global, machine};
+
+const HELP: &str = "\
+A note's path starts with its tier: /org (agents' writes go to review), /project
+(this repository's), /user (yours) or /agent (scratch, gone after a week).
+INCTX_STORE names a SQLite file, a postgres:// address, or a server, for which
+INCTX_TOKEN is the token.
+
+Examples:
+  echo 'Tests need Redis.' | inctx memory write /project/tests.md
+  inctx memory search why do the tests hang
+  inctx memory blame /project/tests.md
+  inctx memory restore --session 3f2a1c9e";
+
+/// Keep notes that agents and people share, with versions and review
+#[derive(clap::Args)]
+#[command(after_help = HELP)]
+pub(crate) struct Args {
+    #[command(subcommand)]
+    command: Command,
+    /// Whose /project it is [default: INCTX_PROJECT, or this repository's remote]
+    #[arg(long, global = true, value_name = "NAME")]
+    project: Option<String>,
+    /// Act as this agent, with an agent's rights [default: the harness that runs this]
+    #[arg(long, global = true, value_name = "NAME")]
+    agent: Option<String>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// List notes
+    Ls {
+        #[arg(default_value = "/")]
+        folder: String,
+    },
+    Read(notes::Read),
+    Write(notes::Write),
+    Edit(notes::Edit),
+    Mv(notes::Move),
+    Rm(notes::Remove),
+    Search(notes::Search),
+    Log(history::Log),
+    Diff(history::Diff),
+    Blame(history::Blame),
+    Restore(history::Restore),
+    Redact(history::Redact),
+    Review(review::Args),
+    /// Keep a folder of plain files and the notes in step, both ways
+    Sync {
+        #[arg(value_name = "DIR")]
+        folder: PathBuf,
+    },
+    /// Print all notes with their history, as JSON lines
+    Export,
+    /// Take in an export, or a folder of Markdown such as Claude Code's auto memory
+    Import {
+        #[arg(value_name = "FILE|DIR")]
+        source: PathBuf,
+        /// Where a folder's notes go [default: /project, or /user by their type]
+        #[arg(long, value_name = "FOLDER")]
+        into: Option<String>,
+    },
+    /// Print the guide and the list of notes that a session starts with
+    Index,
+    Policy(admin::Policy),
+    /// Add, list and revoke the tokens of `inctx serve`
+    #[command(subcommand)]
+    Token(admin::Token),
+}
+
+/// What every subcommand has.
+struct Context<'a> {
+    world: &'a World,
+    place: &'a Place,
+    is_json: bool,
+}
+
+impl Context<'_> {
+    fn answer(&self, fields: Value, text: impl FnOnce() -> String) -> Answer {
+        if self.is_json { json::document(self.world, fields) } else { text() }.into()
+    }
+
+    fn reports(&self, reports: &[Report]) -> Answer {
+        Answer {
+            code: reports.iter().any(Report::is_trouble).into(),
+            ..self.answer(json!({"changes": reports}), || render::reports(reports))
+        }
+    }
+}
+
+/// Does `work` in each tier where the caller may, which must be at least one. Any other tier is reported.
+fn in_each_tier(memory: &dyn Memory, work: impl Fn(Tier) -> inctx_memory::Result<Vec<Report>>) -> Result<Vec<Report>> {
+    let (mut reports, mut denials, tiers) = (Vec::new(), Vec::new(), memory.tiers()?);
+    for tier in &tiers {
+        match work(*tier) {
+            Err(error @ Error::Denied(_)) => {
+                reports.push(Report::new(format!("/{}", tier.name()), "skipped").because(&error));
+                denials.push(error);
+            }
+            done => reports.extend(done?),
+        }
+    }
+    Some(denials)
+        .filter(|all| all.len() == tiers.len())
+        .and_then(|mut all| all.pop())
+        .map_or(Ok(reports), |error| Err(error.into()))
+}
+
+fn refreshed_index(context: &Context, memory: &dyn Memory) -> Result<Answer> {
+    let (text, file) = (index::text(memory)?, context.place.index_file(context.world));
+    // The copy only serves the hook when the store is slow.
+    let folder = inctx_hook::journal::create_private_folder(inctx_core::internal::paths::parent(&file));
+    folder.and_then(|()| inctx_edit::write_file(&file, text.as_bytes())).ok();
+    Ok(if context.is_json { context.answer(json!({"text": text}), String::new) } else { Answer::raw(text) })
+}
+
+fn in_memory(context: &Context, memory: &dyn Memory, command: &Command) -> Result<Answer> {
+    match command {
+        Command::Ls { folder } => notes::list(context, memory, folder),
+        Command::Read(args) => args.run(context, memory),
+        Command::Write(args) => args.run(context, memory),
+        Command::Edit(args) => args.run(context, memory),
+        Command::Mv(args) => args.run(context, memory),
+        Command::Rm(args) => args.run(context, memory),
+        Command::Search(args) => args.run(context, memory),
+        Command::Log(args) => args.run(context, memory),
+        Command::Diff(args) => args.run(context, memory),
+        Command::Blame(args) => args.run(context, memory),
+        Command::Restore(args) => args.run(context, memory),
+        Command::Redact(args) => args.run(context, memory),
+        Command::Review(args) => args.run(context, memory),
+        Command::Sync { folder } => Ok(context.reports(&folder::sync(memory, folder, &context.place.identity())?)),
+        Command::Export => Ok(Answer::raw(transfer::export(memory)?)),
+        Command::Import { source, into } if source.is_dir() => {
+            Ok(context.reports(&transfer::import_folder(memory, source, into.as_deref())?))
+        }
+        Command::Import { source, into: None } => Ok(context.reports(&transfer::import_history(memory, source)?)),
+        Command::Import { source, .. } => anyhow::bail!("--into is for a folder, and {} is none", source.display()),
+        Command::Index => refreshed_index(context, memory),
+        Command::Policy(args) => args.run(context),
+        Command::Token(args) => args.run(context),
+    }
+}
+
+pub(crate) fn run(global: &Global, args: &Args) -> Result<Answer> {
+    let world = &machine::plain_world(global)?;
+    let mut place = Place::new(world, args.project.as_deref());
+    let stamp = &mut place.caller.stamp;
+    stamp.agent = args.agent.clone().or(stamp.agent.take());
+    if let Command::Write(notes::Write { why, .. })
+    | Command::Edit(notes::Edit { why, .. })
+    | Command::Mv(notes::Move { why, .. })
+    | Command::Rm(notes::Remove { why, .. }) = &args.command
+    {
+        (stamp.reason, stamp.session, stamp.turn) =
+            (why.reason.clone(), why.session.clone().or(stamp.session.take()), why.turn);
+    }
+    let context = Context { world, place: &place, is_json: global.format == Format::Json };
+    place.with(|memory| in_memory(&context, memory, &args.command)).or_else(|error| match error.downcast_ref() {
+        Some(conflict @ (Error::Stale { .. } | Error::Taken { .. })) => {
+            let advice = Some(error.to_string()).filter(|advice| *advice != conflict.to_string());
+            Ok(Answer {
+                code: 1,
+                ..context.answer(render::conflict_json(conflict, advice.as_deref()), || {
+                    render::conflict(conflict, advice.as_deref())
+                })
+            })
+        }
+        _ => Err(error),
+    })
+}
