@@ -2,11 +2,9 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::mpsc;
 use std::thread;
 
-use inctx_core::internal::{World, paths};
+use inctx_core::internal::{World, in_parallel, paths};
 use inctx_harness::confirmed_main_checkout;
 use inctx_harness::transcript::{self, Thread, Transcript};
 use inctx_store::{Ledger, Listed};
@@ -38,6 +36,11 @@ pub fn ledger_path(world: &World) -> PathBuf {
     inctx_hook::data_folder(world).join("ledger.sqlite")
 }
 
+/// How many transcripts to read at once.
+pub fn readers() -> usize {
+    thread::available_parallelism().map_or(1, usize::from).min(MAX_READERS)
+}
+
 impl<'a> Importer<'a> {
     /// `log` is a file of Claude Code's `InstructionsLoaded` events.
     pub fn new(world: &'a World, log: Option<&Path>) -> Result<Self, Error> {
@@ -57,7 +60,7 @@ impl<'a> Importer<'a> {
         Ok(Self { world, ledger, log: log.unwrap_or_default(), roots })
     }
 
-    fn is_ours(&self, folder: &Path) -> bool {
+    pub fn is_ours(&self, folder: &Path) -> bool {
         self.roots.iter().any(|root| folder.starts_with(root))
     }
 
@@ -78,25 +81,20 @@ impl<'a> Importer<'a> {
 
     /// Reads them on several threads. One that cannot be read is noted, and the others go on.
     pub fn import(&self, transcripts: &[Transcript], on_each: impl Fn(&Transcript)) -> Result<(), Error> {
-        let (next, readers) =
-            (AtomicUsize::new(0), thread::available_parallelism().map_or(1, usize::from).min(MAX_READERS));
-        thread::scope(|scope| {
-            let (sender, results) = mpsc::sync_channel(readers);
-            for sender in vec![sender; readers] {
-                let mut taken = std::iter::from_fn(|| transcripts.get(next.fetch_add(1, Ordering::Relaxed)));
-                scope.spawn(move || {
-                    taken.try_for_each(|transcript| sender.send((transcript, transcript.read()))).is_ok()
-                });
-            }
-            for (transcript, threads) in results {
+        in_parallel(
+            transcripts,
+            readers(),
+            || (),
+            |(), transcript| transcript.read(),
+            |transcript, threads| {
                 match threads {
                     Ok(threads) => drop(self.put(transcript, threads, false)?),
                     Err(error) => self.world.note(&transcript.path, error.told()),
                 }
                 on_each(transcript);
-            }
-            Ok(())
-        })
+                Ok(())
+            },
+        )
     }
 
     /// Imports a file that the user names, and returns its sessions, the newest first.

@@ -17,4 +17,5 @@ pub mod origin;
 pub mod summary;
 
 pub use judge::Auditor;
+pub use merge::journal as merge_journal;
 pub use report::{AsOf, Audited, AuditedThread, Finding, Held, Kind, Standing, Written};

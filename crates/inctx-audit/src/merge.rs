@@ -30,7 +30,7 @@ fn add(thread: &mut Thread, load: Load) {
 }
 
 /// The journal has each delivery's whole hash and its trigger, and also what the harness does not record.
-pub(crate) fn journal(world: &World, thread: &mut Thread) {
+pub fn journal(world: &World, thread: &mut Thread) {
     let own = if thread.name == MAIN { "" } else { &thread.name };
     // On some harnesses a subagent is a session of its own to the hook.
     let paths =

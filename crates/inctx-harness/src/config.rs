@@ -21,6 +21,17 @@ pub struct Config {
     /// The `[check]` table, which that command reads.
     pub check: Option<Value>,
     pub hook: HookOptions,
+    pub dream: DreamOptions,
+}
+
+/// The `[dream]` table.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct DreamOptions {
+    /// What matters to the team, for the model.
+    pub focus: Vec<String>,
+    /// A proposal that has one of these phrases is left out.
+    pub ignore: Vec<String>,
 }
 
 /// The `[hook]` table.
@@ -46,6 +57,7 @@ impl Config {
             paths::down(world.root(), &world.cwd).into_iter().rev().map(|folder| folder.join(FILE_NAME));
         let Some(path) = candidates.find(|path| world.holds_file(path)) else { return Self::default() };
         let (mut harnesses, mut check, mut hook) = (Vec::new(), None, HookOptions::default());
+        let mut dream = DreamOptions::default();
         let fields = Layer::read(world, &path, Format::Toml).and_then(|layer| layer.value.as_object().cloned());
         for (key, value) in fields.unwrap_or_default() {
             match (key.as_str(), Vec::<String>::deserialize(&value)) {
@@ -53,6 +65,10 @@ impl Config {
                 ("hook", _) => match HookOptions::deserialize(value) {
                     Ok(options) => hook = options,
                     Err(error) => world.fault(&path, format!("`[hook]` has a mistake: {error}.")),
+                },
+                ("dream", _) => match DreamOptions::deserialize(value) {
+                    Ok(options) => dream = options,
+                    Err(error) => world.fault(&path, format!("`[dream]` has a mistake: {error}.")),
                 },
                 ("harnesses", Ok(names)) => {
                     let selected =
@@ -65,7 +81,7 @@ impl Config {
                 _ => world.fault(&path, format!("`{key}` is not a setting of this version of inctx.")),
             }
         }
-        Self { path: Some(path), harnesses, check, hook }
+        Self { path: Some(path), harnesses, check, hook, dream }
     }
 }
 

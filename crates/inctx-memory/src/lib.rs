@@ -5,7 +5,6 @@
 mod content;
 mod local;
 mod path;
-mod terms;
 
 pub mod access;
 pub mod folder;
@@ -14,6 +13,7 @@ pub mod index;
 pub mod merge;
 pub mod project;
 pub mod proposal;
+pub mod terms;
 pub mod tokens;
 pub mod tool;
 pub mod transfer;

@@ -1,10 +1,12 @@
 //! A change that waits for a person.
 
+use std::path::{Component, Path};
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{NotePath, Result, Tier, merge};
+use crate::{Error, NotePath, Result, Stamp, Tier, content, merge};
 
 /// Words from a session, which code has found in its transcript.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -78,6 +80,24 @@ pub struct Decision {
     pub content_sha256: Option<String>,
 }
 
+impl Proposal {
+    /// Until it is queued its id is 0.
+    pub fn new(draft: Draft, Stamp { author, agent, session, turn, .. }: Stamp) -> Self {
+        Self {
+            id: 0,
+            status: Status::Pending,
+            draft,
+            author,
+            agent,
+            session,
+            turn,
+            created: Timestamp::now(),
+            decided: None,
+            decided_by: None,
+        }
+    }
+}
+
 impl Grounds {
     /// How often it was seen, and what it costs.
     pub fn extent(&self) -> String {
@@ -103,6 +123,48 @@ impl Draft {
     /// Where it waits. A rule file is the project's.
     pub fn tier(&self) -> Result<Tier> {
         Ok(self.note()?.map_or(Tier::Project, |path| path.tier))
+    }
+
+    /// Whether it may be queued.
+    pub fn check(&self) -> Result<()> {
+        let is_inside = Path::new(&self.path)
+            .components()
+            .all(|part| matches!(part, Component::Normal(name) if !name.eq_ignore_ascii_case(".git")));
+        if self.note()?.is_none()
+            && !(is_inside && self.path.ends_with(".md") && !self.path.contains(['\\', ':']) && self.move_to.is_none())
+        {
+            return Err(Error::Invalid("a proposal is for a note, or for a Markdown file in the repository".into()));
+        }
+        if self
+            .move_to
+            .as_ref()
+            .map(|to| to.parse::<NotePath>())
+            .transpose()?
+            .is_some_and(|to| self.tier().ok() != Some(to.tier))
+        {
+            return Err(Error::other_tier());
+        }
+        let quotes = self.grounds.iter().flat_map(|grounds| &grounds.evidence).map(|one| &one.quote);
+        [&self.path, &self.why]
+            .into_iter()
+            .chain(&self.base)
+            .chain(&self.text)
+            .chain(quotes)
+            .try_for_each(|text| content::check("the proposal", text))
+    }
+
+    /// The same change, or the same pattern, is there once. One that was rejected needs two sessions that it did not have.
+    pub fn twin<'a>(&self, all: &'a [Proposal]) -> Option<&'a Proposal> {
+        all.iter().rfind(|old| match old.draft.grounds.as_ref().zip(self.grounds.as_ref()) {
+            Some((then, now)) if then.pattern == now.pattern => {
+                old.status != Status::Rejected
+                    || now.sessions.iter().filter(|id| !then.sessions.contains(id)).count() < 2
+            }
+            _ => {
+                old.status == Status::Pending
+                    && (&old.draft.path, &old.draft.text, &old.draft.move_to) == (&self.path, &self.text, &self.move_to)
+            }
+        })
     }
 
     pub fn diff(&self) -> String {

@@ -41,6 +41,13 @@ fn stems(words: Vec<String>) -> Vec<String> {
     words.into_iter().map(|word| if word.is_ascii() { stemmer.stem(&word).into_owned() } else { word }).collect()
 }
 
+/// Those that tell what a text is about, without fillers and single unspaced characters.
+pub fn telling(text: &str) -> Vec<String> {
+    let mut words = words(text);
+    words.retain(|word| word.chars().count() > 1 && !FILLERS.split(' ').any(|filler| filler == word));
+    stems(words)
+}
+
 pub(crate) fn of_text(text: &str) -> Vec<String> {
     stems(words(text))
 }

@@ -79,25 +79,41 @@ impl Ledger {
     }
 
     fn replace(&self, [path, key, stamp]: [&str; 3], threads: &[Thread], is_asking: bool) -> Result<(), Error> {
-        const IS_FORGOTTEN: &str = "SELECT EXISTS (SELECT 1 FROM forgotten_sessions WHERE session = ?1)
-            OR EXISTS (SELECT 1 FROM forgotten_times WHERE before > ?2)";
         let prepared: Vec<_> = threads.iter().map(rows::Prepared::new).collect();
         self.at_once(TransactionBehavior::Immediate, |database| {
             database.execute("DELETE FROM sources WHERE path = ? AND key = ?", params![path, key])?;
             database.execute("INSERT INTO sources (path, key, stamp) VALUES (?, ?, ?)", params![path, key, stamp])?;
             let source = database.last_insert_rowid();
             for (thread, prepared) in threads.iter().zip(prepared) {
-                if is_asking
-                    || !database.query_row(
-                        IS_FORGOTTEN,
-                        params![thread.session, thread.ended().as_microsecond()],
-                        |row| row.get(0),
-                    )?
-                {
+                if is_asking || !self.was_forgotten(&thread.session, thread.ended())? {
                     prepared.insert(database, source)?;
                 }
             }
             Ok(())
+        })
+    }
+
+    fn was_forgotten(&self, session: &str, ended: Timestamp) -> rusqlite::Result<bool> {
+        const IS_FORGOTTEN: &str = "SELECT EXISTS (SELECT 1 FROM forgotten_sessions WHERE session = ?1)
+            OR EXISTS (SELECT 1 FROM forgotten_times WHERE before > ?2)";
+        self.database.query_row(IS_FORGOTTEN, params![session, ended.as_microsecond()], |row| row.get(0))
+    }
+
+    pub fn is_forgotten(&self, session: &str, ended: Timestamp) -> Result<bool, Error> {
+        self.with(|_| self.was_forgotten(session, ended))
+    }
+
+    /// What was kept under `key`, unless that was with another stamp.
+    pub fn digests(&self, key: &str, stamp: &str) -> Result<Vec<String>, Error> {
+        const KEPT: &str = "SELECT content FROM digests WHERE key = ? AND stamp = ?";
+        self.with(|database| database.prepare_cached(KEPT)?.query_map([key, stamp], |row| row.get(0))?.collect())
+    }
+
+    /// Each is a key, a session, a stamp and the content.
+    pub fn keep_digests(&self, digests: &[[String; 4]]) -> Result<(), Error> {
+        const KEEP: &str = "INSERT OR REPLACE INTO digests VALUES (?, ?, ?, ?)";
+        self.at_once(TransactionBehavior::Immediate, |database| {
+            digests.iter().try_for_each(|row| database.execute(KEEP, row.each_ref()).map(drop))
         })
     }
 
@@ -150,6 +166,8 @@ impl Ledger {
                 database.execute("DELETE FROM threads WHERE session = ? AND harness = ?", [&session.id, &session.harness])?;
                 database.execute("INSERT OR IGNORE INTO forgotten_sessions VALUES (?)", [&session.id])?;
             }
+            // A digest may quote several sessions, and all can be made again.
+            database.execute("DELETE FROM digests", [])?;
             before.iter().try_for_each(|time| database.execute("INSERT INTO forgotten_times VALUES (?)", [time.as_microsecond()]).map(drop))?;
             database.execute_batch("DELETE FROM texts WHERE id NOT IN (SELECT text FROM loads WHERE text IS NOT NULL UNION SELECT text FROM calls)")
         })?;

@@ -14,8 +14,8 @@ use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser, Subcommand, ValueEnum};
 
 use commands::{
-    audit, check, completions, demo, explain, guard, hook, index, init, install, mcp, memory, probe, record, serve,
-    sync, why,
+    audit, check, completions, demo, dream, explain, guard, hook, index, init, install, mcp, memory, probe, record,
+    serve, sync, why,
 };
 
 const EXAMPLES: &str = "\
@@ -109,6 +109,7 @@ enum Command {
     Probe(probe::Args),
     Record(record::Args),
     Memory(memory::Args),
+    Dream(dream::Args),
     Mcp(mcp::Args),
     Serve(serve::Args),
     Index(index::Args),
@@ -134,6 +135,7 @@ fn run(Cli { command, explain, global }: Cli) -> anyhow::Result<Answer> {
         Command::Probe(args) => return probe::run(&global, &args),
         Command::Record(args) => return record::run(&global, &args).map(|code| Answer { code, ..Answer::default() }),
         Command::Memory(args) => return memory::run(&global, &args),
+        Command::Dream(args) => return dream::run(&global, &args),
         Command::Mcp(args) => mcp::run(&global, &args),
         Command::Serve(args) => serve::run(&global, &args),
         Command::Sync(args) => return sync::run(&global, &args),

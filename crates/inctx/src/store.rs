@@ -58,6 +58,11 @@ impl Place {
         self.location.starts_with("http://") || self.location.starts_with("https://")
     }
 
+    /// Whether others may read it.
+    pub(crate) fn is_shared(&self) -> bool {
+        self.location.contains("://")
+    }
+
     /// It tells this store and project from any other.
     pub(crate) fn identity(&self) -> String {
         format!("{}\n{}", self.location, self.caller.project.as_deref().unwrap_or_default())

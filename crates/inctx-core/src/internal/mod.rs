@@ -3,6 +3,7 @@
 mod disk;
 mod document;
 mod excerpt;
+mod parallel;
 mod play;
 mod world;
 
@@ -29,6 +30,7 @@ pub use crate::session::log as session_log;
 pub use disk::MAX_FILE_BYTES;
 pub use document::{Document, sha256};
 pub use excerpt::{Excerpt, Unit};
+pub use parallel::in_parallel;
 pub use play::{Model, Pieces, is_instruction, play, reads_of, refreshed};
 pub use world::{FolderCache, Note, Walk, World};
 

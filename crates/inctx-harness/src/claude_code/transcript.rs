@@ -9,7 +9,7 @@ use super::bridges::home;
 use super::hook::tool;
 use crate::registry::numbers;
 use crate::transcript::text::{self, any_hooks_loads, listed};
-use crate::transcript::{Format, Load, Reader, Recorder, Recorders, Row, Storage, files_under, opens_with};
+use crate::transcript::{Format, Load, Reader, Recorder, Recorders, Row, Speech, Storage, files_under, opens_with};
 
 pub(super) static FORMAT: Format = Format {
     places: |world| files_under(&home(world).join("projects"), 3, ".jsonl"),
@@ -32,6 +32,7 @@ const BOOKKEEPING: &str = "summary progress queue-operation last-prompt file-his
     tools-used atis-latch cost-state api-request api-request-route api-request-blob api-request-shape";
 const BUILT_IN_AGENTS: [&str; 6] =
     ["claude", "claude-code-guide", "Explore", "general-purpose", "Plan", "statusline-setup"];
+const REFUSAL: &str = "The user doesn't want to proceed with this tool use.";
 const SKILL_BODY: &str = "Base directory for this skill: ";
 
 #[derive(Default)]
@@ -109,8 +110,12 @@ impl Rows {
             ["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens"]
                 .map(|key| usage.number(key));
         recorder.usage(fresh.saturating_add(read).saturating_add(written), read, written, output);
-        for block in message.rows("content").iter().filter(|block| block.word("type") == "tool_use") {
-            recorder.call(block.word("id"), tool(block.word("name"), &block.value("input")));
+        for block in message.rows("content") {
+            match block.word("type") {
+                "tool_use" => recorder.named_call(block.word("id"), block.word("name"), &block.value("input"), tool),
+                "text" => recorder.message("", Speech::Reply, || block.text("text")),
+                _ => {}
+            }
         }
     }
 }
@@ -127,6 +132,10 @@ fn add_user(row: &Row, message: &Row, depth: Option<usize>, recorder: &mut Recor
         recorder.result(result.word("tool_use_id"), !result.is("is_error"), || result.content("content"));
         if result.is("is_error") {
             recorder.find_hook_text(result.raw("content"), || result.content("content"));
+            // What a person types when they refuse a call comes as its result.
+            let refusal =
+                || Some(result.content("content").strip_prefix(REFUSAL)?.split_once("the user said:\n")?.1.into());
+            recorder.message(row.word("uuid"), Speech::Prompt, || refusal().unwrap_or_default());
         }
     }
     if results.is_empty() && row.is("isMeta") {
@@ -136,6 +145,7 @@ fn add_user(row: &Row, message: &Row, depth: Option<usize>, recorder: &mut Recor
         recorder.load_all(skill_body(&text).or(by_call));
     } else if results.is_empty() && !row.is("isCompactSummary") {
         recorder.rewind(depth);
+        recorder.message(row.word("uuid"), Speech::Prompt, || message.content("content"));
     }
 }
 

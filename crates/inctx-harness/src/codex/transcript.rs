@@ -9,7 +9,9 @@ use serde_json::Value;
 use super::bridges::home;
 use crate::hook::Tool;
 use crate::transcript::text::{between, first_between, hook_loads, listed};
-use crate::transcript::{Format, Load, Reader, Recorder, Recorders, Row, Storage, files_under, opens_with};
+use crate::transcript::{
+    Format, Load, Reader, Recorder, Recorders, Row, Speech, Storage, files_under, has_failed, opens_with,
+};
 
 pub(super) static FORMAT: Format = Format {
     places: |world| {
@@ -95,6 +97,7 @@ impl Rows {
         self.first_own_row = meta.number("subagent_history_start_ordinal");
         let thread = &mut threads.named(name).thread;
         thread.kind = parent.as_ref().map(|_| if meta.has("forked_from_id") { "all" } else { "none" }.into());
+        thread.forked_from = meta.get("forked_from_id");
         thread.session = parent.map_or(id, |parent| meta.get("session_id").unwrap_or(parent));
         (thread.version, thread.revision) = (meta.get("cli_version"), meta.row("git").get("commit_hash"));
         thread.folder = meta.path("cwd").unwrap_or_default();
@@ -109,13 +112,20 @@ impl Rows {
         match kind {
             "message" if !is_reply => {
                 let loads = instructions(item, recorder);
+                if loads.is_empty() && item.word("role") == "user" {
+                    recorder.message("", Speech::Prompt, || item.content("content"));
+                }
                 recorder.load_all(loads);
             }
+            "message" => recorder.message("", Speech::Reply, || item.content("content")),
             "custom_tool_call" | "function_call" => {
                 self.is_in_script |= item.word("name") == "exec";
                 let arguments = || serde_json::from_str(&item.text("arguments")).unwrap_or_default();
                 let input = if item.has("input") { item.text("input").into() } else { arguments() };
-                recorder.call(id, tool(item.word("name"), input));
+                // A script's own calls come as events.
+                if item.word("name") != "exec" {
+                    recorder.named_call(id, item.word("name"), &input, |name, input| tool(name, input.clone()));
+                }
             }
             "custom_tool_call_output" | "function_call_output" => {
                 self.is_in_script = false;
@@ -124,8 +134,13 @@ impl Rows {
                     .iter()
                     .any(|word| start.contains(word));
                 let output = || item.content("output");
-                recorder
-                    .result(id, is_ok, || output().split_once("Output:\n").map_or_else(output, |(_, own)| own.into()));
+                let own = || output().split_once("Output:\n").map_or_else(output, |(_, own)| own.into());
+                let exits = || {
+                    ["exited with code ", "Exit code: "].iter().any(|label| has_failed(start, label))
+                        || has_failed(item.raw("output"), "exit_code\\\":")
+                };
+                recorder.outcome(id, || is_ok && !exits(), own);
+                recorder.result(id, is_ok, own);
                 recorder.find_hook_text(item.raw("output"), output);
             }
             _ => {}
@@ -156,6 +171,11 @@ impl Rows {
             );
             let is_ok = (done.has("changes") && (done.is("success") || done.word("status") == "completed"))
                 || done.has("exit_code");
+            recorder.outcome(
+                "",
+                || is_ok && matches!(done.raw("exit_code"), "" | "0"),
+                || done.text("aggregated_output"),
+            );
             recorder.result("", is_ok, || done.text("aggregated_output"));
         }
     }

@@ -8,7 +8,9 @@ use inctx_core::{Reason, Source};
 use super::home;
 use super::hook::tool;
 use crate::transcript::text::{any_hooks_loads, first_between, tagged_entries};
-use crate::transcript::{Format, Load, Reader, Recorder, Recorders, Records, Row, Storage, files_under};
+use crate::transcript::{
+    Format, Load, Reader, Recorder, Recorders, Records, Row, Speech, Storage, files_under, has_failed,
+};
 
 pub(super) static FORMAT: Format = Format {
     places: |world| files_under(&home(world).join("session-state"), 1, "events.jsonl"),
@@ -89,6 +91,7 @@ impl Reader for Rows {
                     ..Records::default()
                 };
             }
+            "user.message" => recorder.message(row.word("id"), Speech::Prompt, || data.text("content")),
             "assistant.turn_start" => self.is_asked = true,
             "session.usage_record" | "assistant.message" => {
                 if std::mem::take(&mut self.is_asked) {
@@ -100,12 +103,17 @@ impl Reader for Rows {
                             .map(|key| usage.number(key));
                     recorder.usage(input, read, written, output);
                 }
+                recorder.message("", Speech::Reply, || data.text("content"));
             }
             "tool.execution_start" => {
-                recorder.call(data.word("toolCallId"), tool(data.word("toolName"), &data.value("arguments")))
+                recorder.named_call(data.word("toolCallId"), data.word("toolName"), &data.value("arguments"), tool)
             }
             "tool.execution_complete" => {
-                recorder.result(data.word("toolCallId"), data.is("success"), || data.row("result").text("content"));
+                let (id, output) = (data.word("toolCallId"), || {
+                    data.row("result").text("content") + &data.row("error").text("message")
+                });
+                recorder.outcome(id, || data.is("success") && !has_failed(&output(), "with exit code "), output);
+                recorder.result(id, data.is("success"), output);
                 recorder.find_hook_text(data.raw("error"), || data.row("error").text("message"));
             }
             "hook.end" => recorder.load_all(any_hooks_loads(&data.row("output").text("additionalContext"))),

@@ -10,7 +10,9 @@ use super::bridges::home;
 use super::hook::tool;
 use crate::hook::all_text;
 use crate::transcript::text::{any_hooks_loads, between, first_between, unescaped};
-use crate::transcript::{Format, Load, Reader, Recorder, Recorders, Records, Row, Storage, files_under};
+use crate::transcript::{
+    Format, Load, Reader, Recorder, Recorders, Records, Row, Speech, Storage, files_under, has_failed,
+};
 
 pub(super) static FORMAT: Format = Format {
     places: |world| {
@@ -95,6 +97,7 @@ impl Reader for Rows {
         let is_new = self.seen.insert(row.text("id"));
         match row.word("type") {
             "user" if is_new && row.raw("content").contains("\"text\"") => {
+                recorder.message(row.word("id"), Speech::Prompt, || row.content("content"));
                 add_prompt(&row.content("content"), recorder)
             }
             "gemini" => self.add_reply(row, is_new, recorder),
@@ -133,6 +136,7 @@ impl Rows {
         if is_new {
             recorder.model(row.word("model"));
             recorder.turn();
+            recorder.message("", Speech::Reply, || row.content("content"));
             let tokens = row.row("tokens");
             recorder.usage(tokens.number("input"), tokens.number("cached"), 0, tokens.number("output"));
         }
@@ -141,7 +145,12 @@ impl Rows {
             let (id, arguments) = (call.word("id"), call.value("args"));
             let output = all_text(&call.value("result")[0]["functionResponse"]["response"]);
             let (own, attached) = output.split_once(NESTED).unwrap_or((&output, ""));
-            recorder.call(id, tool(call.word("name"), &arguments));
+            recorder.named_call(id, call.word("name"), &arguments, tool);
+            recorder.outcome(
+                id,
+                || call.word("status") == "success" && !has_failed(own, "\nExit Code: "),
+                || own.into(),
+            );
             recorder.result(id, call.word("status") == "success", || own.into());
             recorder.load_all(files(attached, Reason::Nested));
             if own.starts_with("<activated_skill") {

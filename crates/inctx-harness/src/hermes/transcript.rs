@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::bridges::home;
 use super::hook::tool;
 use crate::transcript::text::{first_between, listed};
-use crate::transcript::{Format, Load, Recorder, Recorders, Records, Row, Storage, files_under};
+use crate::transcript::{Format, Load, Recorder, Recorders, Records, Row, Speech, Storage, files_under};
 
 pub(super) static FORMAT: Format = Format {
     places: |world| files_under(&home(world), 0, "state.db"),
@@ -93,17 +93,20 @@ fn read(database: &Connection, id: &str, threads: &mut Recorders) -> rusqlite::R
                     || (is_copy && recorder.thread.compactions.last() == Some(&recorder.next_turn())) => {}
             "assistant" => {
                 recorder.turn();
+                recorder.message("", Speech::Reply, || content.clone());
                 for call in &calls {
                     let arguments = serde_json::from_str(call["function"]["arguments"].as_str().unwrap_or_default())
                         .unwrap_or_default();
-                    recorder.call(
-                        call["id"].as_str().unwrap_or_default(),
-                        tool(call["function"]["name"].as_str().unwrap_or_default(), &arguments),
-                    );
+                    let [id, name] =
+                        [&call["id"], &call["function"]["name"]].map(|word| word.as_str().unwrap_or_default());
+                    recorder.named_call(id, name, &arguments, tool);
                 }
             }
             "tool" => add_result(&text("tool_call_id"), &text("tool_name"), &content, recorder),
-            _ => recorder.find_hook_text(&text("api_content"), || text("api_content")),
+            _ => {
+                (role == "user" && !is_copy).then(|| recorder.message("", Speech::Prompt, || content.clone()));
+                recorder.find_hook_text(&text("api_content"), || text("api_content"));
+            }
         }
     }
     Ok(())
@@ -112,6 +115,8 @@ fn read(database: &Connection, id: &str, threads: &mut Recorders) -> rusqlite::R
 fn add_result(id: &str, tool: &str, content: &str, recorder: &mut Recorder) {
     let mut parts = content.split(ATTACHED);
     let result = parts.next().and_then(Row::parse).unwrap_or_default();
+    let is_ok = || !result.has("error") && matches!(result.raw("exit_code"), "" | "0");
+    recorder.outcome(id, is_ok, || result.text("output") + &result.text("error"));
     recorder.result(id, !result.has("error"), || result.text("content") + &result.text("output"));
     recorder.find_hook_text(result.raw("error"), || result.text("error"));
     if tool == "skill_view" && result.is("success") {

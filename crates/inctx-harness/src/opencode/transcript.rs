@@ -9,7 +9,7 @@ use rusqlite::Connection;
 
 use crate::hook::relay::tool;
 use crate::transcript::text::HOOK_MARKS;
-use crate::transcript::{Format, Load, Recorder, Recorders, Row, Storage, files_under};
+use crate::transcript::{Format, Load, Recorder, Recorders, Row, Speech, Storage, files_under};
 
 pub(crate) const FORMAT: Format = Format {
     places: |world| databases(world, "opencode"),
@@ -72,6 +72,10 @@ fn read(database: &Connection, id: &str, threads: &mut Recorders) -> rusqlite::R
             let part = Row::parse(&data).unwrap_or_default();
             match part.word("type") {
                 "tool" => add_call(&part, recorder),
+                "text" if !part.is("synthetic") => {
+                    let kind = if message.word("role") == "user" { Speech::Prompt } else { Speech::Reply };
+                    recorder.message("", kind, || part.text("text"));
+                }
                 "compaction" => {
                     kept_from = recorder.depth(part.word("tail_start_id")).map_or(usize::MAX, |depth| depth + 2)
                 }
@@ -88,7 +92,8 @@ fn add_call(part: &Row, recorder: &mut Recorder) {
     let before_hook = HOOK_MARKS.iter().fold(&*output, |text, mark| text.split(mark).next().unwrap_or(text));
     let (own, attached) = before_hook.split_once(ATTACHED).unwrap_or((before_hook, ""));
     let is_ok = state.word("status") == "completed";
-    recorder.call(id, tool(part.word("tool"), &state.value("input")));
+    recorder.named_call(id, part.word("tool"), &state.value("input"), tool);
+    recorder.outcome(id, || is_ok && matches!(state.row("metadata").raw("exit"), "" | "0"), || own.into());
     recorder.result(id, is_ok, || own.split_once("<content>").map_or(own, |(_, text)| text).replace("</content>", ""));
     let files = attached.trim_end().trim_end_matches("</system-reminder>").split("\nInstructions from: ");
     recorder.load_all(

@@ -5,7 +5,7 @@ use inctx_core::{Reason, Source};
 use super::bridges::home;
 use crate::hook::relay::tool;
 use crate::transcript::text::{between, first_between, tagged_entries};
-use crate::transcript::{Format, Load, Reader, Recorder, Recorders, Records, Row, Storage, files_under};
+use crate::transcript::{Format, Load, Reader, Recorder, Recorders, Records, Row, Speech, Storage, files_under};
 
 pub(super) static FORMAT: Format = Format {
     places: |world| files_under(&home(world).join("sessions"), 1, ".jsonl"),
@@ -41,6 +41,7 @@ impl Reader for Rows {
             ("message", "system") => self.add_sections(&message, recorder),
             ("message", "user") => {
                 let text = message.content("content");
+                recorder.message(row.word("id"), Speech::Prompt, || text.clone());
                 if let Some((head, body)) = text.strip_prefix("<skill ").and_then(|rest| rest.split_once(">\n")) {
                     let [name, path] = ["name=\"", "location=\""].map(|key| first_between(head, key, "\""));
                     recorder.load(Load::body(
@@ -78,11 +79,12 @@ impl Reader for Rows {
 fn add_reply(message: &Row, recorder: &mut Recorder) {
     recorder.model(message.word("model"));
     recorder.turn();
+    recorder.message("", Speech::Reply, || message.content("content"));
     let usage = message.row("usage");
     let [fresh, read, written, output] = ["input", "cacheRead", "cacheWrite", "output"].map(|key| usage.number(key));
     recorder.usage(fresh.saturating_add(read).saturating_add(written), read, written, output);
     for call in message.rows("content").iter().filter(|part| part.word("type") == "toolCall") {
-        recorder.call(call.word("id"), tool(call.word("name"), &call.value("arguments")));
+        recorder.named_call(call.word("id"), call.word("name"), &call.value("arguments"), tool);
     }
 }
 

@@ -89,7 +89,7 @@ impl Reader for Rows {
             }
             Event::Result { id, is_error, shown, .. } => {
                 (0..self.tools.remove(&id).unwrap_or(0))
-                    .for_each(|at| recorder.result(&format!("{at} {id}"), !is_error, String::new));
+                    .for_each(|at| recorder.result(&format!("{at} {id}"), !is_error, || shown.text.clone()));
                 self.results.push(shown);
             }
             Event::Summary { .. } => {

@@ -128,6 +128,12 @@ impl Transcript {
         Self::all_in(in_first_rows(path, owner).map_err(failed)?.ok_or_else(unknown)?.0, path)
     }
 
+    /// Those anywhere below a folder. Other files there are passed over.
+    pub fn under(folder: &Path) -> Vec<Self> {
+        let files = [".jsonl", ".db"].into_iter().flat_map(|ending| files_under(folder, 32, ending));
+        files.flat_map(|path| Self::named(&path).unwrap_or_default()).collect()
+    }
+
     fn storage(&self) -> Option<&'static Storage> {
         self.harness.transcripts.map(|format| &format.storage)
     }
@@ -148,7 +154,16 @@ impl Transcript {
     }
 
     pub fn read(&self) -> Result<Vec<Thread>, Error> {
-        let (mut threads, mut notes) = (Recorders::default(), Vec::new());
+        self.read_keeping(false)
+    }
+
+    /// With [`Thread::talk`].
+    pub fn read_whole(&self) -> Result<Vec<Thread>, Error> {
+        self.read_keeping(true)
+    }
+
+    fn read_keeping(&self, talk: bool) -> Result<Vec<Thread>, Error> {
+        let (mut threads, mut notes) = (Recorders(Vec::new(), talk), Vec::new());
         match self.storage() {
             Some(Storage::Lines { reader, .. }) => {
                 notes = self

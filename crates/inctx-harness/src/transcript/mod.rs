@@ -5,6 +5,7 @@ mod file;
 mod prefix;
 mod recorder;
 mod row;
+mod talk;
 pub(crate) mod text;
 
 use std::path::{Path, PathBuf};
@@ -21,6 +22,8 @@ pub(crate) use file::{files_under, opens_with};
 pub use prefix::{Change, Changed};
 pub(crate) use recorder::{Recorder, Recorders};
 pub(crate) use row::Row;
+pub(crate) use talk::has_failed;
+pub use talk::{Said, Speech};
 
 use crate::hook::Tool;
 
@@ -93,6 +96,10 @@ pub struct Thread {
     pub loads: Vec<Load>,
     #[serde(skip)]
     pub calls: Vec<Call>,
+    #[serde(skip)]
+    pub talk: Vec<Said>,
+    /// The session that it is a fork of, where the transcript says so.
+    pub forked_from: Option<String>,
 }
 
 /// Which loads a transcript is known to record. Of the others its silence says nothing.

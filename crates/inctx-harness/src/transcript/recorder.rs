@@ -11,14 +11,15 @@ use super::text::{self, HOOK_MARKS};
 use super::{Call, Load, MAIN, Thread, Turn};
 use crate::hook::Tool;
 
-/// The threads of one file, by name.
+/// The threads of one file, by name, and whether they keep their talk.
 #[derive(Default)]
-pub(crate) struct Recorders(pub Vec<Recorder>);
+pub(crate) struct Recorders(pub Vec<Recorder>, pub bool);
 
 #[derive(Default)]
 pub(crate) struct Recorder {
     pub thread: Thread,
     pub now: Timestamp,
+    pub keeps_talk: bool,
     /// Where the agent's shell is, if it has left the session's folder.
     pub folder: Option<PathBuf>,
     /// The file of the last call that returned.
@@ -39,6 +40,7 @@ impl Recorders {
                 .unwrap_or_default();
             self.0.push(Recorder {
                 thread: Thread { name: name.into(), session, folder, version, ..Thread::default() },
+                keeps_talk: self.1,
                 ..Recorder::default()
             });
             self.0.len() - 1
@@ -189,14 +191,16 @@ impl Recorder {
     }
 
     pub(crate) fn call(&mut self, id: &str, tool: Tool) {
+        self.keeps_talk.then(|| self.say_call(id, &tool));
         if !matches!(tool, Tool::Other | Tool::Delegate) {
             let folder = self.folder.clone().unwrap_or_else(|| self.thread.folder.clone());
             self.open_calls.insert(id.to_owned(), Call { turn: self.thread.turns.len(), time: self.now, folder, tool });
         }
     }
 
-    /// `shown` gives the tool's own output, and is called only if that may be instructions.
-    pub(crate) fn result(&mut self, id: &str, is_ok: bool, shown: impl FnOnce() -> String) {
+    /// `shown` gives the tool's own output, and is called only if that may be instructions or is kept as talk.
+    pub(crate) fn result(&mut self, id: &str, is_ok: bool, shown: impl Fn() -> String) {
+        self.outcome(id, || is_ok, &shown);
         let Some(call) = self.open_calls.remove(id) else { return };
         self.trigger = match &call.tool {
             Tool::Read { path, .. } | Tool::Write { path, .. } | Tool::Edit { path, .. } => {

@@ -1,47 +1,18 @@
 //! The queue of proposals.
 
-use std::path::{Component, Path};
-
 use inctx_store::memory::{ProposalRow, Space};
 use jiff::Timestamp;
 use serde_json::json;
 
 use super::{Local, Target};
 use crate::proposal::{Decision, Draft, Proposal, Status};
-use crate::{Error, NotePath, Result, Stamp, content, tokens};
+use crate::{Error, Result, Stamp, content, tokens};
 
 /// So that one agent in a loop cannot bury the rest.
 const MAX_PENDING: usize = 1000;
 
 fn word(status: Status) -> String {
     json!(status).as_str().unwrap_or_default().into()
-}
-
-fn check(draft: &Draft) -> Result<()> {
-    let is_inside = Path::new(&draft.path)
-        .components()
-        .all(|part| matches!(part, Component::Normal(name) if !name.eq_ignore_ascii_case(".git")));
-    if draft.note()?.is_none()
-        && !(is_inside && draft.path.ends_with(".md") && !draft.path.contains(['\\', ':']) && draft.move_to.is_none())
-    {
-        return Err(Error::Invalid("a proposal is for a note, or for a Markdown file in the repository".into()));
-    }
-    if draft
-        .move_to
-        .as_ref()
-        .map(|to| to.parse::<NotePath>())
-        .transpose()?
-        .is_some_and(|to| draft.tier().ok() != Some(to.tier))
-    {
-        return Err(Error::other_tier());
-    }
-    let quotes = draft.grounds.iter().flat_map(|grounds| &grounds.evidence).map(|one| &one.quote);
-    [&draft.path, &draft.why]
-        .into_iter()
-        .chain(&draft.base)
-        .chain(&draft.text)
-        .chain(quotes)
-        .try_for_each(|text| content::check("the proposal", text))
 }
 
 impl Local<'_> {
@@ -58,44 +29,20 @@ impl Local<'_> {
         Ok(self.store.set_proposal(&ProposalRow { id, status, created, decided, decided_by, content })?)
     }
 
-    /// The same change, or the same pattern, is there once. One that was rejected needs two sessions that it did not have.
     pub(super) fn queue(&self, space: &Space, draft: Draft) -> Result<Proposal> {
         let all = self.proposals_in(space)?;
-        let is_same = |old: &&Proposal| match old.draft.grounds.as_ref().zip(draft.grounds.as_ref()) {
-            Some((then, now)) if then.pattern == now.pattern => {
-                old.status != Status::Rejected
-                    || now.sessions.iter().filter(|id| !then.sessions.contains(id)).count() < 2
-            }
-            _ => {
-                old.status == Status::Pending
-                    && (&old.draft.path, &old.draft.text, &old.draft.move_to)
-                        == (&draft.path, &draft.text, &draft.move_to)
-            }
-        };
-        if let Some(old) = all.iter().rfind(is_same) {
+        if let Some(old) = draft.twin(&all) {
             return Ok(old.clone());
         }
         if all.iter().filter(|one| one.status == Status::Pending).count() >= MAX_PENDING {
             return Err(Error::Invalid(format!("{MAX_PENDING} proposals already wait for review there")));
         }
-        let Stamp { author, agent, session, turn, .. } = self.caller.stamp.clone();
-        let new = Proposal {
-            id: 0,
-            status: Status::Pending,
-            draft,
-            author,
-            agent,
-            session,
-            turn,
-            created: Timestamp::now(),
-            decided: None,
-            decided_by: None,
-        };
+        let new = Proposal::new(draft, self.caller.stamp.clone());
         Ok(Proposal { id: self.store.add_proposal(space.id, &word(new.status), &json!(new).to_string())?, ..new })
     }
 
     pub(super) fn submit(&self, space: &Space, draft: Draft) -> Result<Proposal> {
-        check(&draft)?;
+        draft.check()?;
         let proposal = self.queue(space, draft)?;
         let (tier, draft) = (proposal.draft.tier()?, &proposal.draft);
         let sessions =

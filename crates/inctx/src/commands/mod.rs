@@ -4,6 +4,7 @@ pub(crate) mod audit;
 pub(crate) mod check;
 pub(crate) mod completions;
 pub(crate) mod demo;
+pub(crate) mod dream;
 pub(crate) mod explain;
 pub(crate) mod guard;
 pub(crate) mod hook;

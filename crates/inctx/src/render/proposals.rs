@@ -1,5 +1,6 @@
 //! Proposals, with their diffs and evidence.
 
+use inctx_core::internal::World;
 use inctx_memory::proposal::{Proposal, Status};
 use serde_json::{Value, json};
 
@@ -7,10 +8,19 @@ use super::memory::write_diff;
 use super::page::{BAD, DIM, PLAIN, Page, STRONG};
 use super::words::{count, name_of};
 
-pub(crate) fn json(proposal: &Proposal) -> Value {
+/// A rule file's is absolute, as all files' are in JSON.
+pub(super) fn path(world: &World, Proposal { draft, .. }: &Proposal) -> Value {
+    if draft.path.starts_with('/') {
+        draft.path.as_str().into()
+    } else {
+        super::json::path(&world.root().join(&draft.path))
+    }
+}
+
+pub(crate) fn json(world: &World, proposal: &Proposal) -> Value {
     let (draft, grounds) = (&proposal.draft, proposal.draft.grounds.clone().unwrap_or_default());
     json!({
-        "id": Some(proposal.id).filter(|id| *id > 0), "path": draft.path, "diff": draft.diff(), "why": draft.why,
+        "id": Some(proposal.id).filter(|id| *id > 0), "path": path(world, proposal), "diff": draft.diff(), "why": draft.why,
         "sessions": grounds.sessions.len(), "of": grounds.of, "evidence": grounds.evidence,
         "resident_tokens": grounds.resident_tokens, "untrusted": grounds.is_untrusted, "pattern": draft.grounds.as_ref().map(|grounds| &grounds.pattern),
         "status": proposal.status, "author": proposal.author, "agent": proposal.agent, "time": proposal.created, "decided_by": proposal.decided_by,

@@ -97,7 +97,7 @@ impl Args {
         shown.retain(|one| self.id.map_or(self.all || one.status == Status::Pending, |id| id == one.id));
         shown.sort_by_key(|one| one.id);
         ensure!(self.id.is_none() || !shown.is_empty(), "there is no such proposal; `inctx memory review` lists them");
-        let fields = |all: &[Proposal]| json!({"proposals": all.iter().map(render::json).collect::<Value>()});
+        let fields = |all: &[Proposal]| json!({"proposals": all.iter().map(|one| render::json(context.world, one)).collect::<Value>()});
         let Some(proposal) = shown.first().filter(|_| self.accept || self.edit || self.reject) else {
             return Ok(context.answer(fields(&shown), || render::queue(&shown)));
         };

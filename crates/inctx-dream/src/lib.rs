@@ -1,0 +1,29 @@
+//! `inctx dream`: what recurs in many sessions, as small edits with evidence that code has checked.
+//!
+//! This crate is internal to inctx and may change in any release. The stable library is `inctx-core`.
+
+mod corrections;
+mod failures;
+mod findings;
+mod lookups;
+mod tidying;
+mod words;
+
+pub mod analysts;
+pub mod claims;
+pub mod known;
+pub mod model;
+pub mod patterns;
+pub mod sessions;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Ledger(#[from] inctx_store::Error),
+    #[error(transparent)]
+    Memory(#[from] inctx_memory::Error),
+    #[error(transparent)]
+    Transcript(#[from] inctx_harness::transcript::Error),
+    #[error("cannot use the model: {0}")]
+    Model(String),
+}

@@ -1,0 +1,164 @@
+//! Notes and rules that have gone stale, repeat each other, or are never used.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use inctx_core::internal::frontmatter::body_start;
+use inctx_core::internal::{World, paths, plain_line};
+use inctx_harness::inventory::is_ignored;
+use inctx_memory::proposal::{Draft, Grounds};
+
+use crate::known::Known;
+use crate::patterns::{self, Lesson, Target};
+use crate::sessions::{self, Session};
+use crate::words::{self, pattern, terms};
+
+/// In how many sessions a thing must have been offered before its neglect means anything.
+const MIN_OFFERS: usize = 20;
+const MIN_REPEAT_CHARS: usize = 40;
+/// A line with these may well name what is not there.
+const HYPOTHETICAL: &str = r"(?i)e\.g\.|example|such as|\b(?:like|create|add|new|generate|output|if|will|removed|deleted|was|never|not|no)s?\b|例如|新建|生成|不要";
+
+/// Whether a code span names a file or a script that is not there, from the root or from `folder`.
+fn is_gone(world: &World, folder: &Path, span: &str) -> bool {
+    let places = || [world.root(), folder].into_iter();
+    let lacks = |file: &str, has: &dyn Fn(&str) -> bool| {
+        let texts: Vec<_> = places().filter_map(|place| world.read(&place.join(file))).collect();
+        !texts.is_empty() && !texts.iter().any(|file| has(&file.text))
+    };
+    match span.split(' ').collect::<Vec<_>>()[..] {
+        ["npm" | "pnpm" | "yarn" | "bun", "run", script] if pattern!(r"\A[\w:-]+\z").is_match(script) => {
+            lacks("package.json", &|text| text.contains(&format!("\"{script}\"")) || text.contains("\"workspaces\""))
+        }
+        ["make", target] if pattern!(r"\A\w[\w-]*\z").is_match(target) => {
+            lacks("Makefile", &|text| text.contains(target) || text.contains("include ") || text.contains('%'))
+        }
+        [path, ..] if pattern!(r"\A(?:\./)?\w[\w-]*(?:/[\w.-]+)*/[\w-][\w.-]*\.[a-z]{1,5}\z").is_match(path) => {
+            let top = path.trim_start_matches("./").split('/').next().unwrap_or_default();
+            let is_there =
+                |place: &Path| world.exists(&place.join(path)) || is_ignored(world, &paths::resolve(place, path));
+            places().any(|place| world.is_folder(&place.join(top))) && !places().any(is_there)
+        }
+        _ => false,
+    }
+}
+
+/// The text without these lines, or its removal if a note has no others.
+fn without(path: &str, text: &str, lines: &[&str]) -> Target {
+    let rest: String = text.split_inclusive('\n').filter(|line| !lines.contains(line)).collect();
+    let is_empty = path.starts_with('/')
+        && rest[body_start(&rest)..].lines().all(|line| line.trim().is_empty() || line.starts_with('#'));
+    if is_empty { Target::Removal(path.into()) } else { Target::File(path.into(), rest) }
+}
+
+fn stale(known: &Known, path: &str, text: &str) -> Option<(String, Lesson)> {
+    let world = Some(known.world).filter(|world| {
+        world.git_root.is_some() && !path.starts_with("/org/") && !known.skills.iter().any(|skill| skill == path)
+    })?;
+    let file = world.root().join(path.trim_start_matches('/'));
+    let (mut lines, mut names) = (Vec::new(), BTreeSet::new());
+    for line in text
+        .split_inclusive('\n')
+        .filter(|line| !pattern!(HYPOTHETICAL).is_match(&pattern!("`[^`]*`").replace_all(line, "")))
+    {
+        let spans = line
+            .split('`')
+            .skip(1)
+            .step_by(2)
+            .chain(line.split_whitespace().map(|word| word.trim_end_matches(['.', ',', ':'])));
+        let gone: Vec<_> = spans.filter(|span| is_gone(world, paths::parent(&file), span)).collect();
+        lines.extend((!gone.is_empty()).then_some(line));
+        names.extend(gone);
+    }
+    let names = Vec::from_iter(names).join("`, `");
+    let why = format!(
+        "It names `{names}`, which the repository does not have. If that has only moved, edit the line instead."
+    );
+    (!lines.is_empty()).then(|| (format!("stale: {path} {names}"), Lesson::new(without(path, text, &lines), why)))
+}
+
+/// A note that says what another does, and a rule's line that the root's file gives every session already.
+fn repeats(known: &Known) -> Vec<(String, Lesson)> {
+    let notes: Vec<_> = known.texts.iter().filter(|(path, _)| path.starts_with('/')).collect();
+    let (words, mut lessons) = (notes.iter().map(|(_, text)| terms(text)).collect::<Vec<_>>(), Vec::new());
+    for group in words::groups(&words) {
+        let Some(kept) = group.iter().rev().max_by_key(|at| (notes[**at].0.starts_with("/org/"), words[**at].len()))
+        else {
+            continue;
+        };
+        for at in group.iter().filter(|at| {
+            *at != kept
+                && !notes[**at].0.starts_with("/org/")
+                && words[**at].len() > 2
+                && words[**at].is_subset(&words[*kept])
+        }) {
+            let why = format!("{} has all its words, and so seems to say the same.", notes[*kept].0);
+            lessons
+                .push((format!("repeat: {}", notes[*at].0), Lesson::new(Target::Removal(notes[*at].0.clone()), why)));
+        }
+    }
+    let root: BTreeSet<_> =
+        known.texts.get("AGENTS.md").into_iter().flat_map(|text| text.lines()).map(plain_line).collect();
+    for (path, text) in known.texts.iter().filter(|(path, _)| {
+        path.starts_with("/project/") || path.ends_with("/AGENTS.md") || path.contains(".agents/rules/")
+    }) {
+        let is_repeat = |line: &&str| {
+            line.len() >= MIN_REPEAT_CHARS
+                && (line.starts_with("- ") || line.trim_end().ends_with(['.', '。']))
+                && root.contains(&plain_line(line))
+        };
+        let lines: Vec<_> = text[body_start(text)..].split_inclusive('\n').filter(is_repeat).collect();
+        let why = "AGENTS.md has the same, and every session is given that.".to_owned();
+        lessons.extend(
+            (!lines.is_empty())
+                .then(|| (format!("repeat: {path} {}", lines.len()), Lesson::new(without(path, text, &lines), why))),
+        );
+    }
+    lessons
+}
+
+/// A note of one line is all in the index, and needs no reading.
+fn unused(known: &Known, sessions: &[Session], path: &str, text: &str) -> Option<(String, Lesson)> {
+    let is_skill = known.skills.iter().any(|skill| skill == path) && !text.contains("disable-model-invocation");
+    let name = if is_skill {
+        paths::name(paths::parent(Path::new(path)))
+    } else {
+        Some(path).filter(|_| path.starts_with("/project/") && text.trim().contains('\n'))?
+    };
+    let offers = sessions::count(sessions.iter().filter(|session| session.digest.offered.contains(name)));
+    if offers < MIN_OFFERS || sessions.iter().any(|session| session.digest.used.contains(name)) {
+        return None;
+    }
+    let (target, why) = match text
+        .split_inclusive('\n')
+        .next()
+        .filter(|first| is_skill && first.trim_end().ends_with("---"))
+    {
+        Some(first) => {
+            let line = format!("{first}disable-model-invocation: true{}", &first[first.trim_end().len()..]);
+            (
+                Target::File(path.into(), text.replacen(first, &line, 1)),
+                "Left to people to call, it costs nothing. If the model should call it, sharpen its description instead.",
+            )
+        }
+        None => (Target::Removal(Some(path).filter(|_| !is_skill)?.into()), "Its history is kept."),
+    };
+    Some((
+        format!("unused: {path}"),
+        Lesson::new(target, format!("It was listed in {offers} sessions, and opened in none. {why}")),
+    ))
+}
+
+pub(crate) fn drafts(known: &Known, sessions: &[Session]) -> Vec<Draft> {
+    let each = known
+        .texts
+        .iter()
+        .flat_map(|(path, text)| [stale(known, path, text), unused(known, sessions, path, text)])
+        .flatten();
+    let draft = |(pattern, lesson)| {
+        patterns::draft(known, lesson, Grounds { pattern, of: sessions::count(sessions), ..Grounds::default() }, |_| {
+            false
+        })
+    };
+    each.chain(repeats(known)).map(draft).collect()
+}

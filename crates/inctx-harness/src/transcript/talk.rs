@@ -1,0 +1,99 @@
+//! What was said and run in a thread. It is kept only on request, and never goes into the ledger.
+
+use jiff::Timestamp;
+use serde_json::Value;
+
+use super::Recorder;
+use crate::hook::Tool;
+
+/// Of a text. An output that was no failure says what it is in far less.
+const MAX_BYTES: usize = 32 << 10;
+const MAX_OUTPUT_BYTES: usize = 2 << 10;
+/// The arguments that say what a call is about, the most telling first.
+const SUBJECTS: [&str; 9] = ["command", "cmd", "pattern", "url", "query", "file_path", "filePath", "path", "skill"];
+
+#[derive(Clone, Debug)]
+pub struct Said {
+    /// The request that it is the reply to, or that first held it.
+    pub turn: usize,
+    pub time: Timestamp,
+    /// The id of its row or call, if the transcript has one.
+    pub id: String,
+    pub kind: Speech,
+    /// A message, or a call's command, path or arguments.
+    pub text: String,
+    pub output: String,
+    /// None for a message, and for a call that never returned.
+    pub is_ok: Option<bool>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Speech {
+    /// In a subagent's thread it is the parent's.
+    Prompt,
+    Reply,
+    Shell,
+    Read,
+    Write,
+    Other(String),
+}
+
+fn start_of(mut text: String, bytes: usize) -> String {
+    text.truncate(text.floor_char_boundary(bytes));
+    text.shrink_to_fit();
+    text
+}
+
+impl Recorder {
+    fn say(&mut self, id: &str, kind: Speech, text: String) {
+        let turn = self.thread.turns.len() + usize::from(kind == Speech::Prompt);
+        let (text, id) = (start_of(text, MAX_BYTES), id.into());
+        self.thread.talk.push(Said { turn, time: self.now, id, kind, text, output: String::new(), is_ok: None });
+    }
+
+    /// A prompt or a reply.
+    pub(crate) fn message(&mut self, id: &str, kind: Speech, text: impl FnOnce() -> String) {
+        if let Some(text) = self.keeps_talk.then(text).filter(|text| !text.trim().is_empty()) {
+            self.say(id, kind, text);
+        }
+    }
+
+    /// A call under the harness's own name for the tool, which `read` understands.
+    pub(crate) fn named_call(&mut self, id: &str, name: &str, input: &Value, read: fn(&str, &Value) -> Tool) {
+        match read(name, input) {
+            Tool::Other | Tool::Delegate if self.keeps_talk => {
+                let subject = SUBJECTS.iter().find_map(|key| input[key].as_str());
+                self.say(id, Speech::Other(name.into()), subject.map_or_else(|| input.to_string(), str::to_owned));
+            }
+            tool => self.call(id, tool),
+        }
+    }
+
+    pub(super) fn say_call(&mut self, id: &str, tool: &Tool) {
+        match tool {
+            Tool::Shell { script, .. } => self.say(id, Speech::Shell, script.clone()),
+            Tool::Read { path, .. } => self.say(id, Speech::Read, path.clone()),
+            Tool::Write { path, .. } | Tool::Edit { path, .. } => self.say(id, Speech::Write, path.clone()),
+            Tool::Patch(text) => self.say(id, Speech::Write, super::text::first_between(text, " File: ", "\n").into()),
+            Tool::Delegate | Tool::Other => {}
+        }
+    }
+
+    /// The first word on a call counts, so a reader that knows more than [`Self::result`] is told says it before.
+    pub(crate) fn outcome(&mut self, id: &str, is_ok: impl FnOnce() -> bool, output: impl FnOnce() -> String) {
+        let is_open = |said: &&mut Said| {
+            said.id == id && said.is_ok.is_none() && !matches!(said.kind, Speech::Prompt | Speech::Reply)
+        };
+        if let Some(said) = self.thread.talk.iter_mut().rev().take(200).find(is_open) {
+            let is_ok = *said.is_ok.insert(is_ok());
+            if !is_ok || !matches!(said.kind, Speech::Read | Speech::Write) {
+                said.output = start_of(output(), if is_ok { MAX_OUTPUT_BYTES } else { MAX_BYTES });
+            }
+        }
+    }
+}
+
+/// Whether a shell tool's output gives an exit code other than 0 after `label`.
+pub(crate) fn has_failed(output: &str, label: &str) -> bool {
+    output.rsplit_once(label).is_some_and(|(_, code)| code.starts_with(|digit: char| matches!(digit, '1'..='9' | '-')))
+}
