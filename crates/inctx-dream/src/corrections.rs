@@ -14,10 +14,11 @@ use crate::words::{are_alike, pattern, quote, terms};
 const MAX_SHORT_CHARS: usize = 240;
 const MAX_CHARS: usize = 1_500;
 /// Words that say how things are to be done, and not only what to do now.
-const CUE: &str = r"(?i)\A(?:no|nope|wrong|again|remember)[,.!: ]|(?:\A|[,.;:!-] *|please |you |we |and |but )(?:don['’]?t|do not|stop|avoid|prefer|use)\s|\b(?:never|always|instead of|rather than|must|told you|shouldn['’]?t|should not|should be|not allowed)\b|, not\s|不要|别用|别再|别直接|不是|不对|不能|应该|必须|请用|改用|要用|说过|总是|永远|一律|禁止|记住|记得|统一";
+const CUE: &str = r"(?i)\A(?:no|nope|wrong|again|remember)[,.!:]|(?:\A|[,.;!-] *|please |you |we |and |but )(?:don['’]?t|do not|stop|avoid|prefer|use)\s|\b(?:never|always|instead of|rather than|must|told you|shouldn['’]?t|should not|should be|not allowed)\b|, not\s|不要|别用|别再|别直接|不是|不对|不能|应该|必须|请用|改用|要用|说过|总是|永远|一律|禁止|记住|记得|统一";
+/// The same words where they only describe, as in "it never returns".
+const DESCRIPTION: &str = r"(?i)\b(?:always|never) (?:\w+[^su\W]s|\w{3,}ed|been|nice|good|great|fine|mind)\b";
 /// What harnesses and hooks put in the user's place.
-const NO_PERSON: &str =
-    r"\A(?:[<\[/#]|Caveat:|This session is being continued|Stop hook|A previous agent|Another language model)";
+const NO_PERSON: &str = r"\A(?:[<\[/#]|(?i:error|fatal|warning):|Caveat:|This session is being continued|Stop hook|A previous agent|Another language model)";
 
 pub(crate) fn sight(thread: &Thread) -> Vec<Sighting> {
     let (mut sightings, mut written) = (Vec::new(), String::new());
@@ -38,7 +39,9 @@ pub(crate) fn sight(thread: &Thread) -> Vec<Sighting> {
                 .collect(),
         };
         let is_correction = |part: &&str| {
-            pattern!(CUE).is_match(part) && !part.ends_with(['?', '？']) && (2..=30).contains(&terms(part).len())
+            pattern!(CUE).is_match(&pattern!(DESCRIPTION).replace_all(part, ""))
+                && !part.ends_with(['?', '？'])
+                && (2..=30).contains(&terms(part).len())
         };
         let sighting = |part: &str| Sighting {
             kind: Kind::Correction,

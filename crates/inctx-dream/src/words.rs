@@ -74,7 +74,7 @@ pub(crate) fn quote(text: &str, chars: usize) -> String {
 
 /// A name for a file.
 pub(crate) fn slug(text: &str) -> String {
-    let words = text.split(|mark: char| !mark.is_alphanumeric()).filter(|word| !terms(word).is_empty());
+    let words = text.split(|mark: char| !mark.is_alphanumeric()).filter(|word| !terms::telling(word).is_empty());
     let name = words.take(5).collect::<Vec<_>>().join("-").to_lowercase();
     if name.is_empty() { "note".into() } else { format!("{name:.40}").trim_end_matches('-').into() }
 }

@@ -1,4 +1,4 @@
-//! `inctx audit` on 1 GB of transcripts, as a ratio to `jq` reading them in the same run.
+//! `inctx audit` on 1 GB of transcripts as a ratio to `jq` reading them, and `inctx dream` as a ratio to that.
 //!
 //! It needs `git`, `jq` and GNU `time` on the path.
 #![allow(clippy::print_stdout, reason = "the figures are the output")]
@@ -94,6 +94,15 @@ fn main() -> Result<()> {
         "again: {:.0} ms, {:.1}% of the first run (the target is 2%); the ledger has {size} MB",
         second * 1000.0,
         second / first * 100.0
+    );
+
+    let (whole, megabytes) = measure(top, inctx, &["dream".into()])?;
+    fs::remove_dir_all(top.join("home/.local"))?;
+    let (tenth, _) = measure(top, inctx, &[&["dream".into()], &files[..SESSIONS / 10]].concat())?;
+    println!(
+        "inctx dream: {whole:.1} s, {:.1} times the import (the target is 3) and {:.1} times a tenth of it, {megabytes:.0} MB",
+        whole / first,
+        whole / tenth
     );
     Ok(())
 }

@@ -1,5 +1,6 @@
 //! Codex's rollouts, a file for each thread. They hold the instructions' text, without the files' names.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use inctx_core::internal::paths;
@@ -48,6 +49,8 @@ struct Rows {
     is_replying: bool,
     /// Whether a script is running, whose calls show only as events.
     is_in_script: bool,
+    /// The call that started a slow command, by its process's number and by each later call that waits for it.
+    starters: HashMap<String, String>,
 }
 
 impl Reader for Rows {
@@ -121,10 +124,12 @@ impl Rows {
             "custom_tool_call" | "function_call" => {
                 self.is_in_script |= item.word("name") == "exec";
                 let arguments = || serde_json::from_str(&item.text("arguments")).unwrap_or_default();
-                let input = if item.has("input") { item.text("input").into() } else { arguments() };
-                // A script's own calls come as events.
-                if item.word("name") != "exec" {
-                    recorder.named_call(id, item.word("name"), &input, |name, input| tool(name, input.clone()));
+                let input: Value = if item.has("input") { item.text("input").into() } else { arguments() };
+                match self.starters.get(&input["session_id"].to_string()).cloned() {
+                    Some(starter) => drop(self.starters.insert(id.into(), starter)),
+                    // A script's own calls come as events.
+                    None if item.word("name") == "exec" => {}
+                    None => recorder.named_call(id, item.word("name"), &input, |name, input| tool(name, input.clone())),
                 }
             }
             "custom_tool_call_output" | "function_call_output" => {
@@ -139,8 +144,12 @@ impl Rows {
                     ["exited with code ", "Exit code: "].iter().any(|label| has_failed(start, label))
                         || has_failed(item.raw("output"), "exit_code\\\":")
                 };
-                recorder.outcome(id, || is_ok && !exits(), own);
+                let starter = self.starters.remove(id).unwrap_or_else(|| id.into());
                 recorder.result(id, is_ok, own);
+                match between(start, "running with session ID ", "\\").next() {
+                    Some(process) => drop(self.starters.insert(process.into(), starter)),
+                    None => recorder.outcome(&starter, || is_ok && !exits(), own),
+                }
                 recorder.find_hook_text(item.raw("output"), output);
             }
             _ => {}
@@ -171,12 +180,12 @@ impl Rows {
             );
             let is_ok = (done.has("changes") && (done.is("success") || done.word("status") == "completed"))
                 || done.has("exit_code");
+            recorder.result("", is_ok, || done.text("aggregated_output"));
             recorder.outcome(
                 "",
                 || is_ok && matches!(done.raw("exit_code"), "" | "0"),
                 || done.text("aggregated_output"),
             );
-            recorder.result("", is_ok, || done.text("aggregated_output"));
         }
     }
 }

@@ -112,8 +112,8 @@ impl Reader for Rows {
                 let (id, output) = (data.word("toolCallId"), || {
                     data.row("result").text("content") + &data.row("error").text("message")
                 });
-                recorder.outcome(id, || data.is("success") && !has_failed(&output(), "with exit code "), output);
                 recorder.result(id, data.is("success"), output);
+                recorder.outcome(id, || data.is("success") && !has_failed(&output(), "with exit code "), output);
                 recorder.find_hook_text(data.raw("error"), || data.row("error").text("message"));
             }
             "hook.end" => recorder.load_all(any_hooks_loads(&data.row("output").text("additionalContext"))),

@@ -146,12 +146,12 @@ impl Rows {
             let output = all_text(&call.value("result")[0]["functionResponse"]["response"]);
             let (own, attached) = output.split_once(NESTED).unwrap_or((&output, ""));
             recorder.named_call(id, call.word("name"), &arguments, tool);
+            recorder.result(id, call.word("status") == "success", || own.into());
             recorder.outcome(
                 id,
                 || call.word("status") == "success" && !has_failed(own, "\nExit Code: "),
                 || own.into(),
             );
-            recorder.result(id, call.word("status") == "success", || own.into());
             recorder.load_all(files(attached, Reason::Nested));
             if own.starts_with("<activated_skill") {
                 let name = arguments["name"].as_str().unwrap_or_default();

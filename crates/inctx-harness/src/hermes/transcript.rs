@@ -116,8 +116,8 @@ fn add_result(id: &str, tool: &str, content: &str, recorder: &mut Recorder) {
     let mut parts = content.split(ATTACHED);
     let result = parts.next().and_then(Row::parse).unwrap_or_default();
     let is_ok = || !result.has("error") && matches!(result.raw("exit_code"), "" | "0");
-    recorder.outcome(id, is_ok, || result.text("output") + &result.text("error"));
     recorder.result(id, !result.has("error"), || result.text("content") + &result.text("output"));
+    recorder.outcome(id, is_ok, || result.text("output") + &result.text("error"));
     recorder.find_hook_text(result.raw("error"), || result.text("error"));
     if tool == "skill_view" && result.is("success") {
         recorder.load(Load::body(

@@ -93,8 +93,8 @@ fn add_call(part: &Row, recorder: &mut Recorder) {
     let (own, attached) = before_hook.split_once(ATTACHED).unwrap_or((before_hook, ""));
     let is_ok = state.word("status") == "completed";
     recorder.named_call(id, part.word("tool"), &state.value("input"), tool);
-    recorder.outcome(id, || is_ok && matches!(state.row("metadata").raw("exit"), "" | "0"), || own.into());
     recorder.result(id, is_ok, || own.split_once("<content>").map_or(own, |(_, text)| text).replace("</content>", ""));
+    recorder.outcome(id, || is_ok && matches!(state.row("metadata").raw("exit"), "" | "0"), || own.into());
     let files = attached.trim_end().trim_end_matches("</system-reminder>").split("\nInstructions from: ");
     recorder.load_all(
         files.filter_map(|file| file.split_once('\n')).map(|(path, text)| Load::file(Reason::Nested, path, text)),

@@ -25,6 +25,8 @@ pub struct Said {
     pub output: String,
     /// None for a message, and for a call that never returned.
     pub is_ok: Option<bool>,
+    /// Whether the call asked to run outside the harness's sandbox.
+    pub is_unconfined: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -48,7 +50,16 @@ impl Recorder {
     fn say(&mut self, id: &str, kind: Speech, text: String) {
         let turn = self.thread.turns.len() + usize::from(kind == Speech::Prompt);
         let (text, id) = (start_of(text, MAX_BYTES), id.into());
-        self.thread.talk.push(Said { turn, time: self.now, id, kind, text, output: String::new(), is_ok: None });
+        self.thread.talk.push(Said {
+            turn,
+            time: self.now,
+            id,
+            kind,
+            text,
+            output: String::new(),
+            is_ok: None,
+            is_unconfined: false,
+        });
     }
 
     /// A prompt or a reply.
@@ -67,6 +78,10 @@ impl Recorder {
             }
             tool => self.call(id, tool),
         }
+        if let Some(said) = self.thread.talk.last_mut().filter(|said| said.id == id) {
+            said.is_unconfined =
+                input["sandbox_permissions"] == "require_escalated" || input["dangerouslyDisableSandbox"] == true;
+        }
     }
 
     pub(super) fn say_call(&mut self, id: &str, tool: &Tool) {
@@ -79,12 +94,10 @@ impl Recorder {
         }
     }
 
-    /// The first word on a call counts, so a reader that knows more than [`Self::result`] is told says it before.
+    /// For a reader that knows more than [`Self::result`] was told, after that.
     pub(crate) fn outcome(&mut self, id: &str, is_ok: impl FnOnce() -> bool, output: impl FnOnce() -> String) {
-        let is_open = |said: &&mut Said| {
-            said.id == id && said.is_ok.is_none() && !matches!(said.kind, Speech::Prompt | Speech::Reply)
-        };
-        if let Some(said) = self.thread.talk.iter_mut().rev().take(200).find(is_open) {
+        let is_it = |said: &&mut Said| said.id == id && !matches!(said.kind, Speech::Prompt | Speech::Reply);
+        if let Some(said) = self.thread.talk.iter_mut().rev().take(200).find(is_it) {
             let is_ok = *said.is_ok.insert(is_ok());
             if !is_ok || !matches!(said.kind, Speech::Read | Speech::Write) {
                 said.output = start_of(output(), if is_ok { MAX_OUTPUT_BYTES } else { MAX_BYTES });

@@ -84,7 +84,7 @@ impl Args {
     fn transcripts(&self, world: &World, importer: &Importer) -> Result<Vec<Transcript>> {
         let mut all = if self.paths.is_empty() { Transcript::all(world) } else { Vec::new() };
         all.retain(|one| one.folder().is_some_and(|folder| importer.is_ours(&folder)));
-        for path in self.paths.iter().map(|path| world.real(&world.cwd.join(path))) {
+        for path in self.paths.iter().map(|path| world.real(&machine::locate(world, path))) {
             let found = if path.is_dir() { Transcript::under(&path) } else { Transcript::named(&path)? };
             ensure!(!found.is_empty(), "{} holds no transcript", path.display());
             all.extend(found);

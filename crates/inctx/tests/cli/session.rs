@@ -80,7 +80,9 @@ impl Tree {
 /// A row a second.
 pub(crate) struct Script<'a> {
     tree: &'a Tree,
-    id: &'static str,
+    id: String,
+    /// Seconds after the usual start.
+    pub start: i64,
     pub version: &'static str,
     pub folder: PathBuf,
     pub text: String,
@@ -88,13 +90,21 @@ pub(crate) struct Script<'a> {
 }
 
 impl<'a> Script<'a> {
-    pub(crate) fn new(tree: &'a Tree, id: &'static str) -> Self {
-        Self { tree, id, version: "2.1.358", folder: tree.root.join("repo"), text: String::new(), rows: 0 }
+    pub(crate) fn new(tree: &'a Tree, id: &str) -> Self {
+        Self {
+            tree,
+            id: id.into(),
+            start: 0,
+            version: "2.1.358",
+            folder: tree.root.join("repo"),
+            text: String::new(),
+            rows: 0,
+        }
     }
 
     pub(crate) fn row(&mut self, mut row: Value) -> &mut Self {
         self.rows += 1;
-        let common = json!({"sessionId": self.id, "uuid": self.rows.to_string(), "parentUuid": (self.rows - 1).to_string(), "timestamp": june(self.rows), "cwd": self.folder, "version": self.version});
+        let common = json!({"sessionId": self.id, "uuid": self.rows.to_string(), "parentUuid": (self.rows - 1).to_string(), "timestamp": june(self.start + self.rows), "cwd": self.folder, "version": self.version});
         for (key, value) in common.as_object().unwrap() {
             row.as_object_mut().unwrap().entry(key).or_insert(value.clone());
         }
@@ -108,9 +118,18 @@ impl<'a> Script<'a> {
     }
 
     pub(crate) fn calls(&mut self, tool: &str, input: Value, result: &str) -> &mut Self {
-        let id = self.rows.to_string();
+        let (id, is_error) = (format!("{}-{}", self.id, self.rows), result.starts_with("Exit code"));
         self.row(json!({"type": "assistant", "message": {"id": id, "content": [{"type": "tool_use", "id": id, "name": tool, "input": input}]}}));
-        self.row(json!({"type": "user", "message": {"content": [{"type": "tool_result", "tool_use_id": id, "content": result}]}}))
+        self.row(json!({"type": "user", "message": {"content": [{"type": "tool_result", "tool_use_id": id, "content": result, "is_error": is_error}]}}))
+    }
+
+    /// It fails if `result` starts with `Exit code`.
+    pub(crate) fn runs(&mut self, command: &str, result: &str) -> &mut Self {
+        self.calls("Bash", json!({"command": command}), result)
+    }
+
+    pub(crate) fn says(&mut self, text: &str) -> &mut Self {
+        self.row(json!({"type": "user", "message": {"role": "user", "content": text}}))
     }
 
     pub(crate) fn writes(&mut self, name: &str, text: &str) -> &mut Self {
