@@ -173,7 +173,9 @@ pub(crate) fn sight(thread: &Thread) -> Vec<Sighting> {
             .clone()
             .unwrap_or_else(|| format!("{:.80}", pattern!(r"\S*[/0-9]\S*").replace_all(&line.to_lowercase(), "_")));
         let (failed, how) = (
-            shown(said).filter(|text| said.kind == Speech::Shell && text.len() <= 80 && text.contains(&subject)).unwrap_or(subject.clone()),
+            shown(said)
+                .filter(|text| said.kind == Speech::Shell && text.len() <= 80 && text.contains(&subject))
+                .unwrap_or(subject.clone()),
             obstacle.as_ref().map(|words| format!(" ({words})")).unwrap_or_default(),
         );
         let way = way_round(said, &thread.talk[at + 1..], obstacle.is_some());

@@ -26,6 +26,45 @@ pub struct Launcher {
     /// Its files and folders of hooks, plugins and MCP servers, from the root or from `~`.
     pub code: &'static [&'static str],
     pub wire: Wire,
+    pub errand: Errand,
+}
+
+/// How to have it do one task with no person there, and end.
+#[derive(Clone, Copy, Debug)]
+pub struct Errand {
+    pub start: fn(&World, &Task) -> Invocation,
+    /// The variable that holds its provider's key, and so says whose API it speaks.
+    pub key: &'static str,
+    /// Whether text can be added to its system prompt.
+    pub takes_system: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Task<'a> {
+    /// It does not start as an option does.
+    pub prompt: &'a str,
+    /// None for a scripted one.
+    pub model: Option<&'a str>,
+    pub url: &'a str,
+    pub key: &'a str,
+    pub system: Option<&'a str>,
+}
+
+impl<'a> Task<'a> {
+    pub(crate) fn probe(url: &'a str) -> Self {
+        Self { prompt: "hello", model: None, url, key: "none", system: None }
+    }
+
+    pub(crate) fn model(&self) -> &str {
+        self.model.unwrap_or("mock")
+    }
+}
+
+impl Errand {
+    /// For one that is given an OpenAI-compatible server.
+    pub(crate) const fn new(start: fn(&World, &Task) -> Invocation) -> Self {
+        Self { start, key: "OPENAI_API_KEY", takes_system: false }
+    }
 }
 
 /// What a proxy needs to know of a harness.
@@ -92,6 +131,12 @@ pub struct Console {
 impl Invocation {
     pub(crate) fn new(arguments: &str) -> Self {
         Self { arguments: arguments.split_whitespace().map(str::to_owned).collect(), ..Self::default() }
+    }
+
+    /// Adds an option, if it has a value.
+    pub(crate) fn option<'a>(mut self, name: &str, value: impl Into<Option<&'a str>>) -> Self {
+        self.arguments.extend(value.into().into_iter().flat_map(|value| [name.into(), value.into()]));
+        self
     }
 
     pub(crate) fn with<'a>(mut self, variables: impl IntoIterator<Item = (&'a str, &'a str)>) -> Self {

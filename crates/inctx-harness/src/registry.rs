@@ -124,6 +124,16 @@ impl Selected {
     }
 }
 
+impl Harness {
+    pub fn can_have_path_rules(&self) -> bool {
+        !self.beyond_reach.contains(&Role::Rule)
+    }
+
+    pub fn can_have_project_skills(&self) -> bool {
+        !self.beyond_reach.contains(&Role::Skill)
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

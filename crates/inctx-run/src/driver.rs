@@ -9,12 +9,12 @@ use inctx_core::Step;
 use inctx_core::internal::request::{Api, Block};
 use inctx_core::internal::{World, paths};
 use inctx_harness::Harness;
-use inctx_harness::launch::{Launcher, Play};
-use serde_json::{Value, json};
-use tiny_http::{Header, Request, Response, Server};
+use inctx_harness::launch::{Invocation, Launcher, Play};
+use serde_json::Value;
+use tiny_http::{Request, Server};
 
 use crate::process::Process;
-use crate::script::Reply;
+use crate::script::{Reply, answer};
 use crate::{Error, Interrupt};
 
 pub(crate) struct Run<'a> {
@@ -50,6 +50,17 @@ pub(crate) fn write(path: &Path, text: impl AsRef<[u8]>) -> Result<(), Error> {
     fs::create_dir_all(paths::parent(path))
         .and_then(|()| fs::write(path, text))
         .map_err(|cause| Error::file(path, cause))
+}
+
+/// Writes the files that a harness is to start with.
+pub(crate) fn set_up(invocation: &Invocation) -> Result<(), Error> {
+    for (path, added) in &invocation.settings {
+        let mut all: serde_json::Map<_, _> =
+            fs::read(path).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default();
+        all.extend(added.as_object().cloned().unwrap_or_default());
+        write(path, Value::Object(all).to_string())?;
+    }
+    invocation.files.iter().try_for_each(|(path, text)| write(path, text))
 }
 
 impl State<'_> {
@@ -96,51 +107,35 @@ impl State<'_> {
         Ok(())
     }
 
-    fn serve(&mut self, mut request: Request, is_back: &mut bool) -> Result<(), Error> {
-        let body: Value = serde_json::from_reader(std::io::BufReader::new(request.as_reader())).unwrap_or_default();
-        let (kind, text) = match Api::of(request.url()) {
-            Some(api) => {
-                let is_turn = (self.launcher.is_turn)(&body);
-                let mut reply = Reply { call: None, input_tokens: 10, number: self.count + 1 };
-                match (self.is_delegating, *is_back) {
-                    // The parent's request after its subagent ends belongs to no step.
-                    (_, true) if is_turn => {
-                        (self.count, *is_back) = (self.count + 1, false);
-                        self.next_step(&mut reply)?;
-                    }
-                    (true, _) if is_turn => {
-                        let (steps, before) = (std::mem::take(&mut self.steps), self.seen.len());
-                        reply = self.reply(api, &body)?;
-                        self.steps = steps;
-                        if self.seen.len() > before {
-                            (self.is_delegating, *is_back) = (false, true);
-                        }
-                    }
-                    _ => reply = self.reply(api, &body)?,
+    fn serve(&mut self, request: Request, is_back: &mut bool) -> Result<(), Error> {
+        answer(request, |api, body| {
+            let is_turn = (self.launcher.is_turn)(body);
+            let mut reply = Reply { call: None, input_tokens: 10, number: self.count + 1 };
+            match (self.is_delegating, *is_back) {
+                // The parent's request after its subagent ends belongs to no step.
+                (_, true) if is_turn => {
+                    (self.count, *is_back) = (self.count + 1, false);
+                    self.next_step(&mut reply)?;
                 }
-                reply.rendered(api, body["stream"] == true || request.url().contains(":stream"))
+                (true, _) if is_turn => {
+                    let (steps, before) = (std::mem::take(&mut self.steps), self.seen.len());
+                    reply = self.reply(api, body)?;
+                    self.steps = steps;
+                    if self.seen.len() > before {
+                        (self.is_delegating, *is_back) = (false, true);
+                    }
+                }
+                _ => reply = self.reply(api, body)?,
             }
-            None => ("application/json", json!({"totalTokens": 10, "input_tokens": 10}).to_string()),
-        };
-        let response = Header::from_bytes("content-type", kind)
-            .into_iter()
-            .fold(Response::from_string(text), Response::with_header);
-        // A harness that has hung up shows that by its exit.
-        request.respond(response).ok();
-        Ok(())
+            Ok(reply)
+        })
     }
 }
 
 impl Run<'_> {
     fn start(&self, launcher: &Launcher, url: &str, resumes: bool, session: &str) -> Result<Process, Error> {
         let invocation = (launcher.start)(self.world, url, resumes);
-        for (path, added) in &invocation.settings {
-            let mut all: serde_json::Map<_, _> =
-                fs::read(path).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default();
-            all.extend(added.as_object().cloned().unwrap_or_default());
-            write(path, Value::Object(all).to_string())?;
-        }
-        invocation.files.iter().try_for_each(|(path, text)| write(path, text))?;
+        set_up(&invocation)?;
         let mut process = Process::start(self.world, &self.program, &invocation)?;
         match &launcher.console {
             Some(console) => (console.open)(session).iter().for_each(|line| process.send(line)),

@@ -1,4 +1,5 @@
-//! What runs a harness: against a scripted model for `inctx probe`, or through a proxy for `inctx record`.
+//! What runs a harness: against a scripted model for `inctx probe`, through a proxy for `inctx record`, and many times
+//! over for `inctx eval`.
 //!
 //! This crate is internal to inctx and may change in any release. The stable library is `inctx-core`.
 
@@ -8,6 +9,7 @@ mod process;
 mod sources;
 mod upstream;
 
+pub mod eval;
 pub mod probe;
 pub mod proxy;
 mod recording;
@@ -41,6 +43,11 @@ pub enum Error {
     Listen(String),
     #[error("{0} is not an http or https address without a query")]
     Upstream(&'static str),
+    #[error("{path}:{line}: {message}")]
+    Experiment { path: PathBuf, line: usize, message: String },
+    /// No fault of the agent's, and another run would end the same way.
+    #[error("{what}. Its last output: {output}")]
+    Run { what: String, output: String },
 }
 
 impl Error {

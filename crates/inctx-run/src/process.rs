@@ -147,8 +147,13 @@ impl Process {
         self.child.stdin = None;
     }
 
+    /// None while it runs, and -1 after a signal.
+    pub(crate) fn exit_code(&mut self) -> Option<i32> {
+        self.child.try_wait().map_or(Some(-1), |status| Some(status?.code().unwrap_or(-1)))
+    }
+
     pub(crate) fn has_ended(&mut self) -> bool {
-        !matches!(self.child.try_wait(), Ok(None))
+        self.exit_code().is_some()
     }
 }
 

@@ -3,7 +3,7 @@
 use std::net::{Ipv4Addr, TcpListener};
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::mpsc::{self, Sender};
+use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
@@ -40,13 +40,16 @@ const HOP_HEADERS: [&str; 9] = [
 ];
 const LOOPBACK_NAMES: [&str; 2] = ["127.0.0.1", "localhost"];
 
-type Copies = Sender<Option<Result<Passed, String>>>;
+/// An error is an upstream that cannot be reached, and none is the end.
+pub(crate) type Copied = Option<Result<Passed, String>>;
+type Copies = Sender<Copied>;
 
-pub struct Proxy {
+/// `T` is what its copies come to.
+pub struct Proxy<T = Recorded> {
     pub address: String,
     runtime: Runtime,
     copies: Copies,
-    recording: JoinHandle<Recorded>,
+    recording: JoinHandle<T>,
 }
 
 struct Shared {
@@ -78,7 +81,7 @@ fn end_to_end(mut headers: HeaderMap) -> HeaderMap {
 
 /// In a shape that all the SDKs show to their user.
 fn refusal(status: StatusCode, message: &str) -> Response {
-    let body = json!({"type": "error", "error": {"type": "api_error", "message": format!("inctx record: {message}")}});
+    let body = json!({"type": "error", "error": {"type": "api_error", "message": format!("inctx: {message}")}});
     (status, [("content-type", "application/json")], body.to_string()).into_response()
 }
 
@@ -127,11 +130,12 @@ async fn forward(State(shared): State<Arc<Shared>>, request: Request) -> Respons
     let passed = |api| Passed {
         time,
         api,
+        status: status.as_u16(),
         path: head.uri.path().into(),
         request: (headers, sent),
         reply: (reply_headers.clone(), BodyCopy::default()),
     };
-    let tap = Tap(api.filter(|_| status.is_success()).map(passed), shared.copies.clone());
+    let tap = Tap(api.map(passed), shared.copies.clone());
     let stream = reply.bytes_stream().inspect_ok(move |chunk| tap.add(chunk));
     (status, reply_headers, Body::from_stream(stream)).into_response()
 }
@@ -144,6 +148,25 @@ impl Proxy {
         upstreams: Upstreams,
         port: u16,
         harness: Option<&'static Harness>,
+    ) -> Result<Self, Error> {
+        let recording = Recording::new(host, ledger, harness);
+        Self::feeding(upstreams, port, move |passed| recording.run(&passed))
+    }
+
+    /// Ends the open streams, and waits until the ledger has everything.
+    pub fn finish(self) -> Recorded {
+        self.end().unwrap_or_else(|| Recorded {
+            faults: ["The recording stopped early.".into()].into(),
+            ..Recorded::default()
+        })
+    }
+}
+
+impl<T: Send + 'static> Proxy<T> {
+    pub(crate) fn feeding(
+        upstreams: Upstreams,
+        port: u16,
+        take: impl FnOnce(Receiver<Copied>) -> T + Send + 'static,
     ) -> Result<Self, Error> {
         let start = || -> Result<Self, Box<dyn std::error::Error>> {
             let (listener, runtime) = (
@@ -161,24 +184,19 @@ impl Proxy {
                 .block_on(async { tokio::net::TcpListener::from_std(listener) })?
                 .tap_io(|stream| drop(stream.set_nodelay(true)));
             runtime.spawn(axum::serve(listener, Router::new().fallback(forward).with_state(shared)).into_future());
-            let recording = Recording::new(host, ledger, harness);
             Ok(Self {
                 address: format!("http://{own}"),
                 runtime,
                 copies,
-                recording: std::thread::spawn(move || recording.run(&passed)),
+                recording: std::thread::spawn(move || take(passed)),
             })
         };
         start().map_err(|cause| Error::Listen(cause.to_string()))
     }
 
-    /// Ends the open streams, and waits until the ledger has everything.
-    pub fn finish(self) -> Recorded {
+    pub(crate) fn end(self) -> Option<T> {
         self.runtime.shutdown_timeout(Duration::from_secs(2));
         self.copies.send(None).ok();
-        self.recording.join().unwrap_or_else(|_| Recorded {
-            faults: ["The recording stopped early.".into()].into(),
-            ..Recorded::default()
-        })
+        self.recording.join().ok()
     }
 }

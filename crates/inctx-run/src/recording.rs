@@ -42,10 +42,11 @@ impl BodyCopy {
     }
 }
 
-/// A request and its successful reply, as they passed.
+/// A request and its reply, as they passed.
 pub(crate) struct Passed {
     pub time: Timestamp,
     pub api: Api,
+    pub status: u16,
     pub path: String,
     pub request: (HeaderMap, BodyCopy),
     pub reply: (HeaderMap, BodyCopy),
@@ -74,7 +75,7 @@ pub(crate) struct Recording {
     recorded: Recorded,
 }
 
-fn decoded((headers, copy): &(HeaderMap, BodyCopy)) -> std::io::Result<String> {
+pub(crate) fn decoded((headers, copy): &(HeaderMap, BodyCopy)) -> std::io::Result<String> {
     let bytes = &copy.0.lock().map(|mut bytes| std::mem::take(&mut *bytes)).unwrap_or_default()[..];
     let reader: Box<dyn Read> = match headers.get("content-encoding").map(|name| name.as_bytes()) {
         Some(b"gzip") => Box::new(flate2::read::GzDecoder::new(bytes)),
@@ -110,12 +111,12 @@ impl Recording {
     }
 
     /// Until it is sent none.
-    pub(crate) fn run(mut self, passed: &Receiver<Option<Result<Passed, String>>>) -> Recorded {
+    pub(crate) fn run(mut self, passed: &Receiver<crate::proxy::Copied>) -> Recorded {
         let (mut saved, mut ledger) = (Instant::now(), None);
         loop {
             match passed.recv_timeout(SAVE_EVERY) {
                 Ok(Some(one)) => {
-                    let fault = one.and_then(|one| self.add(&one)).err();
+                    let fault = one.and_then(|one| if one.status < 300 { self.add(&one) } else { Ok(()) }).err();
                     self.recorded.faults.extend(fault);
                 }
                 Err(RecvTimeoutError::Timeout) => {}

@@ -2,6 +2,9 @@
 
 use inctx_core::internal::request::Api;
 use serde_json::{Value, json};
+use tiny_http::{Header, Request, Response};
+
+use crate::Error;
 
 pub struct Reply {
     /// A tool's name and arguments. Without one the reply is a word, and ends the turn.
@@ -12,6 +15,23 @@ pub struct Reply {
 }
 
 const WORDS: &str = "<summary>Done.</summary>";
+
+/// Answers one request, with `reply` if it is for the model.
+pub(crate) fn answer(
+    mut request: Request,
+    reply: impl FnOnce(Api, &Value) -> Result<Reply, Error>,
+) -> Result<(), Error> {
+    let body: Value = serde_json::from_reader(std::io::BufReader::new(request.as_reader())).unwrap_or_default();
+    let (kind, text) = match Api::of(request.url()) {
+        Some(api) => reply(api, &body)?.rendered(api, body["stream"] == true || request.url().contains(":stream")),
+        None => ("application/json", json!({"totalTokens": 10, "input_tokens": 10}).to_string()),
+    };
+    let response =
+        Header::from_bytes("content-type", kind).into_iter().fold(Response::from_string(text), Response::with_header);
+    // A harness that has hung up shows that by its exit.
+    request.respond(response).ok();
+    Ok(())
+}
 
 impl Reply {
     /// The content type, and the body.

@@ -14,8 +14,8 @@ use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser, Subcommand, ValueEnum};
 
 use commands::{
-    audit, check, completions, demo, dream, explain, guard, hook, index, init, install, mcp, memory, probe, record,
-    serve, sync, why,
+    audit, check, completions, demo, dream, eval, explain, guard, hook, index, init, install, mcp, memory, probe,
+    record, serve, sync, why,
 };
 
 const EXAMPLES: &str = "\
@@ -110,6 +110,7 @@ enum Command {
     Record(record::Args),
     Memory(memory::Args),
     Dream(dream::Args),
+    Eval(eval::Args),
     Mcp(mcp::Args),
     Serve(serve::Args),
     Index(index::Args),
@@ -136,6 +137,7 @@ fn run(Cli { command, explain, global }: Cli) -> anyhow::Result<Answer> {
         Command::Record(args) => return record::run(&global, &args).map(|code| Answer { code, ..Answer::default() }),
         Command::Memory(args) => return memory::run(&global, &args),
         Command::Dream(args) => return dream::run(&global, &args),
+        Command::Eval(args) => eval::run(&global, &args),
         Command::Mcp(args) => mcp::run(&global, &args),
         Command::Serve(args) => serve::run(&global, &args),
         Command::Sync(args) => return sync::run(&global, &args),

@@ -5,17 +5,18 @@ use inctx_core::internal::request::items;
 use serde_json::{Value, json};
 
 use crate::hook::all_text;
-use crate::launch::{Console, GO_ON, Invocation, Launcher, NEW, Play, Wire, has_tools};
+use crate::launch::{Console, Errand, GO_ON, Invocation, Launcher, NEW, Play, Task, Wire, has_tools};
 
 pub(super) static LAUNCHER: Launcher = Launcher {
     program: "claude",
     start: |_, url, resumes| {
-        let flags = "-p --verbose --input-format stream-json --output-format stream-json --allowedTools Read,Write,Edit,Grep,Bash,Skill,Agent";
-        Invocation::new(&format!("{flags} {}", if resumes { "--continue" } else { "" })).with([
-            ("ANTHROPIC_BASE_URL", url),
-            ("ANTHROPIC_API_KEY", "none"),
-            ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"),
-        ])
+        let flags = "-p --verbose --input-format stream-json --output-format stream-json";
+        start(&format!("{flags} {}", if resumes { "--continue" } else { "" }), &Task::probe(url))
+    },
+    errand: Errand {
+        start: |_, task| start("", task).option("-p", task.prompt),
+        key: "ANTHROPIC_API_KEY",
+        takes_system: true,
     },
     play,
     is_turn: |body| {
@@ -46,6 +47,15 @@ pub(super) static LAUNCHER: Launcher = Launcher {
         ..Wire::PLAIN
     },
 };
+
+fn start(flags: &str, task: &Task) -> Invocation {
+    let invocation = Invocation::new(&format!("--allowedTools Read,Write,Edit,Grep,Bash,Skill,Agent {flags}"));
+    invocation.option("--model", task.model).option("--append-system-prompt", task.system).with([
+        ("ANTHROPIC_BASE_URL", task.url),
+        ("ANTHROPIC_API_KEY", task.key),
+        ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"),
+    ])
+}
 
 fn say(_session: &str, text: &str) -> Value {
     json!({"type": "user", "message": {"role": "user", "content": text}})

@@ -5,15 +5,21 @@ use serde_json::{Value, json};
 
 use super::transcript::tool;
 use crate::hook::Tool;
-use crate::launch::{Console, GO_ON, Invocation, Launcher, Play, Wire};
+use crate::launch::{Console, Errand, GO_ON, Invocation, Launcher, Play, Task, Wire};
 
 pub(super) static LAUNCHER: Launcher = Launcher {
     program: "codex",
-    start: |_, url, _| {
-        let provider = format!("-cmodel_provider='probe' -cmodel_providers.probe={{name='probe',base_url='{url}/v1'}}");
-        Invocation::new(&format!(
-            "app-server {provider} -canalytics.enabled=false -ccheck_for_update_on_startup=false -cfeatures.plugins=false"
-        ))
+    start: |_, url, _| start("app-server", &Task::probe(url)),
+    errand: Errand {
+        takes_system: true,
+        ..Errand::new(|_, task| {
+            // A JSON string is a TOML one too.
+            let system = task.system.map(|text| format!("developer_instructions={}", json!(text)));
+            start("exec --sandbox danger-full-access", task)
+                .option("--model", task.model)
+                .option("-c", system.as_deref())
+                .option("--", task.prompt)
+        })
     },
     play,
     is_turn: |body| {
@@ -64,6 +70,14 @@ pub(super) static LAUNCHER: Launcher = Launcher {
         arguments: |url| vec![format!("-copenai_base_url='{url}'")],
     },
 };
+
+fn start(command: &str, Task { url, key, .. }: &Task) -> Invocation {
+    let provider = format!(
+        "-cmodel_provider='probe' -cmodel_providers.probe={{name='probe',base_url='{url}/v1',env_key='OPENAI_API_KEY'}}"
+    );
+    let quiet = "-canalytics.enabled=false -ccheck_for_update_on_startup=false -cfeatures.plugins=false";
+    Invocation::new(&format!("{command} {provider} {quiet}")).with([("OPENAI_API_KEY", *key)])
+}
 
 fn call(method: &str, parameters: Value) -> Value {
     json!({"id": method, "method": method, "params": parameters})

@@ -1,25 +1,17 @@
 //! Runs Copilot CLI for one prompt, in its offline mode.
 
 use inctx_core::Step;
+use inctx_core::internal::World;
 use serde_json::json;
 
-use crate::launch::{Invocation, Launcher, NEW, Play, Wire, has_tools};
+use crate::launch::{Errand, Invocation, Launcher, NEW, Play, Task, Wire, has_tools};
 
 const WINDOW: u64 = 1_000_000;
 
 pub(super) static LAUNCHER: Launcher = Launcher {
     program: "copilot",
-    start: |world, url, _| {
-        // That file has the user's own list of trusted folders.
-        let trust = if world.is_file(&super::home(world).join("config.json")) { "" } else { "--trust-folder" };
-        Invocation::new(&format!("-p hello --allow-all-tools --allow-all-paths {trust}")).with([
-            ("COPILOT_OFFLINE", "true"),
-            ("COPILOT_AUTO_UPDATE", "false"),
-            ("COPILOT_PROVIDER_BASE_URL", url),
-            ("COPILOT_PROVIDER_MAX_PROMPT_TOKENS", &WINDOW.to_string()),
-            ("COPILOT_MODEL", "mock"),
-        ])
-    },
+    start: |world, url, _| start(world, &Task::probe(url)),
+    errand: Errand::new(start),
     play: |step| {
         let shell = |command: &str| json!({"command": command, "description": "step"});
         Some(match step {
@@ -43,3 +35,16 @@ pub(super) static LAUNCHER: Launcher = Launcher {
     code: &[".github/hooks", ".mcp.json", "~/.copilot/hooks", "~/.copilot/mcp-config.json"],
     wire: Wire { tools: |name, input| vec![super::hook::tool(name, input)], ..Wire::PLAIN },
 };
+
+fn start(world: &World, task: &Task) -> Invocation {
+    // That file has the user's own list of trusted folders.
+    let trust = if world.is_file(&super::home(world).join("config.json")) { "" } else { "--trust-folder" };
+    Invocation::new(&format!("--allow-all-tools --allow-all-paths {trust}")).option("-p", task.prompt).with([
+        ("COPILOT_OFFLINE", "true"),
+        ("COPILOT_AUTO_UPDATE", "false"),
+        ("COPILOT_PROVIDER_BASE_URL", task.url),
+        ("COPILOT_PROVIDER_API_KEY", task.key),
+        ("COPILOT_PROVIDER_MAX_PROMPT_TOKENS", &WINDOW.to_string()),
+        ("COPILOT_MODEL", task.model()),
+    ])
+}

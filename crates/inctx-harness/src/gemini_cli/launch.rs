@@ -1,33 +1,16 @@
 //! Runs Gemini CLI for one prompt. It compacts only what comes before a later one, so that step cannot be played.
 
 use inctx_core::Step;
+use inctx_core::internal::World;
 use serde_json::json;
 
 use super::bridges::home;
-use crate::launch::{Invocation, Launcher, NEW, Play, Wire, has_tools};
+use crate::launch::{Errand, Invocation, Launcher, NEW, Play, Task, Wire, has_tools};
 
 pub(super) static LAUNCHER: Launcher = Launcher {
     program: "gemini",
-    start: |world, url, _| {
-        let settings = json!({
-            "security": {"auth": {"selectedType": "gemini-api-key"}},
-            "privacy": {"usageStatisticsEnabled": false},
-            "telemetry": {"enabled": false},
-            "general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false},
-        });
-        // Untrusted, it makes no request at all.
-        let variables = [
-            ("GOOGLE_GEMINI_BASE_URL", url),
-            ("GEMINI_API_KEY", "none"),
-            ("GEMINI_CLI_NO_RELAUNCH", "true"),
-            ("GEMINI_CLI_TRUST_WORKSPACE", "true"),
-        ];
-        Invocation {
-            settings: vec![(home(world).join("settings.json"), settings)],
-            ..Invocation::new("-p hello --model gemini-2.5-pro --approval-mode yolo")
-        }
-        .with(variables)
-    },
+    start: |world, url, _| start(world, &Task::probe(url)),
+    errand: Errand { key: "GEMINI_API_KEY", ..Errand::new(start) },
     play: |step| {
         Some(match step {
             Step::Read(path) => Play::Call("read_file", json!({"file_path": path})),
@@ -51,3 +34,26 @@ pub(super) static LAUNCHER: Launcher = Launcher {
         ..Wire::PLAIN
     },
 };
+
+fn start(world: &World, task: &Task) -> Invocation {
+    let settings = json!({
+        "security": {"auth": {"selectedType": "gemini-api-key"}},
+        "privacy": {"usageStatisticsEnabled": false},
+        "telemetry": {"enabled": false},
+        "general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false},
+    });
+    // Untrusted, it makes no request at all.
+    let variables = [
+        ("GOOGLE_GEMINI_BASE_URL", task.url),
+        ("GEMINI_API_KEY", task.key),
+        ("GEMINI_CLI_NO_RELAUNCH", "true"),
+        ("GEMINI_CLI_TRUST_WORKSPACE", "true"),
+    ];
+    Invocation {
+        settings: vec![(home(world).join("settings.json"), settings)],
+        ..Invocation::new("--approval-mode yolo")
+            .option("-p", task.prompt)
+            .option("--model", task.model.unwrap_or("gemini-2.5-pro"))
+    }
+    .with(variables)
+}

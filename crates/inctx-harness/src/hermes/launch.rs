@@ -7,13 +7,14 @@ use inctx_core::internal::World;
 use serde_json::json;
 
 use super::bridges::home;
-use crate::launch::{Invocation, Launcher, NEW, Play, Wire, has_tools};
+use crate::launch::{Errand, Invocation, Launcher, NEW, Play, Task, Wire, has_tools};
 
 const WINDOW: u64 = 128_000;
 
 pub(super) static LAUNCHER: Launcher = Launcher {
     program: "hermes",
-    start,
+    start: |world, url, resumes| start(world, &Task::probe(url), resumes),
+    errand: Errand::new(|world, task| start(world, task, false)),
     play: |step| {
         Some(match step {
             Step::Read(path) => Play::Call("read_file", json!({"path": path})),
@@ -33,10 +34,10 @@ pub(super) static LAUNCHER: Launcher = Launcher {
     wire: Wire { tools: |name, input| vec![super::hook::tool(name, input)], ..Wire::PLAIN },
 };
 
-fn start(world: &World, url: &str, resumes: bool) -> Invocation {
+fn start(world: &World, task: &Task, resumes: bool) -> Invocation {
     let (home, now) = (home(world), SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |time| time.as_secs()));
     let overlay = json!({
-        "model": {"provider": "custom", "default": "mock", "base_url": format!("{url}/v1"), "api_key": "none", "context_length": WINDOW},
+        "model": {"provider": "custom", "default": task.model(), "base_url": format!("{}/v1", task.url), "api_key": task.key, "context_length": WINDOW},
         "agent": {"verify_on_stop": false},
         "model_catalog": {"enabled": false},
         "lsp": {"enabled": false},
@@ -49,12 +50,11 @@ fn start(world: &World, url: &str, resumes: bool) -> Invocation {
         (home.join(".update_check"), json!({"ts": now, "behind": 0, "rev": null, "ver": super::HARNESS.versions[0]})),
         (home.join("models_dev_cache.json"), json!({"probe": {"models": {}}})),
     ];
-    let arguments =
-        format!("chat --quiet --toolsets file,terminal,skills -q hello {}", if resumes { "--continue" } else { "" });
+    let arguments = format!("chat --quiet --toolsets file,terminal,skills {}", if resumes { "--continue" } else { "" });
     Invocation {
         settings,
-        files: vec![(home.join(".env"), "OPENAI_API_KEY=none\n".into())],
-        ..Invocation::new(&arguments)
+        files: vec![(home.join(".env"), format!("OPENAI_API_KEY={}\n", task.key))],
+        ..Invocation::new(&arguments).option("-q", task.prompt)
     }
     .with([
         ("HERMES_MANAGED_DIR", &*home.join("probe").to_string_lossy()),

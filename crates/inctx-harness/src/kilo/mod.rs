@@ -13,7 +13,7 @@ use crate::bridge::Bridges;
 use crate::common::inline::{self, Importer, Site};
 use crate::common::rule_files;
 use crate::hook::{Dialect, Mcp, Shell};
-use crate::launch::{Launcher, Wire};
+use crate::launch::{Errand, Launcher, Task, Wire};
 use crate::opencode::{Flavour, Session, hook, launch, transcript};
 use crate::transcript::Format;
 use crate::unread::Role;
@@ -59,7 +59,10 @@ const TRANSCRIPTS: Format = Format { places: |world| transcript::databases(world
 
 const LAUNCHER: Launcher = Launcher {
     program: "kilo",
-    start: |_, url, _| launch::start("KILO", url).with([("KILO_TELEMETRY_LEVEL", "off"), ("KILO_NO_DAEMON", "1")]),
+    start: |world, url, _| (LAUNCHER.errand.start)(world, &Task::probe(url)),
+    errand: Errand::new(|_, task| {
+        launch::start("KILO", task).with([("KILO_TELEMETRY_LEVEL", "off"), ("KILO_NO_DAEMON", "1")])
+    }),
     code: &[".kilo/plugins", "~/.config/kilo/plugins"],
     wire: Wire { sign: Some(("user-agent", "Kilo-Code/")), ..launch::LAUNCHER.wire },
     ..launch::LAUNCHER

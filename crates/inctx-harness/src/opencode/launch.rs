@@ -3,13 +3,14 @@
 use inctx_core::Step;
 use serde_json::json;
 
-use crate::launch::{Invocation, Launcher, NEW, Play, Wire, has_tools};
+use crate::launch::{Errand, Invocation, Launcher, NEW, Play, Task, Wire, has_tools};
 
 const WINDOW: u64 = 1_000_000;
 
 pub(crate) const LAUNCHER: Launcher = Launcher {
     program: "opencode",
-    start: |_, url, _| start("OPENCODE", url),
+    start: |_, url, _| start("OPENCODE", &Task::probe(url)),
+    errand: Errand::new(|_, task| start("OPENCODE", task)),
     play: |step| {
         let shell = |command: &str| json!({"command": command, "description": "step"});
         Some(match step {
@@ -41,11 +42,11 @@ pub(crate) const LAUNCHER: Launcher = Launcher {
 };
 
 /// `prefix` starts the names of its environment variables.
-pub(crate) fn start(prefix: &str, url: &str) -> Invocation {
+pub(crate) fn start(prefix: &str, task: &Task) -> Invocation {
     let provider = json!({
         "npm": "@ai-sdk/openai-compatible",
-        "options": {"baseURL": url, "apiKey": "none"},
-        "models": {"mock": {"limit": {"context": WINDOW, "output": 4096}}},
+        "options": {"baseURL": task.url, "apiKey": task.key},
+        "models": {task.model(): {"limit": {"context": WINDOW, "output": 16_384}}},
     });
     let config = json!({
         "provider": {"probe": provider},
@@ -54,8 +55,10 @@ pub(crate) fn start(prefix: &str, url: &str) -> Invocation {
         "snapshot": false,
         "permission": {"bash": "allow", "external_directory": "allow"},
     });
-    let mut invocation =
-        Invocation::new("run --model probe/mock --title probe hello").with([("npm_config_offline", "true")]);
+    let mut invocation = Invocation::new("run --title probe")
+        .option("--model", &*format!("probe/{}", task.model()))
+        .option("--", task.prompt);
+    invocation.variables.extend(task.model.is_none().then(|| ("npm_config_offline".into(), "true".into())));
     let off = ["AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS"]
         .map(|name| (format!("{prefix}_DISABLE_{name}"), "1".into()));
     invocation.variables.extend(off.into_iter().chain([(format!("{prefix}_CONFIG_CONTENT"), config.to_string())]));

@@ -1,26 +1,29 @@
 //! Runs Pi in its RPC mode.
 
 use inctx_core::Step;
+use inctx_core::internal::{World, paths};
 use serde_json::json;
 
 use super::bridges::home;
-use crate::launch::{Console, GO_ON, Invocation, Launcher, NEW, Play, Wire, has_tools};
+use crate::launch::{Console, Errand, GO_ON, Invocation, Launcher, NEW, Play, Task, Wire, has_tools};
 
 pub(super) static LAUNCHER: Launcher = Launcher {
     program: "pi",
     start: |world, url, resumes| {
-        let provider = json!({"baseUrl": format!("{url}/v1"), "api": "openai-completions", "apiKey": "none", "models": [{"id": "mock"}]});
-        let settings = vec![
-            (home(world).join("models.json"), json!({"providers": {"probe": provider}})),
-            // Or a short session has too little to compact.
-            (home(world).join("settings.json"), json!({"compaction": {"keepRecentTokens": 1}})),
-        ];
-        let arguments = format!("--mode rpc --provider probe --model mock {}", if resumes { "--continue" } else { "" });
-        Invocation { settings, ..Invocation::new(&arguments) }.with([
-            ("PI_OFFLINE", "1"),
-            ("PI_TELEMETRY", "0"),
-            ("PI_SKIP_VERSION_CHECK", "1"),
-        ])
+        let mut invocation =
+            start(world, &format!("--mode rpc {}", if resumes { "--continue" } else { "" }), &Task::probe(url));
+        // Or a short session has too little to compact.
+        invocation.settings.push((home(world).join("settings.json"), json!({"compaction": {"keepRecentTokens": 1}})));
+        invocation
+    },
+    errand: Errand {
+        takes_system: true,
+        ..Errand::new(|world, task| {
+            let mut invocation =
+                start(world, "", task).option("--append-system-prompt", task.system).option("-p", task.prompt);
+            invocation.settings.push((home(world).join("trust.json"), json!({paths::slashed(&world.cwd): true})));
+            invocation
+        })
     },
     play: |step| {
         Some(match step {
@@ -52,3 +55,14 @@ pub(super) static LAUNCHER: Launcher = Launcher {
         ..Wire::PLAIN
     },
 };
+
+fn start(world: &World, flags: &str, task: &Task) -> Invocation {
+    let provider = json!({"baseUrl": format!("{}/v1", task.url), "api": "openai-completions", "apiKey": task.key, "models": [{"id": task.model()}]});
+    let settings = vec![(home(world).join("models.json"), json!({"providers": {"probe": provider}}))];
+    let invocation = Invocation { settings, ..Invocation::new(&format!("--provider probe {flags}")) };
+    invocation.option("--model", task.model()).with([
+        ("PI_OFFLINE", "1"),
+        ("PI_TELEMETRY", "0"),
+        ("PI_SKIP_VERSION_CHECK", "1"),
+    ])
+}

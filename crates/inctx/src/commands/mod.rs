@@ -5,6 +5,7 @@ pub(crate) mod check;
 pub(crate) mod completions;
 pub(crate) mod demo;
 pub(crate) mod dream;
+pub(crate) mod eval;
 pub(crate) mod explain;
 pub(crate) mod guard;
 pub(crate) mod hook;

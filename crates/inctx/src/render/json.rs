@@ -17,7 +17,7 @@ pub(crate) fn path(path: &impl AsRef<Path>) -> Value {
     path.as_ref().to_string_lossy().into()
 }
 
-fn merged(mut first: Value, more: Value) -> Value {
+pub(super) fn merged(mut first: Value, more: Value) -> Value {
     if let (Some(fields), Value::Object(more)) = (first.as_object_mut(), more) {
         fields.extend(more);
     }

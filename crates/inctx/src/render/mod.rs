@@ -4,6 +4,7 @@ pub(crate) mod audit;
 pub(crate) mod changes;
 pub(crate) mod coverage;
 pub(crate) mod dream;
+pub(crate) mod eval;
 pub(crate) mod findings;
 pub(crate) mod install;
 pub(crate) mod json;

@@ -13,6 +13,7 @@ mod commands;
 mod documented;
 mod dream;
 mod dream_model;
+mod eval;
 mod fix;
 mod guard;
 mod hook;

@@ -116,3 +116,65 @@ fn probe_agrees_with_the_prediction_and_replays_a_case() {
     let case = cases_folder().join("codex-below-cwd.toml");
     assert_eq!(tree.json(&["probe", "--run-code", "--replay", case.to_str().unwrap()])["cases"][0]["outcome"], "same");
 }
+
+#[test]
+#[ignore = "needs Claude Code and Codex; .ci/harnesses runs it"]
+fn offline_arms_arrive_where_they_are_put() {
+    let tree = ready(Tree::new("\n=== a\n"));
+    tree.text(&["eval", "--init"]);
+    let text = tree.read("experiment.toml").replace("\"skill\", \"index\"", "\"system-prompt\", \"skill\"");
+    tree.write("experiment.toml", &(text + "[[agents]]\nharness = 'codex'"));
+    let report = tree.json(&["eval", "--offline"]);
+    for arms in list(&report["arms"]).chunks(4) {
+        let place = |arm: &Value| {
+            list(&report["runs"])
+                .iter()
+                .find(|run| {
+                    run["arm"] == arm["name"]
+                        && run["agent"].as_str().unwrap().starts_with(arm["harness"].as_str().unwrap())
+                })
+                .unwrap()["place"]
+                .clone()
+        };
+        assert_eq!(arms.iter().map(place).collect::<Value>(), json!([null, "message", "system", null]));
+        assert!(
+            arms[1..].iter().all(|arm| arm["first_request_tokens"].as_f64() > arms[0]["first_request_tokens"].as_f64())
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs Claude Code; .ci/harnesses runs it"]
+fn a_provider_that_is_overloaded_after_three_calls_gives_a_rerun() {
+    let mut sessions = 0;
+    let model = Model::new(move |seen, number| {
+        let calls = seen.text().matches("\"tool_result\"").count();
+        sessions += usize::from(is_turn(&seen.text()) && calls == 0);
+        if calls == 3 && sessions == 1 {
+            return tiny_http::Response::from_string(r#"{"type": "error", "error": {"type": "overloaded_error"}}"#)
+                .with_status_code(529)
+                .boxed();
+        }
+        seen.reply(
+            number,
+            (calls < 3)
+                .then(|| ("Bash", json!({"command": "echo 'set -eu' > scripts/hello.sh; sh -n scripts/hello.sh"}))),
+        )
+    });
+    let tree = ready(Tree::new("\n=== a\n"))
+        .with("ANTHROPIC_BASE_URL", &model.url)
+        .with("ANTHROPIC_API_KEY", "none")
+        .with("CLAUDE_CODE_MAX_RETRIES", "1");
+    tree.text(&["eval", "--init"]);
+    let text = tree
+        .read("experiment.toml")
+        .replace(", \"agents-md\", \"skill\", \"index\"", "")
+        .replace("repeats = 10", "repeats = 1");
+    tree.write("experiment.toml", &text.replace("env = [", "env = [\"CLAUDE_CODE_MAX_RETRIES\", "));
+    let report = tree.json(&["eval", "--yes"]);
+    assert_eq!(
+        ["outcome", "turns"].map(|key| crate::team::column(&report["runs"], key)),
+        [json!(["infrastructure", "passed"]), json!([3, 4])]
+    );
+    assert_eq!(report["arms"][0]["behaviours"]["checked the syntax"]["value"], 1.0);
+}

@@ -1,0 +1,11 @@
+//! `inctx eval`: the same tasks with the instructions in different places, many times over.
+
+mod arms;
+mod observe;
+mod trial;
+
+pub mod experiment;
+pub mod record;
+pub mod report;
+pub mod schedule;
+pub mod stats;
