@@ -115,7 +115,8 @@ fn runs_needed(scale: Scale, [base, other]: [&[f64]; 2], family: usize) -> usize
 /// expense was the same in all.
 pub fn compare(scale: Scale, pairs: &[[&[f64]; 2]]) -> Vec<Option<Comparison>> {
     let has_runs = |pair: &[&[f64]; 2]| {
-        let is_constant = scale == Scale::Expense && pair.iter().copied().flatten().all(|value| Some(value) == pair[0].first());
+        let is_constant =
+            scale == Scale::Expense && pair.iter().copied().flatten().all(|value| Some(value) == pair[0].first());
         scale != Scale::Plain && !is_constant && pair.iter().all(|values| !values.is_empty())
     };
     let raw: Vec<_> = pairs.iter().filter(|pair| has_runs(pair)).map(|pair| p_value(scale, *pair)).collect();

@@ -199,7 +199,11 @@ impl Results<'_> {
                     padded(&(figure(measure, own, &table.cells[0].figures[at]) + " "), 20),
                     own.comparison.map(verdict).unwrap_or_default(),
                 );
-                page.labelled(&[(&label(cell), PLAIN), (if verdict.is_empty() { figure.trim_end() } else { &figure }, PLAIN)], &verdict, style);
+                page.labelled(
+                    &[(&label(cell), PLAIN), (if verdict.is_empty() { figure.trim_end() } else { &figure }, PLAIN)],
+                    &verdict,
+                    style,
+                );
             }
         }
         page.paragraph(2, "delivery", DIM);
