@@ -125,7 +125,8 @@ impl Host for OsHost {
     }
 
     fn resolve(&self, path: &Path) -> io::Result<PathBuf> {
-        fs::canonicalize(path)
+        // The standard one gives `\\?\C:\` on Windows, which starts no other path.
+        dunce::canonicalize(path)
     }
 
     fn link_target(&self, path: &Path) -> io::Result<PathBuf> {

@@ -10,7 +10,7 @@ const MAX_HOPS: usize = 8;
 /// The main checkout, and the address of `origin` or else of the first remote.
 fn look(root: &Path) -> Option<(PathBuf, Option<gix::Url>)> {
     let repository = gix::open_opts(root, gix::open::Options::isolated()).ok()?;
-    let (common, config) = (repository.common_dir().canonicalize().ok()?, repository.config_snapshot());
+    let (common, config) = (dunce::canonicalize(repository.common_dir()).ok()?, repository.config_snapshot());
     let names =
         ["origin".to_owned()].into_iter().chain(repository.remote_names().into_iter().map(|name| name.to_string()));
     let url = names.into_iter().find_map(|name| gix::url::parse(&*config.string(&*format!("remote.{name}.url"))?).ok());

@@ -28,6 +28,9 @@ pub(crate) const LOADING_VARIABLES: [&str; 8] = [
     "XDG_CONFIG_HOME",
 ];
 
+/// On Windows npm installs a program as a script.
+const ENDINGS: &[&str] = if cfg!(windows) { &[".exe", ".cmd"] } else { &[""] };
+
 /// Set by Ctrl-C and the like, so that a run can clean up before it ends.
 #[derive(Clone, Default)]
 pub struct Interrupt(Arc<AtomicUsize>);
@@ -74,7 +77,10 @@ fn search_path(world: &World) -> Vec<PathBuf> {
 
 pub(crate) fn program(world: &World, harness: &Harness) -> Result<PathBuf, Error> {
     let program = harness.launcher.ok_or(Error::NoLauncher(harness.title))?.program;
-    let found = search_path(world).into_iter().map(|folder| folder.join(program)).find(|path| path.is_file());
+    let found = search_path(world)
+        .into_iter()
+        .flat_map(|folder| ENDINGS.iter().map(move |ending| folder.join(format!("{program}{ending}"))))
+        .find(|path| path.is_file());
     found.ok_or(Error::Absent { title: harness.title, program })
 }
 
@@ -102,6 +108,8 @@ impl Process {
         command.args(&invocation.arguments).current_dir(&world.cwd).env_clear();
         command
             .env("HOME", &world.home)
+            .envs(cfg!(windows).then_some(("USERPROFILE", &world.home)))
+            .envs(world.variable("SystemRoot").map(|folder| ("SystemRoot", folder)))
             .env("PWD", &world.cwd)
             .env("PATH", std::env::join_paths(search_path(world)).unwrap_or_default());
         let temporary = world.home.join(".tmp");

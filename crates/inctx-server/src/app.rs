@@ -103,7 +103,7 @@ impl Asker {
     }
 
     /// A tool is called by a model, whoever's token it has.
-    pub(crate) async fn as_tool<T: Send + 'static>(
+    pub(crate) async fn run_tool<T: Send + 'static>(
         mut self,
         agent: String,
         work: impl FnOnce(&Local, &dyn Reads) -> Result<T> + Send + 'static,

@@ -84,7 +84,7 @@ fn speed(folder: &Path) -> Result<()> {
         Ok(bare
             .prepare_cached(query)?
             .query_map([words(run * 7, 4).join(" OR ")], |row| row.get::<_, String>(1))?
-            .for_each(drop))
+            .try_for_each(|row| row.map(drop))?)
     })?;
 
     drop(store);

@@ -18,22 +18,39 @@ use commands::{
     record, serve, sync, why,
 };
 
-const EXAMPLES: &str = "\
-Examples:
-  inctx                           What each harness gets, and what it loses
-  inctx explain src/pay/new.ts    The rules for a file, and when each arrives
-  inctx why \"idempotency key\"     Where an instruction lives, and its fate
-  inctx check                     Fail CI when an instruction is lost
-  inctx sync                      Make AGENTS.md and .agents reach every harness
-  inctx install                   Deliver each rule before the write, run guards
-  inctx audit                     Did the model have the rule when it wrote?
-  inctx demo                      A small repository to try it all on";
+/// clap cannot group commands. A test holds this to the list of them.
+const HELP: &str = "\
+inctx shows which instructions reach a coding agent's model, and gets the rest
+there in time. Alone, it explains the repository that you are in.
 
-/// Shows which instructions reach a coding agent's model, and why the rest do not.
-///
-/// Without a command, it explains the repository that you are in.
+Usage: inctx [COMMAND] [--format text|json]
+
+See what reaches the model
+  explain     What each harness sends and loses, or the rules for one file
+  why         Where an instruction lives, or which request wrote a line
+  check       Lost instructions in the whole repository, for CI
+  probe       What the installed harness really sends
+Get it there, and enforce it
+  sync        Make AGENTS.md and .agents reach every harness
+  install     Deliver each rule before the write; undo it with `uninstall`
+  guard       Run the hard rules over a change, for CI and pre-commit
+  index       Put an index of a folder of documents into AGENTS.md
+Look back, and measure
+  audit       Did the model have the rule when it wrote?
+  record      Watch the real requests, and what breaks the prompt cache
+  eval        Does an instruction, or its place, make a difference?
+Remember
+  memory      Notes that agents and people share, with versions and review
+  dream       Propose notes and rules from what recurs in past sessions
+  serve       The team's memory server
+Start: `demo`, `init`, `completions`. Run by harnesses: `hook`, `mcp`.
+
+Example: `inctx demo` lays out a repository to try it all on.
+`inctx COMMAND --help` has each one's options.
+";
+
 #[derive(Parser)]
-#[command(name = "inctx", version, after_help = EXAMPLES)]
+#[command(name = "inctx", version, override_help = HELP)]
 struct Cli {
     #[command(subcommand)]
     command: Option<Command>,

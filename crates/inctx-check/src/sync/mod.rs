@@ -62,7 +62,8 @@ pub fn plan(mut draft: Draft, request: &Request) -> Result<Report, Error> {
     let mut lock = read_lock(&draft, request.user)?;
     let mut report = Report { lock: lock.path().to_owned(), ..Report::default() };
     let adopters = if request.adopt { adopt::run(&mut draft, &mut lock, &mut report) } else { Vec::new() };
-    *lock.copies() |= request.copy;
+    // On Windows a link needs rights that most users lack.
+    *lock.copies() |= request.copy || cfg!(windows);
 
     let bare = lock.without_own(&draft);
     let world = bare.world();

@@ -28,7 +28,7 @@ pub(super) struct ToolResult {
 #[utoipa::path(post, path = "/v1/memory_tool", responses((status = OK, body = ToolResult)))]
 pub(super) async fn memory_tool(Extension(asker): Asking, Json(command): Json<Command>) -> Reply<ToolResult> {
     let told = asker
-        .as_tool("memory-tool".into(), move |memory, reads| Tool { memory, reads, root: "/memories" }.run(&command))
+        .run_tool("memory-tool".into(), move |memory, reads| Tool { memory, reads, root: "/memories" }.run(&command))
         .await?;
     Ok(Json(ToolResult { is_error: told.is_err(), content: told.unwrap_or_else(|refusal| refusal) }))
 }
@@ -39,7 +39,7 @@ pub(super) async fn mcp(Extension(asker): Asking, request: Request) -> Result<Re
     let run = move |call: Call| {
         let mut asker = asker.clone();
         asker.caller.stamp.reason = call.reason().or(asker.caller.stamp.reason);
-        let work = asker.as_tool(call.client.clone(), move |memory, reads| call.run(memory, reads));
+        let work = asker.run_tool(call.client.clone(), move |memory, reads| call.run(memory, reads));
         tokio::runtime::Handle::current()
             .block_on(work)
             .unwrap_or_else(|error| Err(Failure::from(error).message().into()))

@@ -40,7 +40,7 @@ impl Backend for Connection {
                 ValueRef::Integer(number) => Ok((name.into(), number.into())),
                 _ => Ok((name.into(), row.get::<_, Option<String>>(at)?.into())),
             };
-            row.as_ref().column_names().into_iter().enumerate().map(field).collect()
+            row.as_ref().column_names().enumerate().map(field).collect()
         };
         Ok(statement
             .query_map(params_from_iter(parameters.iter().map(parameter)), fields)?

@@ -140,7 +140,10 @@ impl Args {
         if self.dry_run || unsent.is_empty() || (place.is_shared() && !self.yes && !asks()?) {
             return Ok(());
         }
-        unsent.into_iter().try_for_each(|one| Ok(*one = memory.propose(one.draft.clone())?))
+        for one in unsent {
+            *one = memory.propose(one.draft.clone())?;
+        }
+        Ok(())
     }
 }
 

@@ -121,8 +121,7 @@ fn a_harnesses_database_is_read_while_it_is_being_written() {
 fn a_ledger_of_a_newer_version_is_refused_by_name() {
     let tree = Tree::new("");
     tree.text(&["audit"]);
-    let newer =
-        "INSERT INTO refinery_schema_history SELECT 99, name, applied_on, checksum FROM refinery_schema_history";
+    let newer = "INSERT INTO refinery_schema_history SELECT 99, name, applied_on, checksum FROM refinery_schema_history LIMIT 1";
     rusqlite::Connection::open(tree.path(LEDGER)).unwrap().execute(newer, []).unwrap();
     let output = tree.run(&["audit"]);
     assert!(output.status.code() == Some(2) && String::from_utf8_lossy(&output.stderr).contains("ledger.sqlite"));

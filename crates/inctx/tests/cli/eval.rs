@@ -113,6 +113,7 @@ fn an_effect_is_found_and_delivery_is_told_from_obedience() {
     tree.write("experiment.toml", &tree.read("experiment.toml").replace("^echo", "^printf"));
     assert_eq!(tree.json(&["eval", "--rescore"])["arms"][0]["behaviours"]["echoed"]["value"], 1.0);
     insta::assert_snapshot!(tree.text(&["eval"]));
+    insta::assert_snapshot!("eval_json", crate::promises::shape(&tree.json(&["eval"])));
     assert_eq!(model.seen().len(), 30);
 }
 

@@ -17,7 +17,7 @@ pub(crate) struct Recorded {
     files: BTreeMap<String, String>,
     links: BTreeMap<String, String>,
     modified: BTreeMap<String, Timestamp>,
-    transcripts: BTreeMap<String, String>,
+    pub transcripts: BTreeMap<String, String>,
     databases: BTreeMap<String, String>,
 }
 

@@ -122,7 +122,10 @@ impl Tree {
     pub(crate) fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_inctx"));
         command.args(arguments).arg("--system-root").arg(&self.root).current_dir(self.root.join(&self.case.cwd));
-        command.env_clear().env("HOME", self.root.join("home")).envs(self.variables.iter().cloned());
+        command.env_clear().env("HOME", self.root.join("home"));
+        command
+            .envs((!cfg!(target_os = "linux")).then(|| ("XDG_DATA_HOME", self.root.join("home/.local/share"))))
+            .envs(self.variables.iter().cloned());
         command
     }
 

@@ -1,0 +1,51 @@
+name: CI
+
+on:
+  push:
+    branches: [main]
+    tags: ["v*"]
+  pull_request:
+
+permissions:
+  contents: read
+
+jobs:
+  everything:
+    runs-on: ubuntu-latest
+    # It installs Debian's packages, and makes a network namespace.
+    container:
+      image: rust:1.95-bookworm
+      options: --privileged
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v5
+      - run: apt-get update && apt-get install -y python3-venv npm && rustup component add clippy rustfmt
+      - run: .ci/run
+
+  build:
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [ubuntu-latest, macos-latest, windows-latest]
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 90
+    defaults:
+      run:
+        shell: bash
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+      - run: rustup default 1.95
+      - run: pip wheel --no-deps --wheel-dir dist .
+      - run: pip install dist/*.whl && inctx demo "$RUNNER_TEMP/demo" && python -c "import inctx"
+      - uses: actions/upload-artifact@v4
+        with:
+          name: inctx-${{ matrix.os }}
+          path: |
+            dist/*.whl
+            target/release/inctx
+            target/release/inctx.exe
+      # The cases were recorded on Linux, and many need links or `sh`.
+      - run: cargo test --locked ${{ runner.os == 'Windows' && '--lib' || '' }}

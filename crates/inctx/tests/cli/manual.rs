@@ -1,0 +1,123 @@
+//! The docs, and the project's own instructions and layers.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use crate::support::{Tree, cases_folder};
+
+fn root() -> PathBuf {
+    cases_folder().parent().unwrap().canonicalize().unwrap()
+}
+
+fn pages() -> Vec<(PathBuf, String)> {
+    let docs = root()
+        .join("docs")
+        .read_dir()
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .filter(|path| path.extension().unwrap() == "md");
+    docs.chain([root().join("README.md")]).map(|path| (path.clone(), fs::read_to_string(path).unwrap())).collect()
+}
+
+fn blocks<'a>(page: &'a str, language: &str) -> Vec<&'a str> {
+    page.split(&format!("```{language}\n")).skip(1).flat_map(|rest| rest.split("```").next().unwrap().lines()).collect()
+}
+
+/// Each page's run in turn, in the demo. Those that need a harness, a model or a server are only parsed.
+#[cfg(unix)]
+#[test]
+fn the_docs_commands_work() {
+    let (programs, mut count) = (Path::new(env!("CARGO_BIN_EXE_inctx")).parent().unwrap(), 0);
+    for (path, page) in pages() {
+        let tree = Tree::demo();
+        tree.commit();
+        let parsed = blocks(&page, "console").into_iter().filter_map(|line| line.strip_prefix("$ inctx "));
+        let parsed = parsed
+            .map(|words| format!("inctx {} --help", words.split(" #").next().unwrap().split(" -- ").next().unwrap()));
+        let run = blocks(&page, "sh")
+            .into_iter()
+            .map(|line| line.replace("cargo run --release --", "inctx"))
+            .filter(|line| !line.starts_with("cargo "));
+        for line in run.chain(parsed) {
+            let mut shell = std::process::Command::new("sh");
+            shell.args(["-c", &line]).current_dir(tree.path("")).env_clear().env("HOME", tree.root.join("home"));
+            let output = shell.env("PATH", format!("{}:/usr/bin:/bin", programs.display())).output().unwrap();
+            assert!(
+                matches!(output.status.code(), Some(0 | 1)) && output.stderr.is_empty(),
+                "{}: {line}: {output:?}",
+                path.display()
+            );
+            count += 1;
+        }
+    }
+    assert!(count > 25);
+}
+
+#[test]
+fn the_readmes_output_is_real() {
+    let (page, tree) = (fs::read_to_string(root().join("README.md")).unwrap(), Tree::demo());
+    let (output, shown) = (tree.text(&[]), blocks(&page, "text"));
+    assert!(
+        shown.len() > 8
+            && shown.iter().filter(|line| !["$ inctx", "..."].contains(line)).all(|line| output.contains(line)),
+        "{output}"
+    );
+}
+
+#[test]
+fn the_docs_links_lead_somewhere() {
+    for (path, page) in pages() {
+        for link in page
+            .split("](")
+            .skip(1)
+            .map(|rest| rest.split(')').next().unwrap())
+            .filter(|link| !link.starts_with("http"))
+        {
+            let (file, anchor) = link.split_once('#').unwrap_or((link, ""));
+            let target = fs::read(if file.is_empty() { path.clone() } else { path.with_file_name(file) })
+                .unwrap_or_else(|_| panic!("{}: {link}", path.display()));
+            let has_it = |line: &str| {
+                line.starts_with('#')
+                    && line.to_lowercase().replace(['#', '`', ',', '\''], "").trim().replace(' ', "-") == anchor
+            };
+            assert!(
+                anchor.is_empty() || String::from_utf8_lossy(&target).lines().any(has_it),
+                "{}: {link}",
+                path.display()
+            );
+        }
+    }
+}
+
+#[test]
+fn the_project_passes_its_own_check() {
+    let tree = Tree::new("");
+    let output = tree.command(&["check"]).current_dir(root()).output().unwrap();
+    assert!(output.status.success() && root().join("AGENTS.md").exists(), "{output:?}");
+}
+
+#[test]
+fn each_crate_depends_only_on_those_above_it_in_the_architectures_table() {
+    let page = fs::read_to_string(root().join("docs/architecture.md")).unwrap();
+    let order: Vec<_> = page
+        .lines()
+        .filter_map(|line| line.strip_prefix("| `")?.split('`').next())
+        .filter(|name| name.starts_with("inctx"))
+        .collect();
+    assert_eq!(order.len(), root().join("crates").read_dir().unwrap().count());
+    for (at, name) in order.iter().enumerate() {
+        let manifest: toml::Table =
+            fs::read_to_string(root().join(format!("crates/{name}/Cargo.toml"))).unwrap().parse().unwrap();
+        let barred: &[&str] = if ["inctx-core", "inctx-hook"].contains(name) {
+            &["tokio", "reqwest", "rusqlite", "postgres", "tiktoken-rs"]
+        } else {
+            &[]
+        };
+        for dependency in manifest["dependencies"].as_table().unwrap().keys().map(String::as_str) {
+            assert!(
+                !order[at..].contains(&dependency) && !barred.contains(&dependency),
+                "{name} depends on {dependency}"
+            );
+        }
+    }
+}

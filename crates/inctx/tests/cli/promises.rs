@@ -1,0 +1,108 @@
+//! What programs may rely on. A snapshot here may gain lines, and must never lose one.
+
+use std::collections::BTreeSet;
+use std::fs;
+
+use serde_json::{Value, json};
+
+use crate::dream::{PNPM, sessions};
+use crate::support::{Tree, cases_folder};
+use crate::team::outcome;
+
+/// The names under "Commands:" in a help text.
+fn subcommands(help: &str) -> Vec<String> {
+    let lines = help.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
+    lines.filter_map(|line| line.split_whitespace().next()).filter(|name| *name != "help").map(str::to_owned).collect()
+}
+
+fn helps(tree: &Tree, words: &[&str]) -> String {
+    let help = tree.text(&[words, &["-h"]].concat());
+    let below: String = subcommands(&help).iter().map(|name| helps(tree, &[words, &[name]].concat())).collect();
+    format!("=== inctx {}\n{help}\n{below}", words.join(" "))
+}
+
+#[test]
+fn the_help_names_every_command_on_one_screen() {
+    let tree = Tree::new("");
+    let (top, script) = (tree.text(&["--help"]), tree.text(&["completions", "fish"]));
+    let names = script
+        .lines()
+        .filter(|line| line.contains("needs_command"))
+        .filter_map(|line| line.split_once(" -f -a \"")?.1.split('"').next());
+    let names: Vec<_> = names.filter(|name| *name != "help").collect();
+    assert!(
+        names.iter().all(|name| top.contains(&format!("\n  {name} ")) || top.contains(&format!("`{name}`")))
+            && names.len() >= 20
+    );
+    assert!(top.lines().count() <= 30 && top.lines().all(|line| line.len() <= 80));
+    insta::assert_snapshot!(top + &names.iter().map(|name| helps(&tree, &[name])).collect::<String>());
+}
+
+/// Each field's path, with its type.
+pub(crate) fn shape(value: &Value) -> String {
+    fn add(path: &str, value: &Value, all: &mut BTreeSet<String>) {
+        match value {
+            Value::Object(fields) => fields.iter().for_each(|(key, field)| add(&format!("{path}.{key}"), field, all)),
+            Value::Array(items) if !items.is_empty() => {
+                items.iter().for_each(|item| add(&format!("{path}[]"), item, all))
+            }
+            Value::String(_) => drop(all.insert(format!("  {path} text\n"))),
+            Value::Number(_) => drop(all.insert(format!("  {path} number\n"))),
+            Value::Bool(_) => drop(all.insert(format!("  {path} flag\n"))),
+            other => drop(all.insert(format!("  {path} {other}\n"))),
+        }
+    }
+    let mut all = BTreeSet::new();
+    add("", value, &mut all);
+    all.into_iter().collect()
+}
+
+#[test]
+fn each_commands_json_keeps_its_fields() {
+    const COMMANDS: &str = "explain src/payments/new.ts --text; explain --step 'read src/payments/AGENTS.md' --step compact; why idempotency; check; \
+        check --diff; audit; audit latest --text; audit latest --turn 1; audit --summary; why src/payments/retry.ts:1; guard; sync; init; index src; \
+        install --mcp --harness codex; install --status; uninstall; memory write /project/a.md; memory write /project/a.md; memory write /org/a.md --agent pi; \
+        memory edit /project/a.md --old a --new b -m why --session s --turn 1; memory read /project/a.md; memory ls; memory search b; memory log; \
+        memory diff /project/a.md; memory blame /project/a.md; memory restore /project/a.md; memory sync ../notes; memory index; memory rm /project/a.md; \
+        memory policy user --accept-from 3; memory token add t --projects .; memory token revoke t; dream --dry-run --model openai:m; dream; \
+        memory review 2 --accept; dream --effect; audit --forget s0; eval --init";
+    let (tree, code) = (Tree::demo(), "payments.charge(customer, amountInCents);");
+    tree.files().keys().for_each(|path| tree.date(path.to_str().unwrap(), crate::session::june(-1000)));
+    tree.commit();
+    sessions(&tree, 0..3, |script| {
+        _ = script.loads("CLAUDE.md", "Be brief.").writes("src/payments/retry.ts", code).says(PNPM)
+    });
+    tree.write("src/payments/retry.ts", code);
+    let one = |line: &str| {
+        let (code, answer) =
+            outcome(tree.command(&shlex::split(line).unwrap().iter().map(String::as_str).collect::<Vec<_>>()), "a");
+        assert_eq!(answer["schema"], 1, "{line}: {answer}");
+        format!("{line} exits {code}\n{}", shape(&answer))
+    };
+    insta::assert_snapshot!(COMMANDS.split("; ").map(one).collect::<String>());
+}
+
+#[test]
+fn the_schema_of_the_settings_is_what_is_read() {
+    fn example(schema: &Value) -> Value {
+        schema["properties"].as_object().map_or(schema["examples"][0].clone(), |fields| {
+            fields.iter().map(|(key, field)| (key, example(field))).collect()
+        })
+    }
+    let schema: Value =
+        serde_json::from_str(&fs::read_to_string(cases_folder().join("../docs/inctx.schema.json")).unwrap()).unwrap();
+    let (tree, mut settings) = (Tree::new("\n=== a\n"), example(&schema));
+    tree.write("inctx.toml", &toml::to_string(&settings).unwrap());
+    assert_eq!(tree.json(&["check"])["notes"], json!([]));
+    insta::assert_snapshot!(shape(&settings));
+    // A refusal lists all the keys that a table may have.
+    for table in ["check", "hook", "dream"] {
+        let keys = std::mem::replace(&mut settings[table], json!({"other": 1}));
+        tree.write("inctx.toml", &toml::to_string(&settings).unwrap());
+        let told = outcome(tree.command(&["check"]), "").1.to_string();
+        let known: Vec<_> =
+            told.split_once("expected").unwrap().1.split('"').next().unwrap().split('`').skip(1).step_by(2).collect();
+        assert_eq!(known, keys.as_object().unwrap().keys().collect::<Vec<_>>());
+        settings[table] = keys;
+    }
+}
