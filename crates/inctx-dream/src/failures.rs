@@ -186,7 +186,7 @@ pub(crate) fn sight(thread: &Thread) -> Vec<Sighting> {
         let note = match (way, &next) {
             _ if subject == "zsh" => Some("The shell here is zsh, which refuses a glob that matches no file. Quote globs that are meant for a program.".into()),
             (Some(Way::Instead(_)), Some((_, next))) if how.contains("command not found") => {
-                let is_left_out = !next.contains(&subject) && deeds(next).last().is_some_and(|command| words_of(&said.text).is_superset(&words_of(command.program())));
+                let is_left_out = !next.contains(&subject) && deeds(next).last().is_some_and(|command| said.text.split_whitespace().any(|word| word == command.program()));
                 Some(format!("`{subject}` is not on the PATH here. {}", if is_left_out { "Run the command without it.".into() } else { format!("What works: `{next}`") }))
             }
             (Some(Way::Unconfined), _) => Some(format!("`{subject}` fails in the sandbox{how}. Ask to run it outside.")),

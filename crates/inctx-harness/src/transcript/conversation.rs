@@ -13,7 +13,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::prefix::{Prefix, message_of};
-use super::text::HOOK_MARKS;
+use super::text::{HOOK_MARKS, hook_loads};
 use super::{Change, Changed, Load, Recorder, Records, Thread};
 use crate::launch::Wire;
 
@@ -230,7 +230,9 @@ impl Conversation {
                     is_hooks |= span.file.is_none() && HOOK_MARKS.iter().any(|mark| span.text.contains(mark));
                     self.load(block, span, is_hooks, is_compacted)
                 };
-                matcher.spans(&text).into_iter().filter_map(load).collect()
+                // The memory's index is no file, so no matcher knows it.
+                let notes = hook_loads(&text).into_iter().filter(|load| load.source == Source::Note);
+                matcher.spans(&text).into_iter().filter_map(load).chain(notes).collect()
             };
             if !self.loads.contains_key(hash) {
                 let loads = known.remove(hash).unwrap_or_else(find);

@@ -417,7 +417,7 @@ fn in_a_browser_a_proposal_is_accepted_edited_or_rejected() {
         team.with(&format!("write /org/{words} --agent pi"), text);
     }
     let browser = Browser::new(&team.tree);
-    browser.go(&format!("{}/review", team.url().replace("//", &format!("//me:{}@", team.server.as_ref().unwrap().1))));
+    browser.go(&team.review_page());
     assert_eq!(
         browser.ask("[all('#proposal-1 blockquote').length, one('#proposal-3 textarea').value, all('img').length]"),
         json!([3, HOSTILE, 0])

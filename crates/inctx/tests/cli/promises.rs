@@ -29,7 +29,7 @@ fn the_help_names_every_command_on_one_screen() {
         .lines()
         .filter(|line| line.contains("needs_command"))
         .filter_map(|line| line.split_once(" -f -a \"")?.1.split('"').next());
-    let names: Vec<_> = names.filter(|name| *name != "help").collect();
+    let names: Vec<_> = names.filter(|name| *name != "help" && !name.contains("\\t")).collect();
     assert!(
         names.iter().all(|name| top.contains(&format!("\n  {name} ")) || top.contains(&format!("`{name}`")))
             && names.len() >= 20

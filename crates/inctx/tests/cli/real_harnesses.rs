@@ -1,16 +1,19 @@
-//! Delivery, a guard, `record` and `probe`, end to end in the real Claude Code and Codex. `.ci/harnesses` installs them and runs these.
+//! End to end in the real Claude Code and Codex. `.ci/harnesses` installs them and runs these.
 
 use std::path::Path;
 use std::process::Stdio;
 
 use serde_json::{Value, json};
 
+use crate::browser::Browser;
 use crate::hook_guards::RETRY;
 use crate::model::Model;
 use crate::support::{Tree, cases_folder, list};
+use crate::team::Team;
 
 const RULE: &str = "so that every retry sends the same one";
 const GUARD: &str = "breaks the guard `no-legacy-charge`";
+const CODEX: &str = "codex exec --sandbox danger-full-access -canalytics.enabled=false -cfeatures.plugins=false hello";
 /// What the model writes in `src/payments`, one file a reply.
 const WRITES: [(&str, &str); 3] = [("blind.ts", "let a;"), ("informed.ts", "let a;"), ("retry.ts", RETRY)];
 
@@ -28,33 +31,42 @@ fn script(path: &Path, text: &str) -> (&'static str, Value) {
 fn ready(tree: Tree) -> Tree {
     let programs = Path::new(env!("CARGO_BIN_EXE_inctx")).parent().unwrap().display();
     let harnesses = std::env::var("INCTX_HARNESSES").expect("the folders of the harnesses' programs");
-    tree.with("PATH", &format!("{programs}:{harnesses}:/usr/bin:/bin"))
+    let tree = tree
+        .with("PATH", &format!("{programs}:{harnesses}:/usr/bin:/bin"))
+        .with("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1");
+    tree.with("ANTHROPIC_API_KEY", "none").with("CODEX_API_KEY", "none")
 }
 
 fn is_turn(request: &str) -> bool {
     request.contains("\"Write\"") || request.contains("apply_patch")
 }
 
-/// Runs a harness through `inctx record` in the demo's `src`, and looks at what its model saw and what was written.
-fn session(tree: Tree, command: &[&str], write: Write) -> Vec<String> {
-    let tree = ready(tree.from("src")).with("ANTHROPIC_API_KEY", "none").with("CODEX_API_KEY", "none");
-    let (tree, mut writes) = (tree.with("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"), WRITES.iter());
-    let (folder, place) = (tree.path("src/payments"), tree.path("src/payments"));
-    let model = Model::new(move |seen, number| {
-        let next = is_turn(&seen.text()).then(|| writes.next()).flatten();
-        seen.reply(number, next.map(|(name, text)| write(&place.join(name), text)))
-    });
-    let mut harness = tree.command(&["record", "--upstream", &model.url]);
-    let output = harness.arg("--").args(command).stdin(Stdio::null()).output().unwrap();
+/// Runs a harness through `inctx record`, with a model that makes these calls, and returns its turns' requests.
+fn play(tree: &Tree, command: &[&str], calls: Vec<(&'static str, Value)>) -> Vec<String> {
+    let (wanted, mut calls) = (calls.len() + 1, calls.into_iter());
+    let model =
+        Model::new(move |seen, number| seen.reply(number, is_turn(&seen.text()).then(|| calls.next()).flatten()));
+    let output = tree
+        .command(&["record", "--upstream", &model.url])
+        .arg("--")
+        .args(command)
+        .stdin(Stdio::null())
+        .output()
+        .unwrap();
     let requests: Vec<_> = model.seen().iter().map(|seen| seen.text()).filter(|text| is_turn(text)).collect();
+    assert_eq!(requests.len(), wanted, "{output:?}");
+    requests
+}
+
+/// Runs it in the demo's `src`, and looks at what its model saw and what was written.
+fn session(tree: Tree, command: &[&str], write: Write) -> Vec<String> {
+    let tree = ready(tree.from("src"));
+    let folder = tree.path("src/payments");
+    let requests = play(&tree, command, WRITES.map(|(name, text)| write(&folder.join(name), text)).into());
     let audited = tree.audit(&["latest"]);
-    assert_eq!((&audited["turns"], &audited["threads"][0]["cache_misses"]), (&json!(4), &json!([])), "{output:?}");
+    assert_eq!((&audited["turns"], &audited["threads"][0]["cache_misses"]), (&json!(4), &json!([])));
     let holds = |text: &str| requests.iter().map(|request| request.contains(text)).collect::<Vec<_>>();
-    assert_eq!(
-        (holds(RULE), holds(GUARD)),
-        (vec![false, true, true, true], vec![false, false, false, true]),
-        "{output:?}"
-    );
+    assert_eq!((holds(RULE), holds(GUARD)), (vec![false, true, true, true], vec![false, false, false, true]));
     assert_eq!(WRITES.map(|(name, _)| folder.join(name).exists()), [false, true, false]);
     assert!(requests[0].contains("needs a second reviewer"));
     requests
@@ -92,8 +104,7 @@ fn claude_code_with_the_plugin_alone_and_beside_the_installed_hook() {
 #[test]
 #[ignore = "needs Codex; .ci/harnesses runs it"]
 fn codex() {
-    let command = "codex exec --sandbox danger-full-access -canalytics.enabled=false -cfeatures.plugins=false hello";
-    session(installed("codex"), &command.split(' ').collect::<Vec<_>>(), script);
+    session(installed("codex"), &CODEX.split(' ').collect::<Vec<_>>(), script);
 }
 
 #[test]
@@ -161,10 +172,8 @@ fn a_provider_that_is_overloaded_after_three_calls_gives_a_rerun() {
                 .then(|| ("Bash", json!({"command": "echo 'set -eu' > scripts/hello.sh; sh -n scripts/hello.sh"}))),
         )
     });
-    let tree = ready(Tree::new("\n=== a\n"))
-        .with("ANTHROPIC_BASE_URL", &model.url)
-        .with("ANTHROPIC_API_KEY", "none")
-        .with("CLAUDE_CODE_MAX_RETRIES", "1");
+    let tree =
+        ready(Tree::new("\n=== a\n")).with("ANTHROPIC_BASE_URL", &model.url).with("CLAUDE_CODE_MAX_RETRIES", "1");
     tree.text(&["eval", "--init"]);
     let text = tree
         .read("experiment.toml")
@@ -177,4 +186,51 @@ fn a_provider_that_is_overloaded_after_three_calls_gives_a_rerun() {
         [json!(["infrastructure", "passed"]), json!([3, 4])]
     );
     assert_eq!(report["arms"][0]["behaviours"]["checked the syntax"]["value"], 1.0);
+}
+
+fn with_memory() -> Team {
+    let team = Team::on(ready(Tree::new("\n=== build.sh\necho built")), None);
+    team.tree.commit();
+    team.tree.text(&["install", "--harness", "claude-code,codex", "--trust", "--mcp"]);
+    team
+}
+
+const CLAUDE: [&str; 5] = ["claude", "-p", "hello", "--allowedTools", "Bash,mcp__inctx"];
+
+#[test]
+#[ignore = "needs Claude Code and Codex; .ci/harnesses runs it"]
+fn a_note_from_claude_code_is_found_from_codex() {
+    let team = with_memory();
+    play(
+        &team.tree,
+        &CLAUDE,
+        vec![(
+            "mcp__inctx__memory_write",
+            json!({"path": "/project/redis.md", "text": "Tests need Redis.\n\nIts port is 6390."}),
+        )],
+    );
+    let search = ("exec", json!("text(await tools.mcp__inctx__memory_search({query: 'which port?'}))"));
+    let requests = play(&team.tree, &CODEX.split(' ').collect::<Vec<_>>(), vec![search]);
+    assert!(requests[0].contains("/project/redis.md (v1): Tests need Redis.") && !requests[0].contains("6390."));
+    assert!(requests[1].contains("/project/redis.md: Its port is 6390."));
+    assert_eq!(team.ask("log")["versions"][0]["agent"], "claude-code");
+}
+
+#[test]
+#[ignore = "needs Claude Code and Chromium; .ci/harnesses runs it"]
+fn what_three_sessions_learned_is_in_the_request_of_the_fourth() {
+    let (team, calls) = (
+        with_memory().served(),
+        ["mybuild build.sh", "sh build.sh"].map(|command| ("Bash", json!({"command": command}))),
+    );
+    (0..3).for_each(|_| drop(play(&team.tree, &CLAUDE, calls.to_vec())));
+    assert_eq!(team.tree.json(&["dream"])["proposals"][0]["sessions"], 3);
+    let browser = Browser::new(&team.tree);
+    browser.go(&team.review_page());
+    browser.submit("[value=accept]");
+    assert!(
+        play(&team.tree, &CLAUDE, Vec::new())[0]
+            .contains("`mybuild` is not on the PATH here. What works: `sh build.sh`")
+    );
+    assert!(team.tree.audit(&["latest"])["loads"].to_string().contains("/memory/index"));
 }

@@ -128,6 +128,11 @@ impl Team {
         &self.server.as_ref().unwrap().0.url
     }
 
+    /// With the admin's token as a password.
+    pub(crate) fn review_page(&self) -> String {
+        format!("{}/review", self.url().replace("//", &format!("//me:{}@", self.server.as_ref().unwrap().1)))
+    }
+
     /// `inctx memory` with these words, split as a shell does.
     pub(crate) fn command(&self, words: &str) -> Command {
         let words = shlex::split(words).unwrap();
