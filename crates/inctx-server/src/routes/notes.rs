@@ -55,7 +55,13 @@ pub(super) struct Selection {
 #[serde(untagged)]
 pub(super) enum Entry {
     Note(Box<Note>),
-    Folder { r#type: &'static str, path: String },
+    Folder { r#type: FolderType, path: String },
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum FolderType {
+    MemoryPrefix,
 }
 
 impl Entry {
@@ -96,7 +102,7 @@ fn written(outcome: Outcome, viewing: &Viewing) -> Reply<Note> {
     }
 }
 
-#[utoipa::path(post, path = "/v1/memory_stores/{store}/memories", params(("store" = String, Path), Viewing), responses((status = OK, body = Note)))]
+#[utoipa::path(post, path = "/v1/memory_stores/{store}/memories", params(("store" = String, Path), Viewing), request_body = NewMemory, responses((status = OK, body = Note)))]
 pub(super) async fn create_memory(
     Extension(asker): Asking,
     Path(store): Path<String>,
@@ -152,7 +158,8 @@ fn entries(
             memory.list(tier, &Listing { after: last.as_ref().map(after), limit: Some(1), ..listing.clone() })?.pop()
     {
         let folder = note.path[listing.prefix.len()..].split_once('/').map(|(name, _)| format!("{prefix}{name}/"));
-        entries.push(folder.map_or_else(|| entry(note), |path| Entry::Folder { r#type: "memory_prefix", path }));
+        entries
+            .push(folder.map_or_else(|| entry(note), |path| Entry::Folder { r#type: FolderType::MemoryPrefix, path }));
         last = entries.last().map(Entry::path);
     }
     Ok(entries)
@@ -186,7 +193,7 @@ pub(super) async fn get_memory(
     )))
 }
 
-#[utoipa::path(post, path = "/v1/memory_stores/{store}/memories/{id}", params(("store" = String, Path), ("id" = String, Path), Viewing), responses((status = OK, body = Note)))]
+#[utoipa::path(post, path = "/v1/memory_stores/{store}/memories/{id}", params(("store" = String, Path), ("id" = String, Path), Viewing), request_body = MemoryChange, responses((status = OK, body = Note)))]
 pub(super) async fn update_memory(
     Extension(asker): Asking,
     Path((store, id)): Path<(String, String)>,

@@ -15,7 +15,7 @@ pub(super) async fn list_proposals(Extension(asker): Asking, Path(store): Path<S
 }
 
 /// One that is already there is returned as it is.
-#[utoipa::path(post, path = "/v1/memory_stores/{store}/proposals", params(("store" = String, Path)), responses((status = OK, body = Proposal)))]
+#[utoipa::path(post, path = "/v1/memory_stores/{store}/proposals", params(("store" = String, Path)), request_body = Draft, responses((status = OK, body = Proposal)))]
 pub(super) async fn propose(
     Extension(asker): Asking,
     Path(store): Path<String>,
@@ -32,7 +32,7 @@ pub(super) async fn propose(
 }
 
 /// Accepts or rejects it. A rule file is not written here, but by the client.
-#[utoipa::path(post, path = "/v1/memory_stores/{store}/proposals/{id}", params(("store" = String, Path), ("id" = i64, Path)), responses((status = OK, body = Proposal)))]
+#[utoipa::path(post, path = "/v1/memory_stores/{store}/proposals/{id}", params(("store" = String, Path), ("id" = i64, Path)), request_body = Decision, responses((status = OK, body = Proposal)))]
 pub(super) async fn decide(
     Extension(asker): Asking,
     Path((store, id)): Path<(String, i64)>,

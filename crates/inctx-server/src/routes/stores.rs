@@ -101,7 +101,7 @@ pub(super) struct Archives {
 }
 
 /// Makes a project. Its name is what the project is called by, unless another has that.
-#[utoipa::path(post, path = "/v1/memory_stores", responses((status = OK, body = MemoryStore)))]
+#[utoipa::path(post, path = "/v1/memory_stores", request_body = StoreChange, responses((status = OK, body = MemoryStore)))]
 pub(super) async fn create_store(Extension(asker): Asking, Json(change): Json<StoreChange>) -> Reply<MemoryStore> {
     let create = move |mut memory: Local| {
         let name = change
@@ -138,7 +138,7 @@ pub(super) async fn get_store(Extension(asker): Asking, Path(store): Path<String
     Ok(Json(asker.in_store(store, |memory, tier| memory.describe(tier)).await?.into()))
 }
 
-#[utoipa::path(post, path = "/v1/memory_stores/{store}", params(("store" = String, Path)), responses((status = OK, body = MemoryStore)))]
+#[utoipa::path(post, path = "/v1/memory_stores/{store}", params(("store" = String, Path)), request_body = StoreChange, responses((status = OK, body = MemoryStore)))]
 pub(super) async fn update_store(
     Extension(asker): Asking,
     Path(store): Path<String>,

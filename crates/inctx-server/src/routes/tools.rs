@@ -25,7 +25,7 @@ pub(super) struct ToolResult {
 
 /// Runs one command of Anthropic's memory tool, in which `/memories/X` is `/X`. Send `x-inctx-session`, since a change is
 /// held to the version that this session last read.
-#[utoipa::path(post, path = "/v1/memory_tool", responses((status = OK, body = ToolResult)))]
+#[utoipa::path(post, path = "/v1/memory_tool", request_body = Command, responses((status = OK, body = ToolResult)))]
 pub(super) async fn memory_tool(Extension(asker): Asking, Json(command): Json<Command>) -> Reply<ToolResult> {
     let told = asker
         .run_tool("memory-tool".into(), move |memory, reads| Tool { memory, reads, root: "/memories" }.run(&command))

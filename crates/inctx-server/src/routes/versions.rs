@@ -109,7 +109,7 @@ pub(super) async fn redact_version(
 }
 
 /// Rolls back a note, or all that a session or an author did.
-#[utoipa::path(post, path = "/v1/memory_stores/{store}/restore", params(("store" = String, Path)), responses((status = OK, body = Page<Report>)))]
+#[utoipa::path(post, path = "/v1/memory_stores/{store}/restore", params(("store" = String, Path)), request_body = Rollback, responses((status = OK, body = Page<Report>)))]
 pub(super) async fn restore(
     Extension(asker): Asking,
     Path(store): Path<String>,
@@ -119,7 +119,7 @@ pub(super) async fn restore(
 }
 
 /// Removes a text from every version and proposal, and from the index.
-#[utoipa::path(post, path = "/v1/memory_stores/{store}/redact", params(("store" = String, Path)), responses((status = OK, body = Page<Report>)))]
+#[utoipa::path(post, path = "/v1/memory_stores/{store}/redact", params(("store" = String, Path)), request_body = Secret, responses((status = OK, body = Page<Report>)))]
 pub(super) async fn redact(
     Extension(asker): Asking,
     Path(store): Path<String>,
@@ -129,7 +129,7 @@ pub(super) async fn redact(
 }
 
 /// Adds one note's history, with its authors and times.
-#[utoipa::path(post, path = "/v1/memory_stores/{store}/import", params(("store" = String, Path)), responses((status = OK, body = Report)))]
+#[utoipa::path(post, path = "/v1/memory_stores/{store}/import", params(("store" = String, Path)), request_body = History, responses((status = OK, body = Report)))]
 pub(super) async fn import(
     Extension(asker): Asking,
     Path(store): Path<String>,

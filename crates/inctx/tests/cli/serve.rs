@@ -86,5 +86,11 @@ fn the_openapi_document_is_as_promised() {
     let team = Team::sqlite().served();
     let mut document = team.http(&team.server.as_ref().unwrap().1, "GET /openapi.json", Value::Null).1;
     document["info"]["version"].take();
+    for (path, item) in document["paths"].as_object().unwrap().iter().filter(|(_, item)| item["post"].is_object()) {
+        assert!(
+            item["post"]["requestBody"].is_object() || path.ends_with("/archive") || path.ends_with("{id}/redact"),
+            "{path}"
+        );
+    }
     insta::assert_snapshot!("openapi", format!("{document:#}"));
 }
