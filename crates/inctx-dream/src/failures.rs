@@ -17,8 +17,14 @@ const MAX_COMMAND_CHARS: usize = 200;
 /// Faults of the machine or of the way that a thing is called, and not of the work.
 const OBSTACLE: &str = r"(?i)command not found|executable file not found|permission denied|operation not permitted|connection refused|econnrefused|eaddrinuse|address already in use|no module named|cannot find module|missing script|no rule to make target|unknown (?:flag|option|command|shorthand|json field)|unrecognized (?:option|argument|subcommand)|(?:invalid|illegal) (?:option|command code)|unexpected argument|no such (?:command|option)|no matches found|is not set|not installed|not trusted|not logged in|unauthorized|read-only (?:file system|variable)|externally-managed-environment|out of memory|timed out|exec format error|ignored by one of your \.gitignore files|index\.lock|is a directory|illegal operation on a directory|file does not exist|exceeds maximum allowed";
 /// A refusal by a person or a hook, or a harness's own bookkeeping.
-const NO_FAULT: &str = r"(?i)<tool_use_error>(?:sibling|inputvalidation|blocked)|user doesn't want|user rejected|interrupted|requires approval|permission (?:to use|for this)|haven't granted|hook|instructions from|cancelled";
+const NO_FAULT: &str = r"(?i)<tool_use_error>(?:sibling|inputvalidation|blocked)|user doesn't want|user rejected|interrupted|requires approval|permission (?:to use|for this)|haven't granted|\bhook (?:error|blocked|denied)|by (?:a |\w+ )?hook|call was blocked|nothing was written|instructions from|cancelled";
 const UNMATCHED_GLOB: &str = r"\A(?:zsh|\(eval\)):(?:[0-9]+:)? no matches found";
+/// Commands that change the code, after which a test may well pass.
+const EDITING: &str = r"\b(?:sed|perl) -\w*i|\bgit (?:stash|checkout|restore|apply|reset|revert|merge|rebase)\b|\bapply_patch|\btee |<<|--fix\b|--write\b|fmt(?: -w| --all)?\s*(?:\z|[&;]|\w+/)|[^2&]> *[\w.]+[\w./-]*\.\w+";
+/// They work by overriding what stopped the command, which is for a person to decide.
+const FORCING: &str =
+    r"--force|--no-verify|--insecure|\bpush .*-f\b|\bsudo |\brm -\w*r|chmod (?:-R )?777|\| *(?:ba|z)?sh\b";
+const RED_TEST: &str = r"(?i)assert|\bFAIL(?:ED)?\b|panicked|expected";
 /// Programs that only look, whose failure is an answer.
 const LOOKING: &str = "cd command ps ls cat head tail grep rg find echo printf pwd which type test [ wc sort uniq diff stat file tree sleep true nl cut tr awk jq less \
     for do done if then fi else";
@@ -72,12 +78,17 @@ fn complaint(output: &str) -> Option<(&str, Option<String>)> {
     })
 }
 
-/// A pipe hides the exit code, so the shell's own complaint counts too.
+/// A pipe hides the exit code, so the shell's own complaint counts too, and an obstacle in what `tail` or `head` shows.
 fn has_failed(said: &Said) -> bool {
-    said.is_ok == Some(false)
-        || (said.kind == Speech::Shell
-            && pattern!(r"(?m)^[^\s]*(?:sh|eval\)):[^\n]*(?:command not found|no matches found)")
-                .is_match(&said.output))
+    let complains =
+        || pattern!(r"(?m)^\S*(?:sh|eval\)):.*(?:command not found|no matches found)").is_match(&said.output);
+    let is_hidden = || {
+        plain(&said.text).len() < said.text.len()
+            && said.text.contains('|')
+            && !deeds(&said.text).is_empty()
+            && pattern!(OBSTACLE).is_match(&said.output)
+    };
+    said.is_ok == Some(false) || (said.kind == Speech::Shell && (complains() || is_hidden()))
 }
 
 fn plain(script: &str) -> &str {
@@ -100,7 +111,12 @@ enum Way<'a> {
 
 /// After an edit there is none: that is the ordinary red test which turned green.
 fn way_round<'a>(failed: &Said, later: &'a [Said], is_obstacle: bool) -> Option<Way<'a>> {
-    let is_edit = |said: &Said| said.kind == Speech::Write && said.is_ok == Some(true);
+    let is_edit = |said: &Said| {
+        let is_other_script =
+            said.kind == Speech::Shell && !deeds(&failed.text).iter().any(|command| said.text.contains(&head(command)));
+        said.is_ok == Some(true)
+            && (said.kind == Speech::Write || (pattern!(EDITING).is_match(&said.text) && is_other_script))
+    };
     let calls = later.iter().filter(|said| said.kind != Speech::Reply).take(REACH).take_while(|said| !is_edit(said));
     let mut working = calls.filter(|said| {
         said.kind == failed.kind && said.turn > failed.turn && said.is_ok.is_some() && !has_failed(said)
@@ -162,7 +178,11 @@ pub(crate) fn sight(thread: &Thread) -> Vec<Sighting> {
     let shown = |said: &Said| {
         let text =
             quote(plain(&said.text), MAX_COMMAND_CHARS + 1).replace(&format!("{}/", thread.folder.display()), "");
-        Some(text).filter(|text| text.chars().count() <= MAX_COMMAND_CHARS && !text.contains(['\n', '`']))
+        Some(text).filter(|text| {
+            text.chars().count() <= MAX_COMMAND_CHARS
+                && !text.contains(['\n', '`'])
+                && !pattern!(FORCING).is_match(text)
+        })
     };
     let sighting = |(at, said): (usize, &Said)| {
         let output = redacted(&said.output);
@@ -198,14 +218,21 @@ pub(crate) fn sight(thread: &Thread) -> Vec<Sighting> {
             .iter()
             .filter(|_| said.kind == Speech::Shell && subject != "zsh")
             .flat_map(|(next, _)| &marks(&next.text) - &marks(&said.text));
-        let new = Some(new.map(|mark| quote(&mark, 80)).collect::<Vec<_>>())
+        // A red test is got round only by a setting, or by the very same command each time. Any option may just leave it out.
+        let is_red = obstacle.is_none() && pattern!(RED_TEST).is_match(&output);
+        let new = new.filter(|mark| !is_red || pattern!(r"\A[A-Z_]+\z").is_match(mark)).map(|mark| quote(&mark, 80));
+        let new = Some(new.collect::<Vec<_>>())
             .filter(|new| !new.is_empty())
-            .unwrap_or(vec![String::new()]);
+            .unwrap_or(vec![note.clone().filter(|_| is_red).unwrap_or_default()]);
         let details = [subject.clone(), how]
             .into_iter()
             .chain(note.into_iter().flat_map(|note| [note].into_iter().chain(new.clone())))
             .collect();
-        let is_untrusted = next.is_some_and(|(_, next)| output.contains(&next));
+        let is_untrusted = next.is_some_and(|(call, next)| {
+            let earlier = || thread.talk.iter().take_while(|other| !std::ptr::eq(*other, call));
+            earlier().any(|other| other.output.contains(&next))
+                && !earlier().any(|other| other.kind == Speech::Prompt && other.text.contains(&next))
+        });
         Some(Sighting {
             kind: Kind::Failure,
             key: format!("{subject}: {gist}"),
@@ -250,7 +277,7 @@ pub(crate) fn lesson(group: &Group) -> Option<Lesson> {
     );
     let why = if subject == "zsh" { "The shell keeps refusing commands for a glob in them.".into() } else { why };
     Some(Lesson {
-        is_untrusted: agreeing.iter().all(|(_, one)| one.is_untrusted),
+        is_untrusted: agreeing.iter().any(|(_, one)| one.is_untrusted),
         ..Lesson::note(&format!("{subject} {obstacle}"), note.clone(), why)
     })
 }

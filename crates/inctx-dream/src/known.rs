@@ -1,6 +1,8 @@
 //! The notes and rules that there are now, as far as the caller may read them.
 
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use inctx_core::internal::layout::FoundKind;
 use inctx_core::internal::{World, paths};
@@ -17,12 +19,14 @@ pub struct Known<'a> {
     pub(crate) texts: BTreeMap<String, String>,
     pub(crate) skills: Vec<String>,
     pub proposals: Vec<Proposal>,
+    files: OnceCell<Vec<PathBuf>>,
 }
 
 impl<'a> Known<'a> {
     /// What is one person's stays out, since a proposal shows it to the whole project.
     pub fn read(world: &'a World, memory: &dyn Memory) -> Result<Self, Error> {
-        let mut known = Self { world, texts: BTreeMap::new(), skills: Vec::new(), proposals: Vec::new() };
+        let mut known =
+            Self { world, texts: BTreeMap::new(), skills: Vec::new(), proposals: Vec::new(), files: OnceCell::new() };
         for tier in memory.tiers()?.into_iter().filter(|tier| matches!(tier, Tier::Org | Tier::Project)) {
             known.texts.extend(memory.under(tier.name(), true)?.into_iter().map(|note| (note.path, note.text)));
             known.proposals.extend(memory.proposals(tier)?);
@@ -50,6 +54,12 @@ impl<'a> Known<'a> {
                 .filter(|file| !path.starts_with('/') && self.world.inside(self.world.root(), file))
         };
         self.texts.get(path).cloned().or_else(|| Some(self.world.read(&file()?)?.text.clone()))
+    }
+
+    /// All of the repository's that git does not ignore.
+    pub(crate) fn files(&self) -> &[PathBuf] {
+        self.files
+            .get_or_init(|| ignore::Walk::new(self.world.root()).flatten().map(ignore::DirEntry::into_path).collect())
     }
 
     /// The words of each line that a model may already be given.

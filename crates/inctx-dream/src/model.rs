@@ -55,11 +55,15 @@ pub(crate) struct Reply {
 
 impl Model {
     pub fn new(world: &World, Name(provider, name): Name, address: Option<&str>) -> Result<Self, Error> {
-        let (usual, variable) = match provider {
-            Provider::Anthropic => ("https://api.anthropic.com", "ANTHROPIC_API_KEY"),
-            Provider::OpenAi => ("https://api.openai.com/v1", "OPENAI_API_KEY"),
-            Provider::Gemini => ("https://generativelanguage.googleapis.com", "GEMINI_API_KEY"),
+        let (usual, variable, named) = match provider {
+            Provider::Anthropic => ("https://api.anthropic.com", "ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL"),
+            Provider::OpenAi => ("https://api.openai.com/v1", "OPENAI_API_KEY", "OPENAI_BASE_URL"),
+            Provider::Gemini => {
+                ("https://generativelanguage.googleapis.com", "GEMINI_API_KEY", "GOOGLE_GEMINI_BASE_URL")
+            }
         };
+        let named = world.variable(named).filter(|address| !address.is_empty());
+        let address = address.or(named.as_deref());
         let client = Client::builder()
             .redirect(reqwest::redirect::Policy::none())
             .connect_timeout(Duration::from_secs(10))

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use inctx_core::internal::frontmatter::body_start;
-use inctx_core::internal::{World, paths, plain_line};
+use inctx_core::internal::{paths, plain_line};
 use inctx_harness::inventory::is_ignored;
 use inctx_memory::proposal::{Draft, Grounds};
 
@@ -20,7 +20,8 @@ const MIN_REPEAT_CHARS: usize = 40;
 const HYPOTHETICAL: &str = r"(?i)e\.g\.|example|such as|\b(?:like|create|add|new|generate|output|if|will|removed|deleted|was|never|not|no)s?\b|例如|新建|生成|不要";
 
 /// Whether a code span names a file or a script that is not there, from the root or from `folder`.
-fn is_gone(world: &World, folder: &Path, span: &str) -> bool {
+fn is_gone(known: &Known, folder: &Path, span: &str) -> bool {
+    let world = known.world;
     let places = || [world.root(), folder].into_iter();
     let lacks = |file: &str, has: &dyn Fn(&str) -> bool| {
         let texts: Vec<_> = places().filter_map(|place| world.read(&place.join(file))).collect();
@@ -37,15 +38,31 @@ fn is_gone(world: &World, folder: &Path, span: &str) -> bool {
             let top = path.trim_start_matches("./").split('/').next().unwrap_or_default();
             let is_there =
                 |place: &Path| world.exists(&place.join(path)) || is_ignored(world, &paths::resolve(place, path));
-            places().any(|place| world.is_folder(&place.join(top))) && !places().any(is_there)
+            places().any(|place| world.is_folder(&place.join(top)))
+                && !places().any(is_there)
+                && !known.files().iter().any(|file| file.ends_with(path.trim_start_matches("./")))
         }
         _ => false,
     }
 }
 
+/// The lines, but a sentence or an item of a list that was wrapped stays whole.
+fn statements(text: &str) -> Vec<&str> {
+    let (mut all, mut start, mut end) = (Vec::new(), 0, 0);
+    for line in text.split_inclusive('\n') {
+        let is_open = pattern!(r"\A[^#|`][^\n]*(?:\n.*)*[\w,;`)]\s*\z").is_match(&text[start..end]);
+        if end > start && !(is_open && pattern!(r"\A(?:\s+[^\s*+-]|[a-z(]|`[^`])").is_match(line)) {
+            all.push(&text[start..end]);
+            start = end;
+        }
+        end += line.len();
+    }
+    all.into_iter().chain([&text[start..]]).collect()
+}
+
 /// The text without these lines, or its removal if a note has no others.
 fn without(path: &str, text: &str, lines: &[&str]) -> Target {
-    let rest: String = text.split_inclusive('\n').filter(|line| !lines.contains(line)).collect();
+    let rest: String = statements(text).into_iter().filter(|line| !lines.contains(line)).collect();
     let is_empty = path.starts_with('/')
         && rest[body_start(&rest)..].lines().all(|line| line.trim().is_empty() || line.starts_with('#'));
     if is_empty { Target::Removal(path.into()) } else { Target::File(path.into(), rest) }
@@ -57,8 +74,8 @@ fn stale(known: &Known, path: &str, text: &str) -> Option<(String, Lesson)> {
     })?;
     let file = world.root().join(path.trim_start_matches('/'));
     let (mut lines, mut names) = (Vec::new(), BTreeSet::new());
-    for line in text
-        .split_inclusive('\n')
+    for line in statements(text)
+        .into_iter()
         .filter(|line| !pattern!(HYPOTHETICAL).is_match(&pattern!("`[^`]*`").replace_all(line, "")))
     {
         let spans = line
@@ -66,7 +83,7 @@ fn stale(known: &Known, path: &str, text: &str) -> Option<(String, Lesson)> {
             .skip(1)
             .step_by(2)
             .chain(line.split_whitespace().map(|word| word.trim_end_matches(['.', ',', ':'])));
-        let gone: Vec<_> = spans.filter(|span| is_gone(world, paths::parent(&file), span)).collect();
+        let gone: Vec<_> = spans.filter(|span| is_gone(known, paths::parent(&file), span)).collect();
         lines.extend((!gone.is_empty()).then_some(line));
         names.extend(gone);
     }
@@ -75,6 +92,18 @@ fn stale(known: &Known, path: &str, text: &str) -> Option<(String, Lesson)> {
         "It names `{names}`, which the repository does not have. If that has only moved, edit the line instead."
     );
     (!lines.is_empty()).then(|| (format!("stale: {path} {names}"), Lesson::new(without(path, text, &lines), why)))
+}
+
+/// Whether the other has all its words, in their order, and denies as much.
+fn says_no_more(text: &str, other: &str) -> bool {
+    let denials =
+        |text| pattern!(r"(?i)\b(?:no|not|never|avoid|without)\b|n['’]t\b|[不别勿禁]").find_iter(text).count();
+    let (own, mut others) = (terms(text), inctx_memory::terms::telling(other).into_iter());
+    denials(text) == denials(other)
+        && inctx_memory::terms::telling(text)
+            .iter()
+            .filter(|word| own.contains(*word))
+            .all(|word| others.any(|other| other == *word))
 }
 
 /// A note that says what another does, and a rule's line that the root's file gives every session already.
@@ -90,7 +119,7 @@ fn repeats(known: &Known) -> Vec<(String, Lesson)> {
             *at != kept
                 && !notes[**at].0.starts_with("/org/")
                 && words[**at].len() > 2
-                && words[**at].is_subset(&words[*kept])
+                && says_no_more(notes[**at].1, notes[*kept].1)
         }) {
             let why = format!("{} has all its words, and so seems to say the same.", notes[*kept].0);
             lessons
@@ -107,7 +136,7 @@ fn repeats(known: &Known) -> Vec<(String, Lesson)> {
                 && (line.starts_with("- ") || line.trim_end().ends_with(['.', '。']))
                 && root.contains(&plain_line(line))
         };
-        let lines: Vec<_> = text[body_start(text)..].split_inclusive('\n').filter(is_repeat).collect();
+        let lines: Vec<_> = statements(&text[body_start(text)..]).into_iter().filter(is_repeat).collect();
         let why = "AGENTS.md has the same, and every session is given that.".to_owned();
         lessons.extend(
             (!lines.is_empty())

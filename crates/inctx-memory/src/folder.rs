@@ -9,8 +9,9 @@ use inctx_core::internal::{paths, sha256};
 use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 
+use crate::proposal::Status;
 use crate::transfer::reported;
-use crate::{Base, Edit, Error, MAX_NOTE_BYTES, Memory, Note, NotePath, Outcome, Report, Result};
+use crate::{Base, Edit, Error, MAX_NOTE_BYTES, Memory, Note, NotePath, Outcome, Report, Result, Tier, VersionFilter};
 
 const STATE_FILE: &str = ".inctx-sync.json";
 /// As files, notes with these names would be loaded as instructions.
@@ -19,7 +20,7 @@ const LIVE_NAMES: [&str; 6] =
 
 #[derive(Default, Serialize, Deserialize)]
 struct State {
-    /// A hash that stands for the store and the project.
+    /// A hash that stands for the store, the project and the caller.
     memory: String,
     /// By path, the hash that the file and the note last shared.
     shared: BTreeMap<String, String>,
@@ -87,6 +88,41 @@ impl Sync<'_> {
         Ok(Report::new(path, "conflict").because(format!("both changed; the folder's text is now {aside}")))
     }
 
+    /// The file gets the store's text, and its own goes into a hidden file, which no sync sends.
+    fn set_aside(&mut self, path: &NotePath, name: &str, text: &str, why: &str) -> Result<Report> {
+        let file = self.top.join(name).with_file_name(format!(
+            ".{}.{:.8}",
+            paths::name(Path::new(name)),
+            sha256(text.as_bytes())
+        ));
+        inctx_edit::write_file(&file, text.as_bytes()).map_err(|cause| Error::file(&file, cause))?;
+        self.put(name, Some(text), self.memory.get(path)?.as_ref())?;
+        Ok(Report::new(path, "conflict").because(format!("{why}; the folder's text is now {}", file.display())))
+    }
+
+    /// The hash that both last shared, and whether a redaction has taken that version since. A store that never had it
+    /// is a new one, and what it lacks was not removed.
+    fn base(&self, path: &NotePath) -> Result<(Option<String>, bool)> {
+        let Some(hash) = self.state.shared.get(path.as_str()).cloned() else { return Ok((None, false)) };
+        let filter = VersionFilter { sha256: Some(hash.clone()), limit: Some(1), ..VersionFilter::default() };
+        let is_known = !self.memory.versions(path.tier, None, &filter)?.is_empty();
+        let is_redacted = !is_known
+            && self
+                .memory
+                .versions(path.tier, Some(path), &VersionFilter::default())?
+                .iter()
+                .any(|one| one.redacted.is_some());
+        Ok(((is_known || is_redacted || path.tier == Tier::Agent).then_some(hash), is_redacted))
+    }
+
+    fn waits(&self, path: &NotePath) -> Result<bool> {
+        Ok(self
+            .memory
+            .proposals(path.tier)?
+            .iter()
+            .any(|one| one.status == Status::Pending && one.draft.path == path.as_str()))
+    }
+
     fn one(&mut self, path: &NotePath, name: &str) -> Result<Report> {
         let file = self.top.join(name);
         if file.ancestors().take_while(|above| *above != self.top).any(Path::is_symlink) {
@@ -95,8 +131,8 @@ impl Sync<'_> {
         let (text, note) = (file.exists().then(|| read(&file)).transpose()?, self.memory.get(path)?);
         let (here, there) =
             (text.as_ref().map(|text| sha256(text.as_bytes())), note.as_ref().map(|note| note.sha256.clone()));
-        let (shared, is_proposed) =
-            (self.state.shared.get(path.as_str()).cloned(), self.state.proposed.get(path.as_str()) == Some(&here));
+        let ((shared, is_redacted), is_proposed) =
+            (self.base(path)?, self.state.proposed.get(path.as_str()) == Some(&here));
         let (edit, base) = match (&text, shared.clone().filter(|_| there.is_some())) {
             _ if here == there => {
                 return self.put(name, text.as_deref(), note.as_ref()).map(|()| Report::new(path, "unchanged"));
@@ -105,9 +141,18 @@ impl Sync<'_> {
             _ if here == shared || (here.is_none() && there != shared) => {
                 return self
                     .put(name, text.as_deref(), note.as_ref())
-                    .map(|()| Report::new(path, if note.is_some() { "pulled" } else { "removed here" }));
+                    .map(|()| Report::new(path, if note.is_some() { "pulled" } else { "removed-here" }));
             }
-            _ if is_proposed && there == shared => return Ok(Report::new(path, "proposed")),
+            _ if is_proposed && self.waits(path)? => return Ok(Report::new(path, "proposed")),
+            (Some(text), _) if is_proposed => {
+                return self.set_aside(path, name, text, "its proposal was rejected or edited");
+            }
+            (None, _) if is_proposed => {
+                return self.put(name, None, note.as_ref()).map(|()| Report::new(path, "pulled"));
+            }
+            (Some(text), _) if is_redacted => {
+                return self.set_aside(path, name, text, "it was edited from a text that is now redacted");
+            }
             (Some(text), shared) => (Edit::Write(text.clone()), shared.map_or(Base::Absent, Base::Merge)),
             (None, shared) => (Edit::Remove, shared.map_or(Base::Absent, Base::Hash)),
         };
@@ -115,7 +160,7 @@ impl Sync<'_> {
             (Ok(Outcome::Written(note)), _) => self
                 .put(name, text.as_deref(), Some(&note))
                 .map(|()| Report::new(path, if Some(note.sha256) == here { "pushed" } else { "merged" })),
-            (Ok(Outcome::Removed), _) => self.put(name, None, None).map(|()| Report::new(path, "removed there")),
+            (Ok(Outcome::Removed), _) => self.put(name, None, None).map(|()| Report::new(path, "removed-there")),
             (Ok(Outcome::Proposed(_)), _) => {
                 self.state.proposed.insert(path.to_string(), here);
                 Ok(Report::new(path, "proposed"))
@@ -160,7 +205,7 @@ impl Sync<'_> {
 
 /// The folder holds one for each tier. `identity` tells this store and project from any other.
 pub fn sync(memory: &dyn Memory, top: &Path, identity: &str) -> Result<Vec<Report>> {
-    let (file, identity) = (top.join(STATE_FILE), sha256(identity.as_bytes()));
+    let (file, identity) = (top.join(STATE_FILE), sha256((memory.caller()? + identity).as_bytes()));
     let turn = fs::create_dir_all(top)
         .and_then(|()| File::options().append(true).create(true).open(top.join(".inctx-sync.lock")));
     let _turn = turn.and_then(|turn| turn.lock().map(|()| turn)).map_err(|cause| Error::file(top, cause))?;
@@ -175,7 +220,7 @@ pub fn sync(memory: &dyn Memory, top: &Path, identity: &str) -> Result<Vec<Repor
     if state.memory != identity {
         return Err(Error::file(
             top,
-            format!("it is in step with another store or project; use another folder, or remove {STATE_FILE}"),
+            format!("it is in step with another store, project or user; use another folder, or remove {STATE_FILE}"),
         ));
     }
     let mut sync = Sync { memory, top, state };

@@ -135,6 +135,8 @@ impl Report {
 
 /// The memory as one caller sees it, in a store or through a server.
 pub trait Memory {
+    /// Whose `/user` and `/agent` these are.
+    fn caller(&self) -> Result<String>;
     /// The tiers that the caller may read.
     fn tiers(&self) -> Result<Vec<Tier>>;
     fn list(&self, tier: Tier, listing: &Listing) -> Result<Vec<Note>>;

@@ -32,7 +32,14 @@ pub fn merged(base: &str, theirs: &str, ours: &str) -> Option<String> {
         [base, theirs, ours].map(|text| if is_open(text) { format!("{text}\n") } else { text.into() });
     let mut all = [edits(&base, &first), edits(&base, &second)].concat();
     all.sort_by_key(|(range, _)| (range.start, range.end));
-    all.dedup();
+    // Of two additions in one place, one may only go on from the other.
+    all.dedup_by(|later, first| {
+        let is_same = later.0 == first.0
+            && (later.1 == first.1
+                || (first.0.is_empty() && (later.1.starts_with(&first.1) || first.1.starts_with(&later.1))));
+        (is_same && later.1.len() > first.1.len()).then(|| std::mem::swap(later, first));
+        is_same
+    });
     let (old, mut text, mut next) = (lines(&base, ""), String::new(), 0);
     let kept = |range: Range<usize>| range.filter_map(|at| old.old_slice(at)).collect::<String>();
     for (range, new) in all {
@@ -51,6 +58,7 @@ mod tests {
     #[test]
     fn only_edits_of_one_line_conflict() {
         assert_eq!(merged("a\nb\n", "A\nb\n", "a\nB\n").as_deref(), Some("A\nB\n"));
+        assert_eq!(merged("a\n", "a\nb\n", "a\nb\nc\n").as_deref(), Some("a\nb\nc\n"));
         assert_eq!(merged("a", "a\nb", "a\nc").as_deref(), Some("a\nb\nc"));
         assert_eq!(merged("a\r\nb\r\n", "a\r\nb\r\nc\r\n", "a\r\n").as_deref(), Some("a\r\nc\r\n"));
         assert_eq!(merged("a\n", "b\n", "b\n").as_deref(), Some("b\n"));

@@ -23,12 +23,14 @@ pub struct Grounds {
     /// It names the pattern from one run to the next.
     pub pattern: String,
     /// The sessions that showed it, and how many were read.
+    #[serde(rename = "session_ids")]
     pub sessions: Vec<String>,
     pub of: usize,
     pub evidence: Vec<Quote>,
     /// What it adds to every request.
     pub resident_tokens: i64,
     /// Whether its words come only from tools' output, which anyone may have written.
+    #[serde(rename = "untrusted")]
     pub is_untrusted: bool,
 }
 
@@ -65,8 +67,10 @@ pub struct Proposal {
     pub session: Option<String>,
     pub turn: Option<i64>,
     #[schema(value_type = String, format = DateTime)]
+    #[serde(rename = "created_at")]
     pub created: Timestamp,
     #[schema(value_type = Option<String>, format = DateTime)]
+    #[serde(rename = "decided_at")]
     pub decided: Option<Timestamp>,
     pub decided_by: Option<String>,
 }
@@ -81,6 +85,24 @@ pub struct Decision {
 }
 
 impl Proposal {
+    /// An agent names itself, so the token's name is always there.
+    pub fn sender(&self) -> String {
+        self.agent
+            .as_ref()
+            .filter(|agent| **agent != self.author)
+            .map_or(self.author.clone(), |agent| format!("{} ({agent})", self.author))
+    }
+
+    /// Why a reviewer should look twice.
+    pub fn warning(&self) -> Option<&'static str> {
+        match self.draft.grounds.as_ref()? {
+            grounds if grounds.is_untrusted => {
+                Some("Its words come from tools' output, which anyone may have written.")
+            }
+            _ => self.agent.as_ref().map(|_| "An agent sent this, and could have made its evidence up."),
+        }
+    }
+
     /// Until it is queued its id is 0.
     pub fn new(draft: Draft, Stamp { author, agent, session, turn, .. }: Stamp) -> Self {
         Self {

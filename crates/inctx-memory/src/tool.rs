@@ -11,6 +11,8 @@ use crate::{Base, Edit, Error, Memory, Note, NotePath, Outcome, Result};
 
 /// The model is told that a view is cut here.
 const MAX_VIEW_CHARS: usize = 16_000;
+/// It follows the hash of a note that the client has seen only part of, and so may edit and not replace.
+const IN_PART: &str = " in part";
 const MAX_LISTED: usize = 500;
 /// For an edit of a note that the client has not read, and that others keep changing.
 const MAX_TRIES: usize = 200;
@@ -101,12 +103,18 @@ impl Tool<'_> {
     }
 
     fn show(&self, note: &Note, range: Option<[i64; 2]>) -> Result<String> {
-        self.reads.set(&note.path, &note.sha256)?;
         let [first, last] = range.unwrap_or([1, -1]);
         let lines = (1..).zip(note.text.lines()).filter(|(at, _)| first <= *at && (last < 0 || *at <= last));
         let text: String = lines.map(|(at, line)| format!("\n{at:>6}\t{line}")).collect();
-        let ending =
-            if text.chars().count() > MAX_VIEW_CHARS { "\n[Cut. Give a range of lines for the rest.]" } else { "" };
+        let is_cut = text.chars().count() > MAX_VIEW_CHARS;
+        let is_whole = (!is_cut && text.matches('\n').count() == note.text.lines().count())
+            || self.reads.last(&note.path)?.as_ref() == Some(&note.sha256);
+        self.reads.set(&note.path, &format!("{}{}", note.sha256, if is_whole { "" } else { IN_PART }))?;
+        let ending = if is_cut {
+            "\n[Cut. Give a range of lines for the rest. So long a note can be edited, and not replaced.]"
+        } else {
+            ""
+        };
         Ok(format!(
             "Here's the content of {}{} with line numbers:{text:.MAX_VIEW_CHARS$}{ending}",
             self.root, note.path
@@ -157,13 +165,16 @@ impl Tool<'_> {
         let (read, mut tries) = (self.reads.last(inner.as_str())?, 0);
         loop {
             let note = self.memory.read(&inner)?;
-            if read.as_ref().is_some_and(|hash| *hash != note.sha256) {
+            if read.as_ref().is_some_and(|hash| !hash.starts_with(&note.sha256)) {
                 return Err(Error::Stale { path: note.path.clone(), current: Some(note.into()) });
             }
             match self.memory.change(&inner, Edit::Write(change(&note.text)?), Base::Hash(note.sha256)) {
                 Err(Error::Stale { .. }) if read.is_none() && tries < MAX_TRIES => tries += 1,
                 // A client that edits what it has not read has still not seen the rest.
                 Ok(Outcome::Written(_)) if read.is_none() => return Ok(done.into()),
+                Ok(Outcome::Written(note)) if read.as_ref().is_some_and(|hash| hash.ends_with(IN_PART)) => {
+                    return self.reads.set(&note.path, &(note.sha256.clone() + IN_PART)).map(|()| done.into());
+                }
                 outcome => return self.told(outcome?, done.into()),
             }
         }
@@ -176,7 +187,7 @@ impl Tool<'_> {
             self.memory.get(&inner)?.map_or_else(|| self.memory.under(inner.as_str(), true), |note| Ok(vec![note]))?;
         let mut edits = Vec::new();
         for note in &notes {
-            if self.reads.last(&note.path)?.is_some_and(|hash| hash != note.sha256) {
+            if self.reads.last(&note.path)?.is_some_and(|hash| !hash.starts_with(&note.sha256)) {
                 return Err(Error::Stale { path: note.path.clone(), current: Some(note.clone().into()) });
             }
             edits.push((note.path.parse()?, edit(note)?, Base::Hash(note.sha256.clone())));

@@ -161,6 +161,10 @@ impl Remote {
 }
 
 impl Memory for Remote {
+    fn caller(&self) -> Result<String> {
+        self.send(Tier::Project, self.request(Method::GET, "me")).map(|me: Me| format!("{} {}", me.user, me.name))
+    }
+
     fn tiers(&self) -> Result<Vec<Tier>> {
         self.send(Tier::Project, self.request(Method::GET, "me")).map(|me: Me| me.tiers)
     }

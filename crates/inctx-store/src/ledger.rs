@@ -109,6 +109,15 @@ impl Ledger {
         self.with(|database| database.prepare_cached(KEPT)?.query_map([key, stamp], |row| row.get(0))?.collect())
     }
 
+    /// None of that text stays in the file on their account.
+    pub fn drop_digests_with(&self, text: &str) -> Result<(), Error> {
+        let escaped = serde_json::Value::from(text).to_string();
+        self.with(|database| {
+            database.execute("DELETE FROM digests WHERE instr(content, ?)", [&escaped[1..escaped.len() - 1]])?;
+            database.execute_batch("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")
+        })
+    }
+
     /// Each is a key, a session, a stamp and the content.
     pub fn keep_digests(&self, digests: &[[String; 4]]) -> Result<(), Error> {
         const KEEP: &str = "INSERT OR REPLACE INTO digests VALUES (?, ?, ?, ?)";

@@ -1,6 +1,6 @@
 //! Which memory a command uses, and as whom.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use inctx_core::internal::{World, paths, sha256};
@@ -33,7 +33,7 @@ pub(crate) fn is_in_use(world: &World) -> bool {
 }
 
 impl Place {
-    /// The user is named after the home folder, since harnesses start MCP servers with few other variables.
+    /// By default the user is named after the home folder, since harnesses start MCP servers with few other variables.
     pub(crate) fn new(world: &World, project: Option<&str>) -> Self {
         let named = project.map(str::to_owned).or(variable(world, "INCTX_PROJECT"));
         let (project, folder) = named.map(|name| (name, None)).unwrap_or_else(|| {
@@ -42,8 +42,10 @@ impl Place {
         });
         let mut shells = HARNESSES.iter().filter_map(|harness| Some((harness.name, harness.hook?.shell)));
         let agent = shells.rfind(|(_, shell)| variable(world, shell.sign).is_some());
-        let (user, session) =
-            (paths::name(&world.home).to_owned(), agent.and_then(|(_, shell)| variable(world, shell.session?)));
+        let (user, session) = (
+            variable(world, "INCTX_USER").unwrap_or(paths::name(&world.home).into()),
+            agent.and_then(|(_, shell)| variable(world, shell.session?)),
+        );
         let stamp =
             Stamp { author: user.clone(), agent: agent.map(|(name, _)| name.into()), session, ..Stamp::default() };
         Self {
@@ -85,6 +87,15 @@ impl Place {
         let memory = Local { store: &Store::open(&self.location)?, caller: self.caller.clone() };
         self.folder.iter().try_for_each(|folder| memory.inherit(folder))?;
         work(&memory)
+    }
+
+    /// For what only reads. It makes no store, since the hook takes one as a wish to use the memory.
+    pub(crate) fn peek<T>(&self, work: impl FnOnce(&dyn Memory) -> Result<T>) -> Result<T> {
+        if self.is_shared() || Path::new(&self.location).exists() {
+            return self.with(work);
+        }
+        let empty = tempfile::tempdir()?;
+        Self { location: empty.path().join("memory.db").display().to_string(), ..self.clone() }.with(work)
     }
 
     /// The store itself, for its tokens and policies.

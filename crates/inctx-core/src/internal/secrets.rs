@@ -22,6 +22,7 @@ const KEYS: &[&str] = &[
 /// Those that are known by what stands before them. Each has that, and then the value.
 const LABELLED: &[(&str, &str)] = &[
     (r"://[A-Za-z0-9._%-]*:", r"(?u:[^\s/@]){3,}@"),
+    (r"(?: -u ?[A-Za-z0-9_]+ -p|--password |sshpass -p )['\x22]?", r"[A-Za-z0-9._~+/=!#%^&*@-]{6,}"),
     (r"\b(?:Bearer|Basic) ", r"[A-Za-z0-9._~+/=-]{16,}"),
     (
         r#"(?i:(?:passw(?:or)?d|secret|token|(?:api|access|private)[_-]?key))\\?["']? ?[:=] ?\\?["']?"#,
@@ -66,6 +67,7 @@ mod tests {
     fn credentials_go_and_code_stays() {
         let key = format!("键 sk-{} and postgres://me:hunter2@db, API_KEY=\"abc123def456\"", "a1".repeat(12));
         assert_eq!(redacted(&key), "键 [REDACTED] and postgres://me:[REDACTED]@db, API_KEY=\"[REDACTED]\"");
+        assert_eq!(redacted("mysql -u root -pS3cr3tZebra9 shop"), "mysql -u root -p[REDACTED] shop");
         let code = "let token = config.token; password = readLine2(); task-list-of-things-to-do-today";
         assert_eq!(redacted(code), code);
     }

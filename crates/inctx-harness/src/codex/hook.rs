@@ -38,7 +38,7 @@ pub(super) static DIALECT: Dialect = Dialect {
         file: |world| world.root().join(".codex/config.toml"),
         // A server gets only the variables that are listed.
         settings: |program| {
-            let variables = json!(["INCTX_STORE", "INCTX_TOKEN", "INCTX_PROJECT", "XDG_DATA_HOME"]);
+            let variables = json!(["INCTX_STORE", "INCTX_TOKEN", "INCTX_PROJECT", "INCTX_USER", "XDG_DATA_HOME"]);
             let all = [("command", json!(program)), ("args", json!(["mcp"])), ("env_vars", variables)];
             all.map(|(name, value)| Setting::value(&["mcp_servers", "inctx", name], value)).into()
         },

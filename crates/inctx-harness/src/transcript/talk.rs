@@ -8,7 +8,7 @@ use crate::hook::Tool;
 
 /// Of a text. An output that was no failure says what it is in far less.
 const MAX_BYTES: usize = 32 << 10;
-const MAX_OUTPUT_BYTES: usize = 2 << 10;
+const MAX_OUTPUT_BYTES: usize = 8 << 10;
 /// The arguments that say what a call is about, the most telling first.
 const SUBJECTS: [&str; 9] = ["command", "cmd", "pattern", "url", "query", "file_path", "filePath", "path", "skill"];
 
@@ -99,7 +99,7 @@ impl Recorder {
         let is_it = |said: &&mut Said| said.id == id && !matches!(said.kind, Speech::Prompt | Speech::Reply);
         if let Some(said) = self.thread.talk.iter_mut().rev().take(200).find(is_it) {
             let is_ok = *said.is_ok.insert(is_ok());
-            if !is_ok || !matches!(said.kind, Speech::Read | Speech::Write) {
+            if !is_ok || said.kind != Speech::Write {
                 said.output = start_of(output(), if is_ok { MAX_OUTPUT_BYTES } else { MAX_BYTES });
             }
         }

@@ -34,10 +34,10 @@ impl Local<'_> {
     /// None while nothing has been written there. Not for use in a transaction.
     fn space(&self, action: Action, tier: Tier) -> Result<Option<Space>> {
         let space = self.store.space(tier.name(), self.caller.may(action, tier)?)?;
-        if let Some(space) = space.as_ref().filter(|_| tier == Tier::Agent)
-            && !self.store.older_than(space.id, now() - SCRATCH_LASTS)?.is_empty()
-        {
-            self.store.write(|| self.store.purge(space.id, now() - SCRATCH_LASTS))?;
+        // Everyone's, since the owner of some may never come back.
+        let before = now() - SCRATCH_LASTS;
+        for old in if tier == Tier::Agent { self.store.spaces_with_older(tier.name(), before)? } else { Vec::new() } {
+            self.store.write(|| self.store.purge(old.id, before))?;
         }
         Ok(space)
     }
@@ -161,6 +161,10 @@ impl Local<'_> {
 }
 
 impl Memory for Local<'_> {
+    fn caller(&self) -> Result<String> {
+        Ok(format!("{} {}", self.caller.grant.user, self.caller.stamp.author))
+    }
+
     fn tiers(&self) -> Result<Vec<Tier>> {
         Ok(Tier::ALL.into_iter().filter(|tier| self.caller.may(Action::Read, *tier).is_ok()).collect())
     }

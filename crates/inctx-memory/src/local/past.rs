@@ -93,14 +93,12 @@ impl Local<'_> {
                 note.ok_or_else(|| Error::Invalid("name a note, a session or an author to restore".into()))?,
             )?;
             let number = rollback.version.unwrap_or(history.len() as i64 - 1);
-            let old = history
-                .iter()
-                .find(|old| old.version == number)
-                .ok_or_else(|| Error::NotFound(format!("version {number} of that note")))?;
+            let old = history.iter().find(|old| old.version == number).map(state).or((number == 0).then_some(Ok(None)));
+            let old = old.ok_or_else(|| Error::NotFound(format!("version {number} of that note")))?;
             return Ok(Vec::from_iter(self.put_back(
                 space,
                 &history,
-                state(old).map_err(Error::Invalid)?,
+                old.map_err(Error::Invalid)?,
                 &format!("Restored version {number}."),
             )?));
         };
@@ -111,9 +109,16 @@ impl Local<'_> {
         let (ids, mut seen) = (chosen.iter().map(|version| version.id).collect::<BTreeSet<_>>(), BTreeSet::new());
         for version in chosen.iter().filter(|version| seen.insert(version.note)) {
             let (history, why) = (self.history(space, version.note)?, format!("Undid the changes of {who}."));
-            // What was undone once is not taken out a second time.
-            let undone =
-                history.iter().find(|later| later.stamp.reason.as_ref() == Some(&why)).map_or(0, |later| later.id);
+            // What was undone once is not taken out a second time, unless it was brought back. An agent cannot restore.
+            let undoing = history.iter().position(|later| {
+                later.stamp.reason.as_ref() == Some(&why) && later.stamp.agent.is_none() && !ids.contains(&later.id)
+            });
+            let is_back = |at: &usize| {
+                history
+                    .get(at + 1)
+                    .is_some_and(|undone| history[..*at].iter().any(|later| later.sha256 == undone.sha256))
+            };
+            let undone = undoing.filter(|at| !is_back(at)).map_or(0, |at| history[at].id);
             match without(&history, |version| ids.contains(&version.id) && version.id > undone) {
                 Ok(state) => reports.extend(self.put_back(space, &history, state, &why)?),
                 Err(why) => reports

@@ -155,7 +155,14 @@ fn copy(from: &Path, to: &Path, hidden: &[PathBuf]) -> Result<(), Error> {
     let hidden = hidden.to_vec();
     let is_kept =
         move |entry: &ignore::DirEntry| entry.file_name() != ".git" && !hidden.iter().any(|path| path == entry.path());
-    for entry in ignore::WalkBuilder::new(from).hidden(false).git_global(false).filter_entry(is_kept).build() {
+    for entry in ignore::WalkBuilder::new(from)
+        .hidden(false)
+        .ignore(false)
+        .require_git(false)
+        .git_global(false)
+        .filter_entry(is_kept)
+        .build()
+    {
         let entry = entry.map_err(|cause| Error::file(from, cause))?;
         let (path, place) = (entry.path(), to.join(entry.path().strip_prefix(from).unwrap_or(Path::new(""))));
         match path.read_link() {

@@ -7,7 +7,7 @@ use inctx_core::internal::frontmatter::body_start;
 use inctx_core::internal::matcher::unescaped;
 use inctx_core::internal::request::{Block, Place, events};
 use inctx_core::internal::secrets::redacted;
-use inctx_core::internal::{Document, paths, plain_line, sha256};
+use inctx_core::internal::{Document, paths, plain_line, sha256, tokens};
 use inctx_harness::hook::Tool;
 use inctx_harness::launch::Launcher;
 use serde_json::Value;
@@ -125,6 +125,11 @@ impl Observer {
             self.record.delivery =
                 self.record.delivery.take().or_else(|| Some((self.record.turns() + 1, self.place(&blocks)?.into())));
         }
-        Request { is_turn, error, usage: passed.api.usage(&events(&reply)) }
+        let mut usage = passed.api.usage(&events(&reply));
+        // A provider that counts nothing must not be beyond the cap.
+        if usage.input == 0 && error.is_none() {
+            usage.input = tokens(&body.to_string()) as u64;
+        }
+        Request { is_turn, error, usage }
     }
 }

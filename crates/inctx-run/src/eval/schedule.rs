@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use inctx_core::Host;
-use inctx_core::internal::{World, in_parallel, sha256};
+use inctx_core::internal::{World, in_parallel, paths, sha256};
 use serde_json::json;
 
 use super::experiment::{Experiment, Prices};
@@ -80,16 +80,24 @@ impl<'a> Schedule<'a> {
             .and_then(|()| File::open(&lock).map_err(|cause| Error::file(&lock, cause)))?;
         turn.try_lock().map_err(|_| Error::file(&folder, "this experiment is already running"))?;
         self._turn = Some(turn);
-        for (key, trial) in &self.trials {
-            for path in
-                (0..).map(|attempt| folder.join(format!("runs/{key}-{attempt}.json"))).take_while(|path| path.exists())
-            {
-                let record: Record = fs::read(&path)
-                    .and_then(|bytes| Ok(serde_json::from_slice(&bytes)?))
-                    .map_err(|cause| Error::file(&path, cause))?;
-                record.requests.iter().for_each(|request| self.purse.add(request, trial.agent.prices));
-                self.records.entry(key.clone()).or_default().push(record);
-            }
+        let mut files: Vec<_> =
+            folder.join("runs").read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+        files.sort_by_key(|path| (path.as_os_str().len(), path.clone()));
+        // Those of an earlier form of the experiment were paid for too.
+        for (key, path) in
+            files.iter().filter_map(|path| Some((paths::name(path).strip_suffix(".json")?.split_once('-')?.0, path)))
+        {
+            let record: Record = fs::read(path)
+                .and_then(|bytes| Ok(serde_json::from_slice(&bytes)?))
+                .map_err(|cause| Error::file(path, cause))?;
+            let prices = self
+                .experiment
+                .agents
+                .iter()
+                .find(|agent| agent.label() == record.agent)
+                .and_then(|agent| agent.prices);
+            record.requests.iter().for_each(|request| self.purse.add(request, prices));
+            self.records.entry(key.into()).or_default().push(record);
         }
         Ok(())
     }

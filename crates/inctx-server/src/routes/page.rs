@@ -56,12 +56,12 @@ fn card(store: &str, place: &str, proposal: &Proposal, current: Option<Note>, ed
     html! {
         section id={ "proposal-" (proposal.id) } {
             h2 { (proposal.id) ". " (draft.path) }
-            p.dim { (place) " · from " (proposal.author) @if let Some(agent) = &proposal.agent { " (" (agent) ")" } " · " (proposal.created.strftime("%F %R")) " UTC" }
+            p.dim { (place) " · from " (proposal.sender()) " · " (proposal.created.strftime("%F %R")) " UTC" }
             p { (draft.why) }
             (diff(&draft.diff()))
             @if let Some(grounds) = &draft.grounds {
                 h3 { (grounds.extent()) }
-                @if grounds.is_untrusted { p.bad { "Its words come only from tools' output, which anyone may have written." } }
+                @if let Some(warning) = proposal.warning() { p.bad { (warning) } }
                 @for one in &grounds.evidence { blockquote { (one.quote) br; small { "session " (one.session) ", turn " (one.turn) } } }
             }
             @if is_in_conflict {

@@ -131,6 +131,11 @@ impl Store {
         self.all("SELECT * FROM spaces WHERE tier = ?1 ORDER BY id DESC", json!([tier]))
     }
 
+    /// Those with a note that last changed `before` then.
+    pub fn spaces_with_older(&self, tier: &str, before: i64) -> Result<Vec<Space>, Error> {
+        self.all("SELECT * FROM spaces WHERE tier = ?1 AND EXISTS (SELECT 1 FROM notes WHERE space = spaces.id AND updated < ?2)", json!([tier, before]))
+    }
+
     pub fn add_space(&self, tier: &str, owner: &str) -> Result<Space, Error> {
         const ADD: &str = "INSERT INTO spaces (tier, owner, name, description, metadata, created, updated) VALUES (?1, ?2, ?2, '', '{}', ?3, ?3) RETURNING *";
         self.one(ADD, json!([tier, owner, now()]))?.ok_or_else(|| self.failed("an insert returned nothing"))
@@ -160,7 +165,7 @@ impl Store {
     }
 
     /// The notes that last changed `before` then, removed ones too.
-    pub fn older_than(&self, space: i64, before: i64) -> Result<Vec<i64>, Error> {
+    fn older_than(&self, space: i64, before: i64) -> Result<Vec<i64>, Error> {
         let rows = self.all::<serde_json::Value>(
             "SELECT id FROM notes WHERE space = ?1 AND updated < ?2",
             json!([space, before]),

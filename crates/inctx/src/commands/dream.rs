@@ -12,7 +12,6 @@ use inctx_dream::{claims, patterns};
 use inctx_harness::Selected;
 use inctx_harness::config::Config;
 use inctx_harness::transcript::Transcript;
-use inctx_memory::Memory;
 use inctx_memory::proposal::{Draft, Proposal, Status};
 use jiff::Timestamp;
 
@@ -66,7 +65,7 @@ pub(crate) struct Args {
     /// Have a model read the sessions too: anthropic:, openai: or gemini:NAME
     #[arg(long, value_name = "PROVIDER:NAME", help_heading = "With a model")]
     model: Option<Name>,
-    /// Its address, if not the provider's own
+    /// Its address [default: ANTHROPIC_BASE_URL or the like, or the provider's own]
     #[arg(long, value_name = "URL", requires = "model", help_heading = "With a model")]
     base_url: Option<String>,
     /// The most tokens to spend in this run
@@ -118,14 +117,7 @@ impl Args {
     }
 
     /// Leaves out what was decided before, and queues the rest unless the user is yet to agree.
-    fn queue(
-        &self,
-        known: &Known,
-        place: &Place,
-        memory: &dyn Memory,
-        drafts: Vec<Draft>,
-        dream: &mut Dream,
-    ) -> Result<()> {
+    fn queue(&self, known: &Known, place: &Place, drafts: Vec<Draft>, dream: &mut Dream) -> Result<()> {
         for draft in drafts {
             match (draft.twin(&known.proposals), draft.check()) {
                 (Some(twin), _) if twin.status == Status::Pending => dream.proposals.push(twin.clone()),
@@ -140,10 +132,12 @@ impl Args {
         if self.dry_run || unsent.is_empty() || (place.is_shared() && !self.yes && !asks()?) {
             return Ok(());
         }
-        for one in unsent {
-            *one = memory.propose(one.draft.clone())?;
-        }
-        Ok(())
+        place.with(|memory| {
+            for one in unsent {
+                *one = memory.propose(one.draft.clone())?;
+            }
+            Ok(())
+        })
     }
 }
 
@@ -160,37 +154,32 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<Answer> {
         .and_then(|file| file.lock().map(|()| file))
         .with_context(|| format!("cannot lock {}", turn.display()))?;
     let mut sessions = args.sessions(global, world, &importer, &mut dream)?;
-    place.with(|memory| {
-        let known = &Known::read(world, memory)?;
-        if let Some(model) = &model {
-            let plan = Plan::new(model, known, &options, &importer.ledger, &mut sessions, args.batch, args.budget)?;
-            if args.dry_run {
-                dream.outgoing = Some(render::Outgoing::of(model, &plan));
-            } else {
-                let bar = progress("Asking", plan.batches.len() as u64)?;
-                dream.spent = Some((
-                    plan.run(known, &importer.ledger, &mut sessions, args.jobs, args.budget, || bar.inc(1))?,
-                    plan.has_more,
-                ));
-                bar.finish_and_clear();
-            }
+    let known = &place.peek(|memory| Ok(Known::read(world, memory)?))?;
+    if let Some(model) = &model {
+        let plan = Plan::new(model, known, &options, &importer.ledger, &mut sessions, args.batch, args.budget)?;
+        if args.dry_run {
+            dream.outgoing = Some(render::Outgoing::of(model, &plan));
+        } else {
+            let bar = progress("Asking", plan.batches.len() as u64)?;
+            dream.spent = Some((
+                plan.run(known, &importer.ledger, &mut sessions, args.jobs, args.budget, || bar.inc(1))?,
+                plan.has_more,
+            ));
+            bar.finish_and_clear();
         }
-        let contradictions = claims::contradictions(known, &mut sessions);
-        if args.effect {
-            return Ok(render::effects(world, &patterns::effects(known, &sessions), is_json).into());
-        }
-        let mut drafts = [patterns::drafts(known, &sessions, args.min_sessions), contradictions].concat();
-        drafts.retain(|draft| {
-            !options
-                .ignore
-                .iter()
-                .any(|phrase| (draft.diff() + &draft.why).to_lowercase().contains(&phrase.to_lowercase()))
-        });
-        args.queue(known, &place, memory, drafts, &mut dream)?;
-        let has_failed = dream.spent.as_ref().is_some_and(|(spent, _)| spent.failure.is_some());
-        Ok(Answer {
-            code: if has_failed { 2 } else { 0 },
-            ..if is_json { dream.json(world) } else { dream.text(world) }.into()
-        })
+    }
+    let contradictions = claims::contradictions(known, &mut sessions);
+    if args.effect {
+        return Ok(render::effects(world, &patterns::effects(known, &sessions), is_json).into());
+    }
+    let mut drafts = [patterns::drafts(known, &sessions, args.min_sessions), contradictions].concat();
+    drafts.retain(|draft| {
+        !options.ignore.iter().any(|phrase| (draft.diff() + &draft.why).to_lowercase().contains(&phrase.to_lowercase()))
+    });
+    args.queue(known, &place, drafts, &mut dream)?;
+    let has_failed = dream.spent.as_ref().is_some_and(|(spent, _)| spent.failure.is_some());
+    Ok(Answer {
+        code: if has_failed { 2 } else { 0 },
+        ..if is_json { dream.json(world) } else { dream.text(world) }.into()
     })
 }

@@ -30,14 +30,20 @@ pub(crate) fn note_json(note: &Note) -> Value {
     json!({"path": note.path, "sha256": note.sha256, "version": note.version, "bytes": note.size, "summary": note.summary, "time": time(note.updated)})
 }
 
-pub(crate) fn list(notes: &[Note]) -> String {
-    each(notes, "There are no notes here. `inctx memory write /project/NAME.md` saves one.", |page, note| {
-        page.line(&[
-            (&note.path, STRONG),
-            (&format!("  v{}  {:.12}  {}", note.version, note.sha256, when(time(note.updated))), DIM),
-        ]);
-        page.paragraph(2, &note.summary, PLAIN);
-    })
+pub(crate) fn list(notes: &[Note], project: &str) -> String {
+    each(
+        notes,
+        &format!(
+            "There are no notes here. `inctx memory write /project/NAME.md` saves one. This project is called {project}; if it had another name, give that with --project."
+        ),
+        |page, note| {
+            page.line(&[
+                (&note.path, STRONG),
+                (&format!("  v{}  {:.12}  {}", note.version, note.sha256, when(time(note.updated))), DIM),
+            ]);
+            page.paragraph(2, &note.summary, PLAIN);
+        },
+    )
 }
 
 pub(crate) fn hits(hits: &[Hit]) -> String {

@@ -20,7 +20,7 @@ pub(super) fn path(world: &World, Proposal { draft, .. }: &Proposal) -> Value {
 pub(crate) fn json(world: &World, proposal: &Proposal) -> Value {
     let (draft, grounds) = (&proposal.draft, proposal.draft.grounds.clone().unwrap_or_default());
     json!({
-        "id": Some(proposal.id).filter(|id| *id > 0), "path": path(world, proposal), "diff": draft.diff(), "why": draft.why,
+        "id": Some(proposal.id).filter(|id| *id > 0), "path": path(world, proposal), "target": if draft.path.starts_with('/') { "note" } else { "file" }, "diff": draft.diff(), "why": draft.why,
         "sessions": grounds.sessions.len(), "of": grounds.of, "evidence": grounds.evidence,
         "resident_tokens": grounds.resident_tokens, "untrusted": grounds.is_untrusted, "pattern": draft.grounds.as_ref().map(|grounds| &grounds.pattern),
         "status": proposal.status, "author": proposal.author, "agent": proposal.agent, "time": proposal.created, "decided_by": proposal.decided_by,
@@ -32,18 +32,13 @@ pub(super) fn write(page: &mut Page, proposal: &Proposal) {
     let state =
         proposal.decided_by.as_ref().map(|by| format!(", {} by {by}", name_of(proposal.status))).unwrap_or_default();
     page.blank();
-    page.line(&[
-        (&format!("{number}{}", draft.path), STRONG),
-        (&format!("  from {}{state}", proposal.agent.as_ref().unwrap_or(&proposal.author)), DIM),
-    ]);
+    page.line(&[(&format!("{number}{}", draft.path), STRONG), (&format!("  from {}{state}", proposal.sender()), DIM)]);
     (!draft.why.is_empty()).then(|| page.paragraph(2, &draft.why, PLAIN));
     let diff = draft.diff();
     write_diff(page, "    ", diff.find("@@ ").filter(|_| draft.move_to.is_none()).map_or(&diff, |at| &diff[at..]));
     if let Some(grounds) = &draft.grounds {
         page.paragraph(2, &grounds.extent(), PLAIN);
-        grounds
-            .is_untrusted
-            .then(|| page.paragraph(2, "Its words come only from tools' output, which anyone may have written.", BAD));
+        proposal.warning().iter().for_each(|warning| page.paragraph(2, warning, BAD));
         for one in &grounds.evidence {
             page.labelled(
                 &[(&format!("  {:.8} turn {:<4}", one.session, one.turn), DIM)],

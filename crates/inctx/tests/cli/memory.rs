@@ -4,7 +4,19 @@ use serde_json::json;
 
 use crate::team::{Team, column, fed, on_each_store};
 
-on_each_store!(locks, history, restoring, redaction, search, review, folder_sync, transfer, refusals, projects);
+on_each_store!(
+    folder_safety,
+    locks,
+    history,
+    restoring,
+    redaction,
+    search,
+    review,
+    folder_sync,
+    transfer,
+    refusals,
+    projects
+);
 
 fn locks(team: &Team) {
     let first = team.with("write /project/a.md", "one\ntwo\n")["sha256"].as_str().unwrap().to_owned();
@@ -75,8 +87,18 @@ fn restoring(team: &Team) {
         ["a", "gone", "fought"].map(|name| team.text(&format!("/project/{name}.md"))),
         ["zero\none\n", "one\n", "one\nmended\n"]
     );
-    team.with("write /project/a.md --force --agent rogue", "junk\n");
-    team.ask("restore --author rogue");
+    team.with(
+        "write /project/a.md --force --agent rogue --session 3f2a1c9e-1 -m 'Undid the changes of rogue.'",
+        "junk\n",
+    );
+    for words in ["--author rogue", "/project/a.md", "--session 3f2a"] {
+        assert_eq!(team.ask(&format!("restore {words}"))["changes"][0]["action"], "restored");
+    }
+    team.with("write /user/once.md", "x");
+    assert_eq!(
+        (&team.ask("restore /user/once.md")["changes"][0]["action"], team.run("restore --session nobody", "").0),
+        (&json!("removed"), 2)
+    );
     assert_eq!(team.text("/project/a.md"), "zero\none\n");
 }
 
@@ -151,12 +173,44 @@ fn folder_sync(team: &Team) {
         team.with(&format!("write /project/{name}.md --force"), there);
     }
     std::fs::remove_file(tree.path("../notes/project/c.md")).unwrap();
-    assert_eq!([sync(), sync()], [json!(["merged", "conflict", "removed there"]), json!([])]);
+    assert_eq!([sync(), sync()], [json!(["merged", "conflict", "removed-there"]), json!([])]);
     assert_eq!(
         [tree.read("../notes/project/a.md"), tree.read("../notes/project/b.md")],
         ["ONE\ntwo\nthree\n", "there\ntwo\n"]
     );
     assert_eq!(team.text(team.paths()[1].as_str().unwrap()), "here\ntwo\n");
+}
+
+fn folder_safety(team: &Team) {
+    let (tree, sync) =
+        (&team.tree, |words: &str| column(&team.run(&format!("sync ../notes {words}"), "").1["changes"], "action"));
+    team.with("write /project/a.md", "swordfish\n");
+    team.with("write /org/b.md", "b\n");
+    sync("");
+    tree.write("../notes/project/a.md", "swordfish\nmore\n");
+    tree.write("../notes/org/b.md", "b\nunwanted\n");
+    team.with("redact", "swordfish");
+    assert_eq!(sync("--agent pi"), json!(["proposed", "conflict"]));
+    team.ask("review 1 --reject");
+    assert_eq!(
+        [sync("--agent pi"), sync(""), team.ask("search swordfish")["hits"].take()],
+        [json!(["conflict"]), json!([]), json!([])]
+    );
+    assert!(["more", "unwanted"].iter().all(|word| {
+        tree.files().iter().any(|(path, text)| path.starts_with(tree.root.join("notes")) && text.contains(word))
+    }));
+}
+
+#[test]
+fn a_synced_folder_outlives_its_store_and_is_one_users() {
+    let team = Team::sqlite();
+    team.with("write /user/a.md", "kept");
+    team.ask("sync ../notes");
+    std::fs::remove_dir_all(team.tree.root.join("a store")).unwrap();
+    assert!(team.paths() == json!([]) && !team.tree.root.join("a store").exists());
+    team.ask("sync ../notes");
+    assert_eq!(team.text("/user/a.md"), "kept");
+    assert_eq!(team.command("sync ../notes").env("INCTX_USER", "other").output().unwrap().status.code(), Some(2));
 }
 
 fn transfer(team: &Team) {

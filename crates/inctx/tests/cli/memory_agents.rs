@@ -88,6 +88,10 @@ fn a_tool_call_is_held_to_what_its_client_last_read() {
     assert!(!client.call("memory_write", write).0);
     let latest = &team.ask("log /project/a.md")["versions"][0];
     assert!(latest["agent"] == "tester" && latest["reason"] == "why" && latest["session"].is_string(), "{latest}");
+    team.with("write /project/a.md --force", "theirs\nend\n");
+    client.call("memory_read", json!({"path": "/project/a.md", "from_line": 2}));
+    assert!(!client.call("memory_edit", json!({"path": "/project/a.md", "old": "end", "new": "last"})).0);
+    assert!(client.call("memory_write", json!({"path": "/project/a.md", "text": "last"})).0);
     assert!(client.call("memory_edit", json!({"path": 3})).0 && client.call("nothing", json!({})).0);
     insta::assert_snapshot!("mcp_tools", format!("{:#}", client.ask("tools/list", json!({}))["result"]["tools"]));
 }

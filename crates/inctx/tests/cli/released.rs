@@ -15,7 +15,7 @@ use crate::support::{Tree, cases_folder};
 use crate::team::{Team, column, fed};
 
 /// Of a reader, in that store alone.
-const TOKEN: &str = "2bc88f946b9ad76cb3fa59ff741ef8dbb913ab55f5ef0e0c39181dcd23df1080";
+const TOKEN: &str = "b29b59f76f68b528a4ac35803c92b16241d067018c35070d08f62a624b13603f";
 
 fn stored(name: &str) -> Vec<u8> {
     fs::read(cases_folder().join("released/0.1.0").join(name)).unwrap()

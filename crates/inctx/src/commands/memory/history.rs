@@ -1,9 +1,12 @@
 //! Looking at history, rolling it back and redacting it.
 
+use std::collections::BTreeSet;
 use std::io::{self, IsTerminal};
 
 use anyhow::{Context as _, Result, ensure};
+use inctx_audit::import::ledger_path;
 use inctx_memory::{Error, Memory, NotePath, Report, Rollback, Version, VersionFilter, folder, history, merge};
+use inctx_store::Ledger;
 use serde_json::{Value, json};
 
 use super::{Context, in_each_tier};
@@ -12,12 +15,44 @@ use crate::render::memory as render;
 
 #[derive(clap::Args)]
 struct Whose {
-    /// Only this session's changes
+    /// Only this session's changes, by the start of its id
     #[arg(long, value_name = "ID")]
     session: Option<String>,
     /// Only this person's, token's or agent's changes
     #[arg(long, value_name = "NAME")]
     author: Option<String>,
+}
+
+impl Whose {
+    /// With a session's whole id in place of its start. It must be someone who has changed something.
+    fn resolved(&self, memory: &dyn Memory) -> Result<(Option<String>, Option<String>)> {
+        if self.session.is_none() && self.author.is_none() {
+            return Ok((None, None));
+        }
+        let (filter, mut sessions) =
+            (VersionFilter { author: self.author.clone(), ..VersionFilter::default() }, BTreeSet::new());
+        for tier in memory.tiers()? {
+            sessions.extend(
+                memory
+                    .versions(tier, None, &filter)?
+                    .into_iter()
+                    .map(|version| self.session.as_ref().and(version.stamp.session)),
+            );
+        }
+        let is_whole = sessions.contains(&self.session);
+        sessions.retain(|id| {
+            if is_whole {
+                *id == self.session
+            } else {
+                id.as_ref().zip(self.session.as_ref()).is_some_and(|(id, start)| id.starts_with(start))
+            }
+        });
+        ensure!(sessions.len() < 2, "the ids of {} sessions start so; give more of one", sessions.len());
+        Ok((
+            sessions.pop_first().context("no change is from that session or author; `inctx memory log` lists them")?,
+            self.author.clone(),
+        ))
+    }
 }
 
 fn numbered<'a>(versions: &'a [Version], path: &NotePath, number: i64) -> Result<&'a Version> {
@@ -38,8 +73,8 @@ pub(super) struct Log {
 
 impl Log {
     pub(super) fn run(&self, context: &Context, memory: &dyn Memory) -> Result<Answer> {
-        let (session, author, limit) =
-            (self.whose.session.clone(), self.whose.author.clone(), self.limit.or(self.path.is_none().then_some(20)));
+        let ((session, author), limit) =
+            (self.whose.resolved(memory)?, self.limit.or(self.path.is_none().then_some(20)));
         let (filter, mut versions) = (VersionFilter { session, author, limit, ..VersionFilter::default() }, Vec::new());
         for tier in self.path.as_ref().map_or_else(|| memory.tiers(), |path| Ok(vec![path.tier]))? {
             versions.extend(memory.versions(tier, self.path.as_ref(), &filter)?);
@@ -114,8 +149,7 @@ pub(super) struct Restore {
 
 impl Restore {
     pub(super) fn run(&self, context: &Context, memory: &dyn Memory) -> Result<Answer> {
-        let (path, session, author) =
-            (self.path.as_ref().map(NotePath::to_string), self.whose.session.clone(), self.whose.author.clone());
+        let (path, (session, author)) = (self.path.as_ref().map(NotePath::to_string), self.whose.resolved(memory)?);
         let restore = |tier| {
             memory.restore(
                 tier,
@@ -152,7 +186,27 @@ impl Redact {
         } else {
             ensure!(!io::stdin().is_terminal(), "pipe the secret in, so that it stays out of your shell's history");
             let secret = folder::text_of(io::stdin()).context("cannot read the secret")?;
-            in_each_tier(memory, |tier| memory.redact(tier, secret.trim()))?
+            let secret = secret.trim();
+            let holds_it = |tier| {
+                let all = json!([
+                    memory.versions(tier, None, &VersionFilter { with_text: true, ..VersionFilter::default() })?,
+                    memory.proposals(tier)?
+                ]);
+                Ok::<_, Error>(all.to_string().contains(json!(secret).to_string().trim_matches('"')))
+            };
+            let reports = in_each_tier(memory, |tier| match memory.redact(tier, secret) {
+                Err(Error::Denied(why)) if holds_it(tier)? => Ok(vec![
+                    Report::new(format!("/{}", tier.name()), "refused")
+                        .because(format!("it is still there, since {why}")),
+                ]),
+                Err(Error::Denied(_)) => Ok(Vec::new()),
+                done => done,
+            })?;
+            Some(ledger_path(context.world))
+                .filter(|path| path.exists())
+                .iter()
+                .try_for_each(|path| Ledger::open(path)?.drop_digests_with(secret))?;
+            reports
         };
         std::fs::remove_dir_all(inctx_core::internal::paths::parent(&context.place.index_file(context.world))).ok();
         Ok(context.reports(&reports))

@@ -173,7 +173,11 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<Answer> {
             (why.reason.clone(), why.session.clone().or(stamp.session.take()), why.turn);
     }
     let context = Context { world, place: &place, is_json: global.format == Format::Json };
-    place.with(|memory| in_memory(&context, memory, &args.command)).or_else(|error| match error.downcast_ref() {
+    let work = |memory: &dyn Memory| in_memory(&context, memory, &args.command);
+    // Whatever else needs a note or a proposal that is there already.
+    let may_begin =
+        matches!(args.command, Command::Write(_) | Command::Edit(_) | Command::Sync { .. } | Command::Import { .. });
+    if may_begin { place.with(work) } else { place.peek(work) }.or_else(|error| match error.downcast_ref() {
         Some(conflict @ (Error::Stale { .. } | Error::Taken { .. })) => {
             let advice = Some(error.to_string()).filter(|advice| *advice != conflict.to_string());
             Ok(Answer {

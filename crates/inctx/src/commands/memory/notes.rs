@@ -55,7 +55,7 @@ pub(super) fn list(context: &Context, memory: &dyn Memory, folder: &str) -> Resu
     let one = folder.parse().ok().map(|path| memory.get(&path)).transpose()?.flatten();
     let notes = one.map_or_else(|| memory.under(folder, false), |note| Ok(vec![note]))?;
     let fields = json!({"project": context.place.caller.project, "entries": notes.iter().map(render::note_json).collect::<Value>()});
-    Ok(context.answer(fields, || render::list(&notes)))
+    Ok(context.answer(fields, || render::list(&notes, context.place.caller.project.as_deref().unwrap_or_default())))
 }
 
 /// Print a note

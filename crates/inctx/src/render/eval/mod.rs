@@ -271,7 +271,7 @@ impl Results<'_> {
                 "arms": self.reports.iter().flat_map(|report| (0..self.experiment.arms.len()).map(move |at| arm(report, at))).collect::<Value>(),
                 "runs": self.records.iter().map(run).collect::<Value>(),
                 "remarks": self.reports.iter().flat_map(|report| report.remarks.iter().map(|text| json!({"agent": report.agent.label(), "message": text}))).collect::<Value>(),
-                "offline": self.experiment.is_offline, "planned": self.planned, "at_cap": self.is_at_cap, "tokens": self.tokens(), "cost": self.cost(), "page": self.page.as_ref().map(json::path),
+                "offline": self.experiment.is_offline, "planned": self.planned, "at_cap": self.is_at_cap, "tokens": if self.experiment.is_offline { 0 } else { self.tokens() }, "cost": self.cost().filter(|_| !self.experiment.is_offline), "page": self.page.as_ref().map(json::path),
             }),
         )
     }
