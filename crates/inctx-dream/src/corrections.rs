@@ -14,11 +14,11 @@ use crate::words::{are_alike, pattern, quote, terms};
 const MAX_SHORT_CHARS: usize = 240;
 const MAX_CHARS: usize = 1_500;
 /// Words that say how things are to be done, and not only what to do now.
-const CUE: &str = r"(?i)\Aremember[,.!:]|(?:\A|[,.;!-] *|please |you |we |and |but )(?:don['’]?t|do not|stop|avoid|prefer|use)\s|\b(?:never|always|instead of|rather than|must|told you|shouldn['’]?t|should not|should be|should (?:go|live|use)|goes in|belongs? in|not allowed)\b|, not\s|不要|别用|别再|别直接|而不是|而是|不能|应该|必须|请用|改用|要用|说过|总是|永远|一律|禁止|记住|记得|统一";
+const CUE: &str = r"(?i)\A(?:no|nope|wrong|again|remember)[,.!:]|(?:\A|[,.;!-] *|please |you |we |and |but )(?:don['’]?t|do not|stop|avoid|prefer|use)\s|\b(?:never|always|instead of|rather than|must|told you|shouldn['’]?t|should not|should be|should (?:go|live|use)|goes in|belongs? in|not allowed)\b|, not\s|不要|别用|别再|别直接|不是|不对|不能|应该|必须|请用|改用|要用|说过|总是|永远|一律|禁止|记住|记得|统一";
 /// The same words where they only describe, as in "it never returns".
 const DESCRIPTION: &str = r"(?i)\b(?:always|never) (?:\w+[^su\W]s|\w{3,}ed|been|nice|good|great|fine|mind)\b";
 /// It is about this moment, or only asks.
-const PASSING: &str = r"(?i)\b(?:yet|for now|this time|option|approach)\b|先别|先不|暂时|这次|\A(?:why|what|how|is|are|does|did|should|do)\b.*\?\z|[吗呢]？\z";
+const PASSING: &str = r"(?i)\b(?:yet|still|for now|this time|option|approach)\b|还是(?:报错|不|有|没)|先别|先不|暂时|这次|\A(?:why|what|how|is|are|does|did|should|do)\b.*\?\z|[吗呢]？\z";
 /// What harnesses and hooks put in the user's place.
 const NO_PERSON: &str = r"\A(?:[<\[/#]|(?i:error|fatal|warning):|Caveat:|This session is being continued|Stop hook|A previous agent|Another language model)";
 

@@ -48,7 +48,7 @@ fn head(command: &Command) -> String {
     let mut words = command.words.iter().skip_while(|word| word.contains('=') || *word == "env");
     let first = words.next().into_iter();
     first
-        .chain(words.take_while(|word| pattern!("^[a-z][a-z:_-]*$").is_match(word)).take(2))
+        .chain(words.take_while(|word| pattern!("^[a-z](?:[a-z0-9:_-]*[a-z])?$").is_match(word)).take(2))
         .cloned()
         .collect::<Vec<_>>()
         .join(" ")

@@ -173,7 +173,13 @@ pub fn drafts(known: &Known, sessions: &[Session], least: usize) -> Vec<Draft> {
         let Some(lesson) = lesson else { continue };
         if let Target::New { text, .. } = &lesson.target {
             let own = terms(text);
-            if said.iter().any(|line| are_alike(line, &own) && own.difference(line).count() * 5 <= own.len()) {
+            // A line that names all the same commands and files says the same, and one that lacks any does not.
+            let code = terms(&text.split('`').skip(1).step_by(2).collect::<Vec<_>>().join(" "));
+            let is_same = |line: &Terms| {
+                code.is_subset(line)
+                    && (code.len() > 2 || (are_alike(line, &own) && own.difference(line).count() * 5 <= own.len()))
+            };
+            if said.iter().any(is_same) {
                 continue;
             }
             said.push(own);

@@ -240,6 +240,11 @@ impl World {
                         path,
                         "It is not UTF-8, so some or all of it reaches a model garbled. Save it as UTF-8.",
                     );
+                } else if document.text.trim_end().contains('\r') && !document.text.contains('\n') {
+                    self.fault(
+                        path,
+                        "Its lines end in a carriage return alone, so it is read as one line. Save it with LF or CRLF.",
+                    );
                 }
                 Some(document)
             }

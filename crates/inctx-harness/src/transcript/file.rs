@@ -23,7 +23,7 @@ pub enum Error {
     Read { path: PathBuf, source: io::Error },
     #[error("cannot read {path}")]
     Database { path: PathBuf, source: rusqlite::Error },
-    #[error("{0} is not a transcript of any harness that inctx knows")]
+    #[error("{0} is not a transcript of any harness that inctx knows: those are JSON lines in UTF-8, or SQLite")]
     Unknown(PathBuf),
 }
 

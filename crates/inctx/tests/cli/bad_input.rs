@@ -117,3 +117,10 @@ fn control_characters_never_reach_the_terminal() {
         }
     }
 }
+
+#[test]
+fn a_rule_whose_lines_end_in_carriage_returns_is_reported() {
+    let tree = Tree::new("\n=== CLAUDE.md\nRoot.");
+    tree.write(".claude/rules/a.md", "---\rpaths: src/**\r---\rRule.\r");
+    assert!(tree.report(&["check"]).1["findings"].to_string().contains("carriage return alone"));
+}
