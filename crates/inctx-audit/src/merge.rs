@@ -79,9 +79,9 @@ fn add_unrecorded(world: &World, thread: &mut Thread, sent: &journal::Load, time
 }
 
 pub(crate) fn read_log(path: &Path) -> std::io::Result<Vec<Loaded>> {
-    let bytes = fs::read(path)?;
-    let values =
-        serde_json::Deserializer::from_slice(&bytes).into_iter::<serde_json::Value>().collect::<Result<Vec<_>, _>>()?;
+    let values = serde_json::Deserializer::from_reader(std::io::BufReader::new(fs::File::open(path)?))
+        .into_iter::<serde_json::Value>()
+        .collect::<Result<Vec<_>, _>>()?;
     Ok(values.into_iter().filter_map(|value| serde_json::from_value(value).ok()).collect())
 }
 

@@ -13,6 +13,8 @@ use crate::words::{self, Terms, are_alike, slug, terms};
 use crate::{claims, corrections, failures, findings, lookups, tidying};
 
 const MAX_QUOTES: usize = 3;
+/// Of one run, besides those that were decided before. Nobody reviews more.
+const MAX_PATTERNS: usize = 100;
 
 /// The occasions of one pattern, the oldest first.
 pub(crate) struct Group<'a> {
@@ -162,7 +164,11 @@ pub fn drafts(known: &Known, sessions: &[Session], least: usize) -> Vec<Draft> {
     groups.retain(|group| group.count() >= least.max(1));
     groups.sort_by_cached_key(|group| std::cmp::Reverse(group.count()));
     let mut said: Vec<Terms> = known.lines();
+    let most = MAX_PATTERNS + known.proposals.iter().filter(|one| one.status == Status::Rejected).count();
     for group in &groups {
+        if drafts.len() == most {
+            break;
+        }
         let lesson = match group.seen[0].1.kind {
             Kind::Failure => failures::lesson(group),
             Kind::Correction => corrections::lesson(group, known),
@@ -203,6 +209,8 @@ pub type Rate = (usize, usize);
 /// For each accepted proposal, before and since it was accepted. None for one whose pattern these sessions do not show.
 pub fn effects<'a>(known: &'a Known, sessions: &[Session]) -> Vec<(&'a Proposal, Option<[Rate; 2]>)> {
     let groups = groups(sessions, &known.proposals);
+    let starts: BTreeMap<_, _> =
+        sessions.iter().rev().map(|session| (session.family, session.digest.started)).collect();
     let effect = |proposal: &'a Proposal| {
         let (grounds, time) =
             proposal.draft.grounds.as_ref().zip(proposal.decided).filter(|_| proposal.status == Status::Accepted)?;

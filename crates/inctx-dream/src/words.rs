@@ -51,12 +51,11 @@ pub(crate) fn groups(items: &[Terms]) -> Vec<Vec<usize>> {
             .filter_map(|term| by_term.get(&**term))
             .filter(|all| all.len() <= MAX_GROUPS_PER_TERM)
             .flatten();
-        match candidates
-            .copied()
-            .collect::<BTreeSet<_>>()
-            .into_iter()
-            .find(|group| are_alike(&items[groups[*group][0]], terms))
-        {
+        let mut candidates: Vec<_> = candidates.copied().collect();
+        candidates.sort_unstable();
+        // Only one that comes twice shares two terms.
+        let mut sharing = candidates.chunk_by(|one, other| one == other).filter(|run| run.len() > 1).map(|run| run[0]);
+        match sharing.find(|group| are_alike(&items[groups[*group][0]], terms)) {
             Some(group) => groups[group].push(at),
             None => {
                 terms.iter().for_each(|term| by_term.entry(term).or_default().push(groups.len()));

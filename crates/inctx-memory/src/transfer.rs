@@ -1,7 +1,7 @@
 //! Export and import: all history as JSON lines, or a folder of Markdown such as Claude Code's auto memory.
 
 use std::collections::BTreeMap;
-use std::io::BufRead;
+use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
 use inctx_core::internal::frontmatter::{Frontmatter, Repair};
@@ -11,6 +11,8 @@ use crate::{Base, Edit, Error, Memory, NotePath, Outcome, Report, Result, Versio
 
 const FORMAT: &str = "inctx-memory";
 const VERSION: u64 = 1;
+/// A version of the longest note fits, with every character escaped.
+const MAX_LINE_BYTES: u64 = 2 << 20;
 
 /// A first line, and then each version, the oldest first.
 pub fn export(memory: &dyn Memory) -> Result<String> {
@@ -39,7 +41,11 @@ pub(crate) fn reported(path: &str, report: Result<Report>) -> Result<Report> {
 pub fn import_history(memory: &dyn Memory, path: &Path) -> Result<Vec<Report>> {
     let file = std::fs::File::open(path).map_err(|cause| Error::file(path, cause))?;
     let mut notes: BTreeMap<i64, Vec<Version>> = BTreeMap::new();
-    let mut lines = std::io::BufReader::new(file).lines();
+    let mut file = BufReader::new(file);
+    let mut lines = std::iter::from_fn(|| match file.by_ref().take(MAX_LINE_BYTES).lines().next()? {
+        Ok(line) if line.len() as u64 == MAX_LINE_BYTES => Some(Err(std::io::Error::other("a line is over 2 MiB"))),
+        line => Some(line),
+    });
     let first = lines.next().transpose().map_err(|cause| Error::file(path, cause))?.unwrap_or_default();
     match serde_json::from_str::<Value>(first.trim_start_matches('\u{feff}')).unwrap_or_default() {
         first if first["format"] != FORMAT => return Err(Error::file(path, "it is not from `inctx memory export`")),

@@ -285,8 +285,12 @@ fn results_of(path: &Path) -> PathBuf {
 impl Experiment {
     /// `path` is absolute.
     pub fn read(world: &World, path: &Path, mode: Mode) -> Result<Self, Error> {
-        let text = std::fs::read_to_string(path).map_err(|cause| Error::file(path, cause))?;
-        let file = toml::from_str::<File>(&text)
+        let document = world.read(path).filter(|file| file.is_utf8() && file.unread_bytes() == 0);
+        let text = &document
+            .ok_or_else(|| Error::file(path, "it must be a readable file in UTF-8, of at most 8 MiB"))?
+            .text
+            .clone();
+        let file = toml::from_str::<File>(text)
             .map_err(|error| (error.span().unwrap_or_default(), error.message().to_owned()));
         let line = |at: usize| text.as_bytes().iter().take(at).filter(|byte| **byte == b'\n').count() + 1;
         file.and_then(|file| file.checked(world, path, mode)).map_err(|(span, message)| Error::Experiment {

@@ -1,10 +1,10 @@
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::panic::{self, AssertUnwindSafe};
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use inctx_core::internal::World;
 use inctx_core::internal::label::MEMORY_INDEX;
 use inctx_harness::Selected;
@@ -16,6 +16,7 @@ use crate::render::page::clean;
 use crate::store::{self, Place};
 use crate::{Global, machine};
 
+const MAX_EVENT_BYTES: u64 = 64 << 20;
 const INDEX_WAIT: Duration = Duration::from_secs(1);
 
 /// Answer one event of a harness, on standard input; `inctx install` registers this
@@ -56,7 +57,8 @@ fn respond(global: &Global, args: &Args) -> Result<Response> {
     let (draft, harness) = (machine::here(global)?, args.harness.harness);
     let mut input = Value::Null;
     let attempt = panic::catch_unwind(AssertUnwindSafe(|| -> Result<Response> {
-        let text = io::read_to_string(io::stdin()).context("cannot read the event")?;
+        let text = io::read_to_string(io::stdin().take(MAX_EVENT_BYTES)).context("cannot read the event")?;
+        ensure!((text.len() as u64) < MAX_EVENT_BYTES, "the event is over 64 MiB");
         input = serde_json::from_str(&text).context("the event is not JSON")?;
         Ok(inctx_hook::respond(&draft, harness, &input, &index)?)
     }));

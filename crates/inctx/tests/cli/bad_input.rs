@@ -124,3 +124,22 @@ fn a_rule_whose_lines_end_in_carriage_returns_is_reported() {
     tree.write(".claude/rules/a.md", "---\rpaths: src/**\r---\rRule.\r");
     assert!(tree.report(&["check"]).1["findings"].to_string().contains("carriage return alone"));
 }
+
+#[test]
+fn a_huge_file_is_refused_by_each_command_that_takes_one() {
+    let tree = Tree::new("");
+    std::fs::File::create(tree.path("huge")).unwrap().set_len(100 << 20).unwrap();
+    for (words, told) in [
+        ("memory import huge", "over 2 MiB"),
+        ("eval huge", "at most 8 MiB"),
+        ("hook codex", "over 64 MiB"),
+        ("memory write /user/a", "102,400"),
+    ] {
+        let output = tree
+            .command(&words.split(' ').collect::<Vec<_>>())
+            .stdin(std::fs::File::open(tree.path("huge")).unwrap())
+            .output()
+            .unwrap();
+        assert!(String::from_utf8_lossy(&output.stderr).contains(told), "{words}: {output:?}");
+    }
+}
