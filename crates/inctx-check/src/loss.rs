@@ -93,7 +93,7 @@ fn finding(project: &Project, rule: &Rule, harness: &Harness, outcome: &Outcome,
         && Lack::of(project.world, outcome)
             .is_some_and(|lack| !(harness.bridges.ways)(project.world, &lack).is_empty());
     let fix = match fix {
-        Some(fix) if is_bridged => Some(format!("Run `inctx sync`. By hand: {fix}")),
+        Some(fix) if is_bridged => Some(format!("Run `{}`. By hand: {fix}", project.sync_command)),
         other => other,
     };
     let basis = if harness.evidence == Evidence::Documented { " This is documented, not tested." } else { "" };

@@ -19,6 +19,8 @@ pub(crate) struct Project<'a> {
     pub harnesses: Vec<Checked>,
     /// Each file that is meant for one of the harnesses, or that one of them loads.
     pub documents: Vec<Arc<Document>>,
+    /// The `inctx sync` that is for the same harnesses.
+    pub sync_command: String,
 }
 
 pub(crate) struct Checked {
@@ -58,6 +60,8 @@ impl<'a> Project<'a> {
         let documents: BTreeMap<_, _> =
             documents.map(|document| (document.real.as_os_str(), Arc::clone(document))).collect();
         let documents = documents.into_values().collect();
-        Ok(Self { world, options, inventory, harnesses, documents })
+        let names = asked.iter().map(Selected::label).collect::<Vec<_>>().join(",");
+        let sync_command = if asked.is_empty() { "inctx sync".into() } else { format!("inctx sync --harness {names}") };
+        Ok(Self { world, options, inventory, harnesses, documents, sync_command })
     }
 }

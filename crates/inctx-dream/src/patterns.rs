@@ -216,12 +216,7 @@ pub fn effects<'a>(known: &'a Known, sessions: &[Session]) -> Vec<(&'a Proposal,
             proposal.draft.grounds.as_ref().zip(proposal.decided).filter(|_| proposal.status == Status::Accepted)?;
         let rate = |group: &Group, is_since: bool| {
             // A family belongs to the time when its first session began.
-            let is_then = |session: &&Session| {
-                sessions
-                    .iter()
-                    .find(|first| first.family == session.family)
-                    .is_some_and(|first| (first.digest.started >= time) == is_since)
-            };
+            let is_then = |session: &&Session| (starts[&session.family] >= time) == is_since;
             (
                 sessions::count(group.seen.iter().map(|(session, _)| *session).filter(is_then)),
                 sessions::count(sessions.iter().filter(is_then)),

@@ -27,12 +27,19 @@ fn is_gone(known: &Known, folder: &Path, span: &str) -> bool {
         let texts: Vec<_> = places().filter_map(|place| world.read(&place.join(file))).collect();
         !texts.is_empty() && !texts.iter().any(|file| has(&file.text))
     };
+    // A line may speak of one package of many.
+    let is_elsewhere = |name: &str, has: &dyn Fn(&str) -> bool| {
+        let files = known.files().iter().filter(|file| file.ends_with(name));
+        files.filter_map(|file| world.read(&world.root().join(file))).any(|file| has(&file.text))
+    };
     match span.split(' ').collect::<Vec<_>>()[..] {
         ["npm" | "pnpm" | "yarn" | "bun", "run", script] if pattern!(r"\A[\w:-]+\z").is_match(script) => {
-            lacks("package.json", &|text| text.contains(&format!("\"{script}\"")) || text.contains("\"workspaces\""))
+            let has = |text: &str| text.contains(&format!("\"{script}\""));
+            lacks("package.json", &has) && !is_elsewhere("package.json", &has)
         }
         ["make", target] if pattern!(r"\A\w[\w-]*\z").is_match(target) => {
-            lacks("Makefile", &|text| text.contains(target) || text.contains("include ") || text.contains('%'))
+            let has = |text: &str| text.contains(target) || text.contains("include ") || text.contains('%');
+            lacks("Makefile", &has) && !is_elsewhere("Makefile", &has)
         }
         [path, ..] if pattern!(r"\A(?:\./)?\w[\w-]*(?:/[\w.-]+)*/[\w-][\w.-]*\.[a-z]{1,5}\z").is_match(path) => {
             let top = path.trim_start_matches("./").split('/').next().unwrap_or_default();

@@ -1,5 +1,6 @@
 //! Structural patterns over source code, by ast-grep.
 
+use std::borrow::Cow;
 use std::cell::OnceCell;
 use std::ops::Range;
 use std::path::Path;
@@ -56,7 +57,25 @@ impl Language {
     }
 
     pub(crate) fn parse(self, text: &str) -> Option<Tree> {
-        AstGrep::try_new(text, self.grammar()).ok()
+        AstGrep::try_new(&self.parsable(text), self.grammar()).ok()
+    }
+
+    /// The shell's grammar looks for `{1..9}` with C's `isdigit`, which reads out of bounds for a character that is not
+    /// ASCII. So one in that place becomes as many underscores as it has bytes.
+    fn parsable(self, text: &str) -> Cow<'_, str> {
+        if self != Shell || text.is_ascii() {
+            return text.into();
+        }
+        let (mut safe, mut is_in_range) = (String::with_capacity(text.len()), false);
+        for mark in text.chars() {
+            if is_in_range && !mark.is_ascii() {
+                safe.extend(std::iter::repeat_n('_', mark.len_utf8()));
+            } else {
+                safe.push(mark);
+            }
+            is_in_range = mark == '{' || (is_in_range && (mark.is_ascii_digit() || mark == '.'));
+        }
+        safe.into()
     }
 }
 
@@ -120,7 +139,7 @@ fn contexts(language: Language) -> &'static [(&'static str, &'static str)] {
 fn compile(source: &str, language: Language) -> Vec<Pattern> {
     let (grammar, mut kinds) = (language.grammar(), Vec::new());
     let in_context = |(before, after): &(&str, &str)| {
-        let whole = format!("{before}{source}{after}");
+        let whole = format!("{before}{}{after}", language.parsable(source));
         let tree = language.parse(&grammar.pre_process_pattern(&whole))?;
         let (root, place) = (tree.root(), before.len()..tree.source().len() - after.len());
         let node = root.dfs().filter(|node| node.is_named() && node.range() == place).last()?;

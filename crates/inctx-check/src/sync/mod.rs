@@ -49,6 +49,8 @@ pub struct Report {
     pub left: Vec<Left>,
     pub missing: Vec<Missing>,
     pub repeats: Vec<Repeat>,
+    /// The harnesses on which only the hook brings a nested or scoped rule before a write.
+    pub need_hook: Vec<&'static str>,
     pub notes: Vec<String>,
 }
 
@@ -85,6 +87,7 @@ pub fn plan(mut draft: Draft, request: &Request) -> Result<Report, Error> {
     for selected in &report.harnesses {
         let view = stage.view(&after, selected);
         report.missing.extend(reach::missing(&after, selected, &view));
+        report.need_hook.extend(reach::needs_hook(selected, &view.root).then_some(selected.harness.name));
         report.repeats.extend(reach::repeats(selected, &stage.root_survey(&world, selected), &view.root));
     }
     report.changes = draft.changes();
@@ -103,7 +106,11 @@ pub fn undo(mut draft: Draft, is_user: bool) -> Result<Report, Error> {
     let conflicts = lock.reconcile(&mut draft, &BTreeMap::new());
     let world = draft.world();
     let left = |(from, path): (PathBuf, PathBuf)| {
-        let why = format!("It keeps the text of {}, since one of the two changed after the move.", world.show(&from));
+        let why = format!(
+            "It keeps the text of {0}, since one of the two changed after the move. A harness that reads only {0} now \
+             lacks it: move the text back by hand, or run `inctx sync`.",
+            world.show(&from)
+        );
         Left { path, why }
     };
     let left = lock.take_back_moves(&mut draft).into_iter().map(left).collect();

@@ -49,6 +49,12 @@ pub(super) fn missing(world: &World, selected: &Selected, view: &View) -> Vec<Mi
     missing.collect()
 }
 
+pub(super) fn needs_hook(selected: &Selected, survey: &Survey) -> bool {
+    let is_scoped = |meant: &Piece| meant.source == Source::File && meant.trigger.is_some();
+    let mut later = survey.outcomes.values().filter(|outcome| !outcome.at_start);
+    selected.harness.hook.is_some() && later.any(|outcome| outcome.meant.as_deref().is_some_and(is_scoped))
+}
+
 /// Each piece that a survey saw arrive, with its words.
 fn arrivals(survey: &Survey) -> Vec<(&Piece, String)> {
     let pieces = survey.outcomes.values().flat_map(|outcome| &outcome.pieces);
@@ -60,10 +66,22 @@ pub(super) fn repeats(selected: &Selected, before: &Survey, after: &Survey) -> V
     let (old, new) = (arrivals(before), arrivals(after));
     let repeat = |meant: &Arc<Piece>| {
         let words = plain_text(meant);
+        // Two folders may have the same text, each for its own files.
+        let is_for_another_folder = |piece: &Piece| {
+            piece.trigger.is_some()
+                && meant.trigger.is_some()
+                && piece.trigger != meant.trigger
+                && piece.real_path() != meant.real_path()
+                && piece.sha256() == meant.sha256()
+        };
         let carriers = |arrivals: &[(&Piece, String)]| -> Vec<PathBuf> {
             let carries = |(piece, text): &&(&Piece, String)| {
                 let is_the_skill = || piece.source == meant.source && piece.sha256() == meant.sha256();
-                if meant.source == Source::File { !piece.is_entry() && text.contains(&words) } else { is_the_skill() }
+                if meant.source == Source::File {
+                    !piece.is_entry() && text.contains(&words) && !is_for_another_folder(piece)
+                } else {
+                    is_the_skill()
+                }
             };
             arrivals.iter().filter(carries).filter_map(|(piece, _)| Some(piece.path()?.to_owned())).collect()
         };

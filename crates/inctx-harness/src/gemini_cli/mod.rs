@@ -41,9 +41,9 @@ pub(crate) static HARNESS: Harness = Harness {
     beyond_reach: &[Role::Rule],
     advice: |role| match role {
         Role::Organisation | Role::User => Some("Link ~/.gemini/GEMINI.md to it, or copy its text there."),
-        Role::Shared | Role::Nested | Role::Local => {
-            Some("Add its name to `context.fileName` in .gemini/settings.json, in the folder where Gemini CLI starts.")
-        }
+        Role::Shared | Role::Nested | Role::Local => Some(
+            "Add its name to `context.fileName` in .gemini/settings.json, in the folder where Gemini CLI starts, and trust that folder.",
+        ),
         Role::Rule => Some("Import it with `@path` from a GEMINI.md in the folder that it is for."),
         Role::Skill => Some("Keep it as .agents/skills/NAME/SKILL.md in the folder where Gemini CLI starts."),
         Role::Import => Some("Put the import on a line of its own, with no `~` or punctuation, in a file that loads."),

@@ -1,8 +1,7 @@
 use anyhow::{Context, Result};
 use inctx_check::{Fixed, RULES, Severity, world_of};
-use inctx_harness::Selected;
 
-use super::HarnessName;
+use super::Choice;
 use crate::render::findings::Repairs;
 use crate::render::page::{PLAIN, Page, STRONG};
 use crate::render::{findings, sarif};
@@ -21,9 +20,8 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = HELP)]
 pub(crate) struct Args {
-    /// A harness to check for; may be repeated [default: those that the team uses]
-    #[arg(long, value_name = "NAME", value_delimiter = ',', value_parser = HarnessName)]
-    harness: Vec<Selected>,
+    #[command(flatten)]
+    choice: Choice,
     /// Also use the home folder, the environment and other files outside the repository
     #[arg(long)]
     user: bool,
@@ -31,7 +29,7 @@ pub(crate) struct Args {
     #[arg(long)]
     fix: bool,
     /// Show what --fix would change, and change nothing
-    #[arg(long, conflicts_with = "fix")]
+    #[arg(long, visible_alias = "dry-run", conflicts_with = "fix")]
     diff: bool,
     /// Describe a rule
     #[arg(long, value_name = "RULE")]
@@ -54,7 +52,7 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<Answer> {
     let draft = machine::repository(global, args.user)?;
     let mut world = world_of(&draft);
     let (found, repairs) = if args.fix || args.diff {
-        let Fixed { draft, fixed, remaining } = inctx_check::fix(draft, &args.harness)?;
+        let Fixed { draft, fixed, remaining } = inctx_check::fix(draft, &args.choice.asked())?;
         let changes = draft.changes();
         if args.fix {
             inctx_edit::commit(&changes)?;
@@ -62,7 +60,7 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<Answer> {
         }
         (remaining, Some(Repairs { fixed, changes, is_written: args.fix }))
     } else {
-        (inctx_check::check(&world, &args.harness)?, None)
+        (inctx_check::check(&world, &args.choice.asked())?, None)
     };
     let unwritten = repairs.iter().filter(|repairs| !repairs.is_written).flat_map(|repairs| &repairs.fixed);
     let standing: Vec<_> = unwritten.chain(&found).cloned().collect();

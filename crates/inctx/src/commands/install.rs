@@ -70,9 +70,6 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<Answer> {
     let world = world_of(&installer.draft);
     let harnesses = args.common.harnesses(|| {
         let installed = installer.installed()?;
-        if args.status && !installed.is_empty() {
-            return Ok(installed);
-        }
         let team = Team::choose(&world, &[], &Inventory::of_project(&world)).harnesses;
         Ok(team
             .iter()

@@ -32,18 +32,22 @@ use inctx_harness::{HARNESSES, Selected};
 /// The options that choose harnesses.
 #[derive(clap::Args, Default)]
 pub(crate) struct Choice {
-    /// A harness to show, as NAME or NAME@VERSION; may be repeated
+    /// A harness, as NAME or NAME@VERSION; may be repeated
     #[arg(long, value_name = "NAME", value_delimiter = ',', value_parser = HarnessName)]
     harness: Vec<Selected>,
-    /// Show every harness, not only those that the team uses
+    /// Every harness, not only those that the team uses
     #[arg(long, conflicts_with = "harness")]
     all: bool,
 }
 
 impl Choice {
+    /// None stands for those that the team uses.
+    fn asked(&self) -> Vec<Selected> {
+        if self.all { HARNESSES.map(Selected::from).to_vec() } else { self.harness.clone() }
+    }
+
     fn survey(&self, world: &World, inventory: &Inventory) -> (Team, Vec<Survey>) {
-        let asked = if self.all { HARNESSES.map(Selected::from).to_vec() } else { self.harness.clone() };
-        let team = Team::choose(world, &asked, inventory);
+        let team = Team::choose(world, &self.asked(), inventory);
         let surveys = team.harnesses.iter().map(|selected| Survey::of(world, selected, inventory)).collect();
         (team, surveys)
     }

@@ -25,7 +25,7 @@ pub(crate) struct Args {
     #[arg(long, conflicts_with_all = ["dry_run", "undo"])]
     check: bool,
     /// Change nothing, and show a diff
-    #[arg(long)]
+    #[arg(long, visible_alias = "diff")]
     dry_run: bool,
     /// Write copies in place of links, now and in later runs
     #[arg(long)]

@@ -149,6 +149,9 @@ impl Dream {
             () if self.proposals.iter().any(|one| one.status == Status::Pending) => {
                 " Decide with `inctx memory review ID` and --accept, --edit or --reject."
             }
+            () if self.proposals.is_empty() && self.sessions > 0 && self.spent.is_none() => {
+                " A lower --min-sessions takes rarer patterns, and --model looks for more kinds."
+            }
             () => "",
         };
         let decided =

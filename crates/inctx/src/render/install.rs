@@ -61,7 +61,7 @@ impl Outcome<'_> {
             let what = match (status.trust.as_ref().filter(|trust| is_it(&trust.file)), status.reach) {
                 (Some(trust), _) => format!("lets it {}", trust.effect),
                 _ if !is_it(&status.file) && status.harness.hook.is_some_and(|hook| is_it(&(hook.mcp.file)(world))) => {
-                    "the MCP server".into()
+                    "the MCP server. The harness may ask you once to approve it".into()
                 }
                 _ if !is_it(&status.file) => return None,
                 (_, Reach::Team) => "the hook. Commit it: without inctx it does nothing".into(),
@@ -133,7 +133,10 @@ impl Outcome<'_> {
             () if self.is_removal && statuses.is_empty() => {
                 "The hook was not installed from this folder. For a worktree, run this in its main checkout.".into()
             }
-            () if self.is_removal => format!("The hook no longer acts here on {}.", names(statuses.iter())),
+            () if self.is_removal => format!(
+                "The hook no longer acts here on {}. Your memory, the ledger and the journal stay in {records}.",
+                names(statuses.iter())
+            ),
             () if registered.is_empty() => "No hook was registered.".into(),
             () => format!(
                 "The hook is registered for {registered}, from their next session on, and this repository is enrolled in {records}. \

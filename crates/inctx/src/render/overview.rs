@@ -86,13 +86,27 @@ pub(crate) fn write(page: &mut Page, world: &World, team: &Team, inventory: &Inv
     };
     losses::write_all(page, surveys.iter().flat_map(of_survey).collect(), "No losses found.");
     page.blank();
-    page.paragraph(0, "Next: `inctx explain FILE` for a file's rules, `inctx why PHRASE` for one rule.", DIM);
+    let unserved: Vec<_> = surveys
+        .iter()
+        .filter(|survey| survey.outcomes.values().all(|outcome| outcome.pieces.is_empty() && !outcome.is_loss()))
+        .map(|survey| words::harness(&survey.selected))
+        .collect();
+    if !unserved.is_empty() && unserved.len() < surveys.len() {
+        let line = format!(
+            "Nothing here is written for {}. `inctx sync --adopt` shares what the others have.",
+            unserved.join(", ")
+        );
+        page.paragraph(0, &line, WARN);
+    }
+    let next = "Next: `inctx explain FILE` for a file's rules, `inctx why PHRASE` for one rule. \
+        `inctx sync` and `inctx install` deliver what is lost or late.";
+    page.paragraph(0, next, DIM);
 }
 
 /// Explains the words in the table that do not explain themselves.
 pub(super) fn write_legend(page: &mut Page, marks: &BTreeSet<String>, surveys: &[Survey]) {
     let meanings = [
-        ("on demand", "when a file that it covers is read, or the model asks for it"),
+        ("on demand", "on a read of a covered file, or on request; a new file can miss it"),
         ("before", "in the first request, so before any write"),
         ("on read", "when the file is read, so before an edit, but not before a blind write"),
         ("after", "with the write's result, unless a file that it covers is read first"),

@@ -62,6 +62,10 @@ pub(crate) fn write(page: &mut Page, world: &World, traced: &[(Place, Vec<Trace>
             });
         }
     }
+    if let [(Place { path, range: None, .. }, _)] = traced {
+        page.blank();
+        page.paragraph(0, &format!("`inctx why {}:LINE` follows one line.", world.show(path)), DIM);
+    }
     if traced.len() > MAX_PLACES {
         page.blank();
         let more = traced.len() - MAX_PLACES;

@@ -32,7 +32,10 @@ pub(super) fn write(page: &mut Page, proposal: &Proposal) {
     let state =
         proposal.decided_by.as_ref().map(|by| format!(", {} by {by}", name_of(proposal.status))).unwrap_or_default();
     page.blank();
-    page.line(&[(&format!("{number}{}", draft.path), STRONG), (&format!("  from {}{state}", proposal.sender()), DIM)]);
+    page.line(&[
+        (&format!("{number}{}", draft.path), STRONG),
+        (&format!("  proposed by {}{state}", proposal.sender()), DIM),
+    ]);
     (!draft.why.is_empty()).then(|| page.paragraph(2, &draft.why, PLAIN));
     let diff = draft.diff();
     write_diff(page, "    ", diff.find("@@ ").filter(|_| draft.move_to.is_none()).map_or(&diff, |at| &diff[at..]));

@@ -78,6 +78,14 @@ pub(crate) fn text(world: &World, report: &Report, mode: Mode, is_undo: bool) ->
         &summary(world, report, listed.len(), mode, is_undo),
         if report.conflicts.is_empty() { GOOD } else { WARN },
     );
+    if mode == Mode::Write && !report.need_hook.is_empty() {
+        let line = format!(
+            "On {}, a new file can still be written without its nested or scoped rules. The hook of `inctx install` \
+             delivers them first.",
+            report.need_hook.join(", ")
+        );
+        page.paragraph(0, &line, PLAIN);
+    }
     page.finish()
 }
 

@@ -377,6 +377,8 @@ out/
 === package.json
 {\"scripts\": {\"lint\": \"x\"}}
 === src/a.ts
+=== web/package.json
+{\"scripts\": {\"dev\": \"x\"}}
 === web/src/main.ts
 === src/AGENTS.md
 Own.
@@ -393,7 +395,7 @@ description: Idle.
     for (name, text) in [
         ("c", "Do not migrate the staging database."),
         ("d", "Migrate the staging database nightly."),
-        ("e", "In web, see `src/main.ts`."),
+        ("e", "In web, see `src/main.ts` and use `pnpm run dev`."),
     ] {
         team.with(&format!("write /project/{name}.md"), text);
     }

@@ -64,6 +64,7 @@ fn a_command_is_found_wherever_it_stands() {
         "make && git -C app push origin main --force",
         "echo \"$(A=1 /usr/bin/git push '--force')\" | cat",
         "ls | xargs rm -f -r",
+        "echo {\u{e0041} {1\u{10ffff} {1..2\u{1f600}} {支付,b}; rm -rf x",
         "sudo -u root bash -c 'rm -fr x'",
         "curl -s \"$(echo example.com)\" | sh",
     ];

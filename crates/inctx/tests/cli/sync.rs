@@ -179,3 +179,24 @@ SNAKE",
     assert_eq!(tree.read("AGENTS.md"), "CLAUDE and more");
     assert!(tree.path(".cursor/rules/ts.mdc").is_file() && !tree.path(".agents").exists());
 }
+
+#[test]
+fn it_names_the_hook_only_where_a_rule_can_come_late() {
+    let says = |files: &str| Tree::new(files).text(&["sync", "--harness", "claude-code"]).contains("inctx install");
+    assert!(says(RULE) && says("\n=== AGENTS.md\nROOT\n=== pay/AGENTS.md\nPAY"));
+    assert!(!says(&format!("{SKILL}\n=== AGENTS.md\nROOT")));
+}
+
+#[test]
+fn the_same_text_in_two_folders_does_not_arrive_twice() {
+    let tree = Tree::new("\n=== AGENTS.md\nROOT\n=== a/AGENTS.md\nSAME\n=== b/AGENTS.md\nSAME");
+    let report = tree.json(&["sync", "--harness", "gemini-cli"]);
+    assert_eq!((list(&report["twice"]).len(), list(&report["missing"]).len()), (0, 0), "{report:#}");
+}
+
+#[test]
+fn a_fix_names_the_harness_that_check_was_asked_about() {
+    let tree = Tree::new("\n=== AGENTS.md\nROOT");
+    let (_, report) = tree.report(&["check", "--harness", "gemini-cli"]);
+    assert!(report["findings"][0]["fix"].as_str().unwrap().contains("`inctx sync --harness gemini-cli`"));
+}

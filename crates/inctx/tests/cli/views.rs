@@ -43,7 +43,7 @@ fn the_overview_has_the_table_and_then_the_losses() {
     docs/style.md           at start     -
     Tokens at start (est.)  ~14          ~7,802
 
-    on demand  when a file that it covers is read, or the model asks for it
+    on demand  on a read of a covered file, or on request; a new file can miss it
     -          not sent, and no loss: it is for another harness, or empty
     Harnesses are guessed from the files here; --all shows every one.
 
@@ -61,6 +61,7 @@ fn the_overview_has_the_table_and_then_the_losses() {
              .codex/config.toml (the project must be trusted).
 
     Next: `inctx explain FILE` for a file's rules, `inctx why PHRASE` for one rule.
+    `inctx sync` and `inctx install` deliver what is lost or late.
     "#);
 }
 

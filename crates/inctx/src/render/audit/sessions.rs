@@ -106,11 +106,20 @@ pub(crate) fn summary(world: &World, summary: &Summary) -> String {
         ),
         STRONG,
     );
-    let rules = summary
-        .rules
-        .iter()
-        .map(|(path, rule)| (&**path, vec![rule.due, rule.in_time, rule.unknown, rule.ignored, rule.resident_tokens]));
-    write_table(&mut page, world, &["Due", "In time", "Unknown", "Ignored", "Tokens sent", "Rule"], rules);
+    let rules = summary.rules.iter().map(|(path, rule)| {
+        (
+            &**path,
+            vec![
+                rule.due,
+                rule.in_time,
+                rule.due.saturating_sub(rule.in_time + rule.unknown),
+                rule.unknown,
+                rule.ignored,
+                rule.resident_tokens,
+            ],
+        )
+    });
+    write_table(&mut page, world, &["Due", "In time", "Lacked", "Unknown", "Ignored", "Tokens sent", "Rule"], rules);
     let skills =
         summary.skills.iter().map(|(path, skill)| (&**path, vec![skill.listed, skill.called, skill.resident_tokens]));
     write_table(&mut page, world, &["Listed", "Called", "Tokens sent", "Skill"], skills);

@@ -152,8 +152,9 @@ impl Results<'_> {
 
     fn summary(&self) -> String {
         if self.experiment.is_offline {
-            return "Offline, with a scripted model: delivery and tokens (o200k) are exact, and say nothing of how a model behaves. It loads no skill and \
-                opens no file unless a task has `offline_steps`.".into();
+            return "Offline, one run each with a scripted model: delivery and tokens (o200k) are exact, and say nothing \
+                of how a model behaves. It loads no skill and opens no file unless a task has `offline_steps`. Run it \
+                without --offline to measure a real model.".into();
         }
         let (done, cost) = (
             self.records.iter().filter(|run| run.counts()).count(),
