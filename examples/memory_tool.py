@@ -17,7 +17,8 @@ class TeamMemory(BetaAbstractMemoryTool):
         self.headers = {"x-api-key": token, "x-inctx-session": uuid.uuid4().hex, "content-type": "application/json"}
 
     def send(self, command: Any) -> str:
-        with urllib.request.urlopen(urllib.request.Request(self.url, command.to_json().encode(), self.headers)) as reply:
+        request = urllib.request.Request(self.url, command.to_json().encode(), self.headers)
+        with urllib.request.urlopen(request) as reply:
             result = json.load(reply)
         if result["is_error"]:
             raise ToolError(result["content"])

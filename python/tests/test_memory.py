@@ -39,8 +39,9 @@ def test_all_of_the_store_api(server):
     assert inctx_json("memory", "read", "/project/a.md", "--project", "shop")["sha256"] == first.content_sha256
     assert [one.path for one in memories.list(store.id, depth=1, limit=1)] == ["/a.md", "/b/", "/e"]
     assert [one.content for one in memories.list(store.id, path_prefix="/b/", view="full", limit=1)] == ["one"] * 2
-    with pytest.raises(anthropic.ConflictError, match=f"memory_path_conflict_error.*{first.id}"):
+    with pytest.raises(anthropic.ConflictError, match="memory_path_conflict_error") as taken:
         memories.create(store.id, path="/a.md", content="x")
+    assert taken.value.response.json()["error"]["conflicting_memory_id"] == first.id
 
     lock = {"type": "content_sha256", "content_sha256": first.content_sha256}
     assert memories.update(first.id, **at, content="two", path="/z.md", precondition=lock).id == first.id
@@ -92,7 +93,8 @@ def test_mcp_over_stdio_and_http(server, mode):
         http = create_mcp_http_client({"authorization": f"Bearer {server[1]}", "x-inctx-project": os.getcwd()})
         async with mcp.Client(streamable_http_client(f"{server[0]}/mcp", http_client=http), mode=mode) as client:
             assert len((await client.list_tools()).tools) == 6
-            assert (await client.call_tool("memory_search", {"query": "redis"})).content[0].text.startswith("/project/a")
+            found = await client.call_tool("memory_search", {"query": "redis"})
+            assert found.content[0].text.startswith("/project/a")
             await client.call_tool("memory_read", {"path": "/project/a.md"})
             assert not (await client.call_tool("memory_write", {"path": "/project/a.md", "text": "New"})).is_error
 
