@@ -164,6 +164,10 @@ fn compile(source: &str, language: Language) -> Vec<Pattern> {
 /// Each match, with its text less comments.
 pub(crate) fn matches(tree: &Tree, pattern: &Pattern) -> Vec<(Range<usize>, String)> {
     let bare = |node: &Syntax| {
+        // Walking a match costs as much as finding it, and in these languages a comment starts with one of these marks.
+        if !node.text().contains(['/', '#', '<']) {
+            return (node.range(), node.text().into_owned());
+        }
         let comments: Vec<_> =
             node.dfs().filter(|part| part.kind().contains("comment")).map(|part| part.range()).collect();
         let kept = ranges::subtract(&[node.range()], &comments);
