@@ -38,7 +38,10 @@ pub(crate) fn terms(text: &str) -> Terms {
 }
 
 pub(crate) fn are_alike(one: &Terms, other: &Terms) -> bool {
-    let shared = one.intersection(other).count();
+    is_enough(one.intersection(other).count(), one, other)
+}
+
+fn is_enough(shared: usize, one: &Terms, other: &Terms) -> bool {
     shared >= 2 && shared * 5 >= one.len().min(other.len()) * 3 && shared * 10 >= one.len().max(other.len()) * 3
 }
 
@@ -46,16 +49,16 @@ pub(crate) fn are_alike(one: &Terms, other: &Terms) -> bool {
 pub(crate) fn groups(items: &[Terms]) -> Vec<Vec<usize>> {
     let (mut groups, mut by_term) = (Vec::<Vec<usize>>::new(), HashMap::<&str, Vec<usize>>::new());
     for (at, terms) in items.iter().enumerate() {
-        let candidates = terms
-            .iter()
-            .filter_map(|term| by_term.get(&**term))
-            .filter(|all| all.len() <= MAX_GROUPS_PER_TERM)
-            .flatten();
-        let mut candidates: Vec<_> = candidates.copied().collect();
+        let (rare, common): (Vec<_>, Vec<_>) =
+            terms.iter().filter_map(|term| by_term.get(&**term)).partition(|all| all.len() <= MAX_GROUPS_PER_TERM);
+        let mut candidates: Vec<_> = rare.into_iter().flatten().copied().collect();
         candidates.sort_unstable();
-        // Only one that comes twice shares two terms.
-        let mut sharing = candidates.chunk_by(|one, other| one == other).filter(|run| run.len() > 1).map(|run| run[0]);
-        match sharing.find(|group| are_alike(&items[groups[*group][0]], terms)) {
+        // A group comes once for each rare term that it shares, which rules out most of them without a comparison.
+        let is_like = |run: &&[usize]| {
+            let founder = &items[groups[run[0]][0]];
+            run.len() > 1 && is_enough(run.len() + common.len(), founder, terms) && are_alike(founder, terms)
+        };
+        match candidates.chunk_by(|one, other| one == other).find(is_like).map(|run| run[0]) {
             Some(group) => groups[group].push(at),
             None => {
                 terms.iter().for_each(|term| by_term.entry(term).or_default().push(groups.len()));
