@@ -7,7 +7,7 @@ use inctx_harness::transcript::{Speech, Thread};
 
 use crate::known::Known;
 use crate::patterns::{Group, Lesson};
-use crate::sessions::{Kind, Sighting};
+use crate::sessions::{Kind, Sighting, path_in};
 use crate::words::{are_alike, pattern, quote, terms};
 
 /// A short message is one correction. A longer one may hold several, and a very long one is pasted.
@@ -26,7 +26,7 @@ pub(crate) fn sight(thread: &Thread) -> Vec<Sighting> {
     let (mut sightings, mut written) = (Vec::new(), String::new());
     for said in &thread.talk {
         if said.kind == Speech::Write {
-            written = paths::relative(&thread.folder, &paths::resolve(&thread.folder, &said.text)).unwrap_or_default();
+            written = path_in(thread, &said.text).unwrap_or_default();
         }
         if said.kind != Speech::Prompt {
             continue;

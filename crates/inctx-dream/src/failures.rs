@@ -157,7 +157,7 @@ fn way_round<'a>(failed: &Said, later: &'a [Said], is_obstacle: bool) -> Option<
 fn subject(thread: &Thread, said: &Said, line: &str) -> Option<String> {
     match &said.kind {
         Speech::Other(name) => Some(name.clone()),
-        Speech::Read => paths::relative(&thread.folder, &paths::resolve(&thread.folder, &said.text)),
+        Speech::Read => sessions::path_in(thread, &said.text),
         _ if pattern!(UNMATCHED_GLOB).is_match(line) => Some("zsh".into()),
         _ => {
             let all = deeds(&said.text);

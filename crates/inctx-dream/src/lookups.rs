@@ -1,10 +1,10 @@
 //! What is looked up again in session after session.
 
-use inctx_core::internal::{paths, shell};
+use inctx_core::internal::shell;
 use inctx_harness::transcript::{Said, Speech, Thread};
 
 use crate::patterns::{Group, Lesson};
-use crate::sessions::{Kind, Sighting};
+use crate::sessions::{Kind, Sighting, path_in};
 use crate::words::{commonest, pattern, quote};
 
 /// A search with more files than this has no one answer.
@@ -50,9 +50,12 @@ fn lookup(said: &Said) -> Option<Lookup> {
 }
 
 pub(crate) fn sight(thread: &Thread) -> Vec<Sighting> {
-    let inside = |path: &str| paths::relative(&thread.folder, &paths::resolve(&thread.folder, path));
-    let written: Vec<_> =
-        thread.talk.iter().filter(|said| said.kind == Speech::Write).filter_map(|said| inside(&said.text)).collect();
+    let written: Vec<_> = thread
+        .talk
+        .iter()
+        .filter(|said| said.kind == Speech::Write)
+        .filter_map(|said| path_in(thread, &said.text))
+        .collect();
     let sighting = |said: &Said| {
         let (key, subject, answer, is_untrusted) = match lookup(said)? {
             Lookup::Reference(subject) => {
@@ -61,7 +64,7 @@ pub(crate) fn sight(thread: &Thread) -> Vec<Sighting> {
             Lookup::Search(pattern) => {
                 let mut files: Vec<_> = pattern!(r"(?m)^([\w./@-]+\.\w+)(?::|$)")
                     .captures_iter(&said.output)
-                    .filter_map(|found| inside(&found[1]))
+                    .filter_map(|found| path_in(thread, &found[1]))
                     .collect();
                 files.sort();
                 files.dedup();

@@ -3,7 +3,7 @@
 use std::str::FromStr;
 use std::time::Duration;
 
-use inctx_core::internal::World;
+use inctx_core::internal::{World, root_cause};
 use reqwest::blocking::{Client, RequestBuilder};
 use serde_json::{Value, json};
 
@@ -138,14 +138,10 @@ impl Model {
     pub(crate) fn ask(&self, system: &str, text: &str) -> Result<Reply, Error> {
         let mut tries = 0;
         loop {
-            let response = self.request(system, text).send().map_err(|cause| {
-                let last = std::iter::successors(Some(&cause as &dyn std::error::Error), |cause| cause.source()).last();
-                Error::Model(format!(
-                    "{} did not answer: {}",
-                    self.address,
-                    last.map(ToString::to_string).unwrap_or_default()
-                ))
-            })?;
+            let response = self
+                .request(system, text)
+                .send()
+                .map_err(|cause| Error::Model(format!("{} did not answer: {}", self.address, root_cause(&cause))))?;
             let (status, asked) = (
                 response.status(),
                 response.headers().get("retry-after").and_then(|value| value.to_str().ok()?.parse::<u32>().ok()),

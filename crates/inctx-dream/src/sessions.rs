@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use inctx_audit::Auditor;
-use inctx_core::internal::{World, in_parallel, sha256};
+use inctx_core::internal::{World, in_parallel, paths, sha256};
 use inctx_core::{Host, Source};
 use inctx_harness::transcript::{MAIN, Speech, Thread, Transcript};
 use inctx_store::{Ledger, Listed};
@@ -65,6 +65,11 @@ pub struct Session {
     pub transcript: Transcript,
     /// The same for all that count as one.
     pub family: usize,
+}
+
+/// A path that a call names, from the thread's folder. None if it is outside.
+pub(crate) fn path_in(thread: &Thread, path: &str) -> Option<String> {
+    paths::relative(&thread.folder, &paths::resolve(&thread.folder, path))
 }
 
 fn digest(world: &World, auditor: &Auditor, mut threads: Vec<Thread>) -> Option<Digest> {

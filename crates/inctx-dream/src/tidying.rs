@@ -23,23 +23,18 @@ const HYPOTHETICAL: &str = r"(?i)e\.g\.|example|such as|\b(?:like|create|add|new
 fn is_gone(known: &Known, folder: &Path, span: &str) -> bool {
     let world = known.world;
     let places = || [world.root(), folder].into_iter();
-    let lacks = |file: &str, has: &dyn Fn(&str) -> bool| {
-        let texts: Vec<_> = places().filter_map(|place| world.read(&place.join(file))).collect();
-        !texts.is_empty() && !texts.iter().any(|file| has(&file.text))
-    };
-    // A line may speak of one package of many.
-    let is_elsewhere = |name: &str, has: &dyn Fn(&str) -> bool| {
-        let files = known.files().iter().filter(|file| file.ends_with(name));
-        files.filter_map(|file| world.read(&world.root().join(file))).any(|file| has(&file.text))
+    let lacks = |name: &str, has: &dyn Fn(&str) -> bool| {
+        let near: Vec<_> = places().filter_map(|place| world.read(&place.join(name))).collect();
+        // A line may speak of one package of many.
+        let others = || known.files().iter().filter(|file| file.ends_with(name)).filter_map(|file| world.read(file));
+        !near.is_empty() && !near.iter().any(|file| has(&file.text)) && !others().any(|file| has(&file.text))
     };
     match span.split(' ').collect::<Vec<_>>()[..] {
         ["npm" | "pnpm" | "yarn" | "bun", "run", script] if pattern!(r"\A[\w:-]+\z").is_match(script) => {
-            let has = |text: &str| text.contains(&format!("\"{script}\""));
-            lacks("package.json", &has) && !is_elsewhere("package.json", &has)
+            lacks("package.json", &|text| text.contains(&format!("\"{script}\"")))
         }
         ["make", target] if pattern!(r"\A\w[\w-]*\z").is_match(target) => {
-            let has = |text: &str| text.contains(target) || text.contains("include ") || text.contains('%');
-            lacks("Makefile", &has) && !is_elsewhere("Makefile", &has)
+            lacks("Makefile", &|text| text.contains(target) || text.contains("include ") || text.contains('%'))
         }
         [path, ..] if pattern!(r"\A(?:\./)?\w[\w-]*(?:/[\w.-]+)*/[\w-][\w.-]*\.[a-z]{1,5}\z").is_match(path) => {
             let top = path.trim_start_matches("./").split('/').next().unwrap_or_default();
@@ -191,10 +186,8 @@ pub(crate) fn drafts(known: &Known, sessions: &[Session]) -> Vec<Draft> {
         .iter()
         .flat_map(|(path, text)| [stale(known, path, text), unused(known, sessions, path, text)])
         .flatten();
-    let draft = |(pattern, lesson)| {
-        patterns::draft(known, lesson, Grounds { pattern, of: sessions::count(sessions), ..Grounds::default() }, |_| {
-            false
-        })
-    };
+    let of = sessions::count(sessions);
+    let draft =
+        |(pattern, lesson)| patterns::draft(known, lesson, Grounds { pattern, of, ..Grounds::default() }, |_| false);
     each.chain(repeats(known)).map(draft).collect()
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use inctx_core::internal::Document;
 use inctx_core::internal::frontmatter::{self, Frontmatter, Repair};
 use inctx_core::internal::invisible::hidden;
+use inctx_core::internal::label::on_one_line;
 use inctx_core::internal::secrets::redacted;
 
 use crate::{Error, Result};
@@ -55,5 +56,5 @@ pub(crate) fn summary(text: &str) -> String {
     let line = lines.find_map(|line| {
         Some(line.trim_start_matches(['#', '-', ' ', '\u{feff}']).trim()).filter(|line| !line.is_empty())
     });
-    line.unwrap_or_default().replace(char::is_control, " ").chars().take(MAX_SUMMARY_CHARS).collect()
+    on_one_line(line.unwrap_or_default()).chars().take(MAX_SUMMARY_CHARS).collect()
 }

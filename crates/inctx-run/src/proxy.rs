@@ -16,6 +16,7 @@ use axum::serve::ListenerExt;
 use futures_util::TryStreamExt;
 use inctx_core::Host;
 use inctx_core::internal::request::Api;
+use inctx_core::internal::root_cause;
 use inctx_harness::Harness;
 use jiff::Timestamp;
 use serde_json::json;
@@ -119,9 +120,7 @@ async fn forward(State(shared): State<Arc<Shared>>, request: Request) -> Respons
         Ok(reply) => reply,
         Err(error) => {
             // A query may hold a key.
-            let error = error.without_url();
-            let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
-            let message = format!("the upstream cannot be reached: {}", causes.last().unwrap_or(&error));
+            let message = format!("the upstream cannot be reached: {}", root_cause(&error.without_url()));
             shared.copies.send(Some(Err(format!("For some requests {message}.")))).ok();
             return refusal(StatusCode::BAD_GATEWAY, &message);
         }

@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::time::Duration;
 
+use inctx_core::internal::root_cause;
 use inctx_memory::proposal::{Decision, Draft, Proposal};
 use inctx_memory::{
     Base, Edit, Error, Hit, Listing, Memory, Note, NotePath, Outcome, Report, Result, Rollback, Stamp, Tier, Version,
@@ -27,9 +28,8 @@ pub struct Remote {
 }
 
 fn unreachable(cause: reqwest::Error) -> Error {
-    let causes = std::iter::successors(Some(&cause as &dyn std::error::Error), |cause| cause.source());
     let place = cause.url().map(|url| format!("{}: ", url.origin().ascii_serialization())).unwrap_or_default();
-    Error::Server(format!("{place}{}", causes.last().map(ToString::to_string).unwrap_or_default()))
+    Error::Server(format!("{place}{}", root_cause(&cause)))
 }
 
 /// The fields that are not null.

@@ -1,5 +1,6 @@
 //! What the other inctx crates share with this one. Nothing here is stable: it may change in any release.
 
+mod cause;
 mod disk;
 mod document;
 mod excerpt;
@@ -27,6 +28,7 @@ pub use crate::compare::{compare_pieces, lost_in_copy, lost_ranges, plain_line, 
 pub use crate::piece::tokens;
 pub use crate::reference::Reference;
 pub use crate::session::log as session_log;
+pub use cause::root_cause;
 pub use disk::MAX_FILE_BYTES;
 pub use document::{Document, sha256};
 pub use excerpt::{Excerpt, Unit};

@@ -300,6 +300,11 @@ impl Experiment {
         })
     }
 
+    /// Those of the agent with this label, if it is still listed.
+    pub fn prices(&self, agent: &str) -> Option<Prices> {
+        self.agents.iter().find(|one| one.label() == agent)?.prices
+    }
+
     /// The folder of its raw results and its page.
     pub fn results(&self) -> PathBuf {
         results_of(&self.path)

@@ -90,12 +90,7 @@ impl<'a> Schedule<'a> {
             let record: Record = fs::read(path)
                 .and_then(|bytes| Ok(serde_json::from_slice(&bytes)?))
                 .map_err(|cause| Error::file(path, cause))?;
-            let prices = self
-                .experiment
-                .agents
-                .iter()
-                .find(|agent| agent.label() == record.agent)
-                .and_then(|agent| agent.prices);
+            let prices = self.experiment.prices(&record.agent);
             record.requests.iter().for_each(|request| self.purse.add(request, prices));
             self.records.entry(key.into()).or_default().push(record);
         }

@@ -41,7 +41,7 @@ pub(crate) struct Choice {
 }
 
 impl Choice {
-    /// None stands for those that the team uses.
+    /// An empty list stands for those that the team uses.
     fn asked(&self) -> Vec<Selected> {
         if self.all { HARNESSES.map(Selected::from).to_vec() } else { self.harness.clone() }
     }

@@ -142,8 +142,7 @@ fn tables<'a, 'b>(report: &'b Report<'a>) -> &'b [Table<'a>] {
 
 impl Results<'_> {
     fn cost(&self) -> Option<f64> {
-        let prices = |run: &Record| self.experiment.agents.iter().find(|agent| agent.label() == run.agent)?.prices;
-        self.records.iter().map(|run| run.cost(prices(run))).sum()
+        self.records.iter().map(|run| run.cost(self.experiment.prices(&run.agent))).sum()
     }
 
     fn tokens(&self) -> u64 {
