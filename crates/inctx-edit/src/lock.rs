@@ -106,9 +106,6 @@ impl Lock {
     /// Tells `world`, which shows the draft, what is not a person's.
     pub fn mark(&self, draft: &Draft, world: &World) {
         world.mark_bridges(self.whole_paths(draft));
-        if !self.is_personal {
-            world.mark_synced(&self.stored.harnesses);
-        }
     }
 
     pub fn path(&self) -> &Path {

@@ -4,6 +4,7 @@ mod adopt;
 mod plan;
 mod reach;
 mod search;
+mod team;
 mod view;
 
 use std::collections::BTreeMap;
@@ -11,9 +12,8 @@ use std::path::{Path, PathBuf};
 
 use inctx_core::internal::World;
 use inctx_edit::{Change, Conflict, Draft, Error, Lock};
+use inctx_harness::Selected;
 use inctx_harness::inventory::{Inventory, is_ignored};
-use inctx_harness::team::{Basis, Team};
-use inctx_harness::{HARNESSES, Selected};
 
 pub use plan::Purpose;
 pub use reach::{Missing, Repeat};
@@ -26,6 +26,8 @@ pub struct Request {
     pub harnesses: Vec<Selected>,
     pub copy: bool,
     pub adopt: bool,
+    /// Whether `harnesses` go into `inctx.toml` even if none of them needs a bridge.
+    pub record: bool,
     /// For the home folder's files. The draft's working folder must then be one with no project.
     pub user: bool,
 }
@@ -70,14 +72,17 @@ pub fn plan(mut draft: Draft, request: &Request) -> Result<Report, Error> {
     let bare = lock.without_own(&draft);
     let world = bare.world();
     let inventory = if request.user { Inventory::of_user(&world) } else { Inventory::of_project(&world) };
-    let remembered = lock.harnesses().iter().filter_map(|name| name.parse().ok()).chain(adopters).collect();
-    report.harnesses = team(&world, request, &inventory, remembered, &mut report.notes);
+    let team = team::Choice::new(&draft.world(), request, &inventory, lock.harnesses(), adopters);
+    report.harnesses.clone_from(&team.harnesses);
     *lock.harnesses() = report.harnesses.iter().map(Selected::label).collect();
 
     let stage = Stage::new(bare, &lock, inventory, request.user);
     let mut plan = Plan::new(*lock.copies());
     for selected in &report.harnesses {
         plan = search::bridged(&stage, &lock, selected, plan);
+    }
+    if !request.user && (team.is_listed || request.record || !plan.is_empty() || !report.adopted.is_empty()) {
+        report.notes.extend(team.record(&world, &mut plan));
     }
     report.conflicts = lock.reconcile(&mut draft, &plan.wanted(&world));
     lock.write(&mut draft)?;
@@ -96,6 +101,7 @@ pub fn plan(mut draft: Draft, request: &Request) -> Result<Report, Error> {
     if !request.user {
         report.notes.extend(ignored_note(&after, &report.changes));
     }
+    report.notes.extend(team.remarks);
     report.notes.extend(world.notes().into_iter().filter(|note| note.path.is_none()).map(|note| note.message));
     Ok(report)
 }
@@ -119,49 +125,6 @@ pub fn undo(mut draft: Draft, is_user: bool) -> Result<Report, Error> {
     }
     lock.write(&mut draft)?;
     Ok(Report { changes: draft.changes(), lock: lock.path().to_owned(), conflicts, left, ..Report::default() })
-}
-
-/// A harness stays once it is synced, unless `inctx.toml` lists the team's and none is asked for.
-fn team(
-    world: &World,
-    request: &Request,
-    inventory: &Inventory,
-    remembered: Vec<Selected>,
-    notes: &mut Vec<String>,
-) -> Vec<Selected> {
-    let usual = Team::choose(world, &[], inventory);
-    let is_installed = |selected: &Selected| {
-        let home = (selected.harness.bridges.home)(world);
-        world.is_folder(&home) && !home.ends_with(".agents")
-    };
-    let mut chosen = match &usual.basis {
-        _ if !request.harnesses.is_empty() => {
-            [Team::choose(world, &request.harnesses, inventory).harnesses, remembered].concat()
-        }
-        _ if request.user => HARNESSES.into_iter().map(Selected::from).filter(is_installed).chain(remembered).collect(),
-        Basis::Config(_) => usual.harnesses.clone(),
-        _ if remembered.is_empty() => usual.harnesses.clone(),
-        // Once the harnesses are known, `AGENTS.md` alone suggests no other.
-        _ => {
-            let signed = usual.harnesses.iter().filter(|found| inventory.signs.contains(found.harness.name));
-            remembered.into_iter().chain(signed.cloned()).collect()
-        }
-    };
-    // In this order a later harness can use an earlier one's bridges, and the order of flags changes nothing.
-    chosen.sort_by_key(|selected| HARNESSES.iter().position(|harness| harness.name == selected.harness.name));
-    chosen.dedup_by_key(|selected| selected.harness.name);
-    if let Basis::Config(path) = &usual.basis {
-        let is_listed = |name| usual.harnesses.iter().any(|listed| listed.harness.name == name);
-        notes.extend(chosen.iter().map(|selected| selected.harness.name).filter(|name| !is_listed(*name)).map(
-            |name| {
-                format!(
-                    "Add {name} to `harnesses` in {}, or a plain `inctx sync` removes its bridges.",
-                    world.show(path)
-                )
-            },
-        ));
-    }
-    chosen
 }
 
 fn ignored_note(world: &World, changes: &[Change]) -> Option<String> {

@@ -40,6 +40,10 @@ impl Plan {
         }
     }
 
+    pub(super) fn is_empty(&self) -> bool {
+        self.bridges.is_empty()
+    }
+
     /// Whether the path is free, or has bridges that can share a file with this one.
     pub(super) fn has_room_for(&self, bridge: &Bridge) -> bool {
         self.bridges.get(bridge.at()).into_iter().flatten().all(|(_, other)| match (bridge, other) {

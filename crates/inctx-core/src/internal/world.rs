@@ -29,7 +29,6 @@ struct Shared {
     notes: RefCell<BTreeSet<Note>>,
     imported: RefCell<FxHashSet<PathBuf>>,
     bridges: RefCell<FxHashSet<PathBuf>>,
-    synced: RefCell<Vec<String>>,
 }
 
 pub struct World {
@@ -67,8 +66,8 @@ const MAX_WALK_ENTRIES: usize = 50_000;
 
 impl World {
     pub fn new(host: Arc<dyn Host>) -> Self {
-        let (notes, imported, bridges, synced) = Default::default();
-        let shared = Shared { disk: Disk::new(host), notes, imported, bridges, synced };
+        let (notes, imported, bridges) = Default::default();
+        let shared = Shared { disk: Disk::new(host), notes, imported, bridges };
         let cwd = shared.disk.host.working_folder().to_owned();
         Self::at(Rc::new(shared), &cwd)
     }
@@ -349,15 +348,6 @@ impl World {
     /// Remembers that these paths hold only what `inctx sync` wrote, which is no one's intent and no sign of use.
     pub fn mark_bridges(&self, paths: impl IntoIterator<Item = PathBuf>) {
         self.shared.bridges.borrow_mut().extend(paths);
-    }
-
-    /// Remembers the harnesses that the project's bridges are for.
-    pub fn mark_synced(&self, names: &[String]) {
-        self.shared.synced.borrow_mut().extend_from_slice(names);
-    }
-
-    pub fn is_synced(&self, harness: &str) -> bool {
-        self.shared.synced.borrow().iter().any(|name| name == harness)
     }
 
     /// Whether `path` is a bridge, lies behind one, or is a folder of nothing else.

@@ -45,7 +45,6 @@ impl Inventory {
         for (folder, names) in walk::holders(world).iter().filter(|(folder, _)| *folder != world.cwd) {
             inventory.add_folder(world, folder, Some(names));
         }
-        inventory.add_synced(world);
         let mut distinct = FxHashSet::default();
         inventory.samples.retain(|sample| distinct.insert(sample.clone()));
         inventory
@@ -76,13 +75,8 @@ impl Inventory {
         for folder in paths::down(world.root(), &world.cwd).into_iter().chain(to_file) {
             inventory.add_folder(world, folder, None);
         }
-        inventory.add_synced(world);
         inventory.samples = vec![file.to_owned()];
         inventory
-    }
-
-    fn add_synced(&mut self, world: &World) {
-        self.signs.extend(HARNESSES.iter().map(|harness| harness.name).filter(|name| world.is_synced(name)));
     }
 
     /// `names`, where the folder's entries are known, saves looking for what is not there.

@@ -255,7 +255,7 @@ impl Arm {
                 write(&file, indexed.map_err(|cause| Error::file(&file, cause))?.0)?;
             }
         }
-        let request = sync::Request { harnesses: vec![agent.harness.into()], copy: false, adopt: false, user: false };
+        let request = sync::Request { harnesses: vec![agent.harness.into()], ..sync::Request::default() };
         let report = sync::plan(inctx_edit::Draft::new(Arc::new(Confined::new(host.clone()))), &request)
             .map_err(|cause| Error::file(root, cause))?;
         inctx_edit::commit(&report.changes).map_err(|cause| Error::file(root, cause))

@@ -44,7 +44,13 @@ pub(crate) struct Args {
 pub(crate) fn run(global: &Global, args: &Args) -> Result<Answer> {
     let draft = if args.user { machine::home(global)? } else { machine::repository(global, false)? };
     let world = draft.world();
-    let request = Request { harnesses: args.harness.clone(), copy: args.copy, adopt: args.adopt, user: args.user };
+    let request = Request {
+        harnesses: args.harness.clone(),
+        copy: args.copy,
+        adopt: args.adopt,
+        user: args.user,
+        record: !args.harness.is_empty() && !args.check,
+    };
     let report = if args.undo { sync::undo(draft, args.user)? } else { sync::plan(draft, &request)? };
     let mode = match (args.check, args.dry_run) {
         (true, _) => Mode::Check,

@@ -200,3 +200,29 @@ fn a_fix_names_the_harness_that_check_was_asked_about() {
     let (_, report) = tree.report(&["check", "--harness", "gemini-cli"]);
     assert!(report["findings"][0]["fix"].as_str().unwrap().contains("`inctx sync --harness gemini-cli`"));
 }
+
+#[test]
+fn the_harnesses_are_recorded_where_every_command_finds_them() {
+    let tree = Tree::new("\n=== AGENTS.md\nROOT\n=== CLAUDE.md\nmine\n=== inctx.toml\n# ours\n[hook]");
+    let before = tree.files();
+    let shown =
+        || list(&tree.json(&["explain"])["harnesses"]).iter().map(|one| one["name"].clone()).collect::<Vec<_>>();
+    tree.text(&["sync", "--harness", "pi", "--check"]);
+    assert!(tree.text(&["sync", "--harness", "pi"]).contains("claude-code"), "the one that it hides is named");
+    tree.text(&["sync", "--harness", "gemini-cli"]);
+    assert_eq!(tree.read("inctx.toml"), "harnesses = [\"pi\", \"gemini-cli\"]\n# ours\n[hook]\n");
+    assert_eq!(shown(), ["pi", "gemini-cli"]);
+    tree.text(&["sync", "--check"]);
+    tree.text(&["sync", "--undo"]);
+    assert_eq!(tree.files(), before);
+}
+
+#[test]
+fn a_harness_that_is_taken_off_the_list_loses_its_bridges() {
+    let tree = Tree::new(RULE);
+    tree.text(&["sync", "--harness", "claude-code,cursor"]);
+    tree.write("inctx.toml", "harnesses = ['cursor']");
+    tree.text(&["sync", "--harness", "windsurf"]);
+    assert!(!tree.path(".claude").exists() && tree.path(".cursor").exists());
+    assert_eq!(tree.json(&["sync"])["harnesses"], serde_json::json!(["cursor", "windsurf"]));
+}
