@@ -40,7 +40,7 @@ fn find(project: &Project) -> Vec<Finding> {
                     &file.real,
                     Some(at + 1),
                     message,
-                    "Run `inctx sync`, which links or imports it.",
+                    &format!("Run `{}`, which links or imports it.", project.sync_command),
                 );
                 findings.push(Finding { harnesses: vec![harness.name], ..finding });
             }

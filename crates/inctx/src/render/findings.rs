@@ -66,8 +66,13 @@ pub(crate) fn guarded(world: &World, findings: &[Finding], scan: &Scan) -> Strin
     with_remarks(page, world)
 }
 
+/// What holds for several places in a row is said once, under all of them.
 fn write_all(page: &mut Page, world: &World, findings: &[Finding]) {
-    for finding in findings {
+    let are_alike = |a: &Finding, b: &Finding| {
+        (&a.rule, a.severity, &a.message, &a.fix) == (&b.rule, b.severity, &b.message, &b.fix)
+    };
+    for alike in findings.chunk_by(are_alike) {
+        let finding = &alike[0];
         let style = match finding.severity {
             Severity::Error => BAD,
             Severity::Warning => WARN,
@@ -75,7 +80,7 @@ fn write_all(page: &mut Page, world: &World, findings: &[Finding]) {
         };
         let label = format!("{}[{}] ", words::name_of(finding.severity), finding.rule);
         page.blank();
-        page.line(&[(&label, style), (&place(world, finding), STRONG)]);
+        alike.iter().for_each(|one| page.line(&[(&label, style), (&place(world, one), STRONG)]));
         page.paragraph(2, &finding.message, PLAIN);
         finding.fix.iter().for_each(|fix| page.labelled(&[("  fix: ", DIM)], fix, PLAIN));
     }

@@ -165,3 +165,11 @@ fn the_page_of_rules_is_generated_from_their_source() {
     assert_eq!(fs::read_to_string(path).unwrap(), page);
     assert!(Tree::new("").text(&["check", "--explain", "over-budget"]).contains("32 KiB"));
 }
+
+#[test]
+fn what_holds_for_several_files_is_said_once() {
+    let tree = Tree::new("\n=== CLAUDE.md\nmine\n=== a/AGENTS.md\nA\n=== b/AGENTS.md\nB");
+    let text = String::from_utf8(tree.run(&["check", "--harness", "claude-code"]).stdout).unwrap();
+    assert!(text.starts_with("error[shadowed-file] a/AGENTS.md\nerror[shadowed-file] b/AGENTS.md\n"), "{text}");
+    assert_eq!(text.matches("fix:").count(), 1);
+}
