@@ -59,6 +59,13 @@ fn hooked() -> impl Iterator<Item = (&'static Harness, &'static Dialect)> {
     HARNESSES.into_iter().filter_map(|harness| Some((harness, harness.hook?)))
 }
 
+/// The harnesses that the hook is installed for in the draft's repository.
+pub fn installed(draft: &Draft) -> Result<Vec<&'static Harness>, Error> {
+    let enrolment = Enrolment::read(draft)?;
+    let names = enrolment.repositories.get(draft.world().root()).map(|repository| &repository.harnesses);
+    Ok(HARNESSES.into_iter().filter(|harness| names.is_some_and(|names| names.contains_key(harness.name))).collect())
+}
+
 fn are_set(world: &World, file: &Path, settings: &[Setting]) -> bool {
     let text = world.read(file).map(|file| file.text.clone()).unwrap_or_default();
     settings.iter().all(|setting| setting.is_set(file, &text))
@@ -92,16 +99,6 @@ impl Installer {
         let folder = shlex::try_quote(&self.program_folder.to_string_lossy()).unwrap_or_default().into_owned();
         let path = if reach == Reach::Team { String::new() } else { format!("PATH={folder}:\"$PATH\"; ") };
         format!("{path}command -v inctx >/dev/null || exit 0; exec inctx hook {}", harness.name)
-    }
-
-    /// The harnesses that the hook is installed for in this repository.
-    pub fn installed(&self) -> Result<Vec<&'static Harness>, Error> {
-        let enrolment = Enrolment::read(&self.draft)?;
-        let names = enrolment.repositories.get(self.draft.world().root()).map(|repository| &repository.harnesses);
-        Ok(HARNESSES
-            .into_iter()
-            .filter(|harness| names.is_some_and(|names| names.contains_key(harness.name)))
-            .collect())
     }
 
     pub fn status(&self, harness: &'static Harness) -> Result<Status, Error> {

@@ -56,7 +56,7 @@ fn card(store: &str, place: &str, proposal: &Proposal, current: Option<Note>, ed
     html! {
         section id={ "proposal-" (proposal.id) } {
             h2 { (proposal.id) ". " (draft.path) }
-            p.dim { (place) " · from " (proposal.sender()) " · " (proposal.created.strftime("%F %R")) " UTC" }
+            p.dim { (place) " · proposed by " (proposal.sender()) " · " (proposal.created.strftime("%F %R")) " UTC" }
             p { (draft.why) }
             (diff(&draft.diff()))
             @if let Some(grounds) = &draft.grounds {

@@ -11,6 +11,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use jiff::Timestamp;
 use serde_json::json;
 
+use super::{Selection, start_of};
 use crate::render::audit::{html, json as as_json, session, sessions};
 use crate::render::json;
 use crate::{Answer, Format, Global, machine};
@@ -23,7 +24,7 @@ Examples:
   inctx audit
   inctx audit latest --html session.html
   inctx audit 3f2a --turn 12 --text
-  inctx audit --summary
+  inctx audit --summary --since 2026-12-01
   inctx audit --forget 2026-01-01";
 
 /// Show which rules the model had when it wrote, in past sessions
@@ -48,6 +49,8 @@ pub(crate) struct Args {
     /// Add up all of this repository's sessions, by rule and by skill
     #[arg(long, conflicts_with = "session")]
     summary: bool,
+    #[command(flatten)]
+    selection: Selection,
     /// How many recent sessions to list
     #[arg(long, value_name = "N", default_value_t = 10, conflicts_with_all = ["session", "summary"])]
     limit: usize,
@@ -55,7 +58,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "FILE")]
     instructions_log: Option<PathBuf>,
     /// Remove a session from the ledger, or all that ended before a date
-    #[arg(long, value_name = "ID|DATE", conflicts_with_all = ["session", "summary", "html"])]
+    #[arg(long, value_name = "ID|DATE", conflicts_with_all = ["session", "summary", "html", "since", "harness"])]
     forget: Option<String>,
 }
 
@@ -89,19 +92,20 @@ fn by_id(importer: &Importer, start: &str) -> Result<Listed> {
 
 /// The sessions that the arguments name, and the file that they are to be read from.
 fn chosen(world: &World, importer: &Importer, args: &Args) -> Result<(Vec<Listed>, Option<PathBuf>)> {
+    let is_selected = |one: &Listed| args.selection.has_harness(&one.harness) && args.selection.has_time(one.ended);
+    let kind = if args.selection.is_all() { "session" } else { "such session" };
     if let Some(path) =
         args.session.as_ref().map(|name| world.real(&world.cwd.join(name))).filter(|path| world.exists(path))
     {
-        let sessions = importer.import_file(&path)?;
-        ensure!(!sessions.is_empty(), "{} holds no session", path.display());
+        let sessions: Vec<_> = importer.import_file(&path)?.into_iter().filter(is_selected).collect();
+        ensure!(!sessions.is_empty(), "{} holds no {kind}", path.display());
         return Ok((sessions, Some(path)));
     }
     import_waiting(importer)?;
+    let mut ours = importer.sessions()?.into_iter().filter(is_selected);
     let sessions = match args.session.as_deref().map(Path::to_string_lossy).as_deref() {
-        None if args.html.is_none() => importer.sessions()?,
-        None | Some("latest") => {
-            vec![importer.sessions()?.into_iter().next().context("no harness has a session of this repository")?]
-        }
+        None if args.html.is_none() => ours.collect(),
+        None | Some("latest") => vec![ours.next().with_context(|| format!("this repository has no {kind}"))?],
         Some(start) => vec![by_id(importer, start)?],
     };
     Ok((sessions, None))
@@ -172,7 +176,7 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<Answer> {
 }
 
 fn forget(world: &World, importer: &Importer, what: &str, is_json: bool) -> Result<String> {
-    let before = format!("{what}T00:00:00Z").parse::<Timestamp>().ok();
+    let before = start_of(what);
     let sessions = match before {
         Some(time) => importer.ledger.sessions()?.into_iter().filter(|session| session.ended < time).collect(),
         None => vec![by_id(importer, what)?],

@@ -9,13 +9,12 @@ use inctx_dream::known::Known;
 use inctx_dream::model::{Model, Name};
 use inctx_dream::sessions::{self, Reading, Session};
 use inctx_dream::{claims, patterns};
-use inctx_harness::Selected;
 use inctx_harness::config::Config;
 use inctx_harness::transcript::Transcript;
 use inctx_memory::proposal::{Draft, Proposal, Status};
 use jiff::Timestamp;
 
-use super::HarnessName;
+use super::Selection;
 use super::audit::progress;
 use crate::render::dream::{self as render, Dream};
 use crate::store::Place;
@@ -41,12 +40,8 @@ pub(crate) struct Args {
     /// Transcripts, or folders of them [default: this repository's sessions]
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
-    /// Only sessions that went on after this day began, in UTC
-    #[arg(long, value_name = "DATE", value_parser = |day: &str| format!("{day}T00:00:00Z").parse::<Timestamp>().map_err(|_| "write it as 2026-12-01"))]
-    since: Option<Timestamp>,
-    /// Only this harness's; may be repeated
-    #[arg(long, value_name = "NAME", value_delimiter = ',', value_parser = HarnessName, hide_possible_values = true)]
-    harness: Vec<Selected>,
+    #[command(flatten)]
+    selection: Selection,
     /// Whose /project it is [default: INCTX_PROJECT, or this repository's remote]
     #[arg(long, value_name = "NAME")]
     project: Option<String>,
@@ -88,12 +83,10 @@ impl Args {
             ensure!(!found.is_empty(), "{} holds no transcript", path.display());
             all.extend(found);
         }
-        all.retain(|one| {
-            self.harness.is_empty() || self.harness.iter().any(|asked| asked.harness.name == one.harness.name)
-        });
+        all.retain(|one| self.selection.has_harness(one.harness.name));
         let modified =
             |one: &Transcript| Timestamp::try_from(world.modified(&one.path).1?).ok().filter(|_| one.key.is_empty());
-        all.retain(|one| modified(one).is_none_or(|time| Some(time) >= self.since));
+        all.retain(|one| modified(one).is_none_or(|time| self.selection.has_time(time)));
         Ok(all)
     }
 
@@ -111,7 +104,7 @@ impl Args {
                 bar.inc(transcript.size)
             })?;
         bar.finish_and_clear();
-        sessions.retain(|session| Some(session.digest.ended) >= self.since);
+        sessions.retain(|session| self.selection.has_time(session.digest.ended));
         dream.sessions = sessions::count(&sessions);
         Ok(sessions)
     }

@@ -5,6 +5,7 @@ use inctx_core::Step;
 use inctx_core::internal::World;
 use inctx_harness::inventory::Inventory;
 use inctx_harness::prediction::Prediction;
+use inctx_hook::install;
 
 use super::Choice;
 use crate::render::page::Page;
@@ -56,7 +57,19 @@ impl Options {
 }
 
 pub(crate) fn run(global: &Global, args: &Args) -> Result<String> {
-    explain(&machine::world(global)?, global.format, args)
+    let world = machine::world(global)?;
+    // A damaged enrolment is for `install --status` and the hook to report.
+    let hooked = install::installed(&machine::here(global)?).unwrap_or_default();
+    let is_shown = |name: &&str| args.options.choice.may_have(name);
+    let names: Vec<_> = hooked.iter().map(|harness| harness.name).filter(is_shown).collect();
+    if !names.is_empty() {
+        world.remark(format!(
+            "This is what each harness sends by itself. On {} inctx's hook is installed, and adds what is lost or late; \
+             `inctx audit` shows the two together.",
+            names.join(", ")
+        ));
+    }
+    explain(&world, global.format, args)
 }
 
 pub(crate) fn explain(world: &World, format: Format, Args { file, options }: &Args) -> Result<String> {

@@ -6,7 +6,7 @@ use inctx_core::internal::paths;
 use inctx_harness::inventory::Inventory;
 use inctx_harness::team::Team;
 use inctx_harness::{Harness, Selected};
-use inctx_hook::install::{Installer, Status, Wish};
+use inctx_hook::install::{self, Installer, Status, Wish};
 
 use super::HarnessName;
 use crate::render::install as render;
@@ -69,7 +69,7 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<Answer> {
     let installer = installer(global)?;
     let world = world_of(&installer.draft);
     let harnesses = args.common.harnesses(|| {
-        let installed = installer.installed()?;
+        let installed = install::installed(&installer.draft)?;
         let team = Team::choose(&world, &[], &Inventory::of_project(&world)).harnesses;
         Ok(team
             .iter()
@@ -104,8 +104,11 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<Answer> {
 
 pub(crate) fn uninstall(global: &Global, args: &Common) -> Result<Answer> {
     let installer = installer(global)?;
-    let wishes: Vec<_> =
-        args.harnesses(|| Ok(installer.installed()?))?.into_iter().map(|harness| (harness, Wish::Uninstall)).collect();
+    let wishes: Vec<_> = args
+        .harnesses(|| Ok(install::installed(&installer.draft)?))?
+        .into_iter()
+        .map(|harness| (harness, Wish::Uninstall))
+        .collect();
     apply(global, &installer, &wishes, args, true)
 }
 

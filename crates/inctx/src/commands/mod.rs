@@ -28,6 +28,12 @@ use inctx_harness::inventory::Inventory;
 use inctx_harness::survey::Survey;
 use inctx_harness::team::Team;
 use inctx_harness::{HARNESSES, Selected};
+use jiff::Timestamp;
+
+/// Where none is asked for, any will do.
+fn admits(asked: &[Selected], name: &str) -> bool {
+    asked.is_empty() || asked.iter().any(|one| one.harness.name == name)
+}
 
 /// The options that choose harnesses.
 #[derive(clap::Args, Default)]
@@ -44,6 +50,10 @@ impl Choice {
     /// An empty list stands for those that the team uses.
     fn asked(&self) -> Vec<Selected> {
         if self.all { HARNESSES.map(Selected::from).to_vec() } else { self.harness.clone() }
+    }
+
+    fn may_have(&self, name: &str) -> bool {
+        admits(&self.harness, name)
     }
 
     fn survey(&self, world: &World, inventory: &Inventory) -> (Team, Vec<Survey>) {
@@ -71,5 +81,34 @@ impl TypedValueParser for HarnessName {
 
     fn possible_values(&self) -> Option<Box<dyn Iterator<Item = PossibleValue> + '_>> {
         Some(Box::new(HARNESSES.iter().map(|harness| PossibleValue::new(harness.name))))
+    }
+}
+
+/// Which of the past sessions a command is about.
+#[derive(clap::Args)]
+struct Selection {
+    /// Only sessions that went on after this day began, in UTC
+    #[arg(long, value_name = "DATE", value_parser = |day: &str| start_of(day).ok_or("write it as 2026-12-01"))]
+    since: Option<Timestamp>,
+    /// Only this harness's sessions; may be repeated
+    #[arg(long, value_name = "NAME", value_delimiter = ',', value_parser = HarnessName, hide_possible_values = true)]
+    harness: Vec<Selected>,
+}
+
+fn start_of(day: &str) -> Option<Timestamp> {
+    format!("{day}T00:00:00Z").parse().ok()
+}
+
+impl Selection {
+    fn is_all(&self) -> bool {
+        self.since.is_none() && self.harness.is_empty()
+    }
+
+    fn has_harness(&self, name: &str) -> bool {
+        admits(&self.harness, name)
+    }
+
+    fn has_time(&self, time: Timestamp) -> bool {
+        Some(time) >= self.since
     }
 }

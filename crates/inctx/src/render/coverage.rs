@@ -36,7 +36,7 @@ fn lateness(world: &World, survey: &Survey, outcome: &Outcome, timing: Timing, e
         _ => return None,
     };
     let fix = match survey.selected.harness.hook {
-        Some(_) => "`inctx install` delivers it before the write. This view is of the harness without that hook.",
+        Some(_) => "`inctx install` delivers it before the write.",
         None => "Tell the agent, in a file that loads at the start, to read a file there before it writes one.",
     };
     Some(Loss::new(world, kind, &words::harness(&survey.selected), outcome.meant.as_ref()?, Remedy::new(why, fix)))

@@ -126,3 +126,13 @@ fn a_ledger_of_a_newer_version_is_refused_by_name() {
     let output = tree.run(&["audit"]);
     assert!(output.status.code() == Some(2) && String::from_utf8_lossy(&output.stderr).contains("ledger.sqlite"));
 }
+
+#[test]
+fn a_harness_and_a_day_narrow_the_sessions() {
+    let tree = Tree::new("");
+    Script::new(&tree, "s").writes("a.ts", "x").save();
+    let count = |more: &[&str]| list(&tree.report(&[&["audit"], more].concat()).1["sessions"]).len();
+    assert_eq!((count(&["--harness", "claude-code"]), count(&["--harness", "codex"])), (1, 0));
+    assert_eq!((count(&["--since", "2026-06-01"]), count(&["--since", "2026-06-02"])), (1, 0));
+    assert_eq!(tree.run(&["audit", "latest", "--harness", "codex"]).status.code(), Some(2));
+}

@@ -125,3 +125,13 @@ fn the_plugin_has_the_hooks_that_install_registers() {
     let plugin = include_str!("../../../../plugins/claude-code/hooks/hooks.json");
     assert_eq!(serde_json::from_str::<Value>(&without_path).unwrap(), serde_json::from_str::<Value>(plugin).unwrap());
 }
+
+#[test]
+fn explain_says_where_the_hook_adds_to_what_it_shows() {
+    let tree = Tree::new(SHOP);
+    let says =
+        |harness| tree.json(&["explain", "--harness", harness])["notes"].to_string().contains("hook is installed");
+    assert!(!says("codex"));
+    tree.text(&["install", "--harness", "codex"]);
+    assert!(says("codex") && !says("pi"));
+}
