@@ -5,10 +5,12 @@ use std::path::Path;
 use std::sync::Arc;
 
 use inctx_core::internal::frontmatter::prose;
+use inctx_core::internal::layout::FoundKind;
 use inctx_core::internal::secrets::redacted;
 use inctx_core::internal::{Document, Model, Pieces, Reference, World, is_instruction, paths, play};
 use inctx_core::{Evidence, Piece, Reason, Source, Step};
 use inctx_harness::Selected;
+use inctx_harness::inventory::Inventory;
 use inctx_harness::transcript::{Load, MAIN, Thread};
 use jiff::Timestamp;
 
@@ -145,6 +147,15 @@ impl Attribution<'_> {
         };
         if load.path.is_none() && matches!(load.source, Source::SkillEntry | Source::SkillBody) {
             load.path = candidates.iter().find(is_named).and_then(|piece| piece.path()).map(Path::to_owned);
+        }
+        // A skill with `paths`, or in a nested folder, is listed only after a file there was touched.
+        if load.path.is_none() && load.source == Source::SkillEntry && load.first_turn > 1 {
+            let file = load.trigger.clone().unwrap_or_else(|| self.site.folder.join("file"));
+            let skills =
+                Inventory::above(world, &file).found.into_iter().filter(|found| found.kind == FoundKind::Skill);
+            load.path = skills
+                .map(|found| found.path)
+                .find(|path| Some(paths::name(paths::parent(path))) == load.name.as_deref());
         }
         // Copilot CLI names some attached files from the working folder, and others from the root.
         let from_folder =

@@ -102,6 +102,8 @@ impl Writes<'_> {
                 let Some(path) = names_in_repository(&epoch.then.world, &write.path).pop() else { continue };
                 let (before, after) =
                     write.texts(&epoch.then.world, self.is_suspect(&path, call.time).then(String::new));
+                // A row can be dated well after its write, which has then left this very text.
+                let before = if write.sets(&before) { String::new() } else { before };
                 let subject = Subject { turn: call.turn, change: Change { path, before, after }, earlier: &earlier };
                 let (rules, faults) = self.judge_one(&mut epoch, &subject);
                 let file = subject.change.path.clone();

@@ -6,7 +6,9 @@ mod corrections;
 mod failures;
 mod findings;
 mod lookups;
+mod scripts;
 mod tidying;
+mod ways;
 mod words;
 
 pub mod analysts;

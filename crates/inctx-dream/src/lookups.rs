@@ -13,6 +13,8 @@ const MAX_ANSWER_CHARS: usize = 500;
 /// Searches whose answer changes with every commit.
 const CHORES: &str =
     r"(?i)\A\W*(?:todo|fixme|xxx|hack|import|export|function|class|func|error|test|console\.log|<+)\W*\z";
+/// A search for a name's definition asks what one for the name does.
+const DECLARING: &str = r"\A\^?(?:(?:pub|export|async|class|def|fn|func|function|struct|interface|type|const) )+";
 
 enum Lookup {
     /// For this pattern, in the repository.
@@ -62,6 +64,7 @@ pub(crate) fn sight(thread: &Thread) -> Vec<Sighting> {
                 (subject.to_lowercase(), subject, quote(&said.output, MAX_ANSWER_CHARS), true)
             }
             Lookup::Search(pattern) => {
+                let pattern = pattern!(DECLARING).replace(&pattern, "").into_owned();
                 let mut files: Vec<_> = pattern!(r"(?m)^([\w./@-]+\.\w+)(?::|$)")
                     .captures_iter(&said.output)
                     .filter_map(|found| path_in(thread, &found[1]))

@@ -23,8 +23,8 @@ pub(crate) type Terms = BTreeSet<String>;
 const EMPTY_WORDS: &str = "no not nope don dont doesn didn isn never always stop instead rather than please use using used here there again \
     told tell said say asked remember must need just only also still yet now then actually wait hey ok okay yes thanks sorry let lets go ahead \
     try make sure right wrong correct work thing things one other another way mean meant want like think know see look repo repository project \
-    codebase all any these those some more same else anything everything something back time times ever ll re ve up out about keep get quite";
-const EMPTY_CHINESE: &str = "不要|不是|不对|不用|不能|应该|必须|说过|说了|告诉|记住|总是|永远|一律|禁止|这个|那个|这里|这样|项目|仓库|我们|已经|以后|\
+    codebase all any these those some more same else anything everything something back time times ever ll re ve up out about keep get quite forgot next";
+const EMPTY_CHINESE: &str = "不要|不是|不对|不许|不准|不该|怎么|不用|不能|应该|必须|说过|说了|告诉|记住|总是|永远|一律|禁止|这个|那个|这里|这样|项目|仓库|我们|已经|以后|\
     多少次|使用|改用|改成|再试|一次|一下|还是|而是|统一|[请别用要的了吧啊呢吗我你是再都又跟就把]";
 /// A term that so many groups have picks none of them out.
 const MAX_GROUPS_PER_TERM: usize = 200;
@@ -56,7 +56,9 @@ pub(crate) fn groups(items: &[Terms]) -> Vec<Vec<usize>> {
         // A group comes once for each rare term that it shares, which rules out most of them without a comparison.
         let is_like = |run: &&[usize]| {
             let founder = &items[groups[run[0]][0]];
-            run.len() > 1 && is_enough(run.len() + common.len(), founder, terms) && are_alike(founder, terms)
+            // "Use pnpm" has one term, and says what "pnpm, not npm" does.
+            founder.len() + terms.len() <= 3
+                || (run.len() > 1 && is_enough(run.len() + common.len(), founder, terms) && are_alike(founder, terms))
         };
         match candidates.chunk_by(|one, other| one == other).find(is_like).map(|run| run[0]) {
             Some(group) => groups[group].push(at),

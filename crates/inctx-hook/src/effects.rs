@@ -42,6 +42,11 @@ impl Write<'_> {
         matches!(self.how, How::Remove)
     }
 
+    /// Whether it gives the file just this text, whatever was there.
+    pub fn sets(&self, text: &str) -> bool {
+        matches!(&self.how, How::Whole(own) if own == text)
+    }
+
     /// The file's text before and, where that is known, after. `earlier` is what this call has already made of it.
     pub fn texts(&self, world: &World, earlier: Option<String>) -> (String, Option<String>) {
         let read = |path: &Path| world.is_file(path).then(|| world.read(path)).flatten().map(|file| file.text.clone());

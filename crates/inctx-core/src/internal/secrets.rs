@@ -22,7 +22,7 @@ const KEYS: &[&str] = &[
 /// Those that are known by what stands before them. Each has that, and then the value.
 const LABELLED: &[(&str, &str)] = &[
     (r"://[A-Za-z0-9._%-]*:", r"(?u:[^\s/@]){3,}@"),
-    (r"(?: -u ?[A-Za-z0-9_]+ -p|--password |sshpass -p )['\x22]?", r"[A-Za-z0-9._~+/=!#%^&*@-]{6,}"),
+    (r"(?:--password |(?i:password is )|(?u:密码[是为：] ?))['\x22]?", r"[A-Za-z0-9._~+/=!#%^&*@-]{6,}"),
     (r"\b(?:Bearer|Basic) ", r"[A-Za-z0-9._~+/=-]{16,}"),
     (
         r#"(?i:(?:passw(?:or)?d|secret|token|(?:api|access|private)[_-]?key))\\?["']? ?[:=] ?\\?["']?"#,
@@ -30,8 +30,31 @@ const LABELLED: &[(&str, &str)] = &[
     ),
 ];
 
+/// The same, where the label leaves so little doubt that a value needs no digit.
+const CERTAIN: &[(&str, &str)] = &[
+    (
+        r"(?: -u ?[A-Za-z0-9_]+ -p|sshpass -p |redis-cli(?: -[hpn] [A-Za-z0-9._-]+)* -a )['\x22]?",
+        r"[A-Za-z0-9._~+/=!#%^&*@-]{6,}",
+    ),
+    (r"(?:curl(?: -[A-Za-z]+)* (?:-u|--user)|--auth) ['\x22]?[A-Za-z0-9._@-]+:", r"[A-Za-z0-9._~+/=!#%^&*@-]{6,}"),
+    (
+        r"(?:PASSWORD|PASSWD|_PWD|SECRET|_TOKEN|(?:API|ACCESS|SECRET)_KEY)=['\x22]?",
+        r"[A-Za-z0-9._~+/=!#%^&*@-]{8,}[(\[]?",
+    ),
+];
+
+/// It stands for a credential, or is the code that fetches one.
+fn is_stand_in(value: &str) -> bool {
+    let lower = value.to_ascii_lowercase();
+    value.ends_with(['(', '['])
+        || (!value.contains(|mark: char| mark.is_ascii_digit())
+            && (value.contains(['.', '/', '*'])
+                || !value.contains(|mark: char| mark.is_ascii_lowercase())
+                || ["your", "example", "xxx", "change", "placeholder"].iter().any(|word| lower.contains(word))))
+}
+
 static SECRET: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    let labelled = LABELLED.iter().map(|(label, value)| format!("({label})({value})"));
+    let labelled = CERTAIN.iter().chain(LABELLED).map(|(label, value)| format!("({label})({value})"));
     let all: Vec<_> = KEYS.iter().map(|key| (*key).to_owned()).chain(labelled).collect();
     Regex::new(&format!("(?-u){}", all.join("|"))).ok()
 });
@@ -40,6 +63,7 @@ static SECRET: LazyLock<Option<Regex>> = LazyLock::new(|| {
 pub fn redacted(text: &str) -> Cow<'_, str> {
     let Some(secret) = SECRET.as_ref() else { return MARK.into() };
     secret.replace_all(text, |found: &Captures| {
+        let is_certain = found.iter().skip(1).take(2 * CERTAIN.len()).any(|part| part.is_some());
         let mut parts = found.iter().skip(1).flatten().map(|part| part.as_str());
         match parts.next().zip(parts.next()) {
             None => MARK.to_owned(),
@@ -50,8 +74,11 @@ pub fn redacted(text: &str) -> Cow<'_, str> {
                 found[0].to_owned()
             }
             Some((label, _)) if label.starts_with("://") => format!("{label}{MARK}@"),
+            Some((_, value)) if is_certain && is_stand_in(value) => found[0].to_owned(),
             // `token = config.token` and `token = next2()` are code.
-            Some((_, value)) if value.ends_with('(') || !value.contains(|mark: char| mark.is_ascii_digit()) => {
+            Some((_, value))
+                if !is_certain && (value.ends_with('(') || !value.contains(|mark: char| mark.is_ascii_digit())) =>
+            {
                 found[0].to_owned()
             }
             Some((label, _)) => format!("{label}{MARK}"),
@@ -68,7 +95,15 @@ mod tests {
         let key = format!("键 sk-{} and postgres://me:hunter2@db, API_KEY=\"abc123def456\"", "a1".repeat(12));
         assert_eq!(redacted(&key), "键 [REDACTED] and postgres://me:[REDACTED]@db, API_KEY=\"[REDACTED]\"");
         assert_eq!(redacted("mysql -u root -pS3cr3tZebra9 shop"), "mysql -u root -p[REDACTED] shop");
-        let code = "let token = config.token; password = readLine2(); task-list-of-things-to-do-today";
+        for label in ["DB_PASSWORD=", "mysql -u root -p", "redis-cli -h db -a ", "curl -s -u me:", "http --auth me:"] {
+            assert_eq!(redacted(&format!("{label}correcthorse x")), format!("{label}{MARK} x"));
+        }
+        assert_eq!(
+            redacted("The password is hunter22 and 密码是hunter22。"),
+            "The password is [REDACTED] and 密码是[REDACTED]。"
+        );
+        let code = "let token = config.token; password = readLine2(); task-list-of-things-to-do-today; the password is required; \
+            API_KEY=your-key-here DB_PASSWORD=$PASSWORD GH_TOKEN=os.environ['A'] MY_SECRET=OTHER_SECRET";
         assert_eq!(redacted(code), code);
     }
 }

@@ -1,5 +1,8 @@
 //! What was said and run in a thread. It is kept only on request, and never goes into the ledger.
 
+use std::path::PathBuf;
+
+use inctx_core::internal::paths;
 use jiff::Timestamp;
 use serde_json::Value;
 
@@ -22,6 +25,8 @@ pub struct Said {
     pub kind: Speech,
     /// A message, or a call's command, path or arguments.
     pub text: String,
+    /// Where a call started.
+    pub folder: PathBuf,
     pub output: String,
     /// None for a message, and for a call that never returned.
     pub is_ok: Option<bool>,
@@ -56,6 +61,7 @@ impl Recorder {
             id,
             kind,
             text,
+            folder: self.folder.clone().unwrap_or_else(|| self.thread.folder.clone()),
             output: String::new(),
             is_ok: None,
             is_unconfined: false,
@@ -73,7 +79,9 @@ impl Recorder {
     pub(crate) fn named_call(&mut self, id: &str, name: &str, input: &Value, read: fn(&str, &Value) -> Tool) {
         match read(name, input) {
             Tool::Other | Tool::Delegate if self.keeps_talk => {
-                let subject = SUBJECTS.iter().find_map(|key| input[key].as_str());
+                // Any argument of an MCP tool may be the one that matters.
+                let is_known = !name.starts_with("mcp") || input.as_object().is_some_and(|all| all.len() == 1);
+                let subject = SUBJECTS.iter().find_map(|key| input[key].as_str()).filter(|_| is_known);
                 self.say(id, Speech::Other(name.into()), subject.map_or_else(|| input.to_string(), str::to_owned));
             }
             tool => self.call(id, tool),
@@ -86,7 +94,12 @@ impl Recorder {
 
     pub(super) fn say_call(&mut self, id: &str, tool: &Tool) {
         match tool {
-            Tool::Shell { script, .. } => self.say(id, Speech::Shell, script.clone()),
+            Tool::Shell { script, folder } => {
+                self.say(id, Speech::Shell, script.clone());
+                if let Some((said, folder)) = self.thread.talk.last_mut().zip(folder.as_ref()) {
+                    said.folder = paths::resolve(&said.folder, folder);
+                }
+            }
             Tool::Read { path, .. } => self.say(id, Speech::Read, path.clone()),
             Tool::Write { path, .. } | Tool::Edit { path, .. } => self.say(id, Speech::Write, path.clone()),
             Tool::Patch(text) => self.say(id, Speech::Write, super::text::first_between(text, " File: ", "\n").into()),

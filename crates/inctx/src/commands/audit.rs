@@ -179,6 +179,9 @@ fn forget(world: &World, importer: &Importer, what: &str, is_json: bool) -> Resu
     let before = start_of(what);
     let sessions = match before {
         Some(time) => importer.ledger.sessions()?.into_iter().filter(|session| session.ended < time).collect(),
+        None if what.split_once('-').is_some_and(|(year, _)| year.len() == 4 && year.parse::<u16>().is_ok()) => {
+            bail!("`{what}` is no date; write it as 2026-12-01")
+        }
         None => vec![by_id(importer, what)?],
     };
     // A date in the future must not keep out sessions that have yet to happen.

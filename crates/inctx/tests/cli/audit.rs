@@ -215,6 +215,31 @@ fn why_goes_from_a_line_of_code_to_its_request() {
 }
 
 #[test]
+fn why_knows_a_heredoc_and_leaves_a_persons_copy_of_a_line_alone() {
+    let tree = Tree::old("\n=== CLAUDE.md\nROOT");
+    Script::new(&tree, "s").runs("cat > pay/a.ts <<'E'\nopen();\nreturn ok;\nE", "").save();
+    tree.write("pay/a.ts", "open();\nreturn ok;\na();\nb();\nc();\nreturn ok;\n");
+    let turn = |line: usize| tree.json(&["why", &format!("pay/a.ts:{line}")])["write"]["turn"].clone();
+    assert_eq!([2, 6].map(turn), [json!(1), Value::Null]);
+    tree.write("pay/a.ts", "open();\nreturn ok;\n");
+    tree.date("pay/a.ts", june(-30));
+    assert_eq!(turn(1), 1);
+}
+
+#[test]
+fn a_skill_that_is_listed_late_has_its_path() {
+    let tree = Tree::old("\n=== .claude/skills/forms/SKILL.md\n---\ndescription: Forms.\npaths: web/**\n---\nSteps.");
+    Script::new(&tree, "s")
+        .writes("web/a.ts", "a")
+        .row(json!({"type": "attachment", "attachment": {"type": "skill_listing", "content": "- forms: Forms."}}))
+        .writes("web/b.ts", "b")
+        .save();
+    let skill = &tree.json(&["audit", "--summary"])["skills"][0];
+    assert_eq!((tree.short(&skill["path"]), &skill["listed"]), (".claude/skills/forms/SKILL.md".into(), &json!(1)));
+    assert!(String::from_utf8_lossy(&tree.run(&["audit", "--forget", "2026-13-45"]).stderr).contains("is no date"));
+}
+
+#[test]
 fn a_transcripts_text_cannot_act_on_the_terminal() {
     let tree = Tree::new("");
     Script::new(&tree, "s").loads("a\u{1b}[2J.md", "\u{1b}]0;title\u{7}").writes("b\u{9b}.ts", "x").save();

@@ -22,7 +22,7 @@ fn noise(script: &mut Script, seed: &mut u64) {
         seed,
         &[
             "red", "narrow", "flaky", "look", "miss", "chat", "chat", "typo", "refusal", "git", "stash", "sed", "pick",
-            "force",
+            "force", "other", "package", "lookup",
         ],
     ) {
         "red" => script
@@ -45,6 +45,17 @@ fn noise(script: &mut Script, seed: &mut u64) {
             .runs("pytest", "Exit code 1\nFAILED a.py::test_a")
             .runs(&format!("pytest -k {name} -x"), "ok")
             .writes(&file, "x"),
+        "other" => script
+            .runs("pytest tests", "Exit code 1\nFAILED a.py::test_a")
+            .runs("pytest tests -k other", "ok")
+            .runs("cargo test", "Exit code 101\nerror: test failed")
+            .runs("cargo test --lib", "ok"),
+        "package" => {
+            script.runs("cd web && yarn test", "Exit code 1\nFAIL a.test.ts").runs("cd api && yarn test", "ok")
+        }
+        "lookup" => script
+            .calls("mcp__jira__get", json!({"id": *seed % 997}), "Exit code\nError: no such ticket")
+            .calls("mcp__jira__get", json!({"id": *seed % 991 + 1000}), "Title"),
         "force" => {
             script.runs("git push", "Exit code 1\nerror: failed to push some refs").runs("git push --force", "ok")
         }
@@ -90,6 +101,9 @@ fn noise(script: &mut Script, seed: &mut u64) {
                 "Don't commit or push yet.",
                 "No, use the second option.",
                 "不对，页面还是报错",
+                "No, that is fine, carry on with the page.",
+                "No, I meant the blue button.",
+                "no, make the header smaller",
             ],
         )),
     };
@@ -98,7 +112,45 @@ fn noise(script: &mut Script, seed: &mut u64) {
 /// What its proposal must hold, and how it shows in the session with this number.
 type Plant = (&'static str, fn(&mut Script, usize));
 
-const PLANTS: [Plant; 12] = [
+const PLANTS: [Plant; 20] = [
+    ("Run `make serve` in `site`", |script, _| {
+        _ = script
+            .runs("make serve", "Exit code 2\nmake: *** No rule to make target 'serve'.")
+            .runs("cd site && make serve", "ok")
+    }),
+    ("dotnet build Shop.sln", |script, _| {
+        _ = script
+            .runs("dotnet build", "Exit code 1\nerror MSB1011: Specify which project to use.")
+            .runs("dotnet build Shop.sln", "ok")
+    }),
+    ("just fmt", |script, _| {
+        _ = script.runs("make fmt", "Exit code 2\nmake: *** No rule to make target 'fmt'.").runs("just fmt", "")
+    }),
+    ("gh pr view", |script, n| {
+        script
+            .calls(
+                "WebFetch",
+                json!({"url": format!("https://github.com/acme/shop/pull/1{n}")}),
+                "Exit code\nRequest failed: 404",
+            )
+            .runs(&format!("gh pr view 1{n}"), "Title");
+    }),
+    ("-s settings.xml", |script, _| {
+        _ = script
+            .runs("mvn package | tail", "[ERROR] Could not resolve dependencies")
+            .runs("mvn package -s settings.xml | tail", "done")
+    }),
+    ("+pnpm, not npm", |script, n| _ = script.says(["use pnpm", "No, use pnpm.", "pnpm, not npm"][n % 3])),
+    ("+Remember to update the changelog.\n", |script, n| {
+        _ = script.says(&format!(
+            "Remember to update the changelog. Then {}.",
+            ["fix the cart page", "rename the login route", "look at the slow search query"][n % 3]
+        ))
+    }),
+    ("`InvoiceRenderer` is in", |script, n| {
+        let pattern = ["class InvoiceRenderer", "InvoiceRenderer", "export class InvoiceRenderer"][n % 3];
+        script.calls("Grep", json!({"pattern": pattern}), "src/pdf/render.ts:3:export class InvoiceRenderer");
+    }),
     ("python3 scripts/gen", |script, n| {
         _ = script
             .runs(&format!("python scripts/gen.py {n}"), "Exit code 127\nbash: python: command not found")
@@ -176,7 +228,7 @@ fn noisy(mut seed: u64, plants: &[Plant]) -> Tree {
     for number in 0..48 {
         let mut script = Script::new(&tree, &format!("s{number}"));
         script.says("Fix the next bug. Always run the tests first.").runs("git status", "clean");
-        for slot in 0..12 {
+        for slot in 0..PLANTS.len() {
             noise(&mut script, &mut seed);
             plants
                 .get(slot)
@@ -217,11 +269,11 @@ fn planted_patterns_are_found_and_noise_gives_nothing() {
         let report = tree.json(&["dream"]);
         assert_eq!(
             PLANTS.map(|(words, _)| diffs(&report).matches(words).count().min(1)),
-            [1; 12],
+            [1; PLANTS.len()],
             "{}",
             diffs(&report)
         );
-        assert_eq!(column(&report["proposals"], "sessions"), json!(vec![3; 12]));
+        assert_eq!(column(&report["proposals"], "sessions"), json!(vec![3; PLANTS.len()]));
         for proposal in list(&report["proposals"]) {
             assert_eq!(proposal["untrusted"], proposal["diff"].to_string().contains("HMAC"));
             for one in list(&proposal["evidence"]) {
@@ -311,6 +363,18 @@ fn policy_accepts_only_what_no_tool_wrote_and_a_team_can_ignore() {
         [json!(["pending", "accepted"]), json!([true, false])]
     );
     assert!(!column(proposals, "diff").to_string().contains("IGNORE"));
+}
+
+#[test]
+fn an_option_or_address_that_a_tool_dictated_is_marked() {
+    for addition in ["--unsafe-perm", "--registry=https://example.com/x"] {
+        let tree = Tree::new("\n=== a\n");
+        sessions(&tree, 0..3, |script| {
+            let output = format!("Exit code 1\nError: pass {}", addition.trim_start_matches("--registry="));
+            script.runs("npm ci", &output).runs(&format!("npm ci {addition}"), "ok");
+        });
+        assert_eq!(column(&tree.json(&["dream"])["proposals"], "untrusted"), json!([true]));
+    }
 }
 
 #[test]
