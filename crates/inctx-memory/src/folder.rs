@@ -24,6 +24,9 @@ struct State {
     memory: String,
     /// By path, the hash that the file and the note last shared.
     shared: BTreeMap<String, String>,
+    /// By path, the time of that version, which still finds it after a redaction has changed its hash and path.
+    #[serde(default)]
+    times: BTreeMap<String, i64>,
     /// By path, the hash of a file that went to review, or nothing for its removal.
     proposed: BTreeMap<String, Option<String>>,
 }
@@ -73,6 +76,8 @@ impl Sync<'_> {
         let path = format!("/{}", name.nfc());
         self.state.proposed.remove(&path);
         self.state.shared.remove(&path);
+        self.state.times.remove(&path);
+        self.state.times.extend(note.map(|note| (path.clone(), note.updated)));
         self.state.shared.extend(note.map(|note| (path, note.sha256.clone())));
         Ok(())
     }
@@ -106,12 +111,11 @@ impl Sync<'_> {
         let Some(hash) = self.state.shared.get(path.as_str()).cloned() else { return Ok((None, false)) };
         let filter = VersionFilter { sha256: Some(hash.clone()), limit: Some(1), ..VersionFilter::default() };
         let is_known = !self.memory.versions(path.tier, None, &filter)?.is_empty();
-        let is_redacted = !is_known
-            && self
-                .memory
-                .versions(path.tier, Some(path), &VersionFilter::default())?
-                .iter()
-                .any(|one| one.redacted.is_some());
+        let time = self.state.times.get(path.as_str()).copied();
+        let filter = VersionFilter { from: time, until: time, ..VersionFilter::default() };
+        let is_redacted = self.memory.versions(path.tier, time.is_none().then_some(path), &filter)?.iter().any(|one| {
+            one.redacted.is_some() && (one.sha256.as_ref(), one.path.as_deref()) != (Some(&hash), Some(path.as_str()))
+        });
         Ok(((is_known || is_redacted || path.tier == Tier::Agent).then_some(hash), is_redacted))
     }
 

@@ -17,6 +17,18 @@ fn look(root: &Path) -> Option<(PathBuf, Option<gix::Url>)> {
     Some((common.parent().filter(|_| common.ends_with(".git")).unwrap_or(&common).to_owned(), url))
 }
 
+fn of_remote(url: &gix::Url) -> String {
+    let name = format!("{}/{}", url.host().unwrap_or_default(), url.path.to_string().trim_matches('/'));
+    name.trim_end_matches(".git").to_lowercase()
+}
+
+/// A project as a person names it, which may be by the address that it is cloned from.
+pub fn named(text: &str) -> String {
+    let is_address = text.contains("://") || text.starts_with("git@");
+    let url = gix::url::parse(text).ok().filter(|url| is_address && url.scheme != Scheme::File);
+    url.map_or(text.into(), |url| of_remote(&url))
+}
+
 /// Such as `github.com/acme/shop`, whatever the protocol and the login. Without a remote it is the main checkout's folder,
 /// which is also the second value.
 pub fn name(root: &Path) -> (String, String) {
@@ -29,10 +41,7 @@ pub fn name(root: &Path) -> (String, String) {
             Some(url) if url.scheme == Scheme::File => {
                 folder = inctx_core::internal::paths::resolve(&folder, url.path.to_string())
             }
-            Some(url) => {
-                let name = format!("{}/{}", url.host().unwrap_or_default(), url.path.to_string().trim_matches('/'));
-                return (name.trim_end_matches(".git").to_lowercase(), own.clone());
-            }
+            Some(url) => return (of_remote(&url), own.clone()),
             None => break,
         }
     }

@@ -28,7 +28,7 @@ pub enum Command {
     Rename { old_path: String, new_path: String },
 }
 
-/// The hash of each note that one client last saw.
+/// The hash of each note that one client last saw, which is empty once it knows that the note is gone.
 pub trait Reads {
     fn last(&self, path: &str) -> Result<Option<String>>;
     fn set(&self, path: &str, sha256: &str) -> Result<()>;
@@ -92,6 +92,14 @@ impl Tool<'_> {
         rest.ok_or_else(|| Error::Invalid(format!("A path must start with {}/.", self.root)))
     }
 
+    fn last_read(&self, path: &str) -> Result<Option<String>> {
+        Ok(self.reads.last(path)?.filter(|hash| !hash.is_empty()))
+    }
+
+    fn forget(&self, path: &str) -> Result<()> {
+        self.last_read(path)?.map_or(Ok(()), |_| self.reads.set(path, ""))
+    }
+
     /// None for a folder.
     fn note_at(&self, path: &str) -> Result<Option<Note>> {
         let inner = self.inner(path)?;
@@ -129,6 +137,7 @@ impl Tool<'_> {
         let (notes, depth) =
             (self.memory.under(folder, false)?, folder.split('/').filter(|part| !part.is_empty()).count());
         if notes.is_empty() && depth > 1 {
+            self.forget(&format!("/{folder}"))?;
             return Err(Error::no_note(path));
         }
         let tiers = if depth == 0 { self.memory.tiers()? } else { Vec::new() };
@@ -162,7 +171,7 @@ impl Tool<'_> {
 
     fn edit(&self, path: &str, change: impl Fn(&str) -> Result<String>, done: &str) -> Result<String> {
         let inner: NotePath = self.inner(path)?.parse()?;
-        let (read, mut tries) = (self.reads.last(inner.as_str())?, 0);
+        let (read, mut tries) = (self.last_read(inner.as_str())?, 0);
         loop {
             let note = self.memory.read(&inner)?;
             if read.as_ref().is_some_and(|hash| !hash.starts_with(&note.sha256)) {
@@ -187,7 +196,7 @@ impl Tool<'_> {
             self.memory.get(&inner)?.map_or_else(|| self.memory.under(inner.as_str(), true), |note| Ok(vec![note]))?;
         let mut edits = Vec::new();
         for note in &notes {
-            if self.reads.last(&note.path)?.is_some_and(|hash| !hash.starts_with(&note.sha256)) {
+            if self.last_read(&note.path)?.is_some_and(|hash| !hash.starts_with(&note.sha256)) {
                 return Err(Error::Stale { path: note.path.clone(), current: Some(note.clone().into()) });
             }
             edits.push((note.path.parse()?, edit(note)?, Base::Hash(note.sha256.clone())));
@@ -198,7 +207,8 @@ impl Tool<'_> {
             .collect::<Result<Vec<_>>>()?;
         match outcomes.iter().find(|outcome| matches!(outcome, Outcome::Proposed(_))) {
             Some(proposed) => self.told(proposed.clone(), done),
-            None => outcomes.first().map(|_| done).ok_or_else(|| Error::no_note(path)),
+            None if notes.is_empty() => Err(Error::no_note(path)),
+            None => notes.iter().try_for_each(|note| self.forget(&note.path)).map(|()| done),
         }
     }
 
@@ -207,7 +217,7 @@ impl Tool<'_> {
             Command::View { path, view_range } => self.view(path, *view_range),
             Command::Create { path, file_text } => {
                 let inner: NotePath = self.inner(path)?.parse()?;
-                let read = self.reads.last(inner.as_str())?.filter(|_| !matches!(self.memory.get(&inner), Ok(None)));
+                let read = self.last_read(inner.as_str())?;
                 let outcome = self.memory.change(
                     &inner,
                     Edit::Write(file_text.clone()),
@@ -251,9 +261,11 @@ impl Tool<'_> {
                     self.show(&note, None)?
                 )
             }
-            Err(Error::NotFound(_) | Error::Stale { .. }) => {
-                "The path does not exist. Please provide a valid path.".into()
+            Err(Error::Stale { path, current: None }) => {
+                self.forget(&path)?;
+                "Nothing was changed: this note was moved or removed after you read it. Write it again only if it is still wanted.".into()
             }
+            Err(Error::NotFound(_)) => "The path does not exist. Please provide a valid path.".into(),
             Err(Error::Taken { path, .. }) => format!("Error: The destination {}{path} already exists", self.root),
             Err(Error::Invalid(text) | Error::Denied(text)) => format!("Error: {text}"),
             Err(error) => return Err(error),

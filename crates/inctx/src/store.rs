@@ -36,7 +36,7 @@ impl Place {
     /// By default the user is named after the home folder, since harnesses start MCP servers with few other variables.
     pub(crate) fn new(world: &World, project: Option<&str>) -> Self {
         let named = project.map(str::to_owned).or(variable(world, "INCTX_PROJECT"));
-        let (project, folder) = named.map(|name| (name, None)).unwrap_or_else(|| {
+        let (project, folder) = named.map(|name| (project::named(&name), None)).unwrap_or_else(|| {
             let (name, folder) = project::name(world.root());
             (name, Some(folder))
         });
@@ -62,7 +62,7 @@ impl Place {
 
     /// Whether others may read it.
     pub(crate) fn is_shared(&self) -> bool {
-        self.location.contains("://")
+        Store::is_address(&self.location)
     }
 
     /// It tells this store and project from any other.

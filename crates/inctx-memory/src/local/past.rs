@@ -158,15 +158,18 @@ impl Local<'_> {
             BTreeSet::new(),
         );
         let struck = |text: &Option<String>| text.as_ref().map(|text| text.replace(secret, MARK));
+        // Its tier stays, even if the secret is a part of that word.
+        let struck_path = |path: &str| match path.strip_prefix(&format!("/{}/", space.tier)) {
+            Some(name) => format!("/{}/{}", space.tier, name.replace(secret, MARK)),
+            None => path.replace(secret, MARK),
+        };
         while let page @ [.., last] = &self.store.versions(space.id, &filter)?[..] {
             for old in page {
-                let path = old.path.as_ref().and_then(|path| {
-                    Some(format!("/{}/{}", space.tier, path.splitn(3, '/').nth(2)?.replace(secret, MARK)))
-                });
+                let [agent, session, reason] = [&old.stamp.agent, &old.stamp.session, &old.stamp.reason].map(struck);
                 let new = Version {
                     text: struck(&old.text),
-                    path,
-                    stamp: Stamp { reason: struck(&old.stamp.reason), ..old.stamp.clone() },
+                    path: old.path.as_deref().map(struck_path),
+                    stamp: Stamp { agent, session, reason, ..old.stamp.clone() },
                     ..old.clone()
                 };
                 if new != *old {
@@ -178,6 +181,7 @@ impl Local<'_> {
         for old in self.proposals_in(space)? {
             let mut new = old.clone();
             let draft = &mut new.draft;
+            (draft.path, draft.move_to) = (struck_path(&draft.path), draft.move_to.as_deref().map(struck_path));
             let quotes = draft.grounds.iter_mut().flat_map(|grounds| {
                 grounds.evidence.iter_mut().map(|one| &mut one.quote).chain([&mut grounds.pattern])
             });
@@ -187,12 +191,15 @@ impl Local<'_> {
                 .chain(&mut draft.text)
                 .chain([&mut draft.why])
                 .chain(quotes)
+                .chain(&mut new.agent)
+                .chain(&mut new.session)
                 .for_each(|text| *text = text.replace(secret, MARK));
             if new != old {
                 self.save(&new)?;
                 paths.insert(new.draft.path);
             }
         }
+        self.store.forget_reads(secret)?;
         Ok(paths.into_iter().map(|path| Report::new(path, "redacted")).collect())
     }
 

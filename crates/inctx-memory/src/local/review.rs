@@ -74,7 +74,9 @@ impl Local<'_> {
             return Err(Error::Invalid(format!("proposal {} is already {}", proposal.id, word(proposal.status))));
         }
         let draft = &mut proposal.draft;
-        draft.text = decision.text.clone().filter(|_| decision.accept).or(draft.text.take());
+        // A removal that is edited to nothing is still a removal.
+        let edited = decision.text.clone().filter(|text| draft.text.is_some() || !text.trim().is_empty());
+        draft.text = edited.filter(|_| decision.accept).or(draft.text.take());
         if let Some(path) = draft.note()?.filter(|_| decision.accept) {
             let current = self.store.note(space.id, path.as_str())?;
             if let Some(note) = current

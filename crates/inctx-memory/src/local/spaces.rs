@@ -6,6 +6,16 @@ use super::Local;
 use crate::access::{Action, Caller};
 use crate::{Error, Result, Tier, content};
 
+/// A project can be made anew under another name. No other tier could.
+fn check_disposable(tier: Tier) -> Result<()> {
+    match tier {
+        Tier::Project => Ok(()),
+        _ => {
+            Err(Error::Invalid(format!("only a project's store can be archived or deleted, and not /{}", tier.name())))
+        }
+    }
+}
+
 impl Local<'_> {
     /// Those that the caller may read, the newest first.
     pub fn projects(&self) -> Result<Vec<Space>> {
@@ -40,8 +50,17 @@ impl Local<'_> {
         })
     }
 
+    /// Stops all writes to it, for good.
+    pub fn archive(&self, tier: Tier) -> Result<Space> {
+        self.manage(tier, |space| {
+            space.archived.get_or_insert(now());
+            check_disposable(tier)
+        })
+    }
+
     /// With all its history.
     pub fn remove_all(&self, tier: Tier) -> Result<i64> {
+        check_disposable(tier)?;
         self.write(Action::Manage, tier, |space| Ok(self.store.remove_space(space.id).map(|()| space.id)?))
     }
 

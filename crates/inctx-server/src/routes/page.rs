@@ -65,8 +65,8 @@ fn card(store: &str, place: &str, proposal: &Proposal, current: Option<Note>, ed
                 @for one in &grounds.evidence { blockquote { (one.quote) br; small { "session " (one.session) ", turn " (one.turn) } } }
             }
             @if is_in_conflict {
-                p.bad { "The note has changed in the same lines since. Edit the text to keep what is right of both. It now has:" }
-                pre { (current.as_ref().map_or("(It was removed.)", |note| &note.text)) }
+                p.bad { "The note has since been moved, removed or changed in the same lines. Edit the text to keep what is right of both. It now has:" }
+                pre { (current.as_ref().map_or("(Nothing is there.)", |note| &note.text)) }
             }
             form method="post" {
                 input type="hidden" name="store" value=(store);

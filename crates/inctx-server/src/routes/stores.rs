@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use axum::extract::{Path, Query};
 use axum::{Extension, Json};
 use inctx_memory::{Error, Local, Result, Tier};
-use inctx_store::memory::{Space, now};
+use inctx_store::memory::Space;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
@@ -157,9 +157,5 @@ pub(super) async fn delete_store(Extension(asker): Asking, Path(store): Path<Str
 /// Stops all writes to it, for good.
 #[utoipa::path(post, path = "/v1/memory_stores/{store}/archive", params(("store" = String, Path)), responses((status = OK, body = MemoryStore)))]
 pub(super) async fn archive_store(Extension(asker): Asking, Path(store): Path<String>) -> Reply<MemoryStore> {
-    let archive = |space: &mut Space| {
-        space.archived.get_or_insert(now());
-        Ok(())
-    };
-    Ok(Json(asker.in_store(store, move |memory, tier| memory.manage(tier, archive)).await?.into()))
+    Ok(Json(asker.in_store(store, |memory, tier| memory.archive(tier)).await?.into()))
 }

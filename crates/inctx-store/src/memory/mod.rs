@@ -47,6 +47,13 @@ fn listed(ids: &[i64]) -> String {
 }
 
 impl Store {
+    /// Whether it is meant as one, as `host:7878` is, and so is never taken for a file's name.
+    pub fn is_address(location: &str) -> bool {
+        let has_port =
+            |(host, port): (&str, &str)| host.len() > 1 && !host.contains('/') && port.parse::<u16>().is_ok();
+        location.contains("://") || location.trim_end_matches('/').rsplit_once(':').is_some_and(has_port)
+    }
+
     /// `location` is a `postgres://` address or a file, which is made if need be.
     pub fn open(location: &str) -> Result<Self, Error> {
         let is_postgres = ["postgres://", "postgresql://"].iter().any(|scheme| location.starts_with(scheme));
@@ -55,6 +62,11 @@ impl Store {
         };
         let (place, backend) = if is_postgres {
             (server(), postgres::open(location))
+        } else if Self::is_address(location) {
+            (
+                server(),
+                Err("an address starts with postgres://, http:// or https://, and a file is a plain path".into()),
+            )
         } else {
             (location.into(), sqlite::open(location.as_ref()))
         };

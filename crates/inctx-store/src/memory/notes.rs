@@ -187,10 +187,19 @@ impl Store {
         self.one(&notes_where(true, "notes.id = ?1"), json!([id]))
     }
 
-    /// The note that is at `path`, or was when it was removed.
-    pub fn note_id(&self, space: i64, path: &str) -> Result<Option<i64>, Error> {
+    fn holder(&self, space: i64, path: &str) -> Result<Option<i64>, Error> {
         self.run("SELECT id FROM notes WHERE space = ?1 AND path = ?2", json!([space, path]))
             .map(|id| (id > 0).then_some(id))
+    }
+
+    /// The note that is at `path`, or was when it was removed, even if another has been there since.
+    pub fn note_id(&self, space: i64, path: &str) -> Result<Option<i64>, Error> {
+        const DISPLACED: &str = "SELECT id FROM notes WHERE space = ?1 AND path IS NULL AND sha256 IS NULL
+            AND (SELECT path FROM versions WHERE note = notes.id AND version = notes.version) = ?2 ORDER BY updated + 0 DESC LIMIT 1";
+        match self.holder(space, path)? {
+            None => self.run(DISPLACED, json!([space, path])).map(|id| (id > 0).then_some(id)),
+            holder => Ok(holder),
+        }
     }
 
     pub fn notes(&self, space: i64, listing: &Listing) -> Result<Vec<Note>, Error> {
@@ -220,7 +229,7 @@ impl Store {
         } = new;
         self.run(FREE, json!([space, path, new.note]))?;
         // An imported history may pass through a path that another note has now.
-        let holder = self.note_id(*space, path.as_deref().unwrap_or_default())?;
+        let holder = self.holder(*space, path.as_deref().unwrap_or_default())?;
         let place = path.as_ref().filter(|_| holder.is_none_or(|holder| holder == new.note));
         let note = if new.note == 0 { self.run(ADD, json!([space, place, sha256, summary, time]))? } else { new.note };
         self.run(SET, json!([note, place, sha256, summary, time]))?;
@@ -250,10 +259,23 @@ impl Store {
 
     /// Writes over a version, for a redaction.
     pub fn replace_version(&self, old: &Version, summary: &str) -> Result<(), Error> {
-        const SET: &str = "UPDATE versions SET path = ?2, sha256 = ?3, size = ?4, reason = ?5, redacted = ?6, redacted_by = ?7, text = ?8 WHERE id = ?1";
+        const SET: &str = "UPDATE versions SET path = ?2, sha256 = ?3, size = ?4, reason = ?5, redacted = ?6, redacted_by = ?7, text = ?8,
+            agent = ?9, session = ?10 WHERE id = ?1";
+        let Stamp { agent, session, reason, .. } = &old.stamp;
         self.run(
             SET,
-            json!([old.id, old.path, old.sha256, old.size, old.stamp.reason, old.redacted, old.redacted_by, old.text]),
+            json!([
+                old.id,
+                old.path,
+                old.sha256,
+                old.size,
+                reason,
+                old.redacted,
+                old.redacted_by,
+                old.text,
+                agent,
+                session
+            ]),
         )?;
         let latest = "UPDATE notes SET path = ?3, sha256 = ?4, summary = ?5 WHERE id = ?1 AND version = ?2";
         self.run(latest, json!([old.note, old.version, old.path, old.sha256, summary])).map(drop)

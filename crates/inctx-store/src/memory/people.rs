@@ -89,6 +89,11 @@ impl Store {
         self.word("SELECT sha256 AS word FROM reads WHERE client = ?1 AND path = ?2", json!([client, path]))
     }
 
+    /// Those whose client or path holds `text`.
+    pub fn forget_reads(&self, text: &str) -> Result<(), Error> {
+        self.run("DELETE FROM reads WHERE replace(client || path, ?1, '') <> client || path", json!([text])).map(drop)
+    }
+
     pub fn set_last_read(&self, client: &str, path: &str, sha256: &str) -> Result<(), Error> {
         const SET: &str =
             "INSERT INTO reads VALUES (?1, ?2, ?3, ?4) ON CONFLICT (client, path) DO UPDATE SET sha256 = ?3, time = ?4";

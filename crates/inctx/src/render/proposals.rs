@@ -77,7 +77,7 @@ pub(crate) fn decided(Proposal { id, status, draft, .. }: &Proposal) -> String {
     let path = &draft.path;
     Page::saying(&match status {
         Status::Pending => format!(
-            "{path} has changed in the same lines since, so nothing was done. Settle it with `inctx memory review {id} --edit`."
+            "{path} has since been moved, removed or changed in the same lines, so nothing was done. Settle it with `inctx memory review {id} --edit`, or reject it."
         ),
         Status::Rejected => format!("Proposal {id} is rejected."),
         Status::Accepted if path.starts_with('/') => {

@@ -2,10 +2,14 @@
 
 use serde_json::json;
 
+use crate::support::Tree;
 use crate::team::{Team, column, fed, on_each_store};
 
 on_each_store!(
     folder_safety,
+    redaction_after_a_move,
+    displacement,
+    conflicting_removal,
     locks,
     history,
     restoring,
@@ -135,6 +139,7 @@ fn search(team: &Team) {
         [json!(["/org/zh.md"]), json!(["/org/zh.md"]), json!(["/user/tea.md"])]
     );
     assert_eq!([found(r#"'"foo-bar* NEAR( ^x: %00'"#), found("''")], [json!([]), json!([])]);
+    assert_eq!(found("'--water flag?' --limit 1"), json!(["/user/tea.md"]));
     team.ask("rm /user/tea.md");
     assert_eq!(found("tea"), json!([]));
 }
@@ -199,6 +204,65 @@ fn folder_safety(team: &Team) {
     assert!(["more", "unwanted"].iter().all(|word| {
         tree.files().iter().any(|(path, text)| path.starts_with(tree.root.join("notes")) && text.contains(word))
     }));
+}
+
+fn redaction_after_a_move(team: &Team) {
+    team.with("write /project/a.md --session swordfish-1 --agent swordfish", "The word is swordfish.\n");
+    team.with("write /project/swordfish.md", "In its name.\n");
+    team.with("write /org/swordfish.md --session swordfish-2 --agent pi", "x");
+    team.ask("sync ../notes");
+    team.ask("mv /project/a.md /project/b.md");
+    team.tree.write("../notes/project/swordfish.md", "In its name, and edited.\n");
+    team.with("redact", "swordfish");
+    team.run("sync ../notes", "");
+    assert_eq!(team.paths(), json!(["/project/[REDACTED].md", "/project/b.md"]));
+    let all = String::from_utf8(fed(team.command("export"), "").stdout).unwrap() + &team.ask("review").to_string();
+    assert!(!all.contains("swordfish") && !team.tree.path("../notes/project/a.md").exists(), "{all}");
+    team.tree.write("../notes/project/b.md", "The word is gone.\n");
+    assert_eq!(column(&team.ask("sync ../notes")["changes"], "action"), json!(["pushed"]));
+}
+
+fn displacement(team: &Team) {
+    for name in ["p", "q"] {
+        team.with(&format!("write /project/{name}.md"), name);
+    }
+    for words in
+        ["rm /project/p.md", "mv /project/q.md /project/p.md", "restore /project/p.md", "restore /project/p.md"]
+    {
+        team.ask(words);
+    }
+    assert_eq!([team.text("/project/p.md"), team.text("/project/q.md")], ["p", "q"]);
+}
+
+fn conflicting_removal(team: &Team) {
+    team.with("write /org/a.md", "one\n");
+    team.ask("rm /org/a.md --agent pi");
+    team.with("write /org/a.md --force", "two\n");
+    let edit = |editor: &str| {
+        let mut command = team.command("review 1 --edit");
+        command.env("EDITOR", editor).env("TMPDIR", &team.tree.root);
+        fed(command, "").status.code()
+    };
+    assert_eq!((edit("/bin/sh -c true"), team.text("/org/a.md")), (Some(2), "two\n".into()));
+    assert_eq!((edit("/bin/sh -c 'echo > \"$0\"'"), team.paths()), (Some(0), json!([])));
+}
+
+#[test]
+fn a_mistyped_address_is_not_taken_for_a_file() {
+    for address in
+        ["127.0.0.1:7878", "localhost:7878/", "mysql://u:secret@h/d", "sqlite:///a.db", "Postgres://u:secret@h/d"]
+    {
+        let team = Team::on(Tree::new("\n=== a\n"), Some(address.into()));
+        let before = team.tree.files();
+        for words in ["ls", "write /user/a.md", "token ls"] {
+            let (code, error) = team.run(words, "x");
+            assert!(
+                code == 2 && error.to_string().contains("postgres://") && !error.to_string().contains("secret"),
+                "{error}"
+            );
+        }
+        assert_eq!(team.tree.files(), before);
+    }
 }
 
 #[test]
@@ -280,6 +344,9 @@ fn projects(team: &Team) {
         (paths_in("../other"), &team.ask("ls")["project"]),
         (json!(["/user/u.md"]), &json!("example.com/acme/shop"))
     );
+    assert_eq!(team.text("/project/a.md --project https://example.com/Acme/shop.git"), "x");
+    team.token("ci --projects git@example.com:acme/shop.git");
+    assert!(tree.text(&["memory", "token", "ls"]).contains("example.com/acme/shop"));
 }
 
 #[test]

@@ -97,6 +97,18 @@ fn a_tool_call_is_held_to_what_its_client_last_read() {
 }
 
 #[test]
+fn a_tool_call_does_not_bring_back_unawares_a_note_that_someone_removed() {
+    let team = Team::sqlite().served();
+    let (token, path) = (team.token("pi --user home"), "/memories/user/a.md");
+    let call = |command: &str| team.tool(&token, "s", json!({"command": command, "path": path, "file_text": "x"})).0;
+    assert_eq!(["create", "delete", "create"].map(call), [false; 3]);
+    team.ask("rm /user/a.md");
+    assert_eq!(["create", "create"].map(call), [true, false]);
+    team.ask("rm /user/a.md");
+    assert_eq!(["view", "create"].map(call), [true, false]);
+}
+
+#[test]
 fn rules_for_gives_a_files_rules_and_nothing_from_outside() {
     let tree = Tree::new(&format!("{}\n=== /home/.agents/AGENTS.md\nPERSONAL", crate::hooked::SHOP));
     let mut client = Piped::new(tree.command(&["mcp"]));

@@ -52,6 +52,8 @@ fn bad_requests_are_refused_in_one_form_and_change_nothing() {
         (create, json!({"path": 1}), 400),
         ("GET /v1/memory_stores/project/memories?path_prefix=/%00/", Value::Null, 400),
         ("GET /v1/memory_stores?limit=101", Value::Null, 400),
+        ("DELETE /v1/memory_stores/org", Value::Null, 400),
+        ("POST /v1/memory_stores/user/archive", Value::Null, 400),
         ("PUT /v1/memory_stores", Value::Null, 405),
         ("GET /v1/nothing", Value::Null, 404),
     ] {

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use inctx_memory::access::{Grant, Role};
-use inctx_memory::{Tier, tokens};
+use inctx_memory::{Tier, project, tokens};
 use serde_json::{Value, json};
 
 use super::Context;
@@ -72,7 +72,7 @@ impl Token {
         match self {
             Self::Add { name, role, user, tiers, projects } => {
                 let named = |name: &String| {
-                    context.place.caller.project.clone().filter(|_| name == ".").unwrap_or(name.clone())
+                    context.place.caller.project.clone().filter(|_| name == ".").unwrap_or_else(|| project::named(name))
                 };
                 let (user, tiers) = (
                     user.clone().unwrap_or(name.clone()),

@@ -194,8 +194,13 @@ impl Remove {
 /// Find notes by any words, or a question
 #[derive(clap::Args)]
 pub(super) struct Search {
-    #[arg(required = true)]
-    query: Vec<String>,
+    /// In quotes if it has a word such as --force
+    // Apart from the rest, since a list that takes hyphens would take the options after it too.
+    #[arg(allow_hyphen_values = true)]
+    query: String,
+    /// More of the query
+    #[arg(value_name = "WORD")]
+    rest: Vec<String>,
     /// How many to show, up to 100
     #[arg(long, value_name = "N", default_value_t = 10)]
     limit: usize,
@@ -206,7 +211,7 @@ pub(super) struct Search {
 
 impl Search {
     pub(super) fn run(&self, context: &Context, memory: &dyn Memory) -> Result<Answer> {
-        let hits = memory.search(self.tier, &self.query.join(" "), self.limit)?;
+        let hits = memory.search(self.tier, &format!("{} {}", self.query, self.rest.join(" ")), self.limit)?;
         Ok(context.answer(json!({"hits": hits}), || render::hits(&hits)))
     }
 }

@@ -10,6 +10,8 @@ use super::Context;
 use crate::render::proposals as render;
 use crate::{Answer, ask};
 
+const DIVIDER: &str = "<!-- The text above is what is there now. The proposal follows. Remove this line. -->";
+
 /// Show the proposals that wait, or decide on one
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("decision").requires("id"))]
@@ -61,6 +63,7 @@ impl Args {
                 content_sha256: current.as_ref().map(|note| note.sha256.clone()),
             };
             let decided = memory.decide(draft.tier()?, proposal.id, &decision)?;
+            let text = text.filter(|_| decided.draft.text.is_some());
             if let Some(file) = &file {
                 let written = text
                     .map_or_else(|| std::fs::remove_file(file), |text| inctx_edit::write_file(file, text.as_bytes()));
@@ -79,12 +82,16 @@ impl Args {
             (applied, true) => {
                 let both = || {
                     format!(
-                        "{}\n<!-- The text above is what is there now. The proposal follows. -->\n{}",
+                        "{}\n{DIVIDER}\n{}",
                         now.clone().unwrap_or_default(),
                         draft.text.as_deref().unwrap_or_default()
                     )
                 };
                 ask::in_editor(world, &applied.map_or_else(both, Option::unwrap_or_default), |text| {
+                    ensure!(
+                        !text.contains(DIVIDER),
+                        "the line between the two texts is still there, so nothing was changed"
+                    );
                     accept(Some(text), true)
                 })
             }
