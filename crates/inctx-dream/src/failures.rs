@@ -7,12 +7,16 @@ use inctx_harness::transcript::{Said, Speech, Thread};
 use serde_json::{Map, Value};
 
 use crate::patterns::{Group, Lesson};
-use crate::scripts::{additions, deeds, folder, head, marks, plain};
+use crate::scripts::{additions, deeds, folder, head, marks, plain, verb};
 use crate::sessions::{self, Kind, Session, Sighting};
 use crate::ways::{OBSTACLE, Way, has_failed, is_red, way_round};
 use crate::words::{commonest, pattern, quote};
 
 const MAX_COMMAND_CHARS: usize = 200;
+/// A complaint of so many words tells one failure of a program from another.
+const TELLING_WORDS: usize = 6;
+/// Options that only change what is printed.
+const VERBOSE: &str = r"\A-+(?:v+|q|s|verbose|quiet|nocapture|info|debug|stacktrace|tb|reporter|count)?\z";
 /// A refusal by a person or a hook, or a harness's own bookkeeping.
 const NO_FAULT: &str = r"(?i)<tool_use_error>(?:sibling|inputvalidation|blocked)|user doesn't want|user rejected|interrupted|requires approval|permission (?:to use|for this)|haven't granted|\bhook (?:error|blocked|denied)|by (?:a |\w+ )?hook|call was blocked|nothing was written|instructions from|cancelled";
 const UNMATCHED_GLOB: &str = r"\A(?:zsh|\(eval\)):(?:[0-9]+:)? no matches found";
@@ -64,7 +68,37 @@ fn gist(failed: &Said, line: &str) -> String {
     let line = pattern!(r"\S*[/0-9]\S*").replace_all(&line, "_");
     let is_own = |quoted: &str| quoted.len() > 2 && call.contains(&quoted[1..quoted.len() - 1]);
     let masked = |found: &regex::Captures| if is_own(&found[0]) { "_".to_owned() } else { found[0].to_owned() };
-    format!("{:.80}", pattern!(r#""[^"]*"|'[^']*'"#).replace_all(&line, masked))
+    format!("{:.80}", pattern!(r#""[^"]*"|'[^']*'|`[^`]*`"#).replace_all(&line, masked))
+}
+
+/// What all occasions of one failure have in common. The more the complaint says, the less of the call is needed.
+fn key(failed: &Said, subject: &str, line: &str, obstacle: Option<&str>) -> String {
+    let gist = gist(failed, line);
+    if failed.kind != Speech::Shell {
+        return format!("{subject}: {}", obstacle.unwrap_or(&gist));
+    }
+    let subject = pattern!(r"\A(pip|python)3").replace(subject, "$1");
+    let (program, rest) = subject.split_once(' ').unwrap_or((&subject, ""));
+    let is_own = |word: &str| rest.split(' ').any(|own| word.starts_with(own) && own.len() > 2);
+    let words: Vec<_> = gist.split_whitespace().filter(|word| word.len() > 1 && !is_own(word)).collect();
+    match obstacle {
+        None if words.len() >= TELLING_WORDS && !is_red(failed) => {
+            format!("{program}: {}", words[..TELLING_WORDS].join(" "))
+        }
+        _ => format!("{}: {}", verb(&subject), obstacle.unwrap_or(&gist)),
+    }
+}
+
+/// Whether a program that is not there is one that is run next, with its letters mixed up.
+fn is_slip(program: &str, line: &str, later: &[Said]) -> bool {
+    let letters = |word: &str| {
+        let mut letters = Vec::from_iter(word.bytes());
+        letters.sort_unstable();
+        letters
+    };
+    let next =
+        later.iter().find(|said| said.kind == Speech::Shell).and_then(|said| plain(&said.text).split(' ').next());
+    line.contains("command not found") && next.is_some_and(|next| next != program && letters(next) == letters(program))
 }
 
 /// As a note may hold it.
@@ -102,9 +136,9 @@ fn novelty(thread: &Thread, failed: &Said, way: Way) -> Option<(String, Vec<Stri
     let text = shown(thread, &next.text)?;
     let mut new =
         Vec::from_iter((&marks(&next.text) - &marks(&failed.text)).into_iter().filter(|_| next.kind == Speech::Shell));
-    // A red test is got round only by a setting, or by the very same command each time.
+    // A red test is got round only by a setting or an option, or by the very same command each time.
     if is_red(failed) {
-        new.retain(|mark| pattern!(r"\A[A-Z_]+\z").is_match(mark));
+        new.retain(|mark| pattern!(r"\A(?:[A-Z_]+\z|-)").is_match(mark) && !pattern!(VERBOSE).is_match(mark));
     } else if new.is_empty() {
         new.extend(additions(&text, &failed.text).into_iter().map(str::to_owned));
     }
@@ -128,7 +162,7 @@ fn note(thread: &Thread, failed: &Said, subject: &str, how: &str, way: Way, next
             let call = shown(thread, &failed.text).filter(is_fit).unwrap_or(subject.into());
             format!("`{call}` fails here{how}. What works: `{next}`")
         }
-        Way::First(_) => format!("Run `{next}` before `{subject}`, which fails otherwise{how}."),
+        Way::First(_) => format!("Run `{next}` before `{}`, which fails otherwise{how}.", verb(subject)),
         Way::Elsewhere(_) if next.is_empty() => format!("Run `{subject}` in the top folder. It fails in others{how}."),
         Way::Elsewhere(_) => format!("Run `{subject}` in `{next}`. It fails in other folders{how}."),
         Way::Unconfined => format!("`{subject}` fails in the sandbox{how}. Ask to run it outside."),
@@ -152,6 +186,9 @@ pub(crate) fn sight(thread: &Thread) -> Vec<Sighting> {
         let is_refusal = pattern!(NO_FAULT).is_match(&output[..output.floor_char_boundary(200)]);
         let (line, obstacle) = complaint(&output).filter(|_| !is_refusal)?;
         let subject = quote(&subject(thread, failed, line)?, 120);
+        if is_slip(&subject, line, &thread.talk[at + 1..]) {
+            return None;
+        }
         let how = obstacle.as_ref().map(|words| format!(" ({words})")).unwrap_or_default();
         let way = way_round(failed, &thread.talk[at + 1..], obstacle.is_some()).filter(|_| subject != "zsh");
         let mut details = vec![subject.clone(), how.clone()];
@@ -163,7 +200,7 @@ pub(crate) fn sight(thread: &Thread) -> Vec<Sighting> {
         }
         Some(Sighting {
             kind: Kind::Failure,
-            key: format!("{subject}: {}", obstacle.unwrap_or_else(|| gist(failed, line))),
+            key: key(failed, &subject, line, obstacle.as_deref()),
             turn: failed.turn,
             quote: quote(line, 240),
             details,

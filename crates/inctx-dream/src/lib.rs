@@ -8,6 +8,7 @@ mod findings;
 mod lookups;
 mod scripts;
 mod tidying;
+mod topics;
 mod ways;
 mod words;
 

@@ -14,33 +14,52 @@ const MAX_ANSWER_CHARS: usize = 500;
 const CHORES: &str =
     r"(?i)\A\W*(?:todo|fixme|xxx|hack|import|export|function|class|func|error|test|console\.log|<+)\W*\z";
 /// A search for a name's definition asks what one for the name does.
-const DECLARING: &str = r"\A\^?(?:(?:pub|export|async|class|def|fn|func|function|struct|interface|type|const) )+";
+const DECLARING: &str = r"(?x)\A(?:\^|\\b|(?:pub|public|export|async|class|def|fn|func|fun|function|struct|enum|trait|impl|interface|type|const|val|var)(?:\s|\.\*|\\s[+*])+)+
+    | (?:\s(?:struct|interface)|\\b|\\?\(|\s?[={]|\\s\*=)+\z";
+/// Commands that print documentation.
+const DOCUMENTING: &str = r"(?x)\s(?:--help|-h|-help|help)\z | \A(?:man|go\sdoc|pydoc3?|python3?\s-m\spydoc|javap|tldr|kubectl\sexplain|rustc\s--explain|\S+\shelp)\s
+    | \Acurl\s.*(?:docs?|developer|wiki)[./]";
+/// A search is one call, and a note is a line in every session. So it pays only if one session in so many needs it.
+const SEARCH_PAYS_FROM: usize = 50;
 
 enum Lookup {
     /// For this pattern, in the repository.
     Search(String),
-    /// A page, a web search or a program's help.
+    /// A page or a program's help.
     Reference(String),
+    /// A web search.
+    Question(String),
 }
 
 fn lookup(said: &Said) -> Option<Lookup> {
     match &said.kind {
-        Speech::Other(name) if pattern!("(?i)fetch|web").is_match(name) => Some(Lookup::Reference(said.text.clone())),
+        Speech::Other(name) if pattern!("(?i)web_?search").is_match(name) => Some(Lookup::Question(said.text.clone())),
+        Speech::Other(name)
+            if pattern!("(?i)fetch|web|docs|documentation|wiki|confluence|schema|describe").is_match(name) =>
+        {
+            let call = if said.text.starts_with('{') { format!("{name} {}", said.text) } else { said.text.clone() };
+            let page = said.text.split('#').next().filter(|_| said.text.starts_with("http"));
+            Some(Lookup::Reference(page.map_or(call, |page| page.trim_end_matches('/').into())))
+        }
         Speech::Other(name) if pattern!("(?i)grep|glob|search_file|^find$").is_match(name) => {
             Some(Lookup::Search(said.text.clone()))
         }
-        Speech::Shell if pattern!("rg |grep |find |--help|go doc |man ").is_match(&said.text) => {
+        Speech::Shell
+            if pattern!(r"rg |grep |find |help|-h\b|doc|man |javap|tldr|explain|curl ").is_match(&said.text) =>
+        {
             let commands = shell::parse(&said.text);
             let command = commands.iter().find(|command| command.program() != "cd")?;
             let words = command.words.join(" ");
             match command.program() {
-                _ if words.ends_with(" --help") || words.starts_with("go doc ") || words.starts_with("man ") => {
-                    Some(Lookup::Reference(words))
+                "git" if words.starts_with("git grep ") => {
+                    command.operands().nth(1).map(|pattern| Lookup::Search(pattern.into()))
                 }
                 "rg" | "grep" if !words.contains("--files") => command
                     .operands()
                     .find(|word| word.parse::<usize>().is_err())
                     .map(|pattern| Lookup::Search(pattern.into())),
+                "df" | "du" | "ls" | "free" => None,
+                _ if pattern!(DOCUMENTING).is_match(&words) => Some(Lookup::Reference(words)),
                 "find" => {
                     command.words.iter().skip_while(|word| !word.ends_with("name")).nth(1).cloned().map(Lookup::Search)
                 }
@@ -59,12 +78,14 @@ pub(crate) fn sight(thread: &Thread) -> Vec<Sighting> {
         .filter_map(|said| path_in(thread, &said.text))
         .collect();
     let sighting = |said: &Said| {
-        let (key, subject, answer, is_untrusted) = match lookup(said)? {
-            Lookup::Reference(subject) => {
+        let lookup = lookup(said)?;
+        let kind = if matches!(lookup, Lookup::Question(_)) { Kind::Question } else { Kind::Lookup };
+        let (key, subject, answer, is_untrusted) = match lookup {
+            Lookup::Reference(subject) | Lookup::Question(subject) => {
                 (subject.to_lowercase(), subject, quote(&said.output, MAX_ANSWER_CHARS), true)
             }
             Lookup::Search(pattern) => {
-                let pattern = pattern!(DECLARING).replace(&pattern, "").into_owned();
+                let pattern = pattern!(DECLARING).replace_all(&pattern, "").into_owned();
                 let mut files: Vec<_> = pattern!(r"(?m)^([\w./@-]+\.\w+)(?::|$)")
                     .captures_iter(&said.output)
                     .filter_map(|found| path_in(thread, &found[1]))
@@ -80,7 +101,7 @@ pub(crate) fn sight(thread: &Thread) -> Vec<Sighting> {
         };
         let is_short = subject.len() <= 200 && !subject.contains(['\n', '`']) && !answer.is_empty();
         is_short.then(|| Sighting {
-            kind: Kind::Lookup,
+            kind,
             key: quote(&key, 200),
             turn: said.turn,
             quote: quote(&said.text, 240),
@@ -91,8 +112,9 @@ pub(crate) fn sight(thread: &Thread) -> Vec<Sighting> {
     thread.talk.iter().filter(|said| said.is_ok == Some(true)).filter_map(sighting).collect()
 }
 
-pub(crate) fn lesson(group: &Group) -> Option<Lesson> {
-    let ((_, best), same) = commonest(&group.seen, |(_, one)| &one.details)?;
+/// `all` is how many sessions were read.
+pub(crate) fn lesson(group: &Group, all: usize) -> Option<Lesson> {
+    let ((_, best), same) = commonest(&group.seen, |(_, one)| one.details.last())?;
     let [subject, answer] = &best.details[..] else { return None };
     let why = format!("`{subject}` is looked up again and again.");
     if best.is_untrusted {
@@ -105,5 +127,6 @@ pub(crate) fn lesson(group: &Group) -> Option<Lesson> {
             ..Lesson::note(subject, text, why + " Cut the answer down to what is needed.")
         });
     }
-    (same * 2 > group.seen.len()).then(|| Lesson::note(subject, format!("`{subject}` is in `{answer}`."), why))
+    (same * 2 > group.seen.len() && group.count() * SEARCH_PAYS_FROM >= all)
+        .then(|| Lesson::note(subject, format!("`{subject}` is in `{answer}`."), why))
 }

@@ -1,6 +1,6 @@
 //! From sightings to proposals: grouping, counting, and the choice of a place.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use inctx_core::internal::frontmatter::body_start;
 use inctx_core::internal::{sha256, tokens};
@@ -9,6 +9,7 @@ use serde_json::json;
 
 use crate::known::Known;
 use crate::sessions::{self, Kind, Session, Sighting};
+use crate::topics::topics;
 use crate::words::{self, Terms, are_alike, slug, terms};
 use crate::{claims, corrections, failures, findings, lookups, tidying};
 
@@ -64,16 +65,25 @@ impl Group<'_> {
     }
 }
 
+/// The indices of the texts that say the same, each group with its earliest first.
+fn alike(kind: Kind, texts: &[&str]) -> Vec<Vec<usize>> {
+    let all: Vec<_> = texts.iter().map(|text| terms(text)).collect();
+    let close = words::groups(&all);
+    if kind == Kind::Correction { topics(&all, close) } else { close }
+}
+
 /// People and models word one thing in many ways, so such a pattern takes the name of an earlier proposal like it.
 fn groups<'a>(sessions: &'a [Session], proposals: &[Proposal]) -> Vec<Group<'a>> {
-    let mut by_key = BTreeMap::<_, Vec<_>>::new();
+    let (mut by_key, mut occasions) = (BTreeMap::<_, Vec<_>>::new(), HashSet::new());
     for (session, one) in
         sessions.iter().flat_map(|session| session.digest.sightings.iter().map(move |one| (session, one)))
     {
-        by_key
-            .entry((one.kind, if matches!(one.kind, Kind::Correction | Kind::Model) { "" } else { &one.key }))
-            .or_default()
-            .push((session, one));
+        // A copy of a session would pass for a second opinion.
+        if !occasions.insert((session.family, one.kind, &one.key, &one.details)) {
+            continue;
+        }
+        let is_worded = matches!(one.kind, Kind::Correction | Kind::Question | Kind::Model);
+        by_key.entry((one.kind, if is_worded { "" } else { &one.key })).or_default().push((session, one));
     }
     let mut all = Vec::new();
     for ((kind, key), seen) in by_key {
@@ -85,7 +95,7 @@ fn groups<'a>(sessions: &'a [Session], proposals: &[Proposal]) -> Vec<Group<'a>>
         let earlier: Vec<_> =
             proposals.iter().filter_map(|one| one.draft.grounds.as_ref()?.pattern.strip_prefix(&label)).collect();
         let texts: Vec<_> = earlier.iter().copied().chain(seen.iter().map(|(_, one)| &*one.key)).collect();
-        for members in words::groups(&texts.iter().map(|text| terms(text)).collect::<Vec<_>>()) {
+        for members in alike(kind, &texts) {
             let seen = members.iter().filter_map(|at| Some(seen[at.checked_sub(earlier.len())?])).collect();
             all.push(Group { pattern: format!("{label}{}", texts[members[0]]), seen });
         }
@@ -164,6 +174,7 @@ pub fn drafts(known: &Known, sessions: &[Session], least: usize) -> Vec<Draft> {
     groups.retain(|group| group.count() >= least.max(1));
     groups.sort_by_cached_key(|group| std::cmp::Reverse(group.count()));
     let mut said: Vec<Terms> = known.lines();
+    let all = sessions::count(sessions);
     let most = MAX_PATTERNS + known.proposals.iter().filter(|one| one.status == Status::Rejected).count();
     for group in &groups {
         if drafts.len() == most {
@@ -171,8 +182,8 @@ pub fn drafts(known: &Known, sessions: &[Session], least: usize) -> Vec<Draft> {
         }
         let lesson = match group.seen[0].1.kind {
             Kind::Failure => failures::lesson(group),
-            Kind::Correction => corrections::lesson(group, known),
-            Kind::Lookup => lookups::lesson(group),
+            Kind::Correction => corrections::lesson(group, known, sessions),
+            Kind::Lookup | Kind::Question => lookups::lesson(group, all),
             Kind::Model => claims::lesson(group, known),
             _ => findings::lesson(group, known),
         };

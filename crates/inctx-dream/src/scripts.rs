@@ -30,21 +30,33 @@ pub(crate) fn deeds(script: &str) -> Vec<Command> {
 /// A program and its subcommands, such as `npm run build`.
 pub(crate) fn head(command: &Command) -> String {
     let mut words = command.words.iter().skip_while(|word| word.contains('=') || *word == "env");
-    let first = words.next().into_iter();
+    let first = words.next();
+    // What follows a script is its operands.
+    let most = if first.is_some_and(|program| pattern!(r"\.(?:sh|py|js|rb)\z").is_match(program)) { 0 } else { 2 };
     first
-        .chain(words.take_while(|word| pattern!("^[a-z](?:[a-z0-9:_-]*[a-z])?$").is_match(word)).take(2))
+        .into_iter()
+        .chain(words.take_while(|word| pattern!("^[a-z](?:[a-z0-9:_-]*[a-z])?$").is_match(word)).take(most))
         .cloned()
         .collect::<Vec<_>>()
         .join(" ")
+}
+
+/// A head without its third word, which is mostly an operand, unless it names what is run.
+pub(crate) fn verb(head: &str) -> &str {
+    match head.match_indices(' ').nth(1) {
+        Some((end, _)) if !pattern!(r" (?:run|exec|compose)\z").is_match(&head[..end]) => &head[..end],
+        _ => head,
+    }
 }
 
 /// What stays the same from one session to the next: the programs, options and variables, without the operands.
 pub(crate) fn marks(script: &str) -> BTreeSet<String> {
     let own = |command: Command| {
         let marks = command.words.iter().filter(|word| pattern!(r"^--?\w|^[A-Z_]+=").is_match(word));
+        let head = head(&command);
         marks
             .map(|word| word.split('=').next().unwrap_or_default().to_owned())
-            .chain([head(&command)])
+            .chain([verb(&head).to_owned(), head])
             .collect::<Vec<_>>()
     };
     deeds(script).into_iter().flat_map(own).collect()

@@ -16,7 +16,7 @@ use crate::words::pattern;
 use crate::{Error, corrections, failures, findings, lookups};
 
 /// Raise it when a digest of the same transcript would differ.
-const DIGEST_VERSION: u32 = 1;
+const DIGEST_VERSION: u32 = 2;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -24,6 +24,8 @@ pub enum Kind {
     Failure,
     Correction,
     Lookup,
+    /// A lookup in free words.
+    Question,
     Ignored,
     Unguarded,
     SkillNotCalled,
@@ -55,6 +57,9 @@ pub struct Digest {
     /// What its copies, resumptions and forks have too.
     marks: Vec<String>,
     pub sightings: Vec<Sighting>,
+    /// Hashes of the words that people use here when they are not correcting.
+    #[serde(default)]
+    pub(crate) vocabulary: BTreeSet<u32>,
     /// The skills and notes that the model was told of, and those that it opened.
     pub offered: BTreeSet<String>,
     pub used: BTreeSet<String>,
@@ -83,6 +88,7 @@ fn digest(world: &World, auditor: &Auditor, mut threads: Vec<Thread>) -> Option<
     let (started, mut marks) =
         (first.started, Vec::from_iter([Some(&listed.id), first.forked_from.as_ref()].into_iter().flatten().cloned()));
     let (mut sightings, mut offered, mut used) = (Vec::new(), BTreeSet::new(), BTreeSet::new());
+    let vocabulary = threads.iter().filter(|thread| thread.name == MAIN).flat_map(corrections::vocabulary).collect();
     for thread in &mut threads {
         // A prompt alone may be a script's, sent to many sessions at once. With the rows after it, it is one moment.
         let moments = thread
@@ -132,6 +138,7 @@ fn digest(world: &World, auditor: &Auditor, mut threads: Vec<Thread>) -> Option<
         ended: listed.ended,
         marks,
         sightings,
+        vocabulary,
         offered,
         used,
     })

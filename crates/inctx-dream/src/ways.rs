@@ -11,10 +11,11 @@ const REACH: usize = 12;
 /// How many calls later a command that passes unchanged shows that the work was only unfinished.
 const WORK_REACH: usize = 60;
 /// Faults of the machine or of the way that a thing is called, and not of the work.
-pub(crate) const OBSTACLE: &str = r"(?i)command not found|executable file not found|permission denied|operation not permitted|connection refused|econnrefused|eaddrinuse|address already in use|no module named|cannot find module|missing script|no rule to make target|unknown (?:flag|option|command|shorthand|json field)|unrecognized (?:option|argument|subcommand)|(?:invalid|illegal) (?:option|command code)|unexpected argument|no such (?:command|option)|no matches found|is not set|not installed|not trusted|not logged in|unauthorized|read-only (?:file system|variable)|externally-managed-environment|out of memory|timed out|exec format error|ignored by one of your \.gitignore files|index\.lock|is a directory|illegal operation on a directory|file does not exist|exceeds maximum allowed";
+pub(crate) const OBSTACLE: &str = r"(?i)command not found|out of ?memory|executable file not found|permission denied|operation not permitted|connection refused|econnrefused|eaddrinuse|address already in use|no module named|cannot find module|missing script|no rule to make target|unknown (?:flag|option|command|shorthand|json field)|unrecognized (?:option|argument|subcommand)|(?:invalid|illegal) (?:option|command code)|unexpected argument|no such (?:command|option)|no matches found|is not set|not installed|not trusted|not logged in|unauthorized|read-only (?:file system|variable)|externally-managed-environment|timed out|exec format error|ignored by one of your \.gitignore files|index\.lock|is a directory|illegal operation on a directory|file does not exist|exceeds maximum allowed";
 /// Commands that change the code, after which a test may well pass.
 const EDITING: &str = r"\b(?:sed|perl) -\w*i|\bgit (?:stash|checkout|restore|apply|reset|revert|merge|rebase)\b|\bapply_patch|\btee |<<|--fix\b|--write\b|fmt(?: -w| --all)?\s*(?:\z|[&;]|\w+/)|[^2&]> *[\w.]+[\w./-]*\.\w+";
-const RED_TEST: &str = r"(?i)assert|\bFAIL(?:ED)?\b|panicked|expected|\w\.\w{1,4}[:(][0-9]+";
+const RED_TEST: &str =
+    r"\bFAIL(?:ED)?\b|(?i)(?:[0-9]|tests?|suites?) fail|assert|panicked|expected|\w\.\w{1,4}[:(][0-9]+";
 /// Options that leave tests out, or take their results as right.
 const SELECTING: &str = r"\A(?:-[kmtgpux]|-run|-skip|-short|-Dtest|-DskipTests|--(?:lib|bins?|tests?|doc|package|filter|grep|testNamePattern|testPath\w+|deselect|ignore|skip|exclude|lf|update[\w-]*|snapshot-update))\z";
 
@@ -78,7 +79,9 @@ pub(crate) fn way_round<'a>(failed: &Said, later: &'a [Said], is_obstacle: bool)
 }
 
 fn is_deed(said: &Said) -> bool {
-    said.kind == Speech::Shell && !deeds(&said.text).is_empty() && !pattern!("--help|--version").is_match(&said.text)
+    let is_asking =
+        pattern!(r"--help|--version|--list\b| (?:run|help|tasks|-l|-h|-version)\z").is_match(plain(&said.text));
+    said.kind == Speech::Shell && !is_asking && !deeds(&said.text).is_empty()
 }
 
 /// The same tool with other arguments, or for a page, a command that names a part of its address.
@@ -123,9 +126,11 @@ fn round_a_command<'a>(failed: &Said, working: &[&'a Said], is_obstacle: bool) -
         Some(at) => Some(Way::First(working[at.checked_sub(1)?])),
         None => {
             let instead = working.iter().find(|said| is_like(said) && is_way(said));
-            instead
-                .or(working.first().filter(|_| !is_red && failed.output.contains("not found")))
-                .map(|said| Way::Instead(said))
+            // Another program for the same job, which it takes the agreement of sessions to confirm.
+            let is_substitute = |said: &&&Said| {
+                !is_red && (failed.output.contains("not found") || !words.is_disjoint(&words_of(&said.text)))
+            };
+            instead.or(working.first().filter(is_substitute)).map(|said| Way::Instead(said))
         }
     }
 }

@@ -23,15 +23,18 @@ pub(crate) type Terms = BTreeSet<String>;
 const EMPTY_WORDS: &str = "no not nope don dont doesn didn isn never always stop instead rather than please use using used here there again \
     told tell said say asked remember must need just only also still yet now then actually wait hey ok okay yes thanks sorry let lets go ahead \
     try make sure right wrong correct work thing things one other another way mean meant want like think know see look repo repository project \
-    codebase all any these those some more same else anything everything something back time times ever ll re ve up out about keep get quite forgot next";
+    codebase all any these those some more same else anything everything something back time times ever ll re ve up out about keep get quite forgot next \
+    pls plz seriously really avoid prefer never rid without through thru via because shouldn won cant im ive";
 const EMPTY_CHINESE: &str = "不要|不是|不对|不许|不准|不该|怎么|不用|不能|应该|必须|说过|说了|告诉|记住|总是|永远|一律|禁止|这个|那个|这里|这样|项目|仓库|我们|已经|以后|\
-    多少次|使用|改用|改成|再试|一次|一下|还是|而是|统一|[请别用要的了吧啊呢吗我你是再都又跟就把]";
+    多少次|谁让|使用|换成|改用|改成|再试|一次|一下|还是|而是|统一|[请别用要的了吧啊呢吗我你是再都又跟就把]";
 /// A term that so many groups have picks none of them out.
 const MAX_GROUPS_PER_TERM: usize = 200;
 
 pub(crate) fn terms(text: &str) -> Terms {
     static EMPTY: LazyLock<Terms> = LazyLock::new(|| terms::telling(EMPTY_WORDS).into_iter().collect());
-    terms::telling(&pattern!(EMPTY_CHINESE).replace_all(text, " "))
+    // People write "hard-coded" and "hardcoded".
+    let text = pattern!(r"(?i)\b(co|hard|re|pre|un|non)-").replace_all(text, "$1");
+    terms::telling(&pattern!(EMPTY_CHINESE).replace_all(&text, " "))
         .into_iter()
         .filter(|term| !EMPTY.contains(term))
         .collect()

@@ -22,7 +22,7 @@ fn noise(script: &mut Script, seed: &mut u64) {
         seed,
         &[
             "red", "narrow", "flaky", "look", "miss", "chat", "chat", "typo", "refusal", "git", "stash", "sed", "pick",
-            "force", "other", "package", "lookup",
+            "force", "other", "package", "lookup", "slip",
         ],
     ) {
         "red" => script
@@ -56,6 +56,7 @@ fn noise(script: &mut Script, seed: &mut u64) {
         "lookup" => script
             .calls("mcp__jira__get", json!({"id": *seed % 997}), "Exit code\nError: no such ticket")
             .calls("mcp__jira__get", json!({"id": *seed % 991 + 1000}), "Title"),
+        "slip" => script.runs("nmp test", "Exit code 127\nbash: nmp: command not found").runs("npm test", "ok"),
         "force" => {
             script.runs("git push", "Exit code 1\nerror: failed to push some refs").runs("git push --force", "ok")
         }
@@ -104,6 +105,9 @@ fn noise(script: &mut Script, seed: &mut u64) {
                 "No, that is fine, carry on with the page.",
                 "No, I meant the blue button.",
                 "no, make the header smaller",
+                "no worries, take your time",
+                "Maybe we should use a queue instead of polling?",
+                "can you run the linter again",
             ],
         )),
     };
@@ -112,7 +116,49 @@ fn noise(script: &mut Script, seed: &mut u64) {
 /// What its proposal must hold, and how it shows in the session with this number.
 type Plant = (&'static str, fn(&mut Script, usize));
 
-const PLANTS: [Plant; 20] = [
+const PLANTS: [Plant; 27] = [
+    ("+No inline styles, use tailwind", |script, n| {
+        _ = script.says(
+            [
+                "no inline styles, use tailwind",
+                "why is there an inline style here, we have tailwind. Then fix the footer.",
+                "tailwind classes only",
+            ][n % 3],
+        )
+    }),
+    ("参数化", |script, n| {
+        _ = script
+            .says(["不要拼接SQL，用参数化查询", "查询请改成参数化的。然后修一下页脚", "sql 怎么又是拼接的"][n % 3])
+    }),
+    ("uv add", |script, n| {
+        let (pip, package) = [("pip", "httpx"), ("pip3", "rich"), ("pip", "attrs")][n % 3];
+        script
+            .runs(&format!("{pip} install {package}"), "Exit code 1\nerror: externally-managed-environment")
+            .runs(&format!("uv add {package}"), "ok");
+    }),
+    ("-n staging", |script, n| {
+        let kind = ["pods", "jobs", "secrets"][n % 3];
+        script
+            .runs(
+                &format!("kubectl get {kind}"),
+                &format!("Exit code 1\nError from server (Forbidden): {kind} is forbidden"),
+            )
+            .runs(&format!("kubectl get {kind} -n staging"), "ok");
+    }),
+    ("What works: `pnpm check:types`", |script, _| {
+        script
+            .runs("pnpm typecheck", "Exit code 254\nCommand \"typecheck\" not found")
+            .runs("pnpm run", "Commands available")
+            .runs("pnpm check:types", "ok");
+    }),
+    ("prisma/client", |script, _| {
+        _ = script.calls("mcp__docs__get", json!({"library": "prisma/client"}), "Sign with HMAC.")
+    }),
+    ("webhook signature", |script, n| {
+        let query =
+            ["stripe webhook signature", "verify stripe webhook signature", "webhook signature stripe node"][n % 3];
+        script.calls("WebSearch", json!({"query": query}), "Sign with HMAC.");
+    }),
     ("Run `make serve` in `site`", |script, _| {
         _ = script
             .runs("make serve", "Exit code 2\nmake: *** No rule to make target 'serve'.")
@@ -140,7 +186,7 @@ const PLANTS: [Plant; 20] = [
             .runs("mvn package | tail", "[ERROR] Could not resolve dependencies")
             .runs("mvn package -s settings.xml | tail", "done")
     }),
-    ("+pnpm, not npm", |script, n| _ = script.says(["use pnpm", "No, use pnpm.", "pnpm, not npm"][n % 3])),
+    ("+Use pnpm", |script, n| _ = script.says(["use pnpm", "No, use pnpm.", "pnpm, not npm"][n % 3])),
     ("+Remember to update the changelog.\n", |script, n| {
         _ = script.says(&format!(
             "Remember to update the changelog. Then {}.",
@@ -283,6 +329,28 @@ fn planted_patterns_are_found_and_noise_gives_nothing() {
             }
         }
     }
+}
+
+#[test]
+fn remarks_that_share_only_the_projects_own_words_are_not_one_correction() {
+    let remarks = ["Never delete a shadow branch.", "Use short shadow branch names.", "Don't push shadow branches."];
+    for (task, proposals) in [("Carry on.", 1), ("Explain the shadow branch.", 0)] {
+        let tree = Tree::new("\n=== a\n");
+        (0..3).for_each(|at| sessions(&tree, at..at + 1, |script| _ = script.says(remarks[at as usize])));
+        sessions(&tree, 3..8, |script| _ = script.says(task));
+        assert_eq!(list(&tree.json(&["dream"])["proposals"]).len(), proposals, "{task}");
+    }
+}
+
+#[test]
+fn a_search_that_few_sessions_make_is_not_worth_a_note() {
+    let tree = Tree::new("\n=== a\n");
+    sessions(&tree, 0..3, |script| {
+        _ = script.calls("Grep", json!({"pattern": "type Ledger struct"}), "db/ledger.go:3:x")
+    });
+    assert!(diffs(&tree.json(&["dream", "--dry-run"])).contains("`Ledger` is in `db/ledger.go`"));
+    sessions(&tree, 3..151, |_| {});
+    assert_eq!(diffs(&tree.json(&["dream", "--dry-run"])), "");
 }
 
 #[test]
