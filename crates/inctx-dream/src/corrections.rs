@@ -17,7 +17,7 @@ const MAX_CHARS: usize = 1_500;
 const MAX_HINT_TERMS: usize = 14;
 /// Words that say how things are to be done, and not only what to do now.
 const CUE: &str = r"(?ix)\Aremember[,.!:] | (?:\A|[,.;:!-]\s*|(?:please|pls|you|we|and|but)\s)(?:don['’]?t|do\snot|stop|avoid|prefer|use)\s
-    | \b(?:never|always|instead\sof|rather\s(?:than|not)|must|told\syou|shouldn['’]?t|should\s(?:not|be|go|live|use)|goes\sin|belongs?\sin|not\sallowed
+    | \b(?:never|always|instead\sof|rather\s(?:than|not)|must|told\syou|shouldn['’]?t|should\s(?:not|be|go|live|use)|goes\s(?:in|through)|belongs?\sin|not\sallowed
         |remember\sto|forgot\sto|from\snow\son|next\stime|convention|(?:ha(?:s|ve)|needs?)\sto\s(?:go|be|use))\b
     | ,\snot\s | (?:\A|[,.:]\s|please\s)no\s(?:more\s)?(?:[\w-]+\s)?[\w-]{2,}(?:s|ing)\b | \A(?:\S+\s){1,3}only(?:[,.!]|\splease|\z)
     | 不要|(?:\A|[^分区特识类级性个告差])别[^的人名处]|不许|不准|不该|不能|不允许|只能|以后|下次|怎么又|应该|必须|请用|改用|要用|得用|要走|说过|总是|永远|一律|禁止|记住|记得|统一|规范";
@@ -32,9 +32,8 @@ const OBJECTION: &str = r"(?i)\A(?:no|nope|wrong|again)[,.!: -]*[,.!:-]|\A(?:不
 const WISH: &str = r"(?i)\b(?:fine|ok|okay|good|all|carry on|go on|continue|leave (?:it|that)|I (?:meant?|want(?:ed)?)|make (?:the|it|that)|the other)\b|我是说|我的意思|继续";
 /// One word is enough where it names a tool.
 const CHOICE: &str = r"(?i)(?:\buse |用 ?)[a-z][a-z0-9_.-]+[.!。！]?\z";
-/// The same words where they only describe, as in "it never returns".
-const DESCRIPTION: &str =
-    r"(?i)\w (?:always|never) (?:\w+[^su\W]s|\w{3,}ed)\b|\b(?:always|never) (?:been|nice|good|great|fine|mind)\b";
+/// The same words where they only describe or ask, as in "it never returns".
+const DESCRIPTION: &str = r"(?i)\b(?:can|could) you use\b|\w (?:always|never) (?:\w+[^su\W]s|\w{3,}ed)\b|\b(?:always|never) (?:been|nice|good|great|fine|mind)\b";
 /// It is about this moment, or only asks.
 const PASSING: &str = r"(?i)\b(?:yet|still|for now|this time|option|approach)\b|还是(?:报错|不|有|没)|先别|先不|暂时|这次|\Ado [0-9]|\A(?:why|what|how|is|are|does|did|should|do)\b.*\?\z|[吗呢]？\z";
 /// Thinking aloud about the product, which is most of what people say to an agent.

@@ -19,6 +19,9 @@ const TELLING_WORDS: usize = 6;
 const VERBOSE: &str = r"\A-+(?:v+|q|s|verbose|quiet|nocapture|info|debug|stacktrace|tb|reporter|count)?\z";
 /// A refusal by a person or a hook, or a harness's own bookkeeping.
 const NO_FAULT: &str = r"(?i)<tool_use_error>(?:sibling|inputvalidation|blocked)|user doesn't want|user rejected|interrupted|requires approval|permission (?:to use|for this)|haven't granted|\bhook (?:error|blocked|denied)|by (?:a |\w+ )?hook|call was blocked|nothing was written|instructions from|cancelled";
+/// Lines that announce an error, and leave what it is to the next ones.
+const HEADING: &str =
+    r"\A(?:(?:\S+\s+){0,4}\S+:|FAILURE: Build .*|Execution failed for task .*|> Task .*|(?:\S+\s+)?\w+ Error)\z";
 const UNMATCHED_GLOB: &str = r"\A(?:zsh|\(eval\)):(?:[0-9]+:)? no matches found";
 const ZSH_NOTE: &str =
     "The shell here is zsh, which refuses a glob that matches no file. Quote globs that are meant for a program.";
@@ -30,12 +33,9 @@ const FORCING: &str =
 fn complaint(output: &str) -> Option<(&str, Option<String>)> {
     let lines = || output.lines().map(str::trim).filter(|line| line.len() > 3 && !line.starts_with("Exit code"));
     let obstacle = lines().find_map(|line| Some((line, Some(pattern!(OBSTACLE).find(line)?.as_str().to_lowercase()))));
-    obstacle.or_else(|| {
-        Some((
-            lines().find(|line| pattern!("(?i)error|fatal|fail|cannot|must").is_match(line)).or(lines().next())?,
-            None,
-        ))
-    })
+    let from_error = || lines().skip_while(|line| !pattern!("(?i)error|fatal|fail|cannot|must").is_match(line));
+    let telling = || from_error().find(|line| !pattern!(HEADING).is_match(line));
+    obstacle.or_else(|| Some((telling().or(from_error().next()).or(lines().next())?, None)))
 }
 
 /// The program or tool that failed, or the file that could not be read.
@@ -109,6 +109,15 @@ fn shown(thread: &Thread, text: &str) -> Option<String> {
     })
 }
 
+/// The program and its new options, for a command whose operands no note can hold.
+fn abridged(thread: &Thread, failed: &Said, next: &Said) -> Option<String> {
+    let [command] = &deeds(&next.text)[..] else { return None };
+    let is_new = |word: &&String| word.starts_with("--") && !failed.text.contains(*word);
+    let options = Vec::from_iter(command.words.iter().filter(is_new).map(String::as_str));
+    let is_fit = next.kind == Speech::Shell && !options.is_empty() && !pattern!(FORCING).is_match(&next.text);
+    shown(thread, &format!("{} {} …", head(command), options.join(" "))).filter(|_| is_fit)
+}
+
 /// What worked, as the note shows it, and each thing that was new in it. Sessions agree if they share one of those.
 fn novelty(thread: &Thread, failed: &Said, way: Way) -> Option<(String, Vec<String>)> {
     let next = match way {
@@ -130,10 +139,15 @@ fn novelty(thread: &Thread, failed: &Said, way: Way) -> Option<(String, Vec<Stri
         };
         let marks =
             new.iter().map(|(key, value)| if is_other(key, value) { format!("{key} {value}") } else { key.clone() });
-        let marks = marks.collect();
+        // A clause that is added to a query is the same, whatever the query.
+        let clause = |(key, value): (&String, &Value)| {
+            let added = value.as_str()?.strip_prefix(old.get(key)?.as_str()?)?;
+            Some(format!("{key} {}", pattern!("[0-9]+").replace_all(added.strip_prefix(' ')?, "_")))
+        };
+        let marks = marks.chain(new.iter().filter_map(clause)).collect();
         return Some((shown(thread, &Value::from(new).to_string())?, marks));
     }
-    let text = shown(thread, &next.text)?;
+    let text = shown(thread, &next.text).or_else(|| abridged(thread, failed, next))?;
     let mut new =
         Vec::from_iter((&marks(&next.text) - &marks(&failed.text)).into_iter().filter(|_| next.kind == Speech::Shell));
     // A red test is got round only by a setting or an option, or by the very same command each time.

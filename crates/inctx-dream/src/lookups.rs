@@ -16,9 +16,11 @@ const CHORES: &str =
 /// A search for a name's definition asks what one for the name does.
 const DECLARING: &str = r"(?x)\A(?:\^|\\b|(?:pub|public|export|async|class|def|fn|func|fun|function|struct|enum|trait|impl|interface|type|const|val|var)(?:\s|\.\*|\\s[+*])+)+
     | (?:\s(?:struct|interface)|\\b|\\?\(|\s?[={]|\\s\*=)+\z";
+/// So does one for the file that has the type's name.
+const FILE_OF_A_TYPE: &str = r"\A(?:\*\*/)?([A-Z][a-z]+[A-Z]\w+)\.(?:\w+|\*)\z";
 /// Commands that print documentation.
 const DOCUMENTING: &str = r"(?x)\s(?:--help|-h|-help|help)\z | \A(?:man|go\sdoc|pydoc3?|python3?\s-m\spydoc|javap|tldr|kubectl\sexplain|rustc\s--explain|\S+\shelp)\s
-    | \Acurl\s.*(?:docs?|developer|wiki)[./]";
+    | \s--schema\s | \Acurl\s.*(?:docs?|developer|wiki)[./]";
 /// A search is one call, and a note is a line in every session. So it pays only if one session in so many needs it.
 const SEARCH_PAYS_FROM: usize = 50;
 
@@ -85,6 +87,7 @@ pub(crate) fn sight(thread: &Thread) -> Vec<Sighting> {
                 (subject.to_lowercase(), subject, quote(&said.output, MAX_ANSWER_CHARS), true)
             }
             Lookup::Search(pattern) => {
+                let pattern = pattern!(FILE_OF_A_TYPE).replace(&pattern, "$1");
                 let pattern = pattern!(DECLARING).replace_all(&pattern, "").into_owned();
                 let mut files: Vec<_> = pattern!(r"(?m)^([\w./@-]+\.\w+)(?::|$)")
                     .captures_iter(&said.output)

@@ -16,6 +16,8 @@ pub(crate) const OBSTACLE: &str = r"(?i)command not found|out of ?memory|executa
 const EDITING: &str = r"\b(?:sed|perl) -\w*i|\bgit (?:stash|checkout|restore|apply|reset|revert|merge|rebase)\b|\bapply_patch|\btee |<<|--fix\b|--write\b|fmt(?: -w| --all)?\s*(?:\z|[&;]|\w+/)|[^2&]> *[\w.]+[\w./-]*\.\w+";
 const RED_TEST: &str =
     r"\bFAIL(?:ED)?\b|(?i)(?:[0-9]|tests?|suites?) fail|assert|panicked|expected|\w\.\w{1,4}[:(][0-9]+";
+/// What Gradle prints whatever has failed.
+const FAILED_BUILD: &str = r"BUILD FAILED|> Task \S+ FAILED";
 /// Options that leave tests out, or take their results as right.
 const SELECTING: &str = r"\A(?:-[kmtgpux]|-run|-skip|-short|-Dtest|-DskipTests|--(?:lib|bins?|tests?|doc|package|filter|grep|testNamePattern|testPath\w+|deselect|ignore|skip|exclude|lf|update[\w-]*|snapshot-update))\z";
 
@@ -37,7 +39,7 @@ pub(crate) fn has_failed(said: &Said) -> bool {
 pub(crate) fn is_red(failed: &Said) -> bool {
     failed.kind == Speech::Shell
         && !pattern!(OBSTACLE).is_match(&failed.output)
-        && pattern!(RED_TEST).is_match(&failed.output)
+        && pattern!(RED_TEST).is_match(&pattern!(FAILED_BUILD).replace_all(&failed.output, ""))
 }
 
 #[derive(Clone, Copy)]

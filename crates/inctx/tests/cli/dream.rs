@@ -116,7 +116,24 @@ fn noise(script: &mut Script, seed: &mut u64) {
 /// What its proposal must hold, and how it shows in the session with this number.
 type Plant = (&'static str, fn(&mut Script, usize));
 
-const PLANTS: [Plant; 27] = [
+const PLANTS: [Plant; 30] = [
+    ("JAVA_HOME", |script, n| {
+        let task = format!("./gradlew :{}:lint", ["cart", "login", "search"][n % 3]);
+        let output = "Exit code 1\nFAILURE: Build failed with an exception.\n* What went wrong:\n\
+            > Android Gradle plugin requires Java 17 to run. You are using an older one.\nBUILD FAILED";
+        script.runs(&task, output).runs(&format!("JAVA_HOME=/opt/jdk {task}"), "ok");
+    }),
+    ("`bq query --use_legacy_sql=false …`", |script, n| {
+        script
+            .runs(&format!("bq query 'SELECT {n} FROM `a.b`'"), "Exit code 1\nError: Invalid table name")
+            .runs(&format!("bq query --use_legacy_sql=false 'SELECT {n} FROM `a.b`'"), "ok");
+    }),
+    ("and day >", |script, n| {
+        let sql = format!("select 1 from events where {}", ["paid", "seen", "lost"][n % 3]);
+        script
+            .calls("mcp__store__query", json!({"sql": sql}), "Exit code\nError: a partition filter is required")
+            .calls("mcp__store__query", json!({"sql": format!("{sql} and day > {n}")}), "3");
+    }),
     ("+No inline styles, use tailwind", |script, n| {
         _ = script.says(
             [
@@ -194,7 +211,7 @@ const PLANTS: [Plant; 27] = [
         ))
     }),
     ("`InvoiceRenderer` is in", |script, n| {
-        let pattern = ["class InvoiceRenderer", "InvoiceRenderer", "export class InvoiceRenderer"][n % 3];
+        let pattern = ["class InvoiceRenderer", "**/InvoiceRenderer.ts", "export class InvoiceRenderer"][n % 3];
         script.calls("Grep", json!({"pattern": pattern}), "src/pdf/render.ts:3:export class InvoiceRenderer");
     }),
     ("python3 scripts/gen", |script, n| {
@@ -325,7 +342,9 @@ fn planted_patterns_are_found_and_noise_gives_nothing() {
             for one in list(&proposal["evidence"]) {
                 let transcript =
                     tree.read(&format!("../home/.claude/projects/p/{}.jsonl", one["session"].as_str().unwrap()));
-                assert!(transcript.contains(one["quote"].to_string().trim_matches('"')), "{one}");
+                // A tool's arguments are JSON in the transcript, and any other quote is a string there.
+                let forms = [one["quote"].as_str().unwrap().to_owned(), one["quote"].to_string()];
+                assert!(forms.iter().any(|form| transcript.contains(form.trim_matches('"'))), "{one}");
             }
         }
     }
