@@ -6,9 +6,11 @@ use std::path::{Path, PathBuf};
 
 use inctx_core::internal::frontmatter::{Frontmatter, Repair};
 use inctx_core::internal::{Document, Walk, World, paths, ranges};
+use inctx_harness::inventory::is_ignored;
 
 pub const DEFAULT_BUDGET: usize = 8_000;
 const OPENING: &str = "<!-- inctx index: ";
+const LEAD: &str = "Read the relevant page under ";
 const CLOSING: &str = "<!-- end of inctx index -->";
 const ENDINGS: [&str; 7] = ["md", "mdx", "markdown", "rst", "adoc", "txt", "html"];
 const MAX_TITLE_CHARS: usize = 60;
@@ -17,6 +19,8 @@ const MAX_TITLE_CHARS: usize = 60;
 pub enum IndexError {
     #[error("the index that starts on line {0} has no `{CLOSING}` line")]
     Unclosed(usize),
+    #[error("it ends inside a code fence, where an index would be only an example")]
+    OpenFence,
     #[error("{0} is not a folder inside the repository")]
     NoFolder(PathBuf),
     #[error("{0} has no pages")]
@@ -85,12 +89,20 @@ pub fn updated(
         text.len()..text.len()
     });
     text.replace_range(place, &index.text.replace('\n', line_end));
-    Ok((text, index))
+    let written = Document::new(file.path.clone(), file.real.clone(), text.clone().into(), text.len() as u64);
+    let is_found = blocks(&written)?.iter().any(|block| block.folder == name);
+    is_found.then_some((text, index)).ok_or(IndexError::OpenFence)
 }
 
 /// A name or title that can neither end its line nor open or close a comment.
 fn one_line(text: &str) -> String {
     text.replace(char::is_control, " ").replace("<!--", "<! --").replace("-->", "-- >")
+}
+
+/// Whether a line between the markers is of a form that no index has.
+pub(crate) fn is_a_persons(line: &str) -> bool {
+    let is_entry = line.starts_with("- ") && line.contains("/: ");
+    !(is_entry || line.trim().is_empty() || [OPENING, LEAD, CLOSING].iter().any(|own| line.starts_with(own)))
 }
 
 /// Each folder's path with its slash, and the names of the pages directly in it.
@@ -101,10 +113,15 @@ pub(crate) fn build(world: &World, base: &Path, name: &str, budget: usize) -> Re
     if !world.is_folder(&top) || !world.inside(world.root(), &top) {
         return Err(IndexError::NoFolder(top));
     }
+    // Build output among the pages is on one machine only. A folder that git ignores whole is what was asked for.
+    let is_fetched = is_ignored(world, &top.join("page"));
     let is_page = |path: &PathBuf| {
         let is_prose =
             path.extension().is_some_and(|ending| ENDINGS.iter().any(|known| ending.eq_ignore_ascii_case(known)));
-        is_prose && *path != base.join("AGENTS.md") && world.inside(world.root(), path)
+        is_prose
+            && (is_fetched || !is_ignored(world, path))
+            && *path != base.join("AGENTS.md")
+            && world.inside(world.root(), path)
     };
     let mut folders = Folders::new();
     for page in world.files_under(&top, Walk::VISIBLE).into_iter().filter(is_page) {
@@ -120,8 +137,7 @@ pub(crate) fn build(world: &World, base: &Path, name: &str, budget: usize) -> Re
     }
 
     let stated = if budget == DEFAULT_BUDGET { String::new() } else { format!(", budget {budget}") };
-    let head =
-        format!("{OPENING}{name}{stated} -->\nRead the relevant page under `{name}/` before relying on memory:\n\n");
+    let head = format!("{OPENING}{name}{stated} -->\n{LEAD}`{name}/` before relying on memory:\n\n");
     let room = budget.checked_sub(head.len() + CLOSING.len() + 2).ok_or(IndexError::BudgetTooSmall(budget))?;
     let folded = fold(&mut folders, &format!("{name}/"), room).ok_or(IndexError::BudgetTooSmall(budget))?;
     let spare = room - size(&folders, &folded);
@@ -194,7 +210,8 @@ fn add_titles(world: &World, base: &Path, folders: &mut Folders, mut room: usize
             (page.rsplit_once('.').map_or(&**page, |(stem, _)| stem).to_lowercase(), title.to_lowercase());
         let mut words = stem.split(|letter: char| !letter.is_alphabetic()).filter(|word| word.len() > 2);
         let addition = format!(" ({})", one_line(&title.chars().take(MAX_TITLE_CHARS).collect::<String>()).trim());
-        if !words.any(|word| lower.contains(word)) && addition.len() <= room {
+        // A harness would take `@path` for an import, and `{env:NAME}` for a variable.
+        if !addition.contains(['@', '{']) && !words.any(|word| lower.contains(word)) && addition.len() <= room {
             room -= addition.len();
             *page += &addition;
         }

@@ -92,7 +92,11 @@ fn finding(project: &Project, rule: &Rule, harness: &Harness, outcome: &Outcome,
     let is_bridged = matches!(outcome.cause(), None | Some(Cause::NotRead | Cause::Shadowed | Cause::Outside))
         && Lack::of(project.world, outcome)
             .is_some_and(|lack| !(harness.bridges.ways)(project.world, &lack).is_empty());
+    let hider = outcome.absence.as_ref().filter(|_| kind == Kind::Shadowed).and_then(|absence| absence.by.as_ref());
     let fix = match fix {
+        _ if hider.is_some_and(|hider| project.world.is_bridge(hider)) => {
+            Some(format!("That is a copy which is out of date. Run `{}`.", project.sync_command))
+        }
         Some(fix) if is_bridged => Some(format!("Run `{}`. By hand: {fix}", project.sync_command)),
         other => other,
     };

@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use crate::internal::ranges;
-use crate::{Piece, Timeline};
+use crate::internal::{Via, ranges};
+use crate::{Piece, Reason, Timeline};
 
 /// What became of an intended piece.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -124,10 +124,14 @@ fn from_copy(meant: &Arc<Piece>, copy: &Arc<Piece>) -> Delivery {
 fn find_copy<'a>(meant: &Piece, actual: &'a [Arc<Piece>], plain_texts: &[OnceCell<String>]) -> Option<&'a Arc<Piece>> {
     let (is_entry, path) = meant.identity()?;
     let wanted = OnceCell::new();
+    // An import's trigger is its importer, and not the file that brought both.
+    let is_scoped_import = meant.reason == Reason::Import && meant.via.iter().any(|via| matches!(via, Via::Globs(_)));
     let mut candidates = actual.iter().zip(plain_texts).filter(|(piece, _)| {
         // A copy that some other folder's file brought says nothing about work in this one.
-        let in_reach =
-            piece.trigger.is_none() || piece.trigger == meant.trigger || piece.reason == crate::Reason::Import;
+        let in_reach = piece.trigger.is_none()
+            || piece.trigger == meant.trigger
+            || piece.reason == Reason::Import
+            || (is_scoped_import && piece.reason == Reason::PathMatch);
         in_reach && piece.identity().is_some_and(|(entry, other)| entry == is_entry && other != path)
     });
     let copy = candidates.find(|(piece, plain)| {

@@ -25,5 +25,5 @@ pub enum Error {
     #[error("cannot write {path}, so nothing was changed")]
     Write { path: PathBuf, source: std::io::Error },
     #[error("cannot use {path}: {cause}")]
-    Lock { path: PathBuf, cause: String },
+    Unusable { path: PathBuf, cause: String },
 }

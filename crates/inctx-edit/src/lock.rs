@@ -75,7 +75,7 @@ impl Entry {
 impl Lock {
     /// An absent file is an empty record.
     pub fn read(draft: &Draft, path: &Path, top: &Path, is_personal: bool) -> Result<Self, Error> {
-        let error = |cause: String| Error::Lock { path: path.to_owned(), cause };
+        let error = |cause: String| Error::Unusable { path: path.to_owned(), cause };
         let mut lock = Self { path: path.into(), top: top.into(), is_personal, stored: Stored::default() };
         let Some(node) = draft.node(path) else { return Ok(lock) };
         let text = node.text().ok_or_else(|| error("it is not a text file".into()))?;
@@ -114,7 +114,7 @@ impl Lock {
 
     /// Puts the record itself into the draft, or removes an empty one.
     pub fn write(&mut self, draft: &mut Draft) -> Result<(), Error> {
-        let error = |cause: String| Error::Lock { path: self.path.clone(), cause };
+        let error = |cause: String| Error::Unusable { path: self.path.clone(), cause };
         let (old, stored) = (draft.text(&self.path), &mut self.stored);
         stored.version = VERSION;
         // The harnesses alone are worth keeping a file for, but not worth making one.
@@ -149,6 +149,11 @@ impl Lock {
 
     pub(crate) fn entries(&self) -> impl Iterator<Item = (PathBuf, &Entry)> {
         self.stored.files.iter().map(|(name, entry)| (self.top.join(name), entry))
+    }
+
+    /// The files in which it wrote a marked part.
+    pub fn blocks(&self) -> impl Iterator<Item = PathBuf> {
+        self.entries().filter(|(_, entry)| matches!(entry, Entry::Block { .. })).map(|(path, _)| path)
     }
 
     /// Whether it wrote a link at `path`, or a copy in place of one.

@@ -18,6 +18,8 @@ pub struct Config {
     pub path: Option<PathBuf>,
     /// The harnesses that the team uses.
     pub harnesses: Vec<Selected>,
+    /// Why that may not be all that are listed.
+    pub mistake_in_harnesses: Option<String>,
     /// The `[check]` table, which that command reads.
     pub check: Option<Value>,
     pub hook: HookOptions,
@@ -57,7 +59,7 @@ impl Config {
             paths::down(world.root(), &world.cwd).into_iter().rev().map(|folder| folder.join(FILE_NAME));
         let Some(path) = candidates.find(|path| world.holds_file(path)) else { return Self::default() };
         let (mut harnesses, mut check, mut hook) = (Vec::new(), None, HookOptions::default());
-        let mut dream = DreamOptions::default();
+        let (mut dream, mut mistakes) = (DreamOptions::default(), Vec::new());
         let fields = Layer::read(world, &path, Format::Toml).and_then(|layer| layer.value.as_object().cloned());
         for (key, value) in fields.unwrap_or_default() {
             match (key.as_str(), Vec::<String>::deserialize(&value)) {
@@ -72,16 +74,17 @@ impl Config {
                 },
                 ("harnesses", Ok(names)) => {
                     let selected =
-                        |name: &String| name.parse().inspect_err(|error| world.fault(&path, format!("{error}."))).ok();
+                        |name: &String| name.parse().inspect_err(|error| mistakes.push(format!("{error}"))).ok();
                     harnesses.extend(names.iter().filter_map(selected));
                 }
                 ("harnesses", Err(_)) => {
-                    world.fault(&path, "`harnesses` must be a list of names, such as [\"codex\"].")
+                    mistakes.push("`harnesses` must be a list of names, such as [\"codex\"]".into())
                 }
                 _ => world.fault(&path, format!("`{key}` is not a setting of this version of inctx.")),
             }
         }
-        Self { path: Some(path), harnesses, check, hook, dream }
+        mistakes.iter().for_each(|mistake| world.fault(&path, format!("{mistake}.")));
+        Self { path: Some(path), harnesses, mistake_in_harnesses: mistakes.pop(), check, hook, dream }
     }
 }
 

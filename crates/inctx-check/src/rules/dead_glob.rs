@@ -5,7 +5,7 @@ use inctx_core::internal::frontmatter::{Frontmatter, Repair};
 use inctx_core::internal::globs::{self, Dialect, Globs};
 use inctx_core::internal::layout::{Activation, Found};
 use inctx_core::internal::{World, paths};
-use inctx_harness::inventory::is_ignored;
+use inctx_harness::inventory::is_ignored_by_all;
 
 use super::Rule;
 use crate::Finding;
@@ -47,7 +47,7 @@ fn is_dead(world: &World, base: &Path, patterns: &[String]) -> bool {
     let lacks_folder = |pattern: &String| {
         let is_missing = |folder: String| !world.exists(&base.join(folder));
         globs::fixed_start(pattern).is_some_and(is_missing)
-            && !is_ignored(world, &paths::resolve(base, globs::sample(pattern)))
+            && !is_ignored_by_all(world, &paths::resolve(base, globs::sample(pattern)))
     };
     // Claude Code's reading is the widest: it ignores case, and finds `src/**` at any depth.
     let widest: Vec<_> =

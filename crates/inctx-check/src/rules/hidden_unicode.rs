@@ -1,4 +1,5 @@
 use inctx_core::internal::invisible::hidden;
+use inctx_core::internal::{Document, ranges};
 
 use super::Rule;
 use crate::Finding;
@@ -25,16 +26,16 @@ fn find(project: &Project) -> Vec<Finding> {
                 u32::from(character)
             );
             Finding::warning(&RULE, &file.real, Some(file.line_at(at)), message, "Remove it, and any others like it.")
-                .editing(without_blanks(&file.text).map(|text| (0..file.text.len(), text)))
+                .editing(without_blanks(file).map(|text| (0..file.text.len(), text)))
         })
         .collect()
 }
 
-/// None if any may carry hidden words or the direction of real text, which a person must look at.
-fn without_blanks(text: &str) -> Option<String> {
-    let (mut clean, mut next) = (String::new(), 0);
+/// None if any may carry hidden words or the direction of real text, or is a part of code. A person must look at those.
+fn without_blanks(file: &Document) -> Option<String> {
+    let (text, mut clean, mut next) = (&file.text, String::new(), 0);
     for (at, character) in hidden(text) {
-        if !matches!(character, '\u{200b}' | '\u{2060}' | '\u{feff}') {
+        if !matches!(character, '\u{200b}' | '\u{2060}' | '\u{feff}') || ranges::contain(&file.outline().code, at) {
             return None;
         }
         clean += &text[next..at];

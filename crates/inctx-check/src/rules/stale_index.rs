@@ -24,9 +24,12 @@ fn find(project: &Project) -> Vec<Finding> {
     let finding = |block: index::Block| {
         let now = index::build(world, paths::parent(&file.path), &block.folder, block.budget).ok();
         let is_current = now.as_ref().is_some_and(|now| now.text.lines().eq(file.text[block.range.clone()].lines()));
-        let edit = now.map(|now| (block.range.clone(), with_line_ends_of(&file.text, &now.text)));
+        let has_own_text = file.text[block.range.clone()].lines().any(index::is_a_persons);
+        let edit =
+            now.filter(|_| !has_own_text).map(|now| (block.range.clone(), with_line_ends_of(&file.text, &now.text)));
         let message = format!("The index of {} no longer matches that folder.", block.folder);
-        let fix = format!("Run `inctx index {}` at the root, or remove the index.", block.folder);
+        let first = if has_own_text { "Move your own text out of it, then run" } else { "Run" };
+        let fix = format!("{first} `inctx index {}` at the root, or remove the index.", block.folder);
         (!is_current).then(|| {
             Finding::warning(&RULE, &file.real, Some(file.line_at(block.range.start)), message, &fix).editing(edit)
         })

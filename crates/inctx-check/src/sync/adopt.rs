@@ -47,8 +47,14 @@ pub(super) fn run(draft: &mut Draft, lock: &mut Lock, report: &mut Report) -> Ve
             FoundKind::Rule => rule(draft, harness, found, &file),
             _ => main_file(draft, &file),
         };
+        let is_linked = |into: &Path| {
+            let mut others = inventory.found.iter().filter(|other| other.path != found.path && other.path != into);
+            others.any(|other| world.real(&other.path) == found.path)
+        };
         let checked = planned.and_then(|(into, text)| match () {
             () if !lock.may_write(draft, &into) => Err("Its new folder is a link or a file."),
+            () if is_ignored(&world, &into) => Err("Git ignores its new place, so your team would lose it."),
+            () if is_linked(&into) => Err("Another file is a link to it."),
             () if breaks_imports(&world, &file, &into) => Err("Its imports would lead elsewhere from its new place."),
             () => Ok((into, text)),
         });

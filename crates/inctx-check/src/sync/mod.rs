@@ -13,6 +13,7 @@ use std::path::{Path, PathBuf};
 use inctx_core::internal::World;
 use inctx_edit::{Change, Conflict, Draft, Error, Lock};
 use inctx_harness::Selected;
+use inctx_harness::config::Config;
 use inctx_harness::inventory::{Inventory, is_ignored};
 
 pub use plan::Purpose;
@@ -64,12 +65,20 @@ fn read_lock(draft: &Draft, is_user: bool) -> Result<Lock, Error> {
 /// What would bring the draft's bridges up to date. Nothing is written.
 pub fn plan(mut draft: Draft, request: &Request) -> Result<Report, Error> {
     let mut lock = read_lock(&draft, request.user)?;
+    let config = Config::read(&draft.world());
+    // To pass over a misspelt name would take that harness's bridges away.
+    if let Some((path, cause)) = config.path.zip(config.mistake_in_harnesses).filter(|_| !request.user) {
+        return Err(Error::Unusable { path, cause });
+    }
     let mut report = Report { lock: lock.path().to_owned(), ..Report::default() };
     let adopters = if request.adopt { adopt::run(&mut draft, &mut lock, &mut report) } else { Vec::new() };
     // On Windows a link needs rights that most users lack.
     *lock.copies() |= request.copy || cfg!(windows);
 
-    let bare = lock.without_own(&draft);
+    let mut bare = lock.without_own(&draft);
+    // A person's override gets no bridge. One that inctx began keeps its part when a person adds to it, or else their
+    // few words would hide `AGENTS.md`.
+    lock.blocks().filter(|path| path.ends_with("AGENTS.override.md")).for_each(|path| bare.put(&path, None));
     let world = bare.world();
     let inventory = if request.user { Inventory::of_user(&world) } else { Inventory::of_project(&world) };
     let team = team::Choice::new(&draft.world(), request, &inventory, lock.harnesses(), adopters);
@@ -91,7 +100,7 @@ pub fn plan(mut draft: Draft, request: &Request) -> Result<Report, Error> {
     lock.mark(&draft, &after);
     for selected in &report.harnesses {
         let view = stage.view(&after, selected);
-        report.missing.extend(reach::missing(&after, selected, &view));
+        report.missing.extend(reach::missing(&stage, &after, selected, &view));
         report.need_hook.extend(reach::needs_hook(selected, &view.root).then_some(selected.harness.name));
         report.repeats.extend(reach::repeats(selected, &stage.root_survey(&world, selected), &view.root));
     }

@@ -11,7 +11,7 @@ use inctx_harness::inventory::is_ignored;
 use inctx_harness::survey::Survey;
 use inctx_harness::{Harness, Selected};
 
-use super::view::View;
+use super::view::{Stage, View};
 
 pub struct Missing {
     pub harness: &'static Harness,
@@ -30,10 +30,14 @@ pub struct Repeat {
     pub tokens: usize,
 }
 
-pub(super) fn missing(world: &World, selected: &Selected, view: &View) -> Vec<Missing> {
+pub(super) fn missing(stage: &Stage, world: &World, selected: &Selected, view: &View) -> Vec<Missing> {
     let (harness, title) = (selected.harness, selected.harness.title);
     let missing = view.losses.values().map(|loss| {
-        let has_way = !(harness.bridges.ways)(world, &loss.lack).is_empty();
+        let ways = (harness.bridges.ways)(world, &loss.lack);
+        let has_way = !ways.is_empty();
+        let refusal = ways.iter().flatten().find_map(|bridge| {
+            Some(format!("{} inctx cannot edit {}: {}.", loss.why, world.show(bridge.at()), stage.refusal(bridge)?))
+        });
         let (why, fix) = match loss.lack.kind {
             Kind::Skill => (loss.why.clone(), loss.fix.clone()),
             _ if has_way && !loss.lack.is_personal && is_ignored(world, &loss.lack.path) => {
@@ -44,6 +48,7 @@ pub(super) fn missing(world: &World, selected: &Selected, view: &View) -> Vec<Mi
             }
             _ => (loss.why.clone(), loss.fix.clone()),
         };
+        let why = refusal.unwrap_or(why);
         Missing { harness, path: loss.lack.path.clone(), only_from_subfolder: !loss.is_from_root, why, fix }
     });
     missing.collect()

@@ -38,7 +38,9 @@ pub(super) fn bridged(stage: &Stage, lock: &Lock, selected: &Selected, start: Pl
         let (mut trial, mut attempts) = (plan.clone(), Vec::new());
         for (real, loss) in losses {
             let tried = tried.entry(real.clone()).or_default();
-            let fits = |bridge: &Bridge| trial.has_room_for(bridge) && stage.accepts(bridge) && !leaks(&world, bridge);
+            let fits = |bridge: &Bridge| {
+                trial.has_room_for(bridge) && stage.refusal(bridge).is_none() && !leaks(&world, bridge)
+            };
             let mut ways = (harness.bridges.ways)(&world, &loss.lack).into_iter();
             if let Some(way) = ways.find(|way| !tried.contains(way) && way.iter().all(fits)) {
                 trial.add(harness, &way);

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use inctx_core::internal::{Via, World};
 use inctx_core::{Cause, Evidence};
-use inctx_edit::{Draft, Lock};
+use inctx_edit::{Draft, Lock, settings};
 use inctx_harness::Selected;
 use inctx_harness::bridge::{Bridge, Kind, Lack, MARK};
 use inctx_harness::inventory::Inventory;
@@ -74,11 +74,11 @@ impl Stage {
         (world, blocked)
     }
 
-    /// A setting that cannot be made must not hold up the others in its file.
-    pub(super) fn accepts(&self, bridge: &Bridge) -> bool {
-        let Bridge::Setting { at, setting } = bridge else { return true };
+    /// Why a setting cannot be made. It must not hold up the others in its file.
+    pub(super) fn refusal(&self, bridge: &Bridge) -> Option<settings::Error> {
+        let Bridge::Setting { at, setting } = bridge else { return None };
         let text = self.bare.text(&self.lock.settings_file(&self.bare, at)).unwrap_or_default();
-        setting.added_to(at, &text).is_ok()
+        setting.added_to(at, &text).err()
     }
 
     pub(super) fn root_survey(&self, world: &World, selected: &Selected) -> Survey {

@@ -33,7 +33,11 @@ pub struct Mention {
 impl Mention {
     /// The path in it, without a fragment, quotes or the sentence's punctuation.
     pub fn name(&self) -> &str {
-        self.word.split('#').next().unwrap_or_default().trim_end_matches(TRAILING).trim_start_matches(['"', '\''])
+        let path = self.word.split('#').next().unwrap_or_default();
+        // Chinese has no spaces, so there the sentence goes on in the same word.
+        let end =
+            path.find(".md").map(|at| at + 3).filter(|end| path[*end..].starts_with(|next: char| !next.is_ascii()));
+        path[..end.unwrap_or(path.len())].trim_end_matches(TRAILING).trim_start_matches(['"', '\''])
     }
 
     /// The file that it imports under the reference rules, if it stands in `file`.

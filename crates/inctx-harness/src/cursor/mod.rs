@@ -5,10 +5,10 @@ mod bridges;
 use std::path::Path;
 
 use inctx_core::internal::frontmatter::{self, Frontmatter, Repair};
-use inctx_core::internal::layout::{Activation, Layout, RuleFolder};
+use inctx_core::internal::layout::{Activation, Layout, RuleFolder, by_paths};
 use inctx_core::internal::skill::Skill;
 use inctx_core::internal::{Walk, World, paths};
-use inctx_core::{Evidence, Piece, Reason};
+use inctx_core::{Absence, Cause, Evidence, Piece, Reason};
 
 use crate::Harness;
 use crate::common::documented::{Offer, Session, unknown};
@@ -26,7 +26,7 @@ pub(crate) static HARNESS: Harness = Harness {
     own: Layout {
         files: &[".cursorrules"],
         local_files: &[],
-        rules: &[RuleFolder { path: ".cursor/rules", activation }],
+        rules: &[RuleFolder { path: ".cursor/rules", activation: as_meant }],
         skills: &[".cursor/skills"],
     },
     signs: &[".cursor", ".cursorrules"],
@@ -54,6 +54,14 @@ fn activation(fields: &Frontmatter) -> Activation {
     }
 }
 
+/// Globs under another harness's key are meant as a scope too.
+fn as_meant(fields: &Frontmatter) -> Activation {
+    match (activation(fields), by_paths(fields)) {
+        (Activation::OnRequest, scope @ Activation::Paths(_)) => scope,
+        (own, _) => own,
+    }
+}
+
 /// The working folder is taken as the workspace.
 fn at_start(world: &World) -> Offer {
     let mut offer = Offer::default();
@@ -69,7 +77,13 @@ fn at_start(world: &World) -> Offer {
             match activation(&fields) {
                 Activation::Always => offer.always(Some(piece)),
                 Activation::Paths(globs) => offer.scoped(world, &world.cwd, &globs, piece),
-                Activation::OnRequest => offer.on_request(world, &path, Some(&fields)),
+                Activation::OnRequest => {
+                    offer.on_request(world, &path, Some(&fields));
+                    if as_meant(&fields) != Activation::OnRequest {
+                        let absence = Absence::new(&path, Cause::NotTriggered, "It takes a scope only from `globs`.");
+                        world.absent(absence.fix("Put the globs under that key."));
+                    }
+                }
             }
         }
         add_skills(world, &mut offer, folder, &SKILL_FOLDERS);

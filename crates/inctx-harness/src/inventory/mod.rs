@@ -108,8 +108,13 @@ impl Inventory {
     }
 }
 
-/// Whether git ignores a path, which need not exist.
+/// Whether git ignores a path in this checkout. It need not exist.
 pub fn is_ignored(world: &World, path: &Path) -> bool {
+    Ignores::named(&[".git/info/exclude", ".gitignore"]).cover(world, world.root(), path)
+}
+
+/// Whether it does so in every checkout.
+pub fn is_ignored_by_all(world: &World, path: &Path) -> bool {
     Ignores::named(&[".gitignore"]).cover(world, world.root(), path)
 }
 

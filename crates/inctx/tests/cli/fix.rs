@@ -54,3 +54,21 @@ fn the_demo_is_left_with_what_needs_a_decision() {
     tree.run(&["check", "--fix"]);
     assert_eq!(findings(&tree, &[]), ["warning heavy-file AGENTS.md", "note unread-file src/payments/AGENTS.md"]);
 }
+
+#[test]
+fn an_import_inside_a_chinese_sentence_and_a_cursor_rule_with_paths_are_mended() {
+    mends("claude-code", "=== CLAUDE.md\n详见 @a.md，然后继续\n=== a.md\na", "CLAUDE.md", "详见 @a.md ，然后继续\n");
+    let rule = ".cursor/rules/r.mdc";
+    let files = format!("=== src/a.ts\nx\n=== {rule}\n---\npaths: src/**\n---\nrule");
+    mends("cursor", &files, rule, "---\nglobs: src/**/*\nalwaysApply: false\n---\nrule\n");
+}
+
+#[test]
+fn code_and_a_persons_line_in_an_index_are_left_to_them() {
+    let tree = Tree::new("\n=== AGENTS.md\n`s.replace(/\u{200b}/g, '')`\n=== docs/a.md\na");
+    tree.text(&["index", "docs"]);
+    tree.write("AGENTS.md", &tree.read("AGENTS.md").replace("<!-- end", "Read a.md first.\n<!-- end"));
+    let before = tree.files();
+    assert_eq!(list(&tree.report(&["check", "--fix"]).1["findings"]).len(), 2);
+    assert_eq!(tree.files(), before);
+}

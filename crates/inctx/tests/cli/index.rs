@@ -69,3 +69,23 @@ fn a_missing_end_marker_is_an_error_and_changes_nothing() {
     assert!(String::from_utf8_lossy(&output.stderr).contains("AGENTS.md: the index that starts on line 1"));
     assert_eq!(agents(&tree), "<!-- inctx index: docs -->\nmine\n");
 }
+
+#[test]
+fn ignored_pages_are_named_only_if_their_folder_is_asked_for() {
+    let tree = Tree::new("\n=== docs/a.md\na\n=== docs/_build/x.html\nx\n=== .gitignore\n_build");
+    assert_eq!(["docs", "docs/_build"].map(|folder| tree.json(&["index", folder])["pages"].clone()), [1, 1]);
+}
+
+#[test]
+fn a_title_becomes_no_import_and_no_variable() {
+    let tree = Tree::new("\n=== README.md\nr\n=== docs/1.md\n# Use {env:HOME}\n=== docs/2.md\n# On @README.md files");
+    tree.text(&["index", "docs"]);
+    assert_eq!(findings(&tree, &["--harness", "kilo,codex"]), [""; 0]);
+}
+
+#[test]
+fn an_open_code_fence_stops_it() {
+    let tree = Tree::new(&format!("{DOCS}\n=== AGENTS.md\n```\nopen"));
+    assert!(String::from_utf8_lossy(&tree.run(&["index", "docs"]).stderr).contains("code fence"));
+    assert_eq!(agents(&tree), "```\nopen\n");
+}

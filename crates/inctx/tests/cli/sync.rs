@@ -226,3 +226,64 @@ fn a_harness_that_is_taken_off_the_list_loses_its_bridges() {
     assert!(!tree.path(".claude").exists() && tree.path(".cursor").exists());
     assert_eq!(tree.json(&["sync"])["harnesses"], serde_json::json!(["cursor", "windsurf"]));
 }
+
+#[test]
+fn a_source_that_only_this_checkout_ignores_is_not_copied() {
+    let tree = Tree::new("\n=== AGENTS.md\na\n=== .agents/rules/me.local.md\nPRIVATE");
+    tree.write(".git/info/exclude", "*.local.md\n");
+    tree.text(&["sync", "--harness", "codex,hermes,cursor"]);
+    assert_eq!(tree.files().values().filter(|text| text.contains("PRIVATE")).count(), 1);
+}
+
+#[test]
+fn an_override_keeps_its_copies_when_a_person_adds_to_it() {
+    let tree = Tree::new("\n=== AGENTS.md\nROOT\n=== .agents/rules/r.md\nRULE");
+    tree.text(&["sync", "--harness", "codex"]);
+    tree.write("AGENTS.override.md", &(tree.read("AGENTS.override.md") + "MINE\n"));
+    for word in ["ROOT", "SECOND", "THIRD"] {
+        tree.write("AGENTS.md", word);
+        assert_eq!(paths(&tree, &tree.json(&["sync"])["missing"]), [""; 0]);
+        let text = last_request(&tree, "codex", NO_STEPS);
+        assert_eq!([word, "RULE", "MINE"].map(|word| text.matches(word).count()), [1; 3]);
+    }
+}
+
+#[test]
+fn a_misspelt_harness_stops_it_and_takes_no_bridge_away() {
+    let tree = Tree::new("\n=== AGENTS.md\na\n=== inctx.toml\nharnesses = ['gemini-cli', 'codex']");
+    tree.text(&["sync"]);
+    tree.write("inctx.toml", "harnesses = ['gemini', 'codex']");
+    let (before, output) = (tree.files(), tree.run(&["sync"]));
+    let error = String::from_utf8_lossy(&output.stderr);
+    assert!(error.contains("inctx.toml") && error.contains("gemini"), "{error}");
+    assert_eq!((output.status.code(), tree.files()), (Some(2), before));
+}
+
+#[test]
+fn what_a_scoped_rule_imports_arrives_in_that_scope() {
+    let tree = Tree::new(&(RULE.replace("KEYS", "See @../../docs/a.md") + "\n=== docs/a.md\nIMPORTED"));
+    assert_eq!(paths(&tree, &tree.json(&["sync", "--harness", "claude-code,cursor"])["missing"]), [""; 0]);
+    for harness in ["claude-code", "cursor"] {
+        let count = |step| last_request(&tree, harness, &[step]).matches("IMPORTED").count();
+        assert_eq!((count("read pay/a.ts"), count("read other.ts")), (1, 0), "{harness}");
+    }
+    assert_eq!(findings(&tree, &[]), [""; 0]);
+}
+
+#[test]
+fn adopting_leaves_a_file_that_is_linked_to_or_would_leave_git() {
+    for other in ["GEMINI.md -> CLAUDE.md", ".gitignore\nAGENTS.md"] {
+        let tree = Tree::new(&format!("\n=== CLAUDE.md\nteam\n=== {other}"));
+        assert_eq!(paths(&tree, &tree.json(&["sync", "--adopt"])["left"]), ["CLAUDE.md"]);
+        assert_eq!(tree.read("CLAUDE.md"), "team\n");
+    }
+}
+
+#[test]
+fn a_settings_file_that_does_not_parse_and_a_stale_copy_are_named_as_the_cause() {
+    let tree = Tree::new("\n=== AGENTS.md\na\n=== .agents/rules/r.md\nRULE\n=== opencode.json\n{ bad");
+    let report = tree.json(&["sync", "--harness", "opencode,codex"]);
+    assert!(report["missing"][0]["why"].to_string().contains("opencode.json: it does not parse"), "{report}");
+    tree.write("AGENTS.md", "new");
+    assert!(tree.report(&["check"]).1.to_string().contains("out of date. Run `inctx sync`."));
+}
