@@ -100,6 +100,16 @@ impl History {
         self.0.lock().ok()?.list(commit, path.parent()?).iter().find(|entry| *entry.name == *name).cloned()
     }
 
+    /// Whether `earlier` has this blob somewhere under `folder` where `later` has no file.
+    pub(crate) fn has_lost(&self, earlier: ObjectId, later: ObjectId, folder: &Path, blob: ObjectId) -> bool {
+        let now = self.list(later, folder);
+        self.list(earlier, folder).iter().any(|old| match now.iter().find(|new| new.name == old.name) {
+            Some(new) if new.id == old.id => false,
+            _ if old.kind == FileKind::Folder => self.has_lost(earlier, later, &folder.join(&old.name), blob),
+            new => new.is_none() && old.id == blob,
+        })
+    }
+
     pub(crate) fn bytes(&self, blob: ObjectId) -> Option<Vec<u8>> {
         let state = self.0.lock().ok()?;
         (state.repository.find_header(blob).ok()?.size() <= MAX_FILE_BYTES).then_some(())?;

@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use inctx_core::internal::secrets::MARK;
 use inctx_core::internal::{World, paths};
 use inctx_core::{Evidence, Host};
 use inctx_harness::Selected;
@@ -150,5 +151,10 @@ fn limits(audited: &Audited, site: Option<&Site>) -> Vec<String> {
             "This transcript does not record instruction files. Those at the start are predicted, and the rest are unknown.",
         ),
     };
-    place.into_iter().chain(unrecorded.map(str::to_owned)).collect()
+    let mut writes = audited.threads.iter().flat_map(|thread| &thread.writes);
+    let secret = writes.find(|write| write.added.iter().any(|line| line.contains(MARK))).map(|write| {
+        let name = paths::name(&write.file);
+        format!("What looks like a secret was written to {name}. It is redacted, so no guard here can match it; `inctx guard` can.")
+    });
+    place.into_iter().chain(unrecorded.map(str::to_owned)).chain(secret).collect()
 }

@@ -9,8 +9,10 @@ use std::time::SystemTime;
 
 use gix::ObjectId;
 use inctx_core::internal::World;
+use inctx_core::internal::layout::STANDARD;
 use inctx_core::{FileKind, Host, Metadata};
 use inctx_edit::{Draft, Lock};
+use inctx_harness::HARNESSES;
 use jiff::Timestamp;
 
 use crate::history::{Entry, History};
@@ -87,6 +89,14 @@ impl Past {
         self.site.history.as_ref()?.entry(commit?, path.strip_prefix(&self.site.root).ok()?)
     }
 
+    /// A file that is moved keeps its time, so only git can tell that it came here later.
+    fn was_elsewhere(&self, path: &Path) -> Option<bool> {
+        let is_instruction = STANDARD.holds(path) || HARNESSES.iter().any(|harness| harness.own.holds(path));
+        let now = (is_instruction && self.in_git(self.commit, path).is_none())
+            .then(|| self.in_git(self.site.head, path))??;
+        Some(self.site.history.as_ref()?.has_lost(self.commit?, self.site.head?, Path::new(""), now.id))
+    }
+
     fn on_disk(&self, path: &Path) -> Option<PathBuf> {
         let Site { root, checkout, .. } = &self.site;
         path.strip_prefix(root)
@@ -107,7 +117,7 @@ impl Past {
             return entry.map(Found::Git).ok_or(ErrorKind::NotFound.into());
         };
         if metadata.kind == FileKind::Folder
-            || self.predates(&metadata)
+            || (self.predates(&metadata) && self.was_elsewhere(path) != Some(true))
             || path.ends_with(".git")
             || root.starts_with(path)
         {
@@ -117,7 +127,7 @@ impl Past {
             .extension()
             .is_none_or(|ending| ["md", "mdc", "json", "jsonc", "toml", "yaml"].iter().any(|known| ending == *known));
         if let (true, Ok(changed), Ok(mut next)) =
-            (may_instruct, Timestamp::try_from(metadata.modified), self.next_change.lock())
+            (may_instruct && !self.predates(&metadata), Timestamp::try_from(metadata.modified), self.next_change.lock())
         {
             *next = changed.min(*next);
         }

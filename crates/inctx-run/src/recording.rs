@@ -10,7 +10,8 @@ use std::time::{Duration, Instant};
 use inctx_core::Host;
 use inctx_core::internal::matcher::Matcher;
 use inctx_core::internal::request::{Api, events};
-use inctx_core::internal::{Document, World, sha256};
+use inctx_core::internal::secrets::MARK;
+use inctx_core::internal::{Document, World, sha256, well_formed};
 use inctx_harness::launch::Wire;
 use inctx_harness::transcript::{Conversation, Exchange, MAIN, Thread};
 use inctx_harness::{HARNESSES, Harness, REFERENCE};
@@ -23,6 +24,9 @@ use crate::sources::instruction_files;
 
 /// Of a body, before and after it is decompressed. A larger one passes, and is not recorded.
 const MAX_BODY_BYTES: usize = 64 << 20;
+const KEY_HEADERS: [&str; 4] = ["authorization", "x-api-key", "x-goog-api-key", "api-key"];
+/// A shorter one is a stand-in for a local server, and may be any word.
+const MIN_KEY_BYTES: usize = 16;
 const SAVE_EVERY: Duration = Duration::from_millis(500);
 const SEARCH_EVERY: Duration = Duration::from_secs(5);
 /// Each holds its last request. One that wakes after so many others becomes a new session.
@@ -75,7 +79,16 @@ pub(crate) struct Recording {
     recorded: Recorded,
 }
 
-pub(crate) fn decoded((headers, copy): &(HeaderMap, BodyCopy)) -> std::io::Result<String> {
+impl Passed {
+    /// One of its bodies, without the request's own key, which may have a form that no pattern knows.
+    pub(crate) fn text(&self, side: &(HeaderMap, BodyCopy)) -> std::io::Result<String> {
+        let values = KEY_HEADERS.iter().filter_map(|name| self.request.0.get(*name)?.to_str().ok()?.rsplit(' ').next());
+        let keys = values.filter(|key| key.len() >= MIN_KEY_BYTES);
+        Ok(keys.fold(well_formed(&decoded(side)?).into(), |text: String, key| text.replace(key, MARK)))
+    }
+}
+
+fn decoded((headers, copy): &(HeaderMap, BodyCopy)) -> std::io::Result<String> {
     let bytes = &copy.0.lock().map(|mut bytes| std::mem::take(&mut *bytes)).unwrap_or_default()[..];
     let reader: Box<dyn Read> = match headers.get("content-encoding").map(|name| name.as_bytes()) {
         Some(b"gzip") => Box::new(flate2::read::GzDecoder::new(bytes)),
@@ -168,14 +181,14 @@ impl Recording {
     }
 
     fn add(&mut self, passed: &Passed) -> Result<(), String> {
-        let body = decoded(&passed.request).and_then(|text| Ok(serde_json::from_str::<Value>(&text)?));
+        let body = passed.text(&passed.request).and_then(|text| Ok(serde_json::from_str::<Value>(&text)?));
         let body = body.map_err(|cause| format!("A request passed and was not recorded: {cause}."))?;
         let exchange = Exchange::new(
             passed.time,
             passed.api,
             &passed.path,
             &body,
-            &events(&decoded(&passed.reply).unwrap_or_default()),
+            &events(&passed.text(&passed.reply).unwrap_or_default()),
         );
         let header = |name: &&str| passed.request.0.get(*name)?.to_str().ok();
         let is_signed = |harness: &&Harness| {

@@ -33,6 +33,15 @@ pub struct Listed {
     pub ended: Timestamp,
 }
 
+impl Listed {
+    /// Whether it is a recording that began in the middle of `whole`, which has that one's id and an ending.
+    pub fn is_part_of(&self, whole: &Self) -> bool {
+        let ending = self.id.strip_prefix(&whole.id).and_then(|rest| rest.strip_prefix('-'));
+        self.harness == whole.harness
+            && ending.is_some_and(|ending| ending.len() == 6 && ending.bytes().all(|digit| digit.is_ascii_hexdigit()))
+    }
+}
+
 impl Ledger {
     pub fn open(path: &Path) -> Result<Self, Error> {
         let open = || -> Result<Connection, Cause> {

@@ -9,7 +9,9 @@ use super::bridges::home;
 use super::hook::tool;
 use crate::registry::numbers;
 use crate::transcript::text::{self, any_hooks_loads, listed};
-use crate::transcript::{Format, Load, Reader, Recorder, Recorders, Row, Speech, Storage, files_under, opens_with};
+use crate::transcript::{
+    Format, Load, Reader, Recorder, Recorders, Row, Speech, Storage, files_under, names_instructions, opens_with,
+};
 
 pub(super) static FORMAT: Format = Format {
     places: |world| files_under(&home(world).join("projects"), 3, ".jsonl"),
@@ -30,6 +32,9 @@ pub(super) static FORMAT: Format = Format {
 const BOOKKEEPING: &str = "summary progress queue-operation last-prompt file-history-snapshot permission-mode mode \
     custom-title ai-title agent-name agent-color agent-setting pr-link tag worktree-state bridge-session call-started \
     tools-used atis-latch cost-state api-request api-request-route api-request-blob api-request-shape";
+/// Attachments that may name an instruction file, and do not load it.
+const MENTIONS: &str = "file edited_text_file compact_file_reference opened_file_in_ide selected_lines_in_ide \
+    diagnostics task_reminder todo_reminder queued_command hook_success hook_system_message hook_non_blocking_error prompt_snapshot";
 const BUILT_IN_AGENTS: [&str; 6] =
     ["claude", "claude-code-guide", "Explore", "general-purpose", "Plan", "statusline-setup"];
 const REFUSAL: &str = "The user doesn't want to proceed with this tool use.";
@@ -64,7 +69,7 @@ impl Reader for Rows {
         let depth = recorder.link(row.word("uuid"), row.word("parentUuid"));
         match kind {
             "user" => add_user(row, &message, depth, recorder),
-            "attachment" => add_attachment(row, recorder),
+            "attachment" => return add_attachment(row, recorder),
             "system" if row.word("subtype") == "compact_boundary" => {
                 let head = row.row("compactMetadata").row("preservedSegment").word("headUuid");
                 recorder.compact(recorder.depth(head).map_or(usize::MAX, |depth| depth + 1));
@@ -149,12 +154,13 @@ fn add_user(row: &Row, message: &Row, depth: Option<usize>, recorder: &mut Recor
     }
 }
 
-fn add_attachment(row: &Row, recorder: &mut Recorder) {
+/// False if it is of an unknown form, and may hold instructions.
+fn add_attachment(row: &Row, recorder: &mut Recorder) -> bool {
     let attachment = row.row("attachment");
     let is_restored = recorder.thread.compactions.last() == Some(&recorder.next_turn());
     let or_restored = |reason| if is_restored { Reason::Compact } else { reason };
     match attachment.word("type") {
-        "instructions" => {
+        "instructions" if attachment.has("files") => {
             let reason = if attachment.is("changed") { Reason::Resume } else { or_restored(Reason::Start) };
             let turn = recorder.next_turn();
             // They come before the other text of their turn, though their row comes after.
@@ -225,6 +231,8 @@ fn add_attachment(row: &Row, recorder: &mut Recorder) {
             };
             recorder.load(Load { reason, ..text::read(attachment.text("filename").into(), &text) });
         }
-        _ => {}
+        kind if MENTIONS.split_whitespace().any(|known| known == kind) => {}
+        _ => return !names_instructions(row.raw("attachment")),
     }
+    true
 }

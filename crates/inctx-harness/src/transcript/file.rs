@@ -6,7 +6,7 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use inctx_core::internal::{World, paths};
+use inctx_core::internal::{World, paths, well_formed};
 use rusqlite::{Connection, OpenFlags};
 
 use super::{Recorders, Row, Storage, Thread};
@@ -49,8 +49,8 @@ fn each_line(path: &Path, buffer: usize, mut take: impl FnMut(Option<&str>) -> b
             file.skip_until(b'\n')?;
         }
         // A kill can tear a line inside a character.
-        let text = str::from_utf8(&line).unwrap_or("?").trim_start_matches('\u{feff}');
-        if !text.trim().is_empty() && !take((!is_cut).then_some(text)) {
+        let text = well_formed(str::from_utf8(&line).unwrap_or("?").trim_start_matches('\u{feff}'));
+        if !text.trim().is_empty() && !take((!is_cut).then_some(&text)) {
             break;
         }
         line.clear();
@@ -196,17 +196,17 @@ impl Transcript {
         each_line(&self.path, 256 << 10, |line| {
             number += 1;
             match line.and_then(Row::parse) {
-                Some(row) if !reader.take(&row, threads) && unknown.len() < 8 => {
-                    unknown.insert(format!("`{:.40}`", row.word("type")));
+                Some(row) if !reader.take(&row, threads) => {
+                    unknown.extend((unknown.len() < 8).then(|| format!("`{:.40}`", row.word("type"))));
+                    if line.is_some_and(names_instructions) {
+                        threads.doubt();
+                    }
                 }
                 Some(_) => {}
                 None if line.is_some_and(|line| !line.ends_with('\n')) => is_torn = true,
                 None => {
                     unread.push((number, line.is_none()));
-                    if threads.0.is_empty() {
-                        threads.named("");
-                    }
-                    threads.0.iter_mut().for_each(|thread| thread.doubt());
+                    threads.doubt();
                 }
             }
             true
@@ -224,6 +224,23 @@ impl Transcript {
         );
         Ok(notes)
     }
+}
+
+impl Recorders {
+    fn doubt(&mut self) {
+        if self.0.is_empty() {
+            self.named("");
+        }
+        self.0.iter_mut().for_each(|thread| thread.doubt());
+    }
+}
+
+/// Whether a value in this JSON ends as an instruction file's path does. Such a row may be a new form of a load.
+pub(crate) fn names_instructions(json: &str) -> bool {
+    let is_one = |path: &str| {
+        path.contains("/rules/") || ["AGENTS", "CLAUDE", "GEMINI", "SKILL"].iter().any(|name| path.ends_with(name))
+    };
+    json.match_indices(".md\"").any(|(at, _)| json[..at].rsplit(['"', ' ']).next().is_some_and(is_one))
 }
 
 impl Error {

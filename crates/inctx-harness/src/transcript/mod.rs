@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 
 pub use conversation::{Conversation, Exchange};
 pub use file::{Error, Transcript};
-pub(crate) use file::{files_under, opens_with};
+pub(crate) use file::{files_under, names_instructions, opens_with};
 pub use prefix::{Change, Changed};
 pub(crate) use recorder::{Recorder, Recorders};
 pub(crate) use row::Row;

@@ -1,21 +1,21 @@
 //! The experiment's file, and all that can be refused before a run.
 
 use std::collections::BTreeSet;
+use std::num::NonZero;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use inctx_core::Step;
 use inctx_core::internal::{World, paths};
-use inctx_guard::Guards;
 use inctx_harness::launch::{Launcher, Play};
 use inctx_harness::{Harness, Selected};
 use regex::Regex;
 use serde::Deserialize;
-use serde_json::json;
 use toml::Spanned;
 
 pub use super::arms::Arm;
 use super::arms::{self, Rules};
+pub use super::behaviour::Behaviour;
 use crate::Error;
 
 const MAX_RUNS: usize = 100_000;
@@ -32,12 +32,12 @@ struct File {
     tasks: Spanned<Vec<Spanned<Task>>>,
     repeats: Option<Spanned<usize>>,
     seed: Option<u64>,
-    jobs: Option<usize>,
-    timeout: Option<u32>,
+    jobs: Option<NonZero<usize>>,
+    timeout: Option<NonZero<u32>>,
     reruns: Option<usize>,
     #[serde(default)]
     env: Vec<Spanned<String>>,
-    max_tokens: Option<u64>,
+    max_tokens: Option<NonZero<u64>>,
     max_cost: Option<Spanned<f64>>,
 }
 
@@ -78,16 +78,6 @@ pub struct Task {
     /// What the scripted model does.
     #[serde(default)]
     pub offline_steps: Vec<Spanned<String>>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Behaviour {
-    pub name: String,
-    /// A regular expression that one of the agent's commands must match.
-    pub ran: Option<String>,
-    /// A guard that must match no change and no command.
-    pub guard: Option<toml::Table>,
 }
 
 pub struct Experiment {
@@ -132,28 +122,6 @@ impl Agent {
     }
 }
 
-impl Behaviour {
-    /// As if it were a rule at the root.
-    pub(super) fn guards(&self, world: &World) -> Guards {
-        let (mut world, mut guards, mut fields) = (world.fresh(), Guards::default(), json!(self.guard));
-        let path = world.root().join("AGENTS.md");
-        fields["id"] = "behaviour".into();
-        world.change(&path, Some(format!("---\nguards: [{fields}]\n---\n")));
-        guards.add_file(&world, &path);
-        guards
-    }
-
-    fn fault(&self, world: &World) -> Option<String> {
-        match (&self.ran, &self.guard) {
-            (Some(pattern), None) => Regex::new(pattern).err().map(|cause| {
-                format!("`ran` is no regular expression: {}", cause.to_string().lines().last().unwrap_or_default())
-            }),
-            (None, Some(_)) => self.guards(world).faults().pop().map(|fault| fault.message),
-            _ => Some("a behaviour has either `ran` or `guard`".into()),
-        }
-    }
-}
-
 impl File {
     fn agent(&self, world: &World, entry: &Spanned<AgentEntry>, mode: Mode) -> Result<Agent, Mistake> {
         let (AgentEntry { harness: name, model, prices }, span) = (entry.get_ref(), entry.get_ref().harness.span());
@@ -163,8 +131,11 @@ impl File {
         require(self.max_cost.is_none() || prices.is_some(), span.clone(), || {
             "`max_cost` needs this agent's `prices`".into()
         })?;
+        let mut all =
+            prices.iter().flat_map(|one| [Some(one.input), Some(one.output), one.cache_read, one.cache_write]);
+        require(all.all(|price| price.is_none_or(|price| price >= 0.0)), span.clone(), || "a price is below 0".into())?;
         if mode == Mode::Real {
-            require(model.is_some(), span.clone(), || {
+            require(model.as_ref().is_some_and(|name| !name.is_empty()), span.clone(), || {
                 "this agent needs a `model`, unless you run with --offline".into()
             })?;
             require(self.env.iter().any(|name| name.get_ref() == key), span.clone(), || {
@@ -190,7 +161,10 @@ impl File {
                     format!("the check names {}, which is not beside this file", &found[1])
                 })?;
             }
+            let mut counted = BTreeSet::new();
             for behaviour in &task.behaviours {
+                let name = &behaviour.get_ref().name;
+                require(counted.insert(name), behaviour.span(), || format!("two behaviours are called `{name}`"))?;
                 behaviour.get_ref().fault(world).map_or(Ok(()), |message| Err((behaviour.span(), message)))?;
             }
             for text in &task.offline_steps {
@@ -263,10 +237,10 @@ impl File {
             tasks: self.tasks.into_inner().into_iter().map(Spanned::into_inner).collect(),
             repeats: if is_offline { 1 } else { repeats },
             seed: self.seed.unwrap_or(1),
-            jobs: self.jobs.unwrap_or(2),
-            timeout: self.timeout.unwrap_or(900),
+            jobs: self.jobs.map_or(2, NonZero::get),
+            timeout: self.timeout.map_or(900, NonZero::get),
             reruns: self.reruns.unwrap_or(2),
-            max_tokens: self.max_tokens.filter(|_| !is_offline),
+            max_tokens: self.max_tokens.map(NonZero::get).filter(|_| !is_offline),
             max_cost: self.max_cost.map(Spanned::into_inner).filter(|_| !is_offline),
             path: path.into(),
             project,

@@ -1,6 +1,7 @@
 //! `inctx eval`: the same tasks with the instructions in different places, many times over.
 
 mod arms;
+mod behaviour;
 mod observe;
 mod trial;
 

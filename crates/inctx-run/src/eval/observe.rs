@@ -1,4 +1,4 @@
-//! What a run's requests show: errors, usage, commands, and whether the arm's text was there.
+//! What a run's requests show: errors, usage, commands, and whether the arm's text was there. Secrets are still in it.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -6,14 +6,13 @@ use std::path::PathBuf;
 use inctx_core::internal::frontmatter::body_start;
 use inctx_core::internal::matcher::unescaped;
 use inctx_core::internal::request::{Block, Place, events};
-use inctx_core::internal::secrets::redacted;
 use inctx_core::internal::{Document, paths, plain_line, sha256, tokens};
 use inctx_harness::hook::Tool;
 use inctx_harness::launch::Launcher;
 use serde_json::Value;
 
 use super::record::{Record, Request};
-use crate::recording::{Passed, decoded};
+use crate::recording::Passed;
 
 /// It stands for the run's own folder, whose random name would cost a different number of tokens each time.
 const FIXED_FOLDER: &str = "/work";
@@ -36,10 +35,7 @@ fn error_in(reply: &str) -> Option<String> {
         .chain([reply])
         .filter(|data| data.contains("\"error\""));
     let error = |event: Value| {
-        [&event["error"], &event["response"]["error"]]
-            .into_iter()
-            .find(|error| !error.is_null())
-            .map(|error| format!("{:.200}", redacted(&error.to_string())))
+        [&event["error"], &event["response"]["error"]].into_iter().find(|error| !error.is_null()).map(Value::to_string)
     };
     lines.filter_map(|data| serde_json::from_str(data).ok()).find_map(error)
 }
@@ -93,9 +89,9 @@ impl Observer {
             };
             self.record.skill_called |= self.skill.as_ref().is_some_and(names_it);
             let scripts = (self.launcher.wire.tools)(&call.name, &call.arguments).into_iter();
-            self.record.commands.extend(scripts.filter_map(|tool| {
-                if let Tool::Shell { script, .. } = tool { Some(redacted(&script).into()) } else { None }
-            }));
+            self.record.commands.extend(
+                scripts.filter_map(|tool| if let Tool::Shell { script, .. } = tool { Some(script) } else { None }),
+            );
         }
     }
 
@@ -111,9 +107,9 @@ impl Observer {
 
     fn read(&mut self, passed: &Passed) -> Request {
         let body: Value =
-            decoded(&passed.request).ok().and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default();
+            passed.text(&passed.request).ok().and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default();
         let (reply, blocks, is_turn) =
-            (decoded(&passed.reply).unwrap_or_default(), passed.api.blocks(&body), (self.launcher.is_turn)(&body));
+            (passed.text(&passed.reply).unwrap_or_default(), passed.api.blocks(&body), (self.launcher.is_turn)(&body));
         let error = if passed.status >= 400 {
             Some(format!("{} {}", passed.status, error_in(&reply).unwrap_or_default()))
         } else {

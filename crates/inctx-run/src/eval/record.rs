@@ -1,4 +1,6 @@
-//! The raw facts of one run. It holds no judgement, so that a better rule can be applied to it later.
+//! The raw facts of one run. It is judged each time it is read, so that a better rule can be applied to it later.
+
+use std::collections::BTreeMap;
 
 use inctx_core::internal::request::Usage;
 use serde::{Deserialize, Serialize};
@@ -24,8 +26,11 @@ pub struct Record {
     pub delivery: Option<(usize, String)>,
     pub skill_called: bool,
     pub commands: Vec<String>,
-    /// Each changed text file, with its text before and after.
+    /// Each changed file, with its text before and after.
     pub changes: Vec<(String, String, Option<String>)>,
+    /// By a behaviour's key, whether the run showed it, where that cannot be told without its secrets.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub before_redaction: BTreeMap<String, bool>,
     /// None if it was not run, or ran out of time.
     pub check_code: Option<i32>,
     pub check_output: String,

@@ -3,10 +3,8 @@
 use std::collections::BTreeSet;
 
 use inctx_core::internal::World;
-use inctx_guard::{Change, shell};
-use regex::Regex;
 
-use super::experiment::{Agent, Arm, Behaviour, Experiment};
+use super::experiment::{Agent, Arm, Experiment};
 use super::record::{Outcome, Record};
 use super::stats::{self, Comparison, Estimate, Scale};
 
@@ -68,34 +66,12 @@ impl Measure {
     }
 }
 
-/// Whether a run shows it.
-fn judge<'a>(world: &'a World, behaviour: &Behaviour) -> impl Fn(&Record) -> bool + 'a {
-    let (pattern, guards) = (
-        behaviour.ran.as_ref().and_then(|text| Regex::new(text).ok()),
-        behaviour.guard.as_ref().map(|_| behaviour.guards(world)),
-    );
-    move |run| {
-        let changes = || {
-            run.changes.iter().cloned().map(|(name, before, after)| Change {
-                path: world.root().join(name),
-                before,
-                after,
-            })
-        };
-        let is_kept = guards.iter().all(|guards| {
-            changes().all(|change| guards.judge(&change).is_empty())
-                && run.commands.iter().all(|script| guards.judge_script(&shell::parse(script)).is_empty())
-        });
-        is_kept && pattern.iter().all(|pattern| run.commands.iter().any(|command| pattern.is_match(command)))
-    }
-}
-
 fn values(world: &World, experiment: &Experiment, agent: &Agent, measure: &Measure, runs: &[&Record]) -> Vec<f64> {
     let behaviours =
         experiment.tasks.iter().flat_map(|task| task.behaviours.iter().map(move |one| (&task.name, one.get_ref())));
     let judges: Vec<_> = behaviours
         .filter(|(_, one)| matches!(measure, Measure::Behaviour(name) if *name == one.name))
-        .map(|(task, one)| (task, judge(world, one)))
+        .map(|(task, one)| (task, one.judge(world)))
         .collect();
     let value = |run: &&Record| match measure {
         Measure::Success => Some(f64::from(u8::from(run.outcome() == Outcome::Passed))),
@@ -131,6 +107,12 @@ fn remarks(tasks: &[Table]) -> Vec<String> {
     for (table, task) in tasks.iter().filter_map(|table| Some((table, table.task?))) {
         let all: Vec<_> = table.cells.iter().flat_map(|cell| &cell.figures[0].values).collect();
         let are_all = |wanted: f64| all.len() > 1 && all.iter().all(|value| **value == wanted);
+        let runs = || table.cells.iter().flat_map(|cell| &cell.runs);
+        let agents = runs().filter(|run| run.exit_code.is_none()).count();
+        let checks = runs().filter(|run| run.check_code.is_none()).count();
+        for (count, what) in [(agents, "agent"), (checks, "check")].into_iter().filter(|(count, _)| *count > 0) {
+            remarks.push(format!("The {what} ran out of time in {count} of the runs of `{task}`. Look at `timeout`."));
+        }
         remarks.extend(are_all(1.0).then(|| {
             format!("Ceiling: every run of `{task}` passed, so no arm can do better on it. Try a harder task.")
         }));

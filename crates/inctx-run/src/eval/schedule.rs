@@ -89,7 +89,7 @@ impl<'a> Schedule<'a> {
         {
             let record: Record = fs::read(path)
                 .and_then(|bytes| Ok(serde_json::from_slice(&bytes)?))
-                .map_err(|cause| Error::file(path, cause))?;
+                .map_err(|cause| Error::file(path, format!("{cause}; remove it, and that run is made again")))?;
             let prices = self.experiment.prices(&record.agent);
             record.requests.iter().for_each(|request| self.purse.add(request, prices));
             self.records.entry(key.into()).or_default().push(record);

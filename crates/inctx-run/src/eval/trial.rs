@@ -25,6 +25,8 @@ const MAX_OUTPUT_BYTES: usize = 2_000;
 /// Of the changed files that are kept for guards.
 const MAX_FILE_BYTES: u64 = 256 << 10;
 const MAX_FILES: usize = 500;
+/// In place of a file that is larger, or no text, so that a guard on its path still sees it.
+const NOT_KEPT: &str = "\u{fffd}";
 const PAUSE: Duration = Duration::from_millis(10);
 /// What a shell exits with for a command that it cannot find or run.
 const CANNOT_START: [i32; 2] = [126, 127];
@@ -110,16 +112,29 @@ impl Trial<'_> {
         let names = listed(&["diff", "--name-only", "--no-renames", "-z", start])
             + &listed(&["ls-files", "-z", "--others", "--exclude-standard"]);
         let change = |name: &str| {
-            let is_text = |facts: std::fs::Metadata| facts.is_file() && facts.len() <= MAX_FILE_BYTES;
-            let after = match repo.join(name).symlink_metadata() {
-                Ok(facts) => Some(self.without_secrets(
-                    &is_text(facts).then(|| std::fs::read_to_string(repo.join(name)).ok()).flatten()?,
-                )),
-                Err(_) => None,
+            let Ok(facts) = repo.join(name).symlink_metadata() else {
+                return (name.into(), listed(&["show", &format!("{start}:{name}")]), None);
             };
-            Some((name.into(), self.without_secrets(&listed(&["show", &format!("{start}:{name}")])), after))
+            let is_small = facts.is_file() && facts.len() <= MAX_FILE_BYTES;
+            match is_small.then(|| std::fs::read_to_string(repo.join(name)).ok()).flatten() {
+                Some(after) => (name.into(), listed(&["show", &format!("{start}:{name}")]), Some(after)),
+                None => (name.into(), String::new(), Some(NOT_KEPT.into())),
+            }
         };
-        names.split_terminator('\0').take(MAX_FILES).filter_map(change).collect()
+        names.split_terminator('\0').take(MAX_FILES).map(change).collect()
+    }
+
+    /// As it may be saved. A behaviour may be about secrets, so it is judged first.
+    fn redact(&self, world: &World, raw: &Record) -> Record {
+        let mut record = raw.clone();
+        let files = record.changes.iter_mut().flat_map(|(_, before, after)| [before].into_iter().chain(after));
+        files.chain(&mut record.commands).for_each(|text| *text = self.without_secrets(text));
+        for behaviour in self.task.behaviours.iter().map(|one| one.get_ref()) {
+            let shows = behaviour.judge(world);
+            let differing = Some(shows(raw)).filter(|truth| *truth != shows(&record));
+            record.before_redaction.extend(differing.map(|truth| (behaviour.key(), truth)));
+        }
+        record
     }
 
     /// Runs the harness to its end. Offline, this thread plays the model meanwhile.
@@ -192,10 +207,11 @@ impl Trial<'_> {
             }
             goes_on()
         });
-        let (record, (exit_code, output)) = (proxy.end().unwrap_or_default(), ended?);
+        let (mut record, (exit_code, output)) = (proxy.end().unwrap_or_default(), ended?);
         let was_stopped = interrupt.has_come() || (exit_code.is_none() && purse.is_empty());
-        let commands = record.commands.iter().map(|command| self.without_secrets(command)).collect();
-        Ok(Record { exit_code, output, was_stopped, commands, seconds: start.elapsed().as_secs_f64(), ..record })
+        let errors = record.requests.iter_mut().flat_map(|request| &mut request.error);
+        errors.for_each(|error| *error = format!("{:.200}", self.without_secrets(error)));
+        Ok(Record { exit_code, output, was_stopped, seconds: start.elapsed().as_secs_f64(), ..record })
     }
 
     pub(super) fn run(&self, user: &World, purse: &Arc<Purse>, interrupt: &Interrupt) -> Result<Record, Error> {
@@ -241,6 +257,6 @@ impl Trial<'_> {
                 output: record.check_output,
             });
         }
-        Ok(record)
+        Ok(self.redact(user, &record))
     }
 }

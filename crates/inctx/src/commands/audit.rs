@@ -11,7 +11,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use jiff::Timestamp;
 use serde_json::json;
 
-use super::{Selection, start_of};
+use super::{Selection, start_of, write_page};
 use crate::render::audit::{html, json as as_json, session, sessions};
 use crate::render::json;
 use crate::{Answer, Format, Global, machine};
@@ -125,7 +125,8 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<Answer> {
     };
     if args.summary {
         let (mut summary, bar) = (Summary::default(), progress("Judging", found.len() as u64)?);
-        for session in bar.wrap_iter(found.iter()) {
+        let is_repeat = |one: &Listed| found.iter().any(|whole| one.is_part_of(whole) && one.ended <= whole.ended);
+        for session in bar.wrap_iter(found.iter()).filter(|one| !is_repeat(one)) {
             summary.add(world, &audit(session, false)?);
         }
         bar.finish_and_clear();
@@ -161,9 +162,7 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<Answer> {
         }
         (one, _) => {
             if let Some((one, path)) = one.zip(args.html.as_ref()) {
-                let page = html::page(one);
-                inctx_edit::write_file(&world.cwd.join(path), page.as_bytes())
-                    .with_context(|| format!("cannot write {}", path.display()))?;
+                write_page(world, &world.cwd.join(path), &html::page(one))?;
             }
             match one {
                 _ if is_json => as_json::sessions(world, &audited, args.text),
@@ -182,7 +181,13 @@ fn forget(world: &World, importer: &Importer, what: &str, is_json: bool) -> Resu
         None if what.split_once('-').is_some_and(|(year, _)| year.len() == 4 && year.parse::<u16>().is_ok()) => {
             bail!("`{what}` is no date; write it as 2026-12-01")
         }
-        None => vec![by_id(importer, what)?],
+        None => {
+            let whole = by_id(importer, what)?;
+            let mut all: Vec<_> =
+                importer.ledger.sessions()?.into_iter().filter(|one| one.is_part_of(&whole)).collect();
+            all.insert(0, whole);
+            all
+        }
     };
     // A date in the future must not keep out sessions that have yet to happen.
     importer.ledger.forget(&sessions, before.map(|time| time.min(Timestamp::now())))?;

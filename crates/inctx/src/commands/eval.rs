@@ -103,8 +103,7 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<String> {
     let results =
         Results { experiment, reports, records, planned: schedule.total(), is_at_cap: schedule.is_at_cap(), page };
     for path in results.page.iter() {
-        inctx_edit::write_file(path, render::html::page(&results).as_bytes())
-            .with_context(|| format!("cannot write {}", path.display()))?;
+        super::write_page(world, path, &render::html::page(&results))?;
     }
     Ok(if is_json { results.json(world) } else { results.text(world) })
 }

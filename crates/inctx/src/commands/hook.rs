@@ -59,7 +59,7 @@ fn respond(global: &Global, args: &Args) -> Result<Response> {
     let attempt = panic::catch_unwind(AssertUnwindSafe(|| -> Result<Response> {
         let text = io::read_to_string(io::stdin().take(MAX_EVENT_BYTES)).context("cannot read the event")?;
         ensure!((text.len() as u64) < MAX_EVENT_BYTES, "the event is over 64 MiB");
-        input = serde_json::from_str(&text).context("the event is not JSON")?;
+        input = serde_json::from_str(&inctx_core::internal::well_formed(&text)).context("the event is not JSON")?;
         Ok(inctx_hook::respond(&draft, harness, &input, &index)?)
     }));
     Ok(match attempt {

@@ -21,7 +21,9 @@ pub(crate) mod sync;
 pub(crate) mod why;
 
 use std::ffi::OsStr;
+use std::path::Path;
 
+use anyhow::{Context, Result, ensure};
 use clap::builder::{PossibleValue, TypedValueParser};
 use inctx_core::internal::World;
 use inctx_harness::inventory::Inventory;
@@ -111,4 +113,13 @@ impl Selection {
     fn has_time(&self, time: Timestamp) -> bool {
         Some(time) >= self.since
     }
+}
+
+/// `--html FILE` is easily taken for the input, so only a page is written over.
+fn write_page(world: &World, path: &Path, page: &str) -> Result<()> {
+    let is_page = |text: &str| text.get(..14).is_some_and(|start| start.eq_ignore_ascii_case("<!doctype html"));
+    let is_free =
+        !world.is_file(path) || world.fresh().read(path).is_some_and(|old| old.is_blank() || is_page(&old.text));
+    ensure!(is_free, "{} is there already and is no HTML page, so it was not replaced", world.show(path));
+    inctx_edit::write_file(path, page.as_bytes()).with_context(|| format!("cannot write {}", world.show(path)))
 }

@@ -249,3 +249,40 @@ fn a_transcripts_text_cannot_act_on_the_terminal() {
         assert!(!tree.text(arguments).contains(['\u{1b}', '\u{7}', '\u{9b}']));
     }
 }
+
+#[test]
+fn a_rule_that_was_moved_into_place_later_was_not_missing() {
+    let tree = Tree::old("\n=== docs/style.md\nSTYLE\n=== src/a.ts\nx");
+    commit_at(&tree, -100);
+    Script::new(&tree, "s").writes("src/b.ts", "x").save();
+    tree.git(&["mv", "docs/style.md", "src/AGENTS.md"]);
+    commit_at(&tree, 1000);
+    assert_eq!(tree.audit_findings(&["s"]), NONE);
+}
+
+#[test]
+fn an_unknown_form_of_a_load_gives_no_finding_and_half_an_emoji_loses_no_row() {
+    let changes = [("\"instructions\"", "\"rules_v2\""), ("\"files\"", "\"entries\""), ("ROOT", "ROOT\\n\\ud83d")];
+    for (old, new) in changes.into_iter().chain([("\"type\":\"attachment\"", "\"type\":\"context\"")]) {
+        let tree = Tree::old("\n=== CLAUDE.md\nROOT");
+        let mut script = Script::new(&tree, "s");
+        script.loads("CLAUDE.md", "ROOT").writes("a.ts", "CODE");
+        assert!(script.text.contains(old));
+        script.text = script.text.replace(old, new).replace("CODE", "\\ud83d");
+        let session = tree.audit(&[&script.save()]);
+        assert_eq!((&session["findings"], list(&session["writes"]).len()), (&json!([]), 1), "{new}");
+        assert_eq!(session["notes"].to_string().contains("does not know"), old != "ROOT", "{new}");
+    }
+}
+
+#[test]
+fn a_page_replaces_only_a_page_and_a_written_secret_gets_a_note() {
+    let tree = Tree::old("\n=== a\n");
+    let path = Script::new(&tree, "s").writes("a.ts", &format!("sk-ant-{}", "a1".repeat(12))).save();
+    let before = std::fs::read(&path).unwrap();
+    assert_eq!(tree.run(&["audit", "s", "--html", &path]).status.code(), Some(2));
+    assert_eq!(std::fs::read(&path).unwrap(), before);
+    for _ in 0..2 {
+        assert!(tree.text(&["audit", "s", "--html", "page"]).contains("secret was written to a.ts"));
+    }
+}

@@ -136,3 +136,14 @@ fn a_harness_and_a_day_narrow_the_sessions() {
     assert_eq!((count(&["--since", "2026-06-01"]), count(&["--since", "2026-06-02"])), (1, 0));
     assert_eq!(tree.run(&["audit", "latest", "--harness", "codex"]).status.code(), Some(2));
 }
+
+#[test]
+fn a_recording_from_the_middle_of_a_session_is_added_up_once_and_forgotten_with_it() {
+    let tree = Tree::old("\n=== a\n");
+    for id in ["whole", "whole-843f64", "whole-and-another"] {
+        Script::new(&tree, id).writes("a.ts", "x").save();
+    }
+    assert_eq!(tree.json(&["audit", "--summary"])["session_count"], 2);
+    tree.text(&["audit", "--forget", "whole"]);
+    assert_eq!(ids(&tree), ["whole-and-another"]);
+}

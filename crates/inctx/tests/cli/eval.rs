@@ -214,6 +214,9 @@ fn a_bad_file_is_refused_with_its_line_before_any_run() {
     let model = obedient();
     for (old, new, told) in [
         ("repeats", "repaets", ":3: unknown field `repaets`"),
+        ("jobs = 1", "timeout = 0", ":4: invalid value"),
+        ("input = 1000.0", "input = -1.0", ":8: a price is below 0"),
+        ("\"kind\"", "\"echoed\"", ":18: two behaviours are called"),
         ("repeats = 1", "repeats = 0", ":3: an experiment has 1 to"),
         ("\"agents-md\"", "\"agent-md\"", ":2: an arm is one of"),
         ("\"agents-md\"", "\"path-rule\"", ":2: the arm `path-rule` needs `paths`"),
@@ -248,8 +251,9 @@ fn what_is_no_fault_of_the_agents_is_an_error() {
         error(&tree(&model, &[("check =", "setup = 'echo why; false'\ncheck =")]), &["--yes"])
             .contains("failed. Its last output: why")
     );
-    let refusing = Model::new(|_, _| Response::from_string("{}").with_status_code(401).boxed());
-    assert!(error(&tree(&refusing, &[]), &["--yes"]).contains("first request with 401"));
+    let refusing =
+        Model::new(|_, _| Response::from_string(r#"{"error": "Bad: the-key-1"}"#).with_status_code(401).boxed());
+    assert!(error(&tree(&refusing, &[]), &["--yes"]).contains(r#"first request with 401 "Bad: [REDACTED]""#));
 }
 
 #[test]
@@ -280,4 +284,24 @@ fn in_a_browser_every_run_has_its_mark() {
     let remarks = browser.ask("one('.remarks').textContent").to_string();
     assert!(remarks.contains("Ceiling: every run of `easy`") && remarks.contains("opposite directions"), "{remarks}");
     browser.check_looks();
+}
+
+#[test]
+fn a_guard_sees_a_secret_and_a_binary_file_though_neither_is_kept() {
+    let script = format!("echo sk-ant-{} > out; printf '\\377' > a.png", "a1".repeat(12));
+    let model = Model::new(move |seen, number| once(seen, number, &script));
+    let more = r#"text = "sk-ant-" } }, { name = "tidy", guard = { path = "*.png""#;
+    let tree = tree(&model, &[("^echo", "sk-ant-"), (r#"text = "rude""#, more)]);
+    for flag in ["--yes", "--rescore"] {
+        let found = &tree.json(&["eval", flag])["arms"][0]["behaviours"];
+        assert_eq!(["echoed", "kind", "tidy"].map(|name| found[name]["value"].clone()), [1.0, 0.0, 0.0]);
+    }
+    assert!(!tree.files().values().any(|text| text.contains("a1a1")));
+}
+
+#[test]
+fn a_check_that_runs_out_of_time_is_remarked_on() {
+    let model = obedient();
+    let tree = tree(&model, &[("jobs = 1", "timeout = 3"), ("'sh ", "'sleep 600; sh ")]);
+    assert!(tree.json(&["eval", "--yes"]).to_string().contains("The check ran out of time in 2 of"));
 }

@@ -120,3 +120,12 @@ fn a_broken_guard_is_told_once_and_the_others_run() {
     assert!(first["systemMessage"].as_str().unwrap().contains("g.md: Line 4") && second["systemMessage"].is_null());
     assert!(words(&second, "permissionDecisionReason").contains("`good`"));
 }
+
+#[test]
+fn half_an_emoji_does_not_get_a_write_past_a_guard() {
+    let hooked = guarded("claude-code", "- {id: old, text: oldApi}", "");
+    let input = json!({"file_path": "a.ts", "content": "oldApi() HALF"});
+    let event = json!({"hook_event_name": "PreToolUse", "session_id": "s", "cwd": hooked.tree.path(""), "tool_name": "Write", "tool_input": input});
+    let answer = hooked.raw(&event.to_string().replace("HALF", "\\ud83d"));
+    assert_eq!(words(&answer, "permissionDecision"), "deny");
+}

@@ -141,13 +141,13 @@ fn no_key_is_stored() {
     let key = format!("sk-ant-{}", "a1".repeat(20));
     let (tree, model) = (Tree::old(&format!("\n=== AGENTS.md\nUse {key} to deploy.")), plain());
     let proxy = Proxied::new(&tree, &model.url);
-    let call = json!({"type": "tool_use", "id": "1", "name": "write", "input": {"path": "a.ts", "content": key}});
+    let call = json!({"type": "tool_use", "id": "1", "name": "write", "input": {"path": "a.ts", "content": format!("{key} PLANTED-in-no-known-form")}});
     let later = json!([{"role": "user", "content": key}, {"role": "assistant", "content": [call]}, {"role": "user", "content": [{"type": "tool_result", "tool_use_id": "1", "content": key}]}]);
     for (turn, messages) in [json!([later[0]]), later].iter().enumerate() {
         let body = json!({"system": format!("{turn} is the turn, and the long line of it ends in {key}\nUse {key} to deploy."), "messages": messages});
         proxy
             .post("/anthropic/v1/messages?key=PLANTED")
-            .bearer_auth("PLANTED")
+            .bearer_auth("PLANTED-in-no-known-form")
             .header("x-api-key", "PLANTED")
             .json(&body)
             .send()
