@@ -143,7 +143,7 @@ class Session:
 
     def result(self, id: str, output: str, *, is_error: bool = False) -> None:
         """Gives a call's output. Secrets and control characters are taken out, and a long text is cut."""
-        self._native.result(id, output, is_error)
+        self._native.result(id, output.encode(errors="replace").decode(), is_error)
 
     def answer(self, id: str, *, allow: bool, reason: str = "") -> None:
         """Gives a person's decision on a `Question`."""

@@ -129,10 +129,11 @@ Next = Request | Run | Question | Interrupted | Wait | Done
 
 @dataclass(frozen=True)
 class Reply:
-    """A reply's words, and the tokens that its usage shows were paid for again."""
+    """A reply's words, the tokens that its usage shows were paid for again, and why the provider stopped the model."""
 
     text: str
     cache_break: int | None
+    ended_early: str | None
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 //! What an audit keeps finding, and the edit to a rule that would stop it.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use inctx_audit::{Audited, Kind as Found, Standing};
@@ -67,7 +68,11 @@ pub(crate) fn sight(session: &Audited) -> Vec<Sighting> {
                 .filter(had_it)
                 .filter(|write| write.file.extension().is_none_or(|ending| ending != "md"));
             let written = writes.filter_map(|write| {
-                Some((write.turn, &**write.added.iter().find(|added| added.contains(code))?, "text"))
+                let kind = write
+                    .file
+                    .extension()
+                    .map_or(paths::name(&write.file).into(), |ending| format!("*.{}", ending.display()));
+                Some((write.turn, &**write.added.iter().find(|added| added.contains(code))?, "text", kind))
             });
             let is_run = |script: &str| {
                 script
@@ -79,10 +84,10 @@ pub(crate) fn sight(session: &Audited) -> Vec<Sighting> {
                 .talk
                 .iter()
                 .filter(|said| said.kind == Speech::Shell && held.load.is_in(said.turn) && is_run(&said.text));
-            let first = written.chain(calls.map(|said| (said.turn, &*said.text, "command"))).next();
-            let details = |key: &str| [&*rule, line, code, key].map(str::to_owned).into();
-            sightings.extend(first.map(|(turn, text, key)| {
-                sighting(Kind::Unguarded, format!("{rule} {code}"), turn, text, details(key))
+            let first = written.chain(calls.map(|said| (said.turn, &*said.text, "command", String::new()))).next();
+            let details = |key: &str, kind: &str| [&*rule, line, code, key, kind].map(str::to_owned).into();
+            sightings.extend(first.map(|(turn, text, key, kind)| {
+                sighting(Kind::Unguarded, format!("{rule} {code}"), turn, text, details(key, &kind))
             }));
         }
     }
@@ -95,14 +100,18 @@ fn holder(rule: &str) -> String {
     parts.map(|part| format!("{part}/")).collect()
 }
 
-fn guard(known: &Known, details: &[String]) -> Option<Lesson> {
-    let [rule, line, code, key] = details else { return None };
+fn guard(known: &Known, group: &Group) -> Option<Lesson> {
+    let [rule, line, code, key, ..] = &group.seen.first()?.1.details[..] else { return None };
     let file = known.world.read(&known.world.root().join(rule)).filter(|file| file.text.contains(line))?;
     let fields = Some(Frontmatter::or_empty(&file, Repair::Everything)).filter(|fields| {
         fields.get("guards").is_none_or(|all| !all.to_string().contains(code.trim_end_matches('(')))
     })?;
-    let scope = Some(fields.list("paths"))
-        .filter(|paths| !paths.is_empty())
+    // For all files it would block prose that names the code.
+    let kinds = group.seen.iter().filter_map(|(_, one)| one.details.get(4)).filter(|kind| !kind.is_empty());
+    let seen = BTreeSet::from_iter(kinds.map(|kind| format!("**/{kind}")));
+    let scope = [fields.list("paths"), seen.into_iter().collect()]
+        .iter()
+        .find(|paths| !paths.is_empty())
         .map(|paths| format!("paths: {}\n", json!(paths)))
         .unwrap_or_default();
     let (id, value) = (format!("no-{}", slug(code)), if key == "text" { regex::escape(code) } else { code.clone() });
@@ -122,7 +131,7 @@ pub(crate) fn lesson(group: &Group, known: &Known) -> Option<Lesson> {
         (group.seen.first()?.1, || group.seen.iter().flat_map(|(_, one)| &one.details).map(String::as_str));
     let (rule, text) = (&first.key, known.text(&first.key));
     match first.kind {
-        Kind::Unguarded => guard(known, &first.details),
+        Kind::Unguarded => guard(known, group),
         Kind::Ignored if !text.as_ref()?.contains("action: warn") => {
             known.world.remark(format!(
                 "In {} sessions the model broke a guard of {rule}. `inctx install` enforces it.",

@@ -7,7 +7,6 @@ mod failures;
 mod findings;
 mod lookups;
 mod scripts;
-mod tidying;
 mod topics;
 mod ways;
 mod words;
@@ -18,6 +17,7 @@ pub mod known;
 pub mod model;
 pub mod patterns;
 pub mod sessions;
+pub mod tidying;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

@@ -16,7 +16,7 @@ use crate::words::pattern;
 use crate::{Error, corrections, failures, findings, lookups};
 
 /// Raise it when a digest of the same transcript would differ.
-const DIGEST_VERSION: u32 = 2;
+const DIGEST_VERSION: u32 = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]

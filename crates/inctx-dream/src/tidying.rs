@@ -17,7 +17,7 @@ use crate::words::{self, pattern, terms};
 const MIN_OFFERS: usize = 20;
 const MIN_REPEAT_CHARS: usize = 40;
 /// A line with these may well name what is not there.
-const HYPOTHETICAL: &str = r"(?i)e\.g\.|example|such as|\b(?:like|create|add|new|generate|output|if|will|removed|deleted|was|never|not|no)s?\b|例如|新建|生成|不要";
+const HYPOTHETICAL: &str = r"(?i)e\.g\.|example|such as|\b(?:like|create|write|copy|save|put|add|new|generate|output|if|will|removed|deleted|was|never|not|no)s?\b|例如|新建|生成|不要";
 
 /// Whether a code span names a file or a script that is not there, from the root or from `folder`.
 fn is_gone(known: &Known, folder: &Path, span: &str) -> bool {
@@ -180,6 +180,19 @@ fn unused(known: &Known, sessions: &[Session], path: &str, text: &str) -> Option
     ))
 }
 
+/// Whether it would take out text for a reason that has ceased to hold, such as the last copy of what was repeated.
+pub fn is_outdated(known: &Known, draft: &Draft) -> bool {
+    let pattern = draft.grounds.as_ref().map_or("", |grounds| &grounds.pattern);
+    let now = match pattern.split_once(": ") {
+        Some(("repeat", _)) => repeats(known),
+        Some(("stale", _)) => {
+            known.texts.get(&draft.path).and_then(|text| stale(known, &draft.path, text)).into_iter().collect()
+        }
+        _ => return false,
+    };
+    known.texts.contains_key(&draft.path) && now.iter().all(|(other, _)| other != pattern)
+}
+
 pub(crate) fn drafts(known: &Known, sessions: &[Session]) -> Vec<Draft> {
     let each = known
         .texts
@@ -189,5 +202,10 @@ pub(crate) fn drafts(known: &Known, sessions: &[Session]) -> Vec<Draft> {
     let of = sessions::count(sessions);
     let draft =
         |(pattern, lesson)| patterns::draft(known, lesson, Grounds { pattern, of, ..Grounds::default() }, |_| false);
-    each.chain(repeats(known)).map(draft).collect()
+    // A note may be both stale and a repeat.
+    let mut seen = BTreeSet::new();
+    each.chain(repeats(known))
+        .map(draft)
+        .filter(|draft| seen.insert((draft.path.clone(), draft.text.clone())))
+        .collect()
 }

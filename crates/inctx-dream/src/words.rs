@@ -32,8 +32,8 @@ const MAX_GROUPS_PER_TERM: usize = 200;
 
 pub(crate) fn terms(text: &str) -> Terms {
     static EMPTY: LazyLock<Terms> = LazyLock::new(|| terms::telling(EMPTY_WORDS).into_iter().collect());
-    // People write "hard-coded" and "hardcoded".
-    let text = pattern!(r"(?i)\b(co|hard|re|pre|un|non)-").replace_all(text, "$1");
+    // People write "hard-coded" and "hardcoded". Two secrets have nothing in common.
+    let text = pattern!(r"(?i)\b(co|hard|re|pre|un|non)-|\[REDACTED\]").replace_all(text, "$1");
     terms::telling(&pattern!(EMPTY_CHINESE).replace_all(&text, " "))
         .into_iter()
         .filter(|term| !EMPTY.contains(term))

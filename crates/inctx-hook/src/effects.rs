@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use globset::GlobBuilder;
 use inctx_core::Step;
+use inctx_core::internal::shell::matching;
 use inctx_core::internal::{Walk, World, paths};
 use inctx_guard::shell::{self, Command};
 use inctx_harness::hook::{Replacement, Tool};
@@ -193,21 +193,7 @@ impl<'a> Effects<'a> {
     }
 }
 
-/// The repository's files that a shell's pattern stands for, or else the path itself.
-fn matching(world: &World, path: PathBuf) -> Vec<PathBuf> {
-    let is_plain = |path: &&Path| !path.to_string_lossy().contains(['*', '?', '{']);
-    let base = path.ancestors().find(is_plain).filter(|base| *base != path && base.starts_with(world.root()));
-    let Some((base, rest)) = base.and_then(|base| Some((base, paths::relative(base, &path)?))) else {
-        return vec![path];
-    };
-    let depth = if rest.contains("**") { Walk::ALL.depth } else { rest.matches('/').count() };
-    let glob = GlobBuilder::new(&rest).literal_separator(true).build().map(|glob| glob.compile_matcher());
-    let mut found = if depth == 0 { world.list(base) } else { world.files_under(base, Walk { depth, hidden: false }) };
-    found.retain(|file| glob.as_ref().is_ok_and(|glob| glob.is_match(file.strip_prefix(base).unwrap_or(file))));
-    if found.is_empty() { vec![path] } else { found }
-}
-
-/// The same, and what lies in each folder of them. Two levels are enough to meet a guard, and are quick to list.
+/// What a shell's pattern stands for, and what lies in each folder of that. Two levels are enough to meet a guard, and are quick to list.
 fn with_contents(world: &World, path: PathBuf) -> Vec<PathBuf> {
     let tops = matching(world, path).into_iter().filter(|top| top.starts_with(world.root()));
     tops.flat_map(|top| [world.files_under(&top, Walk { depth: 1, hidden: true }), vec![top]].concat()).collect()

@@ -32,7 +32,9 @@ fn raised(error: Error) -> PyErr {
         Error::UnknownCall(_) => "UnknownCallError",
         Error::MalformedReply(_) => "MalformedReplyError",
         Error::NewerLog(_) => "NewerLogError",
-        Error::DamagedLog { .. } | Error::OtherApi(_) | Error::Open { .. } | Error::Write(_) => "LogError",
+        Error::DamagedLog { .. } | Error::OtherApi(_) | Error::OtherTask | Error::Open { .. } | Error::Write(_) => {
+            "LogError"
+        }
         _ => "UsageError",
     };
     let text = std::error::Error::source(&error).map_or(error.to_string(), |cause| format!("{error}: {cause}"));
@@ -99,8 +101,8 @@ impl Native {
         Ok((kind, text, json!(call).to_string()))
     }
 
-    fn reply(&self, body: &str) -> PyResult<(String, Option<u64>)> {
-        self.with(|session| session.reply(body)).map(|reply| (reply.text, reply.cache_break))
+    fn reply(&self, body: &str) -> PyResult<(String, Option<u64>, Option<String>)> {
+        self.with(|session| session.reply(body)).map(|reply| (reply.text, reply.cache_break, reply.ended_early))
     }
 
     fn result(&self, id: &str, text: &str, is_error: bool) -> PyResult<()> {

@@ -45,6 +45,7 @@ pub struct Report {
     /// In the order that they must be written.
     pub changes: Vec<Change>,
     pub lock: PathBuf,
+    pub is_user: bool,
     pub purposes: BTreeMap<PathBuf, Purpose>,
     pub conflicts: Vec<Conflict>,
     /// From where to where.
@@ -70,7 +71,7 @@ pub fn plan(mut draft: Draft, request: &Request) -> Result<Report, Error> {
     if let Some((path, cause)) = config.path.zip(config.mistake_in_harnesses).filter(|_| !request.user) {
         return Err(Error::Unusable { path, cause });
     }
-    let mut report = Report { lock: lock.path().to_owned(), ..Report::default() };
+    let mut report = Report { lock: lock.path().to_owned(), is_user: request.user, ..Report::default() };
     let adopters = if request.adopt { adopt::run(&mut draft, &mut lock, &mut report) } else { Vec::new() };
     // On Windows a link needs rights that most users lack.
     *lock.copies() |= request.copy || cfg!(windows);

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use inctx_core::internal::{World, plain_text};
 use inctx_core::{Piece, Source};
-use inctx_harness::bridge::Kind;
+use inctx_harness::bridge::{Bridge, Kind};
 use inctx_harness::inventory::is_ignored;
 use inctx_harness::survey::Survey;
 use inctx_harness::{Harness, Selected};
@@ -37,6 +37,12 @@ pub(super) fn missing(stage: &Stage, world: &World, selected: &Selected, view: &
         let has_way = !ways.is_empty();
         let refusal = ways.iter().flatten().find_map(|bridge| {
             Some(format!("{} inctx cannot edit {}: {}.", loss.why, world.show(bridge.at()), stage.refusal(bridge)?))
+        });
+        let link = ways.iter().flatten().find(|bridge| {
+            matches!(bridge, Bridge::Import { at, .. } | Bridge::Copy { at, .. } if world.is_link(at) && !world.is_bridge(at))
+        });
+        let refusal = refusal.or_else(|| {
+            Some(format!("{} inctx adds no text to {}, which is a link.", loss.why, world.show(link?.at())))
         });
         let (why, fix) = match loss.lack.kind {
             Kind::Skill => (loss.why.clone(), loss.fix.clone()),

@@ -41,7 +41,11 @@ impl Choice {
         let kept: Vec<_> = synced.filter(stays).chain(adopters).collect();
         let is_installed = |selected: &Selected| {
             let home = (selected.harness.bridges.home)(world);
-            world.is_folder(&home) && !home.ends_with(".agents")
+            // Where two share a folder, it is a sign of the first alone.
+            let owner = HARNESSES.iter().find(|other| (other.bridges.home)(world) == home);
+            let is_own = owner.is_some_and(|owner| owner.name == selected.harness.name);
+            let sign = if is_own { home.clone() } else { world.home.join(format!(".{}", selected.harness.name)) };
+            world.is_folder(&sign) && !home.ends_with(".agents")
         };
         let is_signed = |found: &Selected| inventory.signs.contains(found.harness.name);
         let first = match () {

@@ -1,8 +1,10 @@
 //! What a shell command evidently does to files. Nothing is run, and what needs expansion is taken as unknown.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use super::{Walk, World};
+use globset::GlobBuilder;
+
+use super::{Walk, World, paths};
 
 /// One command between `&&`, `;`, `|` or line ends.
 #[derive(Debug, Default, PartialEq, Eq)]
@@ -62,7 +64,10 @@ pub fn parse(script: &str) -> Vec<Command> {
 
 /// Each command with the folder that it runs in.
 fn located(world: &World, script: &str) -> Vec<(Command, PathBuf)> {
-    let mut folder = world.cwd.clone();
+    located_from(world, world.cwd.clone(), script)
+}
+
+fn located_from(world: &World, mut folder: PathBuf, script: &str) -> Vec<(Command, PathBuf)> {
     let locate = |command: Command| {
         if let ("cd", Some(target)) = (command.program(), command.operands().next()) {
             folder = world.expand(&folder, target);
@@ -83,21 +88,53 @@ pub fn printed_files(world: &World, script: &str) -> Vec<PathBuf> {
     printing.flat_map(files).collect()
 }
 
-/// The files that a script writes by a redirect, `tee`, `sed -i`, `cp` or `mv`.
+/// The repository's files that a shell's pattern stands for, or else the path itself.
+pub fn matching(world: &World, path: PathBuf) -> Vec<PathBuf> {
+    let is_plain = |path: &&Path| !path.to_string_lossy().contains(['*', '?', '{']);
+    let base = path.ancestors().find(is_plain).filter(|base| *base != path && base.starts_with(world.root()));
+    let Some((base, rest)) = base.and_then(|base| Some((base, paths::relative(base, &path)?))) else {
+        return vec![path];
+    };
+    let depth = if rest.contains("**") { Walk::ALL.depth } else { rest.matches('/').count() };
+    let glob = GlobBuilder::new(&rest).literal_separator(true).build().map(|glob| glob.compile_matcher());
+    let mut found = if depth == 0 { world.list(base) } else { world.files_under(base, Walk { depth, hidden: false }) };
+    found.retain(|file| glob.as_ref().is_ok_and(|glob| glob.is_match(file.strip_prefix(base).unwrap_or(file))));
+    if found.is_empty() { vec![path] } else { found }
+}
+
+/// Where `cp` or `mv` puts its sources.
+fn copies(world: &World, command: &Command, mut operands: Vec<PathBuf>) -> Vec<PathBuf> {
+    if operands.len() < 2 {
+        return Vec::new();
+    }
+    let names_folder_first = command.words.get(1).is_some_and(|word| word == "-t");
+    let to = operands.remove(if names_folder_first { 0 } else { operands.len() - 1 });
+    let sources = operands.into_iter().flat_map(|from| matching(world, from));
+    if world.is_folder(&to) { sources.map(|from| to.join(paths::name(&from))).collect() } else { vec![to] }
+}
+
+/// The files that a script writes by a redirect, `tee`, `sed -i`, `cp` or `mv`, inside `sh -c` too.
 pub fn written_files(world: &World, script: &str) -> Vec<PathBuf> {
     let files = |(command, folder): (Command, PathBuf)| {
-        let mut files: Vec<_> = command.operands().map(|name| world.expand(&folder, name)).collect();
-        match command.program() {
-            "tee" => {}
-            "sed" if command.words.iter().any(|word| word.starts_with("-i")) => {
-                files.retain(|file| world.is_file(file))
+        let operands = command.operands().map(|name| world.expand(&folder, name));
+        let files = match command.program() {
+            "tee" => operands.collect(),
+            "sed" if command.words.iter().any(|word| word.starts_with("-i") || word.starts_with("--in-place")) => {
+                operands.flat_map(|path| matching(world, path)).filter(|file| world.is_file(file)).collect()
             }
-            "cp" | "mv" => files = files.pop().into_iter().collect(),
-            _ => files.clear(),
-        }
-        files.into_iter().chain(command.output.map(|(name, _)| world.expand(&folder, &name)))
+            "cp" | "mv" => copies(world, &command, operands.collect()),
+            _ => Vec::new(),
+        };
+        files.into_iter().chain(command.output.as_ref().map(|(name, _)| world.expand(&folder, name)))
     };
-    located(world, script).into_iter().flat_map(files).collect()
+    let unwrapped = |(command, folder): (Command, PathBuf)| {
+        let inner = match command.words.as_slice() {
+            [shell, option, script, ..] if shell.ends_with("sh") && matches!(&**option, "-c" | "-lc" | "-ec") => script,
+            _ => "",
+        };
+        located_from(world, folder.clone(), inner).into_iter().chain([(command, folder)])
+    };
+    located(world, script).into_iter().flat_map(unwrapped).flat_map(files).collect()
 }
 
 /// Applies `echo >`, `cp`, `mv` and `rm` to the imagined files.
@@ -122,7 +159,7 @@ pub(super) fn imagine(world: &mut World, script: &str) {
                 let to = into_folder.map_or_else(|| to.clone(), |name| to.join(name));
                 for file in files(world, from) {
                     let (Some(document), Ok(rest)) = (world.read(&file), file.strip_prefix(from)) else { continue };
-                    world.change(&super::paths::resolve(&to, rest), Some(document.text.clone()));
+                    world.change(&paths::resolve(&to, rest), Some(document.text.clone()));
                     if program == "mv" {
                         world.change(&file, None);
                     }

@@ -13,8 +13,9 @@ use super::formats::OWN_FIELDS;
 use super::log::{self, Header, Row, VERSION, Writer};
 use super::state::{Stage, State};
 use super::supply::reference;
-use super::{Api, Error, Gate, Session, Source, Tool, builtin};
+use super::{Api, Error, Gate, Session, Source, Tool, builtin, task};
 use crate::Host;
+use crate::internal::{World, paths};
 
 /// What is not in the log, and may differ in a resumed session.
 #[derive(Clone)]
@@ -70,35 +71,12 @@ impl Builder {
 
     pub(super) fn below(parent: &Session, task: &str) -> Self {
         let world = parent.world();
-        let words: Vec<_> = task
-            .split(|mark: char| mark.is_whitespace() || "`'\"(),;:，。".contains(mark))
-            .map(|word| word.trim_end_matches(['.', '?', '!']))
-            .collect();
-        let is_path = |word: &&&str| word.contains('/') || world.exists(&world.cwd.join(word));
-        let paths =
-            words.iter().filter(|word| !word.is_empty()).filter(is_path).map(|word| world.expand(&world.cwd, word));
-        let files: Vec<_> = paths.filter(|path| path.starts_with(world.root())).collect();
-        // A skill's name is often a plain word, so it counts only if the parent uses it, as `/name`, or before "skill".
-        let is_named = |name: &str| {
-            let is_used = parent.state.skills.iter().any(|used| used == name);
-            words.iter().any(|word| word.strip_prefix('/') == Some(name) || (is_used && *word == name))
-                || words
-                    .iter()
-                    .filter(|word| !word.is_empty())
-                    .collect::<Vec<_>>()
-                    .windows(2)
-                    .any(|pair| (*pair[0], *pair[1]) == (name, "skill"))
-        };
-        let found = reference(&world, &files).0;
-        let skills = found
-            .skills()
-            .iter()
-            .filter(|skill| !skill.is_manual() && is_named(&skill.name))
-            .map(|skill| skill.name.clone());
+        let files: Vec<_> =
+            task::files(&world, task).into_iter().flat_map(|path| task::samples(&world, path)).collect();
         let mut header = Header {
             version: VERSION,
             thread: Some(new_id()),
-            skills: skills.collect(),
+            skills: task::skills(&world, task, &files, &parent.state.skills),
             files,
             ..parent.state.header.clone()
         };
@@ -136,9 +114,10 @@ impl Builder {
         self
     }
 
-    /// The first request is to have the rules for this file too.
+    /// The first request is to have the rules for this file too, or for the files in this folder.
     pub fn file(mut self, path: impl AsRef<Path>) -> Self {
-        self.header.files.push(crate::internal::paths::resolve(&self.header.cwd, path));
+        let world = World::new(self.options.host.clone());
+        self.header.files.extend(task::samples(&world, paths::resolve(&self.header.cwd, path)));
         self
     }
 
@@ -219,7 +198,22 @@ impl Builder {
         {
             return Err(Error::NameTaken(name.clone()));
         }
-        let mut lines = log::read(earlier)?.into_iter();
+        header.tools.iter().try_for_each(Tool::check)?;
+        let lines = log::read(earlier)?;
+        let first_prompt =
+            lines.iter().find_map(|line| if let Row::User { text } = &line.row { Some(text) } else { None });
+        if task.as_ref().zip(first_prompt).is_some_and(|(task, prompt)| task != prompt) {
+            return Err(Error::OtherTask);
+        }
+        if lines.is_empty() && !header.skills.is_empty() {
+            let found = reference(&World::new(options.host.clone()), &header.files).0;
+            if let Some(name) =
+                header.skills.iter().find(|name| !found.skills().iter().any(|skill| skill.name == **name))
+            {
+                return Err(Error::UnknownSkill(name.clone()));
+            }
+        }
+        let mut lines = lines.into_iter();
         // A whole line that is no row was being mended.
         let is_torn = !earlier.is_empty() && (!earlier.ends_with(b"\n") || earlier.ends_with(b"!\n"));
         let mut log = Writer { out: Box::new(log), clock, is_torn };

@@ -12,6 +12,8 @@ use crate::internal::request::ToolCall;
 
 const HELD: &str = "Nothing was written. Instructions that you had not seen apply here, and follow in a system reminder. \
     This is no refusal: read them, then make the call again, changed if they require it.";
+const CUT: &str =
+    "Your reply was cut off in this call, so it was not run. Make it again, in smaller parts if it was long.";
 
 impl Session {
     /// Gives a call's output, or with `Err` its failure. Secrets and control characters are taken out, and a long
@@ -58,7 +60,12 @@ impl Session {
                 };
             let arguments =
                 if arguments.is_null() || arguments == "" { Value::Object(Default::default()) } else { arguments };
-            all.push(Called { call: Call::new(&world, self.state.tool(&real), id, real, arguments), name, has_id });
+            all.push(Called {
+                call: Call::new(&world, self.state.tool(&real), id, real, arguments),
+                name,
+                has_id,
+                is_cut: false,
+            });
         }
         Ok(all)
     }
@@ -99,6 +106,7 @@ impl Session {
             let row = match &open.stage {
                 Stage::Asked(reason) => return Ok(Some(Next::Ask { call, reason: reason.clone() })),
                 Stage::Interrupted => return Ok(Some(Next::Interrupted(call))),
+                Stage::Cut => self.refusal(&call.id, CUT),
                 stage => self.decide(&self.world(), &call, matches!(stage, Stage::Allowed))?,
             };
             let starts = matches!(row, Row::Started { .. });

@@ -6,7 +6,7 @@ use super::builder::Options;
 use super::clean::escaped;
 use super::log::{Row, Writer};
 use super::state::{Awaiting, Stage, State};
-use super::{Api, Builder, Call, Error, Load, Note, Tool, formats, supply};
+use super::{Api, Builder, Call, Error, Load, Note, Tool, replies, supply};
 use crate::Host;
 use crate::internal::World;
 use crate::internal::request::Usage;
@@ -54,6 +54,8 @@ pub struct Reply {
     /// The tokens that the usage shows were paid for again, though the request only appended. With a clock, an
     /// expiry is not counted.
     pub cache_break: Option<u64>,
+    /// The provider's reason, such as `max_tokens`, if it stopped the model. A call that was cut off is never run.
+    pub ended_early: Option<String>,
 }
 
 impl Session {
@@ -85,6 +87,7 @@ impl Session {
     /// Adds a tool without changing the list of tools. It is announced in the next request, and called through a
     /// dispatcher.
     pub fn add_tool(&mut self, tool: Tool) -> Result<(), Error> {
+        tool.check()?;
         if self.state.tool(&tool.name).is_some() { Err(Error::NameTaken(tool.name)) } else { self.add(Row::Tool(tool)) }
     }
 
@@ -113,16 +116,20 @@ impl Session {
         if self.state.awaiting == Awaiting::Nothing {
             return Err(Error::NoRequest);
         }
-        let formats::Parsed { items, calls, text, usage, goes_on } = formats::parse(self.state.header.api, body)?;
+        let replies::Parsed { items, calls, text, usage, goes_on, ended_early, has_cut_call } =
+            replies::parse(self.state.header.api, body)?;
         let before = self.state.usage;
         if self.state.awaiting == Awaiting::Summary {
-            let has_text = !text.trim().is_empty();
-            has_text
-                .then_some(())
-                .ok_or_else(|| Error::MalformedReply("a summary was asked for, and it has no text".into()))?;
-            return self.compact_with(&text).map(|()| Reply { text, cache_break: None });
+            let fault = match ended_early {
+                Some(reason) => format!("it ended early (`{reason}`)"),
+                None if !calls.is_empty() => "it calls a tool".into(),
+                None if text.trim().is_empty() => "it has no text".into(),
+                None => return self.compact_with(&text).map(|()| Reply { text, cache_break: None, ended_early }),
+            };
+            return Err(Error::MalformedReply(format!("a summary was asked for, and {fault}")));
         }
-        let calls = self.calls_of(calls)?;
+        let mut calls = self.calls_of(calls)?;
+        calls.last_mut().into_iter().for_each(|last| last.is_cut = has_cut_call);
         self.add(Row::Reply { items, calls, text: text.clone(), usage, goes_on })?;
         let (now, minutes) =
             (self.state.usage.and_then(|(_, time)| time), if self.state.header.caches_long { 60 } else { 5 });
@@ -132,7 +139,7 @@ impl Session {
         let unread = before
             .filter(|(_, then)| self.state.has_seen_cache && is_live(*then))
             .map(|(before, _)| usage.unread(&before));
-        Ok(Reply { text, cache_break: unread.filter(|tokens| *tokens >= Usage::MIN_MISS) })
+        Ok(Reply { text, cache_break: unread.filter(|tokens| *tokens >= Usage::MIN_MISS), ended_early })
     }
 
     /// Whether the next request would fill four fifths of the context window.

@@ -27,6 +27,20 @@ pub enum Error {
     /// A second tool of one name, or a parameter that the session writes itself.
     #[error("the name `{0}` is taken")]
     NameTaken(String),
+    /// A tool is said to read, write or run an argument that its schema lacks, so that no rule would arrive for it.
+    #[error("the tool `{tool}` has no argument `{argument}`")]
+    UnknownArgument {
+        /// The tool's name.
+        tool: String,
+        /// The name that is not among the schema's `properties`.
+        argument: String,
+    },
+    /// A session was to start with a skill that is not there.
+    #[error("there is no skill `{0}`")]
+    UnknownSkill(String),
+    /// A subagent was given the log of a session that began with another message.
+    #[error("the log is of a session with another task")]
+    OtherTask,
     /// The log was written by a later release.
     #[error("the log has version {0}, which is newer than this release reads")]
     NewerLog(u32),

@@ -1,13 +1,9 @@
-//! Writes requests and reads replies, in each provider's format. A message is serialised once, and then only copied.
+//! Writes requests in each provider's format. A message is serialised once, and then only copied.
 
-use std::collections::BTreeMap;
-
-use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::log::Header;
-use super::{Api, Error, Tool};
-use crate::internal::request::{ToolCall, Usage, items};
+use super::{Api, Tool};
 
 /// The fields that the session writes.
 pub(super) const OWN_FIELDS: [&str; 8] =
@@ -27,15 +23,6 @@ pub(super) struct Outcome<'a> {
     pub has_id: bool,
     pub text: &'a str,
     pub is_error: bool,
-}
-
-pub(super) struct Parsed {
-    pub items: Vec<String>,
-    pub calls: Vec<ToolCall>,
-    pub text: String,
-    pub usage: Usage,
-    /// Whether the provider paused a turn that is to go on.
-    pub goes_on: bool,
 }
 
 fn definitions(api: Api, tools: &[Tool]) -> Value {
@@ -60,7 +47,7 @@ fn marker(header: &Header) -> Value {
 /// A request up to its first message, in the order of a cache's prefix.
 pub(super) fn opening(header: &Header, rules: &str) -> String {
     let (api, mut body) = (header.api, Value::from(header.parameters.clone()));
-    let texts: Vec<_> = [&*header.system, rules].into_iter().filter(|text| !text.is_empty()).collect();
+    let texts: Vec<_> = [&*header.system, rules].into_iter().filter(|text| !text.trim().is_empty()).collect();
     body["tools"] = definitions(api, &header.tools);
     match api {
         _ if texts.is_empty() => {}
@@ -159,59 +146,4 @@ impl Message {
             Self::Blocks(blocks) => blocks.iter().map(String::len).sum(),
         }
     }
-}
-
-fn field<'a>(object: &'a RawValue, key: &str) -> Option<&'a RawValue> {
-    serde_json::from_str::<BTreeMap<String, &RawValue>>(object.get()).ok()?.remove(key)
-}
-
-fn list<'a>(object: &'a RawValue, key: &str) -> Option<Vec<&'a RawValue>> {
-    serde_json::from_str(field(object, key)?.get()).ok()
-}
-
-/// The reply's messages, with its own bytes in them.
-fn untouched(api: Api, reply: &RawValue) -> Option<Vec<String>> {
-    let own = match api {
-        Api::Messages => {
-            return Some(vec![format!(
-                "{{\"role\":\"assistant\",\"content\":{}}}",
-                list(reply, "content").and(field(reply, "content"))?
-            )]);
-        }
-        Api::Responses => list(reply, "output")?,
-        Api::Chat => vec![field(list(reply, "choices")?.first()?, "message")?],
-        Api::Gemini => vec![field(list(reply, "candidates")?.first()?, "content")?],
-    };
-    own.iter().map(|item| item.get().starts_with('{').then(|| item.get().to_owned())).collect()
-}
-
-pub(super) fn parse(api: Api, reply: &str) -> Result<Parsed, Error> {
-    let malformed = |cause: serde_json::Error| Error::MalformedReply(format!("it is not one JSON value ({cause})"));
-    let (whole, raw): (Value, _) =
-        (serde_json::from_str(reply).map_err(malformed)?, serde_json::from_str(reply).map_err(malformed)?);
-    if let Some(error) = whole.get("error").filter(|error| !error.is_null()) {
-        return Err(Error::MalformedReply(format!("the provider says {}", error.get("message").unwrap_or(error))));
-    }
-    let mut own =
-        untouched(api, raw).ok_or_else(|| Error::MalformedReply(format!("it has no message of the format {api:?}")))?;
-    let messages =
-        own.iter().map(|item| serde_json::from_str(item)).collect::<Result<Vec<Value>, _>>().map_err(malformed)?;
-    let parts: Vec<_> = messages
-        .iter()
-        .flat_map(|message| match api {
-            Api::Responses if message["type"] != "message" => vec![message],
-            _ => ["content", "parts", "tool_calls"].iter().flat_map(|key| items(&message[key])).collect(),
-        })
-        .collect();
-    // Providers refuse an empty message, even their own.
-    own.retain(|_| !parts.is_empty());
-    let spoken =
-        parts.iter().filter(|part| part["thought"] != true).filter_map(|part| part.as_str().or(part["text"].as_str()));
-    Ok(Parsed {
-        items: own,
-        text: spoken.collect(),
-        calls: parts.iter().filter_map(|part| ToolCall::of(part)).collect(),
-        goes_on: whole["stop_reason"] == "pause_turn",
-        usage: api.usage(std::slice::from_ref(&whole)),
-    })
 }

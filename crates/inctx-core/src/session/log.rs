@@ -63,6 +63,9 @@ pub struct Called {
     pub name: String,
     /// Whether the id is the provider's own.
     pub has_id: bool,
+    /// Whether the reply ended early in it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_cut: bool,
 }
 
 /// A row is applied whole or not at all.

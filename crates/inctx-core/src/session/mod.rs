@@ -49,8 +49,10 @@ mod formats;
 #[doc(hidden)]
 pub mod log;
 mod memory;
+mod replies;
 mod state;
 mod supply;
+mod task;
 mod tool;
 
 pub use crate::internal::request::Api;

@@ -39,6 +39,8 @@ pub struct Load {
 
 pub(super) enum Stage {
     New,
+    /// The reply ended early in it.
+    Cut,
     Asked(String),
     Allowed,
     Running,
@@ -176,7 +178,12 @@ impl State {
                 self.history.extend(items.into_iter().map(Message::Whole));
                 self.calls = calls
                     .into_iter()
-                    .map(|Called { call, name, has_id }| OpenCall { call, name, has_id, stage: Stage::New })
+                    .map(|Called { call, name, has_id, is_cut }| OpenCall {
+                        call,
+                        name,
+                        has_id,
+                        stage: if is_cut { Stage::Cut } else { Stage::New },
+                    })
                     .collect();
                 (self.awaiting, self.is_mid_turn) = (Awaiting::Nothing, goes_on || !self.calls.is_empty());
                 (self.last_text, self.usage) = (text, Some((usage, time)));

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::Error;
 use crate::internal::request::items;
 use crate::internal::{World, shell};
 
@@ -62,10 +63,19 @@ impl Tool {
         self
     }
 
-    /// This argument holds a shell command. A redirect, `tee`, `sed -i`, `cp` and `mv` count as writes.
+    /// This argument holds a shell command, or the list of its words. A redirect, `tee`, `sed -i`, `cp` and `mv` count as writes.
     pub fn runs(mut self, argument: impl Into<String>) -> Self {
         self.runs = Some(argument.into());
         self
+    }
+
+    pub(super) fn check(&self) -> Result<(), Error> {
+        let is_unknown =
+            |name: &&String| self.schema["properties"].as_object().is_some_and(|all| !all.contains_key(*name));
+        match self.reads.iter().chain(&self.writes).chain(&self.runs).find(is_unknown) {
+            Some(argument) => Err(Error::UnknownArgument { tool: self.name.clone(), argument: argument.clone() }),
+            None => Ok(()),
+        }
     }
 }
 
@@ -78,7 +88,10 @@ impl Call {
                 let words = names.iter().flat_map(|name| items(&arguments[name])).filter_map(Value::as_str);
                 words.map(|word| world.expand(&world.cwd, word)).collect()
             };
-            command = tool.runs.as_ref().and_then(|name| arguments[name].as_str()).map(str::to_owned);
+            command = tool.runs.as_ref().and_then(|name| match &arguments[name] {
+                Value::Array(words) => shlex::try_join(words.iter().filter_map(Value::as_str)).ok(),
+                script => script.as_str().map(str::to_owned),
+            });
             let script = command.as_deref().unwrap_or_default();
             reads = [paths(&tool.reads), shell::printed_files(world, script)].concat();
             writes = [paths(&tool.writes), shell::written_files(world, script)].concat();

@@ -275,3 +275,26 @@ fn markers_follow_the_layers_and_the_last_two_requests_and_usage_shows_a_break()
         assert_eq!(body.pointer(block).unwrap()["cache_control"], json!({"type": "ephemeral"}), "{block}");
     }
 }
+
+#[test]
+fn a_shell_write_is_held_however_it_names_its_file() {
+    let tree = Tree::new(&[("pay/AGENTS.md", "RULE"), ("pay/a.rs", ""), ("b.rs", "")]);
+    let scripts = ["cp b.rs pay", "mv -t pay b.rs", "sed -i s/a/b/ pay/*.rs", "cd pay && sh -c 'echo 1 > c.rs'"];
+    for command in scripts.map(|script| json!(script)).into_iter().chain([json!(["bash", "-lc", "echo 1 > pay/c.rs"])])
+    {
+        let mut session = started(tree.builder(Api::Messages)).0;
+        calls(&mut session, &[("bash", json!({"command": command}))]);
+        assert!(newest(&mut session).contains("RULE"), "{command}");
+    }
+}
+
+#[test]
+fn a_task_names_its_paths_as_people_write_them() {
+    let tree = Tree::new(&[("pay/AGENTS.md", "RULE"), ("my pay/AGENTS.md", "RULE")]);
+    let parent = started(tree.builder(Api::Messages)).0;
+    for task in ["See @pay/a.rs", "Mend **pay/a.rs**.", "修改pay/a.rs里的错误", "Read `my pay/AGENTS.md`", "Tidy pay/"]
+    {
+        assert!(request(&mut parent.subagent(task).start(std::io::sink()).unwrap()).contains("RULE"), "{task}");
+    }
+    assert!(!request(&mut parent.subagent("Tidy up.").start(std::io::sink()).unwrap()).contains("RULE"));
+}

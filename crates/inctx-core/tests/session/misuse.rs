@@ -4,7 +4,7 @@ use std::io::sink;
 use std::sync::atomic::Ordering;
 
 use inctx_core::session::{Api, Error, Next, Tool};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::support::{APIS, Log, Tree, calls, newest, reply, request, running, started};
 
@@ -89,4 +89,82 @@ fn a_step_that_cannot_be_logged_has_not_happened() {
         !body.contains("LOST")
             && body == request(&mut tree.builder(Api::Messages).resume(&log.bytes(), sink()).unwrap())
     );
+}
+
+fn ended_early(api: Api, calls: &[(&str, Value)]) -> String {
+    let mut body: Value = serde_json::from_str(&reply(api, 1, calls)).unwrap();
+    match api {
+        Api::Messages => body["stop_reason"] = "max_tokens".into(),
+        Api::Responses => body["status"] = "incomplete".into(),
+        Api::Chat => body["choices"][0]["finish_reason"] = "length".into(),
+        _ => body["candidates"][0]["finishReason"] = "MAX_TOKENS".into(),
+    }
+    body.to_string()
+}
+
+#[test]
+fn a_call_that_was_cut_off_is_not_run_even_after_a_restart() {
+    let tree = Tree::new(&[]);
+    for api in APIS {
+        let log = Log::default();
+        let mut session = tree.builder(api).start(log.clone()).unwrap();
+        session.user("Go.").unwrap();
+        request(&mut session);
+        let body = ended_early(api, &[("read", json!({})), ("write", json!({"path": "half"}))]);
+        assert!(session.reply(&body).unwrap().ended_early.is_some());
+        let mut session = tree.builder(api).resume(&log.bytes(), sink()).unwrap();
+        let whole = running(&mut session);
+        assert_eq!(whole.name, "read");
+        session.result(&whole.id, Ok("")).unwrap();
+        assert!(request(&mut session).contains("was cut off in this call"), "{api:?}");
+    }
+}
+
+#[test]
+fn half_a_summary_replaces_nothing() {
+    let tree = Tree::new(&[]);
+    for api in APIS {
+        let mut session = started(tree.builder(api)).0;
+        session.reply(&reply(api, 1, &[])).unwrap();
+        session.compact().unwrap();
+        let asked = request(&mut session);
+        for body in [ended_early(api, &[]), reply(api, 2, &[("read", json!({}))])] {
+            assert!(matches!(session.reply(&body), Err(Error::MalformedReply(_))), "{api:?}");
+        }
+        assert_eq!(request(&mut session), asked);
+    }
+}
+
+#[test]
+fn what_a_provider_would_refuse_does_not_go_back_and_its_refusal_is_shown() {
+    let tree = Tree::new(&[]);
+    let (thinking, blank) =
+        (json!({"type": "thinking", "thinking": "DROP"}), json!({"type": "text", "text": " ", "a": "DROP"}));
+    let refusal = json!({"type": "message", "content": [{"type": "refusal", "refusal": "No."}]});
+    for (api, body) in [
+        (Api::Messages, json!({"content": [blank, {"type": "text", "text": "No."}, thinking]})),
+        (Api::Responses, json!({"output": [refusal, {"type": "reasoning", "id": "DROP"}]})),
+        (Api::Chat, json!({"choices": [{"message": {"role": "assistant", "content": null, "refusal": "No."}}]})),
+    ] {
+        let mut session = started(tree.builder(api)).0;
+        assert!(session.reply(r#"{"status": "queued", "output": []}"#).is_err());
+        assert_eq!(session.reply(&body.to_string()).unwrap().text, "No.");
+        session.user("Again.").unwrap();
+        let next = request(&mut session);
+        assert!(next.contains("No.") && !next.contains("DROP"), "{next}");
+    }
+    let blocked = started(tree.builder(Api::Gemini)).0.reply(r#"{"promptFeedback": {"blockReason": "SAFETY"}}"#);
+    assert!(blocked.unwrap_err().to_string().contains("SAFETY"));
+}
+
+#[test]
+fn a_misspelt_argument_or_skill_and_the_log_of_another_task_are_refused() {
+    let (tree, log) = (Tree::new(&[]), Log::default());
+    let tool = Tool::new("save", "", json!({"properties": {"file_path": {}}})).writes("path");
+    assert!(matches!(tree.builder(Api::Chat).tool(tool).start(sink()), Err(Error::UnknownArgument { .. })));
+    assert!(matches!(tree.builder(Api::Chat).skill("none").start(sink()), Err(Error::UnknownSkill(_))));
+    let parent = started(tree.builder(Api::Chat)).0;
+    parent.subagent("One.").start(log.clone()).unwrap();
+    assert!(parent.subagent("One.").resume(&log.bytes(), sink()).is_ok());
+    assert!(matches!(parent.subagent("Two.").resume(&log.bytes(), sink()), Err(Error::OtherTask)));
 }

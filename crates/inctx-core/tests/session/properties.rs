@@ -116,7 +116,11 @@ impl Play {
                     (3, _) => ("load_skill", json!({"name": "s"})),
                     (_, path) => ("write", json!({"path": path})),
                 };
-                session.reply(&reply(self.api, session.turns(), &wanted.iter().map(call).collect::<Vec<_>>())).unwrap();
+                let mut calls: Vec<_> = wanted.iter().map(call).collect();
+                if is_summary && !calls.is_empty() {
+                    session.reply(&reply(self.api, session.turns(), &std::mem::take(&mut calls))).unwrap_err();
+                }
+                session.reply(&reply(self.api, session.turns(), &calls)).unwrap();
                 self.prefix.retain(|_| !is_summary);
             }
             Next::Run(call) => {

@@ -26,6 +26,10 @@ pub(crate) fn tool(name: &str, arguments: &Value) -> Tool {
 }
 
 pub(crate) fn read(world: &World, input: &Value) -> Option<Event> {
+    read_with(world, input, tool)
+}
+
+pub(crate) fn read_with(world: &World, input: &Value, tool: fn(&str, &Value) -> Tool) -> Option<Event> {
     let tool = || tool(input["tool"].as_str().unwrap_or_default(), &input["arguments"]);
     let moment = match input["event"].as_str()? {
         "start" => Moment::Start,

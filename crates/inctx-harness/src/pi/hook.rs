@@ -4,13 +4,15 @@ use std::path::PathBuf;
 
 use inctx_core::internal::{World, paths};
 use inctx_edit::settings::Setting;
+use percent_encoding::percent_decode_str;
+use serde_json::Value;
 
 use super::Setup;
 use super::bridges::home;
-use crate::hook::{Consent, Dialect, Habits, Mcp, Reach, Shell, relay};
+use crate::hook::{Consent, Dialect, Habits, Mcp, Reach, Shell, Tool, relay};
 
 pub(super) static DIALECT: Dialect = Dialect {
-    read: relay::read,
+    read: |world, input| relay::read_with(world, input, tool),
     answer: relay::answer,
     denial_room: relay::ROOM,
     habits: Habits::USUAL,
@@ -26,6 +28,20 @@ pub(super) static DIALECT: Dialect = Dialect {
         settings,
     }),
 };
+
+/// Pi takes a path with an `@` before it, with any kind of space, or as a `file:` URL.
+pub(super) fn tool(name: &str, arguments: &Value) -> Tool {
+    let mut tool = relay::tool(name, arguments);
+    if let Tool::Read { path, .. } | Tool::Write { path, .. } | Tool::Edit { path, .. } = &mut tool {
+        let is_space = |mark| matches!(mark, '\u{a0}' | '\u{2000}'..='\u{200a}' | '\u{202f}' | '\u{205f}' | '\u{3000}');
+        let plain = path.strip_prefix('@').unwrap_or(path).replace(is_space, " ");
+        *path = match plain.strip_prefix("file://") {
+            Some(rest) => percent_decode_str(rest.trim_start_matches("localhost")).decode_utf8_lossy().into(),
+            None => plain,
+        };
+    }
+    tool
+}
 
 fn settings(world: &World, _command: &str) -> (PathBuf, Vec<Setting>) {
     let trust = (!Setup::read(world).is_trusted).then(|| Setting::value(&[&paths::slashed(world.root())], true));

@@ -51,7 +51,7 @@ pub(super) static LAUNCHER: Launcher = Launcher {
     code: &[".pi/extensions", "~/.pi/agent/extensions", "~/.pi/agent/mcp.json"],
     wire: Wire {
         sign: Some(("user-agent", "pi/")),
-        tools: |name, input| vec![crate::hook::relay::tool(name, input)],
+        tools: |name, input| vec![super::hook::tool(name, input)],
         ..Wire::PLAIN
     },
 };

@@ -3,7 +3,7 @@
 use inctx_core::{Reason, Source};
 
 use super::bridges::home;
-use crate::hook::relay::tool;
+use super::hook::tool;
 use crate::transcript::text::{between, first_between, tagged_entries};
 use crate::transcript::{Format, Load, Reader, Recorder, Recorders, Records, Row, Speech, Storage, files_under};
 

@@ -67,7 +67,9 @@ pub(crate) fn sources(world: &World, transcripts: &[Transcript]) -> String {
 
 pub(crate) fn reading(sources: &str, new: usize, all: usize) -> String {
     match all {
-        0 => Page::saying("No harness has a transcript of this repository, so only its notes and rules are read."),
+        0 => {
+            Page::saying("No transcript of this repository was found or chosen, so only its notes and rules are read.")
+        }
         _ => Page::saying(&format!(
             "Reading {} ({} new): {sources}.",
             count(all, "transcript", "transcripts"),

@@ -110,6 +110,7 @@ fn summary(world: &World, report: &Report, count: usize, mode: Mode, is_undo: bo
     let files = words::count(count, "file", "files");
     let names: Vec<_> = report.harnesses.iter().map(words::harness).collect();
     let team = if is_undo { String::new() } else { format!(" for {}", names.join(", ")) };
+    let command = if report.is_user { "inctx sync --user" } else { "inctx sync" };
     let done = match mode {
         _ if !is_undo && names.is_empty() => "No harness has a folder in your home; name one with --harness.".into(),
         _ if report.changes.is_empty() && is_undo => "There is nothing to undo.".into(),
@@ -118,9 +119,9 @@ fn summary(world: &World, report: &Report, count: usize, mode: Mode, is_undo: bo
         Mode::Write => {
             format!("Changed {files}{team}. {} records what is inctx's; keep it with them.", world.show(&report.lock))
         }
-        _ if count == 0 => format!("{} is out of date. Run `inctx sync`.", world.show(&report.lock)),
+        _ if count == 0 => format!("{} is out of date. Run `{command}`.", world.show(&report.lock)),
         Mode::DryRun => format!("It would change {files}{team}. Nothing was written."),
-        Mode::Check => format!("Out of date{team}: {files}. Run `inctx sync`."),
+        Mode::Check => format!("Out of date{team}: {files}. Run `{command}`."),
     };
     match report.conflicts.len() {
         0 if mode == Mode::Write && !is_undo && report.missing.is_empty() && !names.is_empty() => {

@@ -507,6 +507,8 @@ fn what_audit_keeps_finding_becomes_an_edit_that_works() {
     );
     tree.commit();
     ["1", "2", "3"].iter().for_each(|id| drop(tree.text(&["memory", "review", id, "--accept"])));
+    tree.write("README.md", "We removed each console.log(x).");
+    assert!(list(&tree.report(&["guard"]).1["findings"]).is_empty());
     tree.write("b.ts", "console.log(2)");
     assert_eq!(tree.report(&["guard"]).1["findings"][0]["rule"], "no-console-log");
     assert_eq!(tree.read("AGENTS.md"), "Before you write in `pay`, read `pay/CLAUDE.md`.\n");
@@ -523,6 +525,7 @@ Keep every public function documented in full.
   each has its test.
 Run `npm run lint:old` first.
 Run `npm run lint` and see `src/a.ts`, `vendor/x.js`, `src/out/gen.ts`, or create `src/new.ts`.
+Write your findings to `src/findings.txt`.
 === .gitignore
 out/
 === package.json
@@ -568,6 +571,20 @@ description: Idle.
         "-Keep every public function documented in full.",
     ];
     assert_eq!(changed, wanted);
+}
+
+#[test]
+fn the_last_copy_of_what_was_repeated_is_not_taken_out() {
+    let line = "Keep every public function documented in full.";
+    let tree = Tree::new(&format!("\n=== AGENTS.md\n{line}\n=== src/AGENTS.md\nOwn.\n{line}"));
+    assert_eq!(list(&tree.json(&["dream"])["proposals"]).len(), 1);
+    tree.write("AGENTS.md", "Other.");
+    let refusal = tree.run(&["memory", "review", "1", "--accept"]);
+    assert!(String::from_utf8_lossy(&refusal.stderr).contains("no longer"), "{refusal:?}");
+    assert!(tree.read("src/AGENTS.md").contains(line));
+    tree.write("AGENTS.md", line);
+    tree.text(&["memory", "review", "1", "--accept"]);
+    assert!(!tree.read("src/AGENTS.md").contains(line));
 }
 
 #[test]

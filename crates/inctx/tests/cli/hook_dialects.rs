@@ -90,3 +90,14 @@ fn opencode_keeps_start_text_through_compaction_and_rereads_its_own() {
     assert_eq!([send("compact"), send("before")], [Value::Null, Value::Null]);
     assert_eq!(send("start"), start);
 }
+
+#[test]
+fn pi_has_several_ways_to_spell_a_path() {
+    let hooked = Hooked::on("pi", Tree::new("\n=== AGENTS.md\nROOT\n=== my pay/AGENTS.md\nNESTED"));
+    let url = format!("file://{}", hooked.tree.path("my%20pay/b").display());
+    for path in ["@my pay/b", "./my\u{a0}pay/b", &url] {
+        let event =
+            json!({"event": "before", "session": path.len().to_string(), "tool": "write", "arguments": {"path": path}});
+        assert!(reason(&hooked.send(event)).contains("NESTED"), "{path}");
+    }
+}

@@ -147,6 +147,16 @@ fn the_users_files_reach_every_harness() {
 }
 
 #[test]
+fn the_users_run_names_a_link_in_its_way_and_takes_no_editor_for_granted() {
+    let tree = Tree::new(
+        "\n=== /home/.agents/AGENTS.md\nPERSONAL\n=== /home/.copilot/x\n=== /home/own.md\nOWN\n=== /home/.pi/agent/AGENTS.md -> ../../own.md",
+    );
+    let text = tree.text(&["sync", "--user"]).split_whitespace().collect::<Vec<_>>().join(" ");
+    assert!(text.contains("copilot-cli") && !text.contains("vscode"), "{text}");
+    assert!(text.contains("which is a link"), "{text}");
+}
+
+#[test]
 fn adopting_moves_what_it_can_translate() {
     let tree = Tree::new(
         "

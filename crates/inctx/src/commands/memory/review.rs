@@ -2,6 +2,8 @@
 
 use anyhow::{Context as _, Result, ensure};
 use inctx_core::internal::World;
+use inctx_dream::known::Known;
+use inctx_dream::tidying;
 use inctx_memory::Memory;
 use inctx_memory::proposal::{Decision, Proposal, Status};
 use serde_json::{Value, json};
@@ -47,6 +49,11 @@ impl Args {
     /// None on a conflict.
     fn accepted(&self, world: &World, memory: &dyn Memory, proposal: &Proposal) -> Result<Option<Proposal>> {
         let (draft, note) = (&proposal.draft, proposal.draft.note()?);
+        ensure!(
+            self.edit || draft.grounds.is_none() || !tidying::is_outdated(&Known::read(world, memory)?, draft),
+            "what it would take out of {} is no longer stale or repeated here; --reject it, or take it with --edit",
+            draft.path
+        );
         let file = note.is_none().then(|| rule_file(world, &draft.path)).transpose()?;
         let current = note.map(|path| memory.get(&path)).transpose()?.flatten();
         let read = |file| std::fs::read_to_string(file).with_context(|| format!("cannot read {}", draft.path));
