@@ -4,10 +4,12 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use inctx_core::internal::frontmatter::body_start;
-use inctx_core::internal::{paths, plain_line};
+use inctx_core::internal::{World, paths, plain_line};
 use inctx_harness::inventory::is_ignored;
+use inctx_memory::Memory;
 use inctx_memory::proposal::{Draft, Grounds};
 
+use crate::Error;
 use crate::known::Known;
 use crate::patterns::{self, Lesson, Target};
 use crate::sessions::{self, Session};
@@ -181,16 +183,13 @@ fn unused(known: &Known, sessions: &[Session], path: &str, text: &str) -> Option
 }
 
 /// Whether it would take out text for a reason that has ceased to hold, such as the last copy of what was repeated.
-pub fn is_outdated(known: &Known, draft: &Draft) -> bool {
+pub fn is_outdated(world: &World, memory: &dyn Memory, draft: &Draft) -> Result<bool, Error> {
     let pattern = draft.grounds.as_ref().map_or("", |grounds| &grounds.pattern);
-    let now = match pattern.split_once(": ") {
-        Some(("repeat", _)) => repeats(known),
-        Some(("stale", _)) => {
-            known.texts.get(&draft.path).and_then(|text| stale(known, &draft.path, text)).into_iter().collect()
-        }
-        _ => return false,
-    };
-    known.texts.contains_key(&draft.path) && now.iter().all(|(other, _)| other != pattern)
+    let Some((kind @ ("repeat" | "stale"), _)) = pattern.split_once(": ") else { return Ok(false) };
+    let known = &Known::read(world, memory)?;
+    let Some(text) = known.texts.get(&draft.path) else { return Ok(false) };
+    let now = if kind == "repeat" { repeats(known) } else { Vec::from_iter(stale(known, &draft.path, text)) };
+    Ok(now.iter().all(|(other, _)| other != pattern))
 }
 
 pub(crate) fn drafts(known: &Known, sessions: &[Session]) -> Vec<Draft> {

@@ -193,7 +193,8 @@ impl<'a> Effects<'a> {
     }
 }
 
-/// What a shell's pattern stands for, and what lies in each folder of that. Two levels are enough to meet a guard, and are quick to list.
+/// What a shell's pattern stands for, and what lies in each folder of that. Two levels are enough to meet a guard,
+/// and are quick to list.
 fn with_contents(world: &World, path: PathBuf) -> Vec<PathBuf> {
     let tops = matching(world, path).into_iter().filter(|top| top.starts_with(world.root()));
     tops.flat_map(|top| [world.files_under(&top, Walk { depth: 1, hidden: true }), vec![top]].concat()).collect()

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use inctx_core::internal::{World, plain_text};
 use inctx_core::{Piece, Source};
-use inctx_harness::bridge::{Bridge, Kind};
+use inctx_harness::bridge::{Bridge, Kind, Way};
 use inctx_harness::inventory::is_ignored;
 use inctx_harness::survey::Survey;
 use inctx_harness::{Harness, Selected};
@@ -30,20 +30,25 @@ pub struct Repeat {
     pub tokens: usize,
 }
 
+/// A file of the user's that keeps one of these ways from being built.
+fn obstacle(stage: &Stage, world: &World, ways: &[Way]) -> Option<String> {
+    let refusal = |bridge: &Bridge| {
+        stage.refusal(bridge).map(|cause| format!("inctx cannot edit {}: {cause}.", world.show(bridge.at())))
+    };
+    let link = |bridge: &Bridge| match bridge {
+        Bridge::Import { at, .. } | Bridge::Copy { at, .. } if world.is_link(at) && !world.is_bridge(at) => {
+            Some(format!("inctx adds no text to {}, which is a link.", world.show(at)))
+        }
+        _ => None,
+    };
+    ways.iter().flatten().find_map(refusal).or_else(|| ways.iter().flatten().find_map(link))
+}
+
 pub(super) fn missing(stage: &Stage, world: &World, selected: &Selected, view: &View) -> Vec<Missing> {
     let (harness, title) = (selected.harness, selected.harness.title);
     let missing = view.losses.values().map(|loss| {
         let ways = (harness.bridges.ways)(world, &loss.lack);
         let has_way = !ways.is_empty();
-        let refusal = ways.iter().flatten().find_map(|bridge| {
-            Some(format!("{} inctx cannot edit {}: {}.", loss.why, world.show(bridge.at()), stage.refusal(bridge)?))
-        });
-        let link = ways.iter().flatten().find(|bridge| {
-            matches!(bridge, Bridge::Import { at, .. } | Bridge::Copy { at, .. } if world.is_link(at) && !world.is_bridge(at))
-        });
-        let refusal = refusal.or_else(|| {
-            Some(format!("{} inctx adds no text to {}, which is a link.", loss.why, world.show(link?.at())))
-        });
         let (why, fix) = match loss.lack.kind {
             Kind::Skill => (loss.why.clone(), loss.fix.clone()),
             _ if has_way && !loss.lack.is_personal && is_ignored(world, &loss.lack.path) => {
@@ -54,7 +59,7 @@ pub(super) fn missing(stage: &Stage, world: &World, selected: &Selected, view: &
             }
             _ => (loss.why.clone(), loss.fix.clone()),
         };
-        let why = refusal.unwrap_or(why);
+        let why = obstacle(stage, world, &ways).map_or(why, |obstacle| format!("{} {obstacle}", loss.why));
         Missing { harness, path: loss.lack.path.clone(), only_from_subfolder: !loss.is_from_root, why, fix }
     });
     missing.collect()

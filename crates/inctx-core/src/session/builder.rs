@@ -28,6 +28,12 @@ pub(super) struct Options {
     pub listing_bytes: usize,
 }
 
+impl Options {
+    pub(super) fn world(&self) -> World {
+        World::new(self.host.clone())
+    }
+}
+
 /// A session's settings. A resumed session keeps the system prompt, parameters and tools of its log, so that its
 /// requests keep their prefix; a tool that is new to it is added as by [`Session::add_tool`].
 #[must_use]
@@ -40,6 +46,17 @@ pub struct Builder {
 
 fn new_id() -> String {
     format!("{:016x}", RandomState::new().hash_one(0))
+}
+
+fn check_skills(options: &Options, header: &Header) -> Result<(), Error> {
+    if header.skills.is_empty() {
+        return Ok(());
+    }
+    let found = reference(&options.world(), &header.files).0;
+    match header.skills.iter().find(|name| !found.skills().iter().any(|skill| skill.name == **name)) {
+        Some(name) => Err(Error::UnknownSkill(name.clone())),
+        None => Ok(()),
+    }
 }
 
 impl Builder {
@@ -116,8 +133,7 @@ impl Builder {
 
     /// The first request is to have the rules for this file too, or for the files in this folder.
     pub fn file(mut self, path: impl AsRef<Path>) -> Self {
-        let world = World::new(self.options.host.clone());
-        self.header.files.extend(task::samples(&world, paths::resolve(&self.header.cwd, path)));
+        self.header.files.extend(task::samples(&self.options.world(), paths::resolve(&self.header.cwd, path)));
         self
     }
 
@@ -205,13 +221,8 @@ impl Builder {
         if task.as_ref().zip(first_prompt).is_some_and(|(task, prompt)| task != prompt) {
             return Err(Error::OtherTask);
         }
-        if lines.is_empty() && !header.skills.is_empty() {
-            let found = reference(&World::new(options.host.clone()), &header.files).0;
-            if let Some(name) =
-                header.skills.iter().find(|name| !found.skills().iter().any(|skill| skill.name == **name))
-            {
-                return Err(Error::UnknownSkill(name.clone()));
-            }
+        if lines.is_empty() {
+            check_skills(&options, &header)?;
         }
         let mut lines = lines.into_iter();
         // A whole line that is no row was being mended.

@@ -65,7 +65,7 @@ impl Session {
     }
 
     pub(super) fn world(&self) -> World {
-        World::new(self.options.host.clone())
+        self.options.world()
     }
 
     pub(super) fn add(&mut self, row: Row) -> Result<(), Error> {

@@ -63,7 +63,8 @@ impl Tool {
         self
     }
 
-    /// This argument holds a shell command, or the list of its words. A redirect, `tee`, `sed -i`, `cp` and `mv` count as writes.
+    /// This argument holds a shell command, or the list of its words. A redirect, `tee`, `sed -i`, `cp` and `mv`
+    /// count as writes.
     pub fn runs(mut self, argument: impl Into<String>) -> Self {
         self.runs = Some(argument.into());
         self

@@ -112,12 +112,13 @@ impl Trial<'_> {
         let names = listed(&["diff", "--name-only", "--no-renames", "-z", start])
             + &listed(&["ls-files", "-z", "--others", "--exclude-standard"]);
         let change = |name: &str| {
+            let before = || listed(&["show", &format!("{start}:{name}")]);
             let Ok(facts) = repo.join(name).symlink_metadata() else {
-                return (name.into(), listed(&["show", &format!("{start}:{name}")]), None);
+                return (name.into(), before(), None);
             };
             let is_small = facts.is_file() && facts.len() <= MAX_FILE_BYTES;
             match is_small.then(|| std::fs::read_to_string(repo.join(name)).ok()).flatten() {
-                Some(after) => (name.into(), listed(&["show", &format!("{start}:{name}")]), Some(after)),
+                Some(after) => (name.into(), before(), Some(after)),
                 None => (name.into(), String::new(), Some(NOT_KEPT.into())),
             }
         };

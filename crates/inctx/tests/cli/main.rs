@@ -13,6 +13,7 @@ mod commands;
 mod documented;
 mod dream;
 mod dream_model;
+mod dream_plants;
 mod eval;
 mod fix;
 mod fuzz;

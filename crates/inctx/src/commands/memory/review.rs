@@ -2,7 +2,6 @@
 
 use anyhow::{Context as _, Result, ensure};
 use inctx_core::internal::World;
-use inctx_dream::known::Known;
 use inctx_dream::tidying;
 use inctx_memory::Memory;
 use inctx_memory::proposal::{Decision, Proposal, Status};
@@ -50,7 +49,7 @@ impl Args {
     fn accepted(&self, world: &World, memory: &dyn Memory, proposal: &Proposal) -> Result<Option<Proposal>> {
         let (draft, note) = (&proposal.draft, proposal.draft.note()?);
         ensure!(
-            self.edit || draft.grounds.is_none() || !tidying::is_outdated(&Known::read(world, memory)?, draft),
+            self.edit || !tidying::is_outdated(world, memory, draft)?,
             "what it would take out of {} is no longer stale or repeated here; --reject it, or take it with --edit",
             draft.path
         );
