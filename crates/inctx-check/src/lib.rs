@@ -31,6 +31,7 @@ pub fn check(world: &World, asked: &[Selected]) -> Result<Vec<Finding>, OptionsE
     let project = project::Project::read(world, asked)?;
     let mut findings: Vec<_> = RULES.iter().flat_map(|rule| (rule.find)(&project)).collect();
     findings.retain(|finding| !project.options.ignores(world, finding));
+    findings.retain(|finding| !project.inventory.fixtures.hold(&finding.path));
     Ok(finding::merged(world, findings))
 }
 

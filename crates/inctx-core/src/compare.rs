@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use crate::internal::{Via, ranges};
+use crate::internal::{Via, links, ranges};
 use crate::{Piece, Reason, Timeline};
 
 /// What became of an intended piece.
@@ -92,6 +92,12 @@ fn same_text(one: &Piece, other: &Piece) -> bool {
     one.document().zip(other.document()).is_some_and(|(one, other)| one.text == other.text)
 }
 
+/// Whether two pieces' files differ only in the paths of their links.
+fn is_relinked_copy(one: &Piece, other: &Piece) -> bool {
+    let Some((one, other)) = one.document().zip(other.document()) else { return false };
+    one.text.lines().map(links::without_relative_paths).eq(other.text.lines().map(links::without_relative_paths))
+}
+
 fn from_own_file(meant: &Arc<Piece>, pieces: &[&Arc<Piece>]) -> Delivery {
     let current: Vec<_> = pieces.iter().copied().filter(|piece| same_text(meant, piece)).collect();
     let Some(first) = current.first() else { return delivery(meant, Fate::Stale, pieces.last().copied()) };
@@ -136,6 +142,7 @@ fn find_copy<'a>(meant: &Piece, actual: &'a [Arc<Piece>], plain_texts: &[OnceCel
     });
     let copy = candidates.find(|(piece, plain)| {
         same_text(meant, piece)
+            || (is_entry && is_relinked_copy(meant, piece))
             || (!is_entry && plain.get_or_init(|| plain_text(piece)).contains(wanted.get_or_init(|| plain_text(meant))))
     });
     copy.map(|(piece, _)| piece)
@@ -164,9 +171,9 @@ pub fn lost_in_copy(meant: &Piece, copy: &Piece) -> Option<Vec<Range<usize>>> {
     ))
 }
 
-/// A bridge's copy has no `@` before an import, so none counts here.
+/// A bridge's copy has no `@` before an import, and other paths in its links, so neither counts here.
 pub fn plain_line(line: &str) -> String {
-    line.replace('@', "").trim_start_matches('\u{feff}').trim().to_owned()
+    links::without_relative_paths(line).replace('@', "").trim_start_matches('\u{feff}').trim().to_owned()
 }
 
 /// A piece's lines without blank ones or outer space, each between line ends so that only whole lines match.

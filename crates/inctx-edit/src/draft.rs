@@ -11,6 +11,7 @@ use std::time::SystemTime;
 use inctx_core::internal::{MAX_FILE_BYTES, World, paths};
 use inctx_core::{FileKind, Host, Metadata};
 
+use crate::snapshot::Snapshot;
 use crate::{Change, Node};
 
 /// As on Linux.
@@ -29,6 +30,11 @@ pub struct Draft {
 impl Draft {
     pub fn new(base: Arc<dyn Host>) -> Self {
         Self { base, changes: BTreeMap::new(), count: 0, folders: Arc::default() }
+    }
+
+    /// A draft whose changes will be written. Each change's `before` is then what was first read at its path.
+    pub fn for_writing(base: Arc<dyn Host>) -> Self {
+        Self::new(Arc::new(Snapshot::new(base)))
     }
 
     /// The files as they would be, in a trusted project.

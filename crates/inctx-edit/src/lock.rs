@@ -1,17 +1,26 @@
 //! The record of what inctx wrote under one folder. It comes with a repository, so it is not trusted.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path, PathBuf};
 
 use inctx_core::internal::{World, paths};
 use inctx_core::{FileKind, Host};
-use serde::{Deserialize, Serialize};
 
+use crate::lock_file::{Entry, Move, ParseError, Parsed, Record, add_new};
 use crate::patch::{Patch, Undo, fingerprint, with_line_ends_of};
-use crate::settings::Setting;
-use crate::{Draft, Error, Node};
+use crate::{Draft, Error, Node, block};
 
-const VERSION: u32 = 1;
+/// This stands beside a repository's lock, and has git merge it without a conflict.
+const ATTRIBUTES: &str =
+    "# Written by `inctx sync`, so that branches merge without a conflict.\ninctx.lock merge=union\n";
+
+/// The folder, beside a repository's lock, for the record of what git ignores. It ignores itself.
+const LOCAL_FOLDER: &str = ".inctx";
+
+const SYNC_WAY_OUT: &str =
+    "Restore it from git, or remove it and run `inctx sync`, which takes back its rules and marked parts";
+const OTHER_WAY_OUT: &str =
+    "Remove it and run the command again. What it recorded stays in place, and must then be removed by hand";
 
 #[derive(Clone)]
 pub struct Lock {
@@ -20,43 +29,13 @@ pub struct Lock {
     top: PathBuf,
     /// The user's own links may be followed, and their variables may move a harness's folder anywhere.
     is_personal: bool,
-    pub(crate) stored: Stored,
-}
-
-/// Paths are from `top`, with `/` between their parts.
-#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub(crate) struct Stored {
-    version: u32,
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    copy: bool,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    harnesses: Vec<String>,
-    pub files: BTreeMap<String, Entry>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    moves: Vec<Move>,
-}
-
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
-#[serde(tag = "kind", rename_all = "lowercase")]
-pub(crate) enum Entry {
-    File { sha256: String },
-    Link { to: String },
-    Block { sha256: String, undo: Undo },
-    Settings { settings: Vec<Setting>, undo: Undo },
-}
-
-/// A person's file, whose text went into another.
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
-struct Move {
-    from: String,
-    into: String,
-    /// From the text of `into` to that of `from`.
-    patch: Patch,
-    undo: Undo,
-    /// What `into` was a link to, if it was one.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    link: Option<String>,
+    pub(crate) stored: Record,
+    /// What the committed file said when it was read.
+    as_read: Record,
+    /// These entries say that inctx wrote the path, but not what it wrote. A merge or a lost record leaves such.
+    pub(crate) unsure: BTreeSet<String>,
+    /// These entries were not in the record. They were taken from inctx's mark in the file.
+    pub(crate) claimed: BTreeSet<String>,
 }
 
 impl Entry {
@@ -70,37 +49,124 @@ impl Entry {
             _ => false,
         }
     }
+
+    /// Whether `node` holds what was written, as it was written.
+    fn describes(&self, node: &Node) -> bool {
+        let text = node.text().unwrap_or_default();
+        match self {
+            Self::File { .. } | Self::Link { .. } => self.is_whole(node),
+            Self::Block { sha256, .. } => {
+                block::find(text).is_some_and(|range| fingerprint(text[range].as_bytes()) == *sha256)
+            }
+            Self::Settings { undo, .. } => undo.fits(text),
+        }
+    }
+}
+
+/// Whether a relative path stays among a repository's files.
+pub(crate) fn is_plain_path(path: &Path) -> bool {
+    path.components().all(|part| matches!(part, Component::Normal(name) if !name.eq_ignore_ascii_case(".git")))
 }
 
 impl Lock {
     /// An absent file is an empty record.
     pub fn read(draft: &Draft, path: &Path, top: &Path, is_personal: bool) -> Result<Self, Error> {
-        let error = |cause: String| Error::Unusable { path: path.to_owned(), cause };
-        let mut lock = Self { path: path.into(), top: top.into(), is_personal, stored: Stored::default() };
-        let Some(node) = draft.node(path) else { return Ok(lock) };
-        let text = node.text().ok_or_else(|| error("it is not a text file".into()))?;
-        let all: serde_json::Value = serde_json::from_str(text).map_err(|cause| error(cause.to_string()))?;
-        if all["version"] != VERSION {
-            return Err(error("it is from a newer inctx, or has no `version`".into()));
-        }
-        lock.stored = Stored::deserialize(all).map_err(|cause| error(cause.to_string()))?;
-        let moved = lock.stored.moves.iter().flat_map(|moved| [&moved.from, &moved.into]);
-        let is_plain = |part: Component| matches!(part, Component::Normal(name) if !name.eq_ignore_ascii_case(".git"));
-        let stray = lock.stored.files.keys().chain(moved).find(|name| !Path::new(name).components().all(is_plain));
-        match stray.cloned() {
-            Some(name) if !is_personal => Err(error(format!("`{name}` is not a path among the repository's files"))),
-            _ => Ok(lock),
-        }
+        let mut lock = Self::empty(path, top, is_personal);
+        lock.add_file(draft, path, OTHER_WAY_OUT)?;
+        lock.as_read = lock.stored.clone();
+        Ok(lock)
     }
 
     /// The record of `inctx sync` in a repository's root or, if it is personal, in the home folder.
     pub fn of_sync(draft: &Draft, top: &Path, is_personal: bool) -> Result<Self, Error> {
-        Self::read(draft, &top.join(".agents/inctx.lock"), top, is_personal)
+        let path = top.join(".agents/inctx.lock");
+        let mut lock = Self::empty(&path, top, is_personal);
+        lock.add_file(draft, &path, SYNC_WAY_OUT)?;
+        lock.as_read = lock.stored.clone();
+        lock.add_file(draft, &lock.local_path(), OTHER_WAY_OUT)?;
+        Ok(lock)
+    }
+
+    fn empty(path: &Path, top: &Path, is_personal: bool) -> Self {
+        Self {
+            path: path.into(),
+            top: top.into(),
+            is_personal,
+            stored: Record::default(),
+            as_read: Record::default(),
+            unsure: BTreeSet::new(),
+            claimed: BTreeSet::new(),
+        }
+    }
+
+    fn add_file(&mut self, draft: &Draft, path: &Path, way_out: &'static str) -> Result<(), Error> {
+        let damaged = |cause: String| Error::Damaged { path: path.to_owned(), cause, way_out };
+        let Some(node) = draft.node(path) else { return Ok(()) };
+        let text = node.text().ok_or_else(|| damaged("it is not a text file".into()))?;
+        let Parsed { record, rivals, .. } = Parsed::of(text).map_err(|error| match error {
+            ParseError::Newer => {
+                Error::Damaged { path: path.into(), cause: error.to_string(), way_out: "Upgrade inctx" }
+            }
+            _ => damaged(error.to_string()),
+        })?;
+        let moved = record.moves.iter().flat_map(|moved| [&moved.from, &moved.into]);
+        for name in record.files.keys().chain(moved) {
+            if !self.is_personal && !is_plain_path(Path::new(name)) {
+                return Err(damaged(format!("`{name}` is not a path among the repository's files")));
+            }
+        }
+        self.stored.copy |= record.copy;
+        self.stored.former_links.extend(record.former_links);
+        add_new(&mut self.stored.harnesses, record.harnesses);
+        add_new(&mut self.stored.moves, record.moves);
+        for (name, entry) in record.files.into_iter().chain(rivals) {
+            self.add_entry(draft, name, entry);
+        }
+        Ok(())
+    }
+
+    /// Of two entries for one path, the one that describes the file holds. Settings from both are inctx's.
+    fn add_entry(&mut self, draft: &Draft, name: String, mut entry: Entry) {
+        let Some(mut rival) = self.stored.files.remove(&name) else {
+            self.stored.files.insert(name, entry);
+            return;
+        };
+        if let (Entry::Settings { settings, .. }, Entry::Settings { settings: others, .. }) = (&mut entry, &mut rival) {
+            add_new(others, settings.clone());
+            settings.clone_from(others);
+        }
+        let node = draft.node(&self.top.join(&name)).unwrap_or(Node::Other);
+        let kept = if entry.describes(&node) { entry } else { rival };
+        if kept.describes(&node) {
+            self.unsure.remove(&name);
+        } else {
+            self.unsure.insert(name.clone());
+        }
+        self.stored.files.insert(name, kept);
+    }
+
+    /// Takes a file with inctx's mark, or the marked part in one, as inctx's although the record has lost it.
+    pub fn claim(&mut self, draft: &Draft, path: &Path) {
+        let name = self.name(path);
+        let Some(text) = draft.text(path) else { return };
+        if self.stored.files.contains_key(&name) {
+            return;
+        }
+        let entry = if block::find(&text).is_some() {
+            let rest = block::replaced(&text, "");
+            let before = Some(rest.as_str()).filter(|rest| !rest.trim().is_empty());
+            Entry::Block { sha256: String::new(), undo: Undo::new(before, &text) }
+        } else {
+            Entry::File { sha256: String::new() }
+        };
+        self.unsure.insert(name.clone());
+        self.claimed.insert(name.clone());
+        self.stored.files.insert(name, entry);
     }
 
     /// A record for the same folder, of nothing.
     pub fn emptied(&self) -> Self {
-        Self { stored: Stored::default(), ..self.clone() }
+        Self::empty(&self.path, &self.top, self.is_personal)
     }
 
     /// Tells `world`, which shows the draft, what is not a person's.
@@ -112,30 +178,97 @@ impl Lock {
         &self.path
     }
 
+    /// The record of the bridges that git ignores, which are this clone's alone.
+    pub fn local_path(&self) -> PathBuf {
+        self.path.with_file_name(LOCAL_FOLDER).join("local.lock")
+    }
+
+    /// Whether `path` is the lock, or one of the files that go with it.
+    pub fn is_record(&self, path: &Path) -> bool {
+        path == self.path
+            || path == self.path.with_file_name(".gitattributes")
+            || path.starts_with(self.path.with_file_name(LOCAL_FOLDER))
+    }
+
     /// Puts the record itself into the draft, or removes an empty one.
-    pub fn write(&mut self, draft: &mut Draft) -> Result<(), Error> {
-        let error = |cause: String| Error::Unusable { path: self.path.clone(), cause };
-        let (old, stored) = (draft.text(&self.path), &mut self.stored);
-        stored.version = VERSION;
+    pub fn write(&self, draft: &mut Draft) -> Result<(), Error> {
+        self.write_record(draft, &self.path, &self.stored)
+    }
+
+    /// Does the same for a repository's lock, which is committed. The entries for paths that git ignores differ from
+    /// clone to clone and may quote private settings, so they go into a record of their own.
+    ///
+    /// Returns whether the committed lock now says something else.
+    pub fn write_shared(&self, draft: &mut Draft, is_local: impl Fn(&Path) -> bool) -> Result<bool, Error> {
+        let take_local = |record: &mut Record| -> BTreeMap<String, Entry> {
+            record.files.extract_if(.., |name, _| is_local(&self.top.join(name))).collect()
+        };
+        let mut shared = self.stored.clone();
+        let local = Record { files: take_local(&mut shared), ..Record::default() };
+        self.write_companion(draft, &self.local_path().with_file_name(".gitignore"), "*\n", !local.files.is_empty());
+        self.write_record(draft, &self.local_path(), &local)?;
+
+        let before = draft.text(&self.path);
+        self.write_record(draft, &self.path, &shared)?;
+        let after = draft.text(&self.path);
+        if before == after {
+            return Ok(false);
+        }
+        self.write_companion(draft, &self.path.with_file_name(".gitattributes"), ATTRIBUTES, after.is_some());
+        let mut as_read = self.as_read.clone();
+        take_local(&mut as_read);
+        let has_conflict = before.as_deref().and_then(crate::merge_conflict::sides).is_some();
+        Ok(has_conflict || as_read != shared)
+    }
+
+    /// A person's own file of that name is left alone.
+    fn write_companion(&self, draft: &mut Draft, path: &Path, text: &str, is_wanted: bool) {
+        if !self.may_write(draft, path) {
+            return;
+        }
+        if is_wanted && draft.node(path).is_none() {
+            draft.put(path, Some(Node::file(text)));
+        } else if !is_wanted && draft.text(path).is_some_and(|old| old.replace("\r\n", "\n") == text) {
+            draft.put(path, None);
+        }
+    }
+
+    fn write_record(&self, draft: &mut Draft, path: &Path, record: &Record) -> Result<(), Error> {
+        let old = draft.text(path);
         // The harnesses alone are worth keeping a file for, but not worth making one.
         let is_empty =
-            stored.files.is_empty() && stored.moves.is_empty() && (old.is_none() || stored.harnesses.is_empty());
-        if (is_empty && old.is_none()) || old.iter().any(|old| serde_json::from_str(old).ok().as_ref() == Some(stored))
-        {
+            record.files.is_empty() && record.moves.is_empty() && (old.is_none() || record.harnesses.is_empty());
+        let is_current = match &old {
+            None => is_empty,
+            Some(old) => {
+                let says_the_same = |parsed: Parsed| parsed.rivals.is_empty() && parsed.record == *record;
+                serde_json::from_str::<serde::de::IgnoredAny>(old).is_ok() && Parsed::of(old).is_ok_and(says_the_same)
+            }
+        };
+        if is_current {
             return Ok(());
         }
-        let text = serde_json::to_string_pretty(stored).map_err(|cause| error(cause.to_string()))? + "\n";
         // A record outside the folder is in a place of the user's own.
-        if self.path.starts_with(&self.top) && !self.may_write(draft, &self.path) {
-            return Err(error("its folder is a link or a file".into()));
+        if path.starts_with(&self.top) && !self.may_write(draft, path) {
+            return Err(Error::Unusable { path: path.to_owned(), cause: "its folder is a link or a file".into() });
         }
-        draft.put(&self.path, (!is_empty).then(|| Node::file(with_line_ends_of(&old.unwrap_or_default(), &text))));
+        let text = with_line_ends_of(&old.unwrap_or_default(), &record.text());
+        draft.put(path, (!is_empty).then(|| Node::file(text)));
         Ok(())
     }
 
     /// Whether copies stand in for links.
     pub fn copies(&mut self) -> &mut bool {
         &mut self.stored.copy
+    }
+
+    /// Remembers that no text may go to `path`, so that a teammate's run makes the same bridges as this one.
+    pub fn add_former_link(&mut self, path: &Path) {
+        self.stored.former_links.insert(self.name(path));
+    }
+
+    pub fn former_links(&self) -> impl Iterator<Item = PathBuf> {
+        self.stored.former_links.iter().map(|name| self.top.join(name))
     }
 
     /// The harnesses that the changes are for.

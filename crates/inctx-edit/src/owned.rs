@@ -1,14 +1,14 @@
 //! Brings what inctx wrote into line with what is wanted, and touches nothing else.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use inctx_core::internal::paths;
 
-use crate::lock::Entry;
+use crate::lock_file::Entry;
 use crate::patch::{Undo, fingerprint, with_line_ends_of};
 use crate::settings::{self, Setting};
-use crate::{Change, Draft, Lock, Node, block};
+use crate::{Change, Draft, Lock, Node, block, merge_conflict};
 
 /// What inctx wants at one path.
 #[derive(Clone, Debug, PartialEq)]
@@ -18,6 +18,8 @@ pub enum Wanted {
     /// Lines between markers, in a file that may have other text.
     Block(String),
     Settings(Vec<Setting>),
+    /// Nothing can be written here, for this reason. What inctx wrote earlier stays.
+    Refused(String),
 }
 
 /// A path that was left as it is.
@@ -33,6 +35,7 @@ type Step = (Option<Node>, Option<Entry>);
 
 const EDITED: &str = "It was edited after inctx wrote it.";
 const NOT_OURS: &str = "It is in the way, and inctx did not write it.";
+const UNRECORDED: &str = "It has inctx's mark, but the lock does not record this text, so it may hold a person's edit.";
 
 impl Lock {
     /// Makes `wanted` all that inctx has in the draft. A conflict stops only its own path.
@@ -57,7 +60,9 @@ impl Lock {
 
     fn settle(&mut self, draft: &mut Draft, path: &Path, wanted: Option<&Wanted>) -> Result<(), Box<Conflict>> {
         let name = self.name(path);
-        let entry = self.stored.files.get(&name);
+        let recorded = self.stored.files.get(&name);
+        let reclaimed = recorded.and_then(|entry| reclaimed(draft, path, entry, self.unsure.contains(&name), wanted));
+        let entry = reclaimed.as_ref().or(recorded);
         let is_settings = matches!((wanted, entry), (Some(Wanted::Settings(_)), _) | (_, Some(Entry::Settings { .. })));
         let file = if is_settings { self.settings_file(draft, path) } else { path.to_owned() };
         let there = draft.node(&file);
@@ -75,6 +80,7 @@ impl Lock {
             return Ok(());
         }
         let step = match (wanted, entry) {
+            (Some(Wanted::Refused(why)), _) => Err((why.clone(), there.clone())),
             _ if is_settings => {
                 let wanted = if let Some(Wanted::Settings(settings)) = wanted { settings.as_slice() } else { &[] };
                 with_settings(path, there.as_ref(), entry, wanted).map_err(|why| (why, there.clone()))
@@ -93,7 +99,15 @@ impl Lock {
             (Some(Wanted::Whole(node)), _) => with_whole(there.as_ref(), entry, Some(node)),
             _ => with_whole(there.as_ref(), entry, None),
         };
-        let (node, entry) = step.map_err(|(why, after)| conflict(&why, after))?;
+        let (node, entry) = match step {
+            Ok(step) => step,
+            // A claim that does not hold is not recorded, so a person can keep the file by removing the mark.
+            Err((_, after)) if self.claimed.contains(&name) => {
+                self.stored.files.remove(&name);
+                return Err(conflict(UNRECORDED, after));
+            }
+            Err((why, after)) => return Err(conflict(&why, after)),
+        };
         if node != there && !matches!(there, Some(Node::Other)) {
             draft.put(&file, node);
         }
@@ -103,6 +117,33 @@ impl Lock {
         };
         Ok(())
     }
+}
+
+/// Returns an entry for the text that is at `path`, if a merge made that text and replacing it loses nobody's words.
+///
+/// That is so when the wanted text has each of its lines. The lines inside a conflict do not count: both sides are
+/// inctx's work on their branches, and git keeps them.
+fn reclaimed(draft: &Draft, path: &Path, entry: &Entry, is_unsure: bool, wanted: Option<&Wanted>) -> Option<Entry> {
+    let text = draft.text(path)?;
+    let (present, wanted) = match (entry, wanted?) {
+        (Entry::File { .. }, Wanted::Whole(node)) => (text.as_str(), node.text()?.to_owned()),
+        (Entry::Block { .. }, Wanted::Block(body)) => (&text[block::find(&text)?], block::marked(body)),
+        _ => return None,
+    };
+    let agreed = match merge_conflict::sides(present) {
+        Some(sides) => sides.agreed,
+        None if is_unsure => present.to_owned(),
+        None => return None,
+    };
+    let wanted_lines: HashSet<_> = wanted.lines().map(str::trim).collect();
+    if !agreed.lines().map(str::trim).all(|line| line.is_empty() || wanted_lines.contains(line)) {
+        return None;
+    }
+    let sha256 = fingerprint(present.as_bytes());
+    Some(match entry {
+        Entry::Block { undo, .. } => Entry::Block { sha256, undo: undo.clone() },
+        _ => Entry::File { sha256 },
+    })
 }
 
 /// Why not, and what would have been written.

@@ -20,6 +20,8 @@ pub struct Config {
     pub harnesses: Vec<Selected>,
     /// Why that may not be all that are listed.
     pub mistake_in_harnesses: Option<String>,
+    /// Globs for the folders whose instruction files are test data or templates.
+    pub fixtures: Vec<String>,
     /// The `[check]` table, which that command reads.
     pub check: Option<Value>,
     pub hook: HookOptions,
@@ -60,6 +62,7 @@ impl Config {
         let Some(path) = candidates.find(|path| world.holds_file(path)) else { return Self::default() };
         let (mut harnesses, mut check, mut hook) = (Vec::new(), None, HookOptions::default());
         let (mut dream, mut mistakes) = (DreamOptions::default(), Vec::new());
+        let mut fixtures = Vec::new();
         let fields = Layer::read(world, &path, Format::Toml).and_then(|layer| layer.value.as_object().cloned());
         for (key, value) in fields.unwrap_or_default() {
             match (key.as_str(), Vec::<String>::deserialize(&value)) {
@@ -72,6 +75,8 @@ impl Config {
                     Ok(options) => dream = options,
                     Err(error) => world.fault(&path, format!("`[dream]` has a mistake: {error}.")),
                 },
+                ("fixtures", Ok(globs)) => fixtures = globs,
+                ("fixtures", Err(_)) => world.fault(&path, "`fixtures` must be a list of globs."),
                 ("harnesses", Ok(names)) => {
                     let selected =
                         |name: &String| name.parse().inspect_err(|error| mistakes.push(format!("{error}"))).ok();
@@ -84,7 +89,7 @@ impl Config {
             }
         }
         mistakes.iter().for_each(|mistake| world.fault(&path, format!("{mistake}.")));
-        Self { path: Some(path), harnesses, mistake_in_harnesses: mistakes.pop(), check, hook, dream }
+        Self { path: Some(path), harnesses, mistake_in_harnesses: mistakes.pop(), fixtures, check, hook, dream }
     }
 }
 

@@ -54,8 +54,13 @@ impl Enrolment {
         let world = draft.world();
         let path = file(&world);
         let Some(file) = world.read(&path) else { return Ok(Self { version: VERSION, repositories: BTreeMap::new() }) };
-        let enrolment: Self = serde_json::from_str(&file.text).map_err(|cause| Error::file(&path, cause))?;
-        if enrolment.version == VERSION { Ok(enrolment) } else { Err(Error::file(&path, "it is from a newer inctx")) }
+        let damaged = |cause: String, way_out| inctx_edit::Error::Damaged { path: path.clone(), cause, way_out };
+        let way_out = "Remove it, and run `inctx install` again in each repository where you want the hook";
+        let enrolment: Self = serde_json::from_str(&file.text).map_err(|cause| damaged(cause.to_string(), way_out))?;
+        if enrolment.version != VERSION {
+            return Err(damaged("it is from a newer inctx".into(), "Upgrade inctx").into());
+        }
+        Ok(enrolment)
     }
 
     pub(crate) fn write(&self, draft: &mut Draft) -> Result<(), Error> {

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use inctx_core::internal::World;
 use inctx_edit::settings::Setting;
 use inctx_edit::{Change, Conflict, Draft, Lock, Wanted};
+use inctx_harness::config;
 use inctx_harness::hook::{Dialect, Reach};
 use inctx_harness::{HARNESSES, Harness};
 use jiff::Timestamp;
@@ -71,6 +72,16 @@ fn are_set(world: &World, file: &Path, settings: &[Setting]) -> bool {
     settings.iter().all(|setting| setting.is_set(file, &text))
 }
 
+/// Returns why the harness cannot parse the JSON file. It would then ignore all of it, inctx's part too.
+fn parse_fault(world: &World, harness: &Harness, file: &Path) -> Option<String> {
+    if file.extension().is_none_or(|ending| ending != "json") {
+        return None;
+    }
+    let document = world.read(file).filter(|document| !document.is_blank())?;
+    let error = config::parse(document.text.trim_start_matches('\u{feff}'), harness.hook?.json).err()?;
+    Some(format!("{} cannot parse {} ({error}).", harness.title, world.show(file)))
+}
+
 fn add_settings(wanted: &mut BTreeMap<PathBuf, Wanted>, file: PathBuf, settings: &[Setting]) {
     if let Wanted::Settings(merged) = wanted.entry(file).or_insert(Wanted::Settings(Vec::new())) {
         merged.extend(settings.iter().filter(|setting| !merged.contains(setting)).cloned().collect::<Vec<_>>());
@@ -101,6 +112,22 @@ impl Installer {
         format!("{path}command -v inctx >/dev/null || exit 0; exec inctx hook {}", harness.name)
     }
 
+    /// Turns the settings for each file that its harness cannot parse into a refusal.
+    fn refuse_unparsable(&self, world: &World, wanted: &mut BTreeMap<PathBuf, Wanted>) {
+        for (harness, dialect) in hooked() {
+            let command = self.command(harness, dialect.reach);
+            let mut files = vec![(dialect.registration)(world, &command).0, (dialect.mcp.file)(world)];
+            files.extend(dialect.consent.as_ref().map(|consent| (consent.settings)(world, &command).0));
+            for file in files {
+                if let Some(settings @ Wanted::Settings(_)) = wanted.get_mut(&file)
+                    && let Some(fault) = parse_fault(world, harness, &file)
+                {
+                    *settings = Wanted::Refused(fault);
+                }
+            }
+        }
+    }
+
     pub fn status(&self, harness: &'static Harness) -> Result<Status, Error> {
         self.status_in(&self.draft, harness)
     }
@@ -109,12 +136,14 @@ impl Installer {
         let (world, dialect) = (draft.untrusted_world(), harness.hook.ok_or(Error::NoHook(harness.name))?);
         let command = self.command(harness, dialect.reach);
         let (file, wanted) = (dialect.registration)(&world, &command);
+        let parse_fault = parse_fault(&world, harness, &file);
         let is_registered = match wanted {
+            _ if parse_fault.is_some() => false,
             Wanted::Settings(settings) => are_set(&world, &file, &settings),
             Wanted::Whole(node) => {
                 draft.text(&file).is_some_and(|text| node.text() == Some(&text.replace("\r\n", "\n")))
             }
-            Wanted::Block(_) => false,
+            Wanted::Block(_) | Wanted::Refused(_) => false,
         };
         let trust = dialect.consent.as_ref().map(|consent| {
             let (file, settings) = (consent.settings)(&world, &command);
@@ -128,7 +157,7 @@ impl Installer {
             is_registered,
             trust,
             last_ran: enrolment::last_run(&world, harness),
-            fault: enrolment::last_fault(&world, harness),
+            fault: parse_fault.or_else(|| enrolment::last_fault(&world, harness)),
         })
     }
 
@@ -161,6 +190,7 @@ impl Installer {
             .filter(|(harness, dialect)| dialect.reach != Reach::Home && here.harnesses.contains_key(harness.name));
         let mut wanted = wanted.map(registration).collect();
         self.add_servers(&world, &mut wanted, false, |name| here.mcp.contains(name));
+        self.refuse_unparsable(&world, &mut wanted);
         let mut conflicts = own.reconcile(&mut draft, &wanted);
         own.write(&mut draft)?;
 
@@ -189,6 +219,7 @@ impl Installer {
         self.add_servers(&world, &mut wanted, true, |name| {
             enrolment.repositories.values().any(|one| one.mcp.contains(name))
         });
+        self.refuse_unparsable(&world, &mut wanted);
         conflicts.extend(home.reconcile(&mut draft, &wanted));
         home.write(&mut draft)?;
         enrolment.write(&mut draft)?;

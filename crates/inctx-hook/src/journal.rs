@@ -1,6 +1,6 @@
 //! What happened in one thread of a session: a file of JSON lines that only grows, locked while a hook decides.
 
-use std::fs::{self, DirBuilder, File, OpenOptions};
+use std::fs::{self, File, OpenOptions};
 use std::io::{self, Read, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use inctx_core::internal::{World, paths, sha256};
 use inctx_core::{Reason, Source};
+pub use inctx_edit::create_private_folder;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -142,13 +143,6 @@ pub fn path(world: &World, harness: &str, session: &str, agent: &str) -> PathBuf
 /// A line that a kill has torn, or that a later version wrote, is passed over.
 pub fn parse(bytes: &[u8]) -> impl Iterator<Item = Line> {
     bytes.split(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok())
-}
-
-pub fn create_private_folder(folder: &Path) -> io::Result<()> {
-    let mut builder = DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder.recursive(true).create(folder)
 }
 
 /// Removes the journals in `folder` that have not grown for a month.

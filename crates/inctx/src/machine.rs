@@ -29,9 +29,9 @@ pub(crate) fn world_in(global: &Global, folder: &Path) -> Result<World> {
 }
 
 /// The repository from its root. Without `with_user`, nothing outside it exists.
-pub(crate) fn repository(global: &Global, with_user: bool) -> Result<Draft> {
-    let host = host(global, world(global)?.root())?;
-    Ok(Draft::new(if with_user { Arc::new(host) } else { Arc::new(Confined::new(host)) }))
+pub(crate) fn repository(global: &Global, with_user: bool) -> Result<Arc<dyn Host>> {
+    let host = host(global, plain_world(global)?.root())?;
+    Ok(if with_user { Arc::new(host) } else { Arc::new(Confined::new(host)) })
 }
 
 /// All files, from the working folder.
@@ -48,8 +48,8 @@ fn working_folder() -> Result<PathBuf> {
 }
 
 /// The user's files, as a session outside of any project sees them.
-pub(crate) fn home(global: &Global) -> Result<Draft> {
-    Ok(Draft::new(Arc::new(host(global, &world(global)?.system("inctx-no-project"))?)))
+pub(crate) fn home(global: &Global) -> Result<Arc<dyn Host>> {
+    Ok(Arc::new(host(global, &plain_world(global)?.system("inctx-no-project"))?))
 }
 
 fn host(global: &Global, folder: &Path) -> Result<OsHost> {

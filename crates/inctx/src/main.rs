@@ -5,6 +5,7 @@ mod commands;
 mod machine;
 mod render;
 mod store;
+mod writing;
 
 use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;

@@ -1,7 +1,5 @@
-use std::collections::BTreeSet;
-use std::sync::Arc;
-
-use inctx_core::{Piece, Source};
+use inctx_core::internal::plain_text;
+use inctx_core::{Evidence, Piece, Source};
 
 use super::Rule;
 use crate::project::Project;
@@ -20,32 +18,42 @@ const LEAST_BYTES: usize = 80;
 
 fn find(project: &Project) -> Vec<Finding> {
     let mut findings = Vec::new();
+    let is_bridge = |piece: &Piece| piece.path().is_some_and(|path| project.world.is_bridge(path));
     for checked in project.harnesses.iter().filter(|checked| !checked.is_guessed) {
         let harness = checked.root.selected.harness;
-        // Whether an editor merges equal files is not documented.
-        let is_tested = harness.evidence != inctx_core::Evidence::Documented;
-        let mut seen = BTreeSet::new();
-        for piece in checked.root.resident.iter().filter(|piece| is_tested && piece.source == Source::File) {
-            let text = piece.text().trim().to_owned();
-            let same = text.clone();
-            if let Some(path) = piece.real_path().filter(|_| text.len() >= LEAST_BYTES && !seen.insert(text)) {
-                let message =
-                    format!("{} gets its text twice, at about {} more tokens.", harness.title, piece.tokens());
-                let finding = Finding::warning(
-                    &RULE,
-                    path,
-                    None,
-                    message,
-                    "Keep one route to it: remove the import or the copy.",
-                );
-                // A bridge that another harness needs is a price that `inctx sync` has named.
-                let is_bridged = |piece: &Arc<Piece>| {
-                    piece.text().trim() == same && piece.path().is_some_and(|path| project.world.is_bridge(path))
-                };
-                let severity =
-                    if checked.root.resident.iter().any(is_bridged) { Severity::Note } else { Severity::Warning };
-                findings.push(Finding { harnesses: vec![harness.name], severity, ..finding });
+        let mut earlier: Vec<(&Piece, String)> = Vec::new();
+        for piece in checked.root.resident.iter().filter(|piece| piece.source == Source::File) {
+            let words = plain_text(piece);
+            if piece.text().trim().len() < LEAST_BYTES {
+                continue;
             }
+            // A bridge puts a header before the text that it copies.
+            let twin = earlier.iter().find(|(other, other_words)| {
+                other.text().trim() == piece.text().trim()
+                    || (is_bridge(piece) && words.contains(other_words))
+                    || (is_bridge(other) && other_words.contains(&words))
+            });
+            if let Some((twin, _)) = twin {
+                let source = if is_bridge(piece) { twin } else { &**piece };
+                let bridge = [&**piece, twin].into_iter().find(|piece| is_bridge(piece)).and_then(Piece::path);
+                let message =
+                    format!("{} gets its text twice, at about {} more tokens.", harness.title, source.tokens());
+                let fix = match bridge {
+                    Some(bridge) => format!(
+                        "It also arrives as {}, which another harness needs. Keep it short.",
+                        project.world.show(bridge)
+                    ),
+                    None => "Keep one route to it: remove the import or the copy.".into(),
+                };
+                // A bridge is a price that `inctx sync` has named, and an editor may merge equal files.
+                let is_note = bridge.is_some() || harness.evidence == Evidence::Documented;
+                let severity = if is_note { Severity::Note } else { Severity::Warning };
+                if let Some(path) = source.real_path() {
+                    let finding = Finding::warning(&RULE, path, None, message, &fix);
+                    findings.push(Finding { harnesses: vec![harness.name], severity, ..finding });
+                }
+            }
+            earlier.push((piece, words));
         }
     }
     findings

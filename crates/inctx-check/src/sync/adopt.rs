@@ -1,73 +1,204 @@
 //! Moves a harness's own files into the shared sources.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use inctx_core::internal::frontmatter::{Frontmatter, Repair};
 use inctx_core::internal::layout::{Activation, Found, FoundKind, STANDARD, by_paths};
-use inctx_core::internal::{Document, World, paths};
+use inctx_core::internal::{Document, World, links, paths};
 use inctx_core::{FileKind, Host};
-use inctx_edit::{Draft, Lock, Node, with_line_ends_of};
-use inctx_harness::bridge::{MARK, paths_field};
+use inctx_edit::{Checkout, Draft, Lock, Node, with_line_ends_of};
+use inctx_harness::bridge::{MARK, link_target, paths_field};
 use inctx_harness::inventory::{Inventory, is_ignored};
 use inctx_harness::survey::Survey;
 use inctx_harness::{HARNESSES, Harness, Selected};
 
-use super::{Left, Report};
+use super::Left;
+use super::pointer::{self, Content};
 use crate::rescope::Parts;
 
-/// Where a file's words go, and the whole new text there; or why they stay.
-type Move = Result<(PathBuf, String), &'static str>;
+/// Where a file's words go.
+struct Move {
+    into: PathBuf,
+    /// The whole new text there.
+    text: String,
+}
 
-/// Returns the harnesses whose files moved, since they now need bridges.
-pub(super) fn run(draft: &mut Draft, lock: &mut Lock, report: &mut Report) -> Vec<Selected> {
+/// The error says why a file stays where it is.
+type Planned = Result<Move, &'static str>;
+
+#[derive(Default)]
+pub(super) struct Adopted {
+    /// From where to where.
+    pub moves: Vec<(PathBuf, PathBuf)>,
+    pub left: Vec<Left>,
+    /// The harnesses whose files moved, which now need bridges.
+    pub owners: Vec<Selected>,
+}
+
+struct Adopter<'a> {
+    /// The files without any bridge.
+    bare: Draft,
+    world: World,
+    inventory: Inventory,
+    checkout: &'a Checkout,
+    /// The new place of each file that moves, so that links among them can follow.
+    new_places: BTreeMap<PathBuf, PathBuf>,
+}
+
+pub(super) fn run(draft: &mut Draft, lock: &mut Lock, checkout: &Checkout) -> Adopted {
     let bare = lock.without_own(draft);
     let world = bare.world();
     let inventory = Inventory::of_project(&world);
-    let owner = |found: &Found| {
-        let is_wanted = found.kind == FoundKind::Rule || found.path.ends_with("CLAUDE.md");
-        let is_real = bare.metadata(&found.path).is_ok_and(|metadata| metadata.kind == FileKind::File)
-            && bare.locate(&found.path) == found.path;
-        HARNESSES.into_iter().find(|harness| is_wanted && is_real && harness.own.holds(&found.path))
-    };
-    let owned: Vec<_> = inventory.found.iter().filter_map(|found| Some((found, owner(found)?))).collect();
     // A session on each finds out which files are imported.
     for harness in HARNESSES.into_iter().filter(|harness| inventory.signs.contains(harness.name)) {
         Survey::of(&world, &harness.into(), &inventory);
     }
+    let mut adopter = Adopter { bare, world, inventory, checkout, new_places: BTreeMap::new() };
+    let rehearsal = adopter.move_all(&mut draft.clone(), &mut lock.clone());
+    adopter.new_places.extend(rehearsal.moves);
+    adopter.move_all(draft, lock)
+}
 
-    let mut owners = Vec::new();
-    for (found, harness) in owned {
-        let Some(file) = world.read(&found.path) else { continue };
-        let planned = match found.kind {
-            _ if !file.is_utf8() || file.unread_bytes() > 0 => Err("It is not UTF-8, or is over 8 MiB."),
-            _ if file.text.contains(MARK) => continue,
-            _ if is_ignored(&world, &found.path) => Err("Git ignores it, so it may be one person's."),
-            _ if world.is_imported(&found.path) => Err("Another file imports it by this path."),
-            FoundKind::Rule => rule(draft, harness, found, &file),
-            _ => main_file(draft, &file),
-        };
-        let is_linked = |into: &Path| {
-            let mut others = inventory.found.iter().filter(|other| other.path != found.path && other.path != into);
-            others.any(|other| world.real(&other.path) == found.path)
-        };
-        let checked = planned.and_then(|(into, text)| match () {
-            () if !lock.may_write(draft, &into) => Err("Its new folder is a link or a file."),
-            () if is_ignored(&world, &into) => Err("Git ignores its new place, so your team would lose it."),
-            () if is_linked(&into) => Err("Another file is a link to it."),
-            () if breaks_imports(&world, &file, &into) => Err("Its imports would lead elsewhere from its new place."),
-            () => Ok((into, text)),
-        });
-        match checked {
-            Ok((into, text)) => {
-                lock.move_text(draft, &found.path, &into, text);
-                report.adopted.push((found.path.clone(), into));
-                owners.push(harness.into());
+impl Adopter<'_> {
+    fn move_all(&self, draft: &mut Draft, lock: &mut Lock) -> Adopted {
+        let mut adopted = Adopted::default();
+        for found in &self.inventory.found {
+            let Some(harness) = self.owner(found) else { continue };
+            let Some(file) = self.world.read(&found.path).filter(|file| !file.text.contains(MARK)) else { continue };
+            match self.plan(draft, lock, harness, found, &file) {
+                Ok(Move { into, text }) => {
+                    lock.move_text(draft, &found.path, &into, text);
+                    adopted.moves.push((found.path.clone(), into));
+                    adopted.owners.push(harness.into());
+                }
+                Err(why) => adopted.left.push(Left { path: found.path.clone(), why: why.into() }),
             }
-            Err(why) => report.left.push(Left { path: found.path.clone(), why: why.into() }),
         }
+        adopted
     }
-    owners
+
+    /// Returns the harness whose file this is, if it is one to move.
+    fn owner(&self, found: &Found) -> Option<&'static Harness> {
+        let is_wanted = found.kind == FoundKind::Rule || found.path.ends_with("CLAUDE.md");
+        let is_real = self.bare.metadata(&found.path).is_ok_and(|metadata| metadata.kind == FileKind::File)
+            && self.bare.locate(&found.path) == found.path;
+        HARNESSES.into_iter().find(|harness| is_wanted && is_real && harness.own.holds(&found.path))
+    }
+
+    fn plan(&self, draft: &Draft, lock: &Lock, harness: &Harness, found: &Found, file: &Arc<Document>) -> Planned {
+        let world = &self.world;
+        if !file.is_utf8() || file.unread_bytes() > 0 {
+            return Err("It is not UTF-8, or is over 8 MiB.");
+        }
+        if is_ignored(world, &found.path) {
+            return Err("Git ignores it, so it may be one person's.");
+        }
+        if world.is_imported(&found.path) {
+            return Err("Another file imports it by this path.");
+        }
+        let planned = match found.kind {
+            FoundKind::Rule => self.rule(draft, harness, found, file)?,
+            _ => self.main_file(draft, file)?,
+        };
+        let into = &planned.into;
+        if !lock.may_write(draft, into) {
+            return Err("Its new folder is a link or a file.");
+        }
+        if is_ignored(world, into) {
+            return Err("Git ignores its new place, so your team would lose it.");
+        }
+        if self.checkout.has_link_as_text(into) {
+            return Err("Git holds its new place as a link, and links are off in this clone.");
+        }
+        let mut others = self.inventory.found.iter().filter(|other| other.path != found.path && other.path != *into);
+        if others.any(|other| world.real(&other.path) == found.path) {
+            return Err("Another file is a link to it.");
+        }
+        if breaks_imports(world, file, into) {
+            return Err("Its imports would lead elsewhere from its new place.");
+        }
+        Ok(planned)
+    }
+
+    fn relinked(&self, file: &Document, text: &str, into: &Path) -> String {
+        links::relinked(text, paths::parent(into), |link| {
+            let target = link_target(&self.world, file, link)?;
+            Some(self.new_places.get(&target).cloned().unwrap_or(target))
+        })
+    }
+
+    /// `CLAUDE.md` becomes `AGENTS.md`, or goes at its end.
+    fn main_file(&self, draft: &Draft, file: &Document) -> Planned {
+        let folder = paths::parent(&file.path);
+        let into = if folder.ends_with(".claude") { paths::parent(folder) } else { folder }.join("AGENTS.md");
+        let is_link_to_it = draft.resolve(&into).is_ok_and(|target| target == file.path);
+        let there = draft.node(&into).filter(|node| !(matches!(node, Node::Link(_)) && is_link_to_it));
+        let names_it = |line: &str| {
+            let is_in_a_path = |character: char| character.is_ascii_alphanumeric() || "./-_".contains(character);
+            let mut names = line.split(|character| !is_in_a_path(character)).map(|word| word.trim_end_matches('.'));
+            names.any(|name| name == "AGENTS.md" || paths::resolve(folder, name) == into)
+        };
+        let own = match pointer::content(&file.text, names_it) {
+            Content::Instructions(own) => self.relinked(file, &own, &into),
+            Content::Pointer if there.is_some() => String::new(),
+            Content::Pointer | Content::PointerInOwnWords => return Err("It only points to AGENTS.md."),
+        };
+        let Some(there) = there else { return Ok(Move { into, text: own }) };
+
+        let shared = there.text().ok_or("The AGENTS.md beside it is a link, or is not UTF-8.")?;
+        let own = with_line_ends_of(shared, own.trim_start_matches(['\u{feff}', '\r', '\n']));
+        let lines = |text: &str| text.trim().lines().fold(String::from("\n"), |all, line| all + line + "\n");
+        let gap = with_line_ends_of(shared, if shared.ends_with('\n') { "\n" } else { "\n\n" });
+        let text = if lines(shared).contains(&lines(&own)) { shared.to_owned() } else { [shared, &gap, &own].concat() };
+        Ok(Move { into, text })
+    }
+
+    /// A rule goes to `.agents/rules`, with its scope as `paths`.
+    fn rule(&self, draft: &Draft, harness: &Harness, found: &Found, file: &Arc<Document>) -> Planned {
+        let fields = Frontmatter::or_empty(file, Repair::Everything);
+        let globs = match &found.activation {
+            Activation::OnRequest => return Err("It loads on request, which a shared rule cannot; a skill can."),
+            _ if fields.get("excludeAgent").is_some() => return Err("A shared rule has nothing like `excludeAgent`."),
+            Activation::Always => &[][..],
+            Activation::Paths(globs) => globs,
+        };
+        let parts = Parts::of(file).ok_or("Its frontmatter does not parse, or has a comment among its globs.")?;
+        if pointer::content(&parts.body, |line| line.contains("AGENTS.md")) == Content::Pointer {
+            return Err("It only points to AGENTS.md.");
+        }
+        let is_shared_form = parts.scope.starts_with("paths:") && by_paths(&fields) == found.activation;
+        let text = if is_shared_form { file.text.clone() } else { parts.with_scope(&file.text, &paths_field(globs)) };
+
+        let folder = |rules: &str| found.path.ancestors().find(|above| above.ends_with(rules));
+        let folder = harness.own.rules.iter().find_map(|rules| folder(rules.path));
+        let folder = folder.ok_or("It is in no folder of rules.")?;
+        let name = paths::relative(folder, &found.path).unwrap_or_default();
+        let stem = [".instructions.md", ".mdc", ".md"].iter().find_map(|ending| name.strip_suffix(ending));
+        let stem = stem.unwrap_or(&name);
+        let shared = paths::parent(paths::parent(folder)).join(STANDARD.rules[0].path);
+
+        for name in [format!("{stem}.md"), format!("{stem}.{}.md", harness.name)] {
+            let into = shared.join(name);
+            let text = self.relinked(file, &text, &into);
+            let Some(there) = draft.node(&into) else { return Ok(Move { into, text }) };
+            // The same rule, kept for two harnesses, becomes one.
+            let Some(other) = there.text().and_then(|_| draft.world().read(&into)) else { continue };
+            let Some(theirs) = Parts::of(&other) else { continue };
+            let scope = by_paths(&Frontmatter::or_empty(&other, Repair::Everything));
+            if scope != found.activation || theirs.body.trim() != self.relinked(file, &parts.body, &into).trim() {
+                continue;
+            }
+            if theirs.others.contains(&parts.others) {
+                return Ok(Move { into, text: other.text.clone() });
+            }
+            if parts.others.contains(&theirs.others) {
+                return Ok(Move { into, text });
+            }
+        }
+        Err("Its name is taken.")
+    }
 }
 
 fn breaks_imports(world: &World, file: &Document, into: &Path) -> bool {
@@ -75,59 +206,4 @@ fn breaks_imports(world: &World, file: &Document, into: &Path) -> bool {
         let target = mention.target(world, &file.real);
         target.is_some_and(|target| target != into && Some(target) != mention.target(world, into))
     })
-}
-
-/// `CLAUDE.md` becomes `AGENTS.md`, or goes at its end.
-fn main_file(draft: &Draft, file: &Document) -> Move {
-    let folder = paths::parent(&file.path);
-    let into = if folder.ends_with(".claude") { paths::parent(folder) } else { folder }.join("AGENTS.md");
-    let is_bridge =
-        |line: &&str| line.trim().strip_prefix('@').is_some_and(|name| paths::resolve(folder, name) == into);
-    let own: String = file.text.split_inclusive('\n').filter(|line| !is_bridge(line)).collect();
-    let text = match draft.node(&into) {
-        None => own,
-        Some(Node::Link(_)) if draft.resolve(&into).is_ok_and(|target| target == file.path) => own,
-        Some(node) => {
-            let shared = node.text().ok_or("The AGENTS.md beside it is a link, or is not UTF-8.")?;
-            let own = with_line_ends_of(shared, own.trim_start_matches(['\u{feff}', '\r', '\n']));
-            let lines = |text: &str| text.trim().lines().fold(String::from("\n"), |all, line| all + line + "\n");
-            let gap = with_line_ends_of(shared, if shared.ends_with('\n') { "\n" } else { "\n\n" });
-            if lines(shared).contains(&lines(&own)) { shared.to_owned() } else { [shared, &gap, &own].concat() }
-        }
-    };
-    Ok((into, text))
-}
-
-/// A rule goes to `.agents/rules`, with its scope as `paths`.
-fn rule(draft: &Draft, harness: &Harness, found: &Found, file: &Arc<Document>) -> Move {
-    let fields = Frontmatter::or_empty(file, Repair::Everything);
-    let globs = match &found.activation {
-        Activation::OnRequest => return Err("It loads on request, which a shared rule cannot; a skill can."),
-        _ if fields.get("excludeAgent").is_some() => return Err("A shared rule has nothing like `excludeAgent`."),
-        Activation::Always => &[][..],
-        Activation::Paths(globs) => globs,
-    };
-    let parts = Parts::of(file).ok_or("Its frontmatter does not parse, or has a comment among its globs.")?;
-    let is_shared_form = parts.scope.starts_with("paths:") && by_paths(&fields) == found.activation;
-    let text = if is_shared_form { file.text.clone() } else { parts.with_scope(&file.text, &paths_field(globs)) };
-
-    let folder = |rules: &str| found.path.ancestors().find(|above| above.ends_with(rules));
-    let folder = harness.own.rules.iter().find_map(|rules| folder(rules.path)).ok_or("It is in no folder of rules.")?;
-    let name = paths::relative(folder, &found.path).unwrap_or_default();
-    let stem = [".instructions.md", ".mdc", ".md"].iter().find_map(|ending| name.strip_suffix(ending)).unwrap_or(&name);
-    let shared = paths::parent(paths::parent(folder)).join(STANDARD.rules[0].path);
-    let place = |name: String| {
-        let into = shared.join(name);
-        let Some(there) = draft.node(&into) else { return Some((into, text.clone())) };
-        // The same rule, kept for two harnesses, becomes one.
-        let other = draft.world().read(&into).filter(|_| there.text().is_some())?;
-        let (theirs, scope) = (Parts::of(&other)?, by_paths(&Frontmatter::or_empty(&other, Repair::Everything)));
-        let merged = match () {
-            () if scope != found.activation || theirs.body.trim() != parts.body.trim() => None,
-            () if theirs.others.contains(&parts.others) => Some(other.text.clone()),
-            () => parts.others.contains(&theirs.others).then(|| text.clone()),
-        };
-        Some((into, merged?))
-    };
-    place(format!("{stem}.md")).or_else(|| place(format!("{stem}.{}.md", harness.name))).ok_or("Its name is taken.")
 }

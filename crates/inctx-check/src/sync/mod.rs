@@ -1,7 +1,9 @@
 //! Makes the shared sources reach each harness, by the smallest bridges that its model says will work.
 
 mod adopt;
+mod obstacle;
 mod plan;
+mod pointer;
 mod reach;
 mod search;
 mod team;
@@ -11,15 +13,17 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use inctx_core::internal::World;
-use inctx_edit::{Change, Conflict, Draft, Error, Lock};
+use inctx_core::internal::layout::{FoundKind, STANDARD};
+use inctx_edit::{Change, Checkout, Conflict, Draft, Error, Lock, Node, find_block};
 use inctx_harness::Selected;
+use inctx_harness::bridge::MARK;
 use inctx_harness::config::Config;
-use inctx_harness::inventory::{Inventory, is_ignored};
+use inctx_harness::inventory::Inventory;
 
 pub use plan::Purpose;
 pub use reach::{Missing, Repeat};
 
-use plan::Plan;
+use obstacle::Ground;
 use view::Stage;
 
 #[derive(Default)]
@@ -45,6 +49,10 @@ pub struct Report {
     /// In the order that they must be written.
     pub changes: Vec<Change>,
     pub lock: PathBuf,
+    /// The changed paths that are inctx's own records, and no bridges.
+    pub records: Vec<PathBuf>,
+    /// Whether a change matters to `--check`. A fresh clone lacks the bridges that git ignores, which is no fault.
+    pub is_out_of_date: bool,
     pub is_user: bool,
     pub purposes: BTreeMap<PathBuf, Purpose>,
     pub conflicts: Vec<Conflict>,
@@ -64,38 +72,60 @@ fn read_lock(draft: &Draft, is_user: bool) -> Result<Lock, Error> {
 }
 
 /// What would bring the draft's bridges up to date. Nothing is written.
-pub fn plan(mut draft: Draft, request: &Request) -> Result<Report, Error> {
+pub fn plan(draft: Draft, request: &Request) -> Result<Report, Error> {
+    let checkout = if request.user { Checkout::default() } else { Checkout::read(draft.world().root()) };
+    let mut draft = checkout.with_links(draft);
     let mut lock = read_lock(&draft, request.user)?;
     let config = Config::read(&draft.world());
     // To pass over a misspelt name would take that harness's bridges away.
-    if let Some((path, cause)) = config.path.zip(config.mistake_in_harnesses).filter(|_| !request.user) {
+    if !request.user
+        && let Some((path, cause)) = config.path.zip(config.mistake_in_harnesses)
+    {
         return Err(Error::Unusable { path, cause });
     }
-    let mut report = Report { lock: lock.path().to_owned(), is_user: request.user, ..Report::default() };
-    let adopters = if request.adopt { adopt::run(&mut draft, &mut lock, &mut report) } else { Vec::new() };
-    // On Windows a link needs rights that most users lack.
-    *lock.copies() |= request.copy || cfg!(windows);
+    let was_synced_here = draft.node(&lock.local_path()).is_some();
+    if !request.user {
+        claim_unrecorded(&draft, &mut lock);
+    }
+    let adopted = if request.adopt { adopt::run(&mut draft, &mut lock, &checkout) } else { adopt::Adopted::default() };
+    let mut report = Report {
+        lock: lock.path().to_owned(),
+        is_user: request.user,
+        adopted: adopted.moves,
+        left: adopted.left,
+        ..Report::default()
+    };
 
-    let mut bare = lock.without_own(&draft);
-    // A person's override gets no bridge. One that inctx began keeps its part when a person adds to it, or else their
-    // few words would hide `AGENTS.md`.
-    lock.blocks().filter(|path| path.ends_with("AGENTS.override.md")).for_each(|path| bare.put(&path, None));
-    let world = bare.world();
-    let inventory = if request.user { Inventory::of_user(&world) } else { Inventory::of_project(&world) };
-    let team = team::Choice::new(&draft.world(), request, &inventory, lock.harnesses(), adopters);
+    let ground = ground(&draft, &mut lock, &checkout, request);
+    let inventory = if request.user { Inventory::of_user(&ground.world) } else { Inventory::of_project(&ground.world) };
+    report.notes.extend(fixtures_note(&ground.world, &inventory));
+    let team = team::Choice::new(&draft.world(), request, &inventory, lock.harnesses(), adopted.owners);
     report.harnesses.clone_from(&team.harnesses);
     *lock.harnesses() = report.harnesses.iter().map(Selected::label).collect();
 
-    let stage = Stage::new(bare, &lock, inventory, request.user);
-    let mut plan = Plan::new(*lock.copies());
-    for selected in &report.harnesses {
-        plan = search::bridged(&stage, &lock, selected, plan);
-    }
+    let stage = Stage::new(ground, inventory, request.user);
+    let ground = &stage.ground;
+    let mut plan = search::best_plan(&stage, &lock, &report.harnesses);
     if !request.user && (team.is_listed || request.record || !plan.is_empty() || !report.adopted.is_empty()) {
-        report.notes.extend(team.record(&world, &mut plan));
+        report.notes.extend(team.record(&ground.world, &mut plan));
     }
-    report.conflicts = lock.reconcile(&mut draft, &plan.wanted(&world));
-    lock.write(&mut draft)?;
+    report.conflicts = lock.reconcile(&mut draft, &plan.wanted(ground));
+    let mut has_former_links = false;
+    for change in draft.changes() {
+        // Here the path could not take a copy. In a teammate's clone it could, and the bridges would change again.
+        let was_link_to_a_file = matches!(change.before, Some(Node::Link(_))) && !draft.world().is_folder(&change.path);
+        if was_link_to_a_file && checkout.has_link_as_text(&change.path) {
+            lock.add_former_link(&change.path);
+            has_former_links = true;
+        }
+    }
+    if ground.copies && !*lock.copies() && (request.copy || plan.has_links() || has_former_links) {
+        *lock.copies() = true;
+        if !request.copy {
+            report.notes.push("Links are off here, so from now on the whole team gets copies in their place.".into());
+        }
+    }
+    let has_lock_changed = write_lock(&lock, &mut draft, ground, request.user)?;
 
     let after = draft.world();
     lock.mark(&draft, &after);
@@ -103,21 +133,90 @@ pub fn plan(mut draft: Draft, request: &Request) -> Result<Report, Error> {
         let view = stage.view(&after, selected);
         report.missing.extend(reach::missing(&stage, &after, selected, &view));
         report.need_hook.extend(reach::needs_hook(selected, &view.root).then_some(selected.harness.name));
-        report.repeats.extend(reach::repeats(selected, &stage.root_survey(&world, selected), &view.root));
+        report.repeats.extend(reach::repeats(selected, &stage.root_survey(&ground.world, selected), &view.root));
     }
-    report.changes = draft.changes();
+    report.set_changes(&draft, &lock);
+    let mut local = Vec::new();
+    let mut is_out_of_date = has_lock_changed;
+    for change in report.changes.iter().filter(|change| !lock.is_record(&change.path)) {
+        let is_local = !request.user && ground.is_local(&change.path);
+        is_out_of_date |= !is_local || was_synced_here;
+        if is_local && change.after.is_some() {
+            local.push(change.path.as_path());
+        }
+    }
+    report.notes.extend(local_note(&after, &local));
+    report.is_out_of_date = is_out_of_date;
     report.notes.extend(plan.caveats(&report.changes));
-    report.purposes = plan.purposes();
-    if !request.user {
-        report.notes.extend(ignored_note(&after, &report.changes));
-    }
+    report.purposes = plan.purposes(ground);
     report.notes.extend(team.remarks);
-    report.notes.extend(world.notes().into_iter().filter(|note| note.path.is_none()).map(|note| note.message));
+    report.notes.extend(ground.world.notes().into_iter().filter(|note| note.path.is_none()).map(|note| note.message));
     Ok(report)
 }
 
+impl Report {
+    fn set_changes(&mut self, draft: &Draft, lock: &Lock) {
+        self.changes = draft.changes();
+        self.records =
+            self.changes.iter().map(|change| change.path.clone()).filter(|path| lock.is_record(path)).collect();
+    }
+}
+
+/// Claims the files with inctx's mark that the lock has lost, as it does when one side of a merge is taken whole.
+fn claim_unrecorded(draft: &Draft, lock: &mut Lock) {
+    let world = draft.world();
+    let mut candidates = Vec::new();
+    for found in Inventory::of_project(&world).found {
+        if found.kind == FoundKind::File {
+            candidates.push(found.path.with_file_name("AGENTS.override.md"));
+        }
+        candidates.push(found.path);
+    }
+    for path in candidates {
+        let Some(text) = draft.text(&path).filter(|_| draft.locate(&path) == path) else { continue };
+        let is_marked = text.lines().any(|line| line.starts_with(MARK))
+            || find_block(&text).is_some_and(|block| block.start == 0 || text[..block.start].ends_with('\n'));
+        // A project that was copied in with its own lock has its own bridges, and a source may quote the mark.
+        let mut folders = path.ancestors().take_while(|folder| *folder != world.root());
+        let is_anothers = folders.any(|folder| world.is_file(&folder.join(".agents/inctx.lock")));
+        if is_marked && !is_anothers && !STANDARD.holds(&path) {
+            lock.claim(draft, &path);
+        }
+    }
+}
+
+fn ground<'a>(draft: &Draft, lock: &mut Lock, checkout: &'a Checkout, request: &Request) -> Ground<'a> {
+    let mut bare = lock.without_own(draft);
+    // A person's override gets no bridge. One that inctx began keeps its part when a person adds to it, or else their
+    // few words would hide `AGENTS.md`.
+    for path in lock.blocks().filter(|path| path.ends_with("AGENTS.override.md")) {
+        bare.put(&path, None);
+    }
+    Ground {
+        world: bare.world(),
+        bare,
+        copies: *lock.copies() || request.copy || checkout.lacks_links(),
+        former_links: lock.former_links().collect(),
+        lock: lock.emptied(),
+        checkout,
+    }
+}
+
+/// Returns whether the lock that teammates share now says something else.
+fn write_lock(lock: &Lock, draft: &mut Draft, ground: &Ground, is_user: bool) -> Result<bool, Error> {
+    if is_user {
+        let before = draft.node(lock.path());
+        lock.write(draft)?;
+        return Ok(draft.node(lock.path()) != before);
+    }
+    let is_committed = !ground.is_local(lock.path());
+    lock.write_shared(draft, |path| is_committed && ground.is_local(path))
+}
+
 /// What would take back all that was written and moved.
-pub fn undo(mut draft: Draft, is_user: bool) -> Result<Report, Error> {
+pub fn undo(draft: Draft, is_user: bool) -> Result<Report, Error> {
+    let checkout = if is_user { Checkout::default() } else { Checkout::read(draft.world().root()) };
+    let mut draft = checkout.with_links(draft);
     let mut lock = read_lock(&draft, is_user)?;
     let conflicts = lock.reconcile(&mut draft, &BTreeMap::new());
     let world = draft.world();
@@ -133,13 +232,27 @@ pub fn undo(mut draft: Draft, is_user: bool) -> Result<Report, Error> {
     if conflicts.is_empty() {
         lock.harnesses().clear();
     }
-    lock.write(&mut draft)?;
-    Ok(Report { changes: draft.changes(), lock: lock.path().to_owned(), conflicts, left, ..Report::default() })
+    let ground = ground(&draft, &mut lock, &checkout, &Request::default());
+    write_lock(&lock, &mut draft, &ground, is_user)?;
+    let mut report = Report { lock: lock.path().to_owned(), conflicts, left, ..Report::default() };
+    report.set_changes(&draft, &lock);
+    Ok(report)
 }
 
-fn ignored_note(world: &World, changes: &[Change]) -> Option<String> {
-    let written = changes.iter().filter(|change| change.after.is_some()).map(|change| &*change.path);
-    let ignored: Vec<&Path> = written.filter(|path| is_ignored(world, path)).collect();
-    let others = if ignored.len() > 1 { format!(" and {} more", ignored.len() - 1) } else { String::new() };
-    Some(format!("Git ignores {}{others}, so each teammate must run `inctx sync` too.", world.show(ignored.first()?)))
+/// Names the first path, and counts the rest.
+fn first_and_more(world: &World, paths: &[impl AsRef<Path>]) -> Option<String> {
+    let first = world.show(paths.first()?.as_ref());
+    Some(if paths.len() > 1 { format!("{first} and {} more", paths.len() - 1) } else { first })
+}
+
+fn local_note(world: &World, local: &[&Path]) -> Option<String> {
+    Some(format!("Git ignores {}, so each teammate must run `inctx sync` too.", first_and_more(world, local)?))
+}
+
+fn fixtures_note(world: &World, inventory: &Inventory) -> Option<String> {
+    Some(format!(
+        "The instruction files in {} are taken as fixtures or templates, and get no bridge. `fixtures` in inctx.toml \
+         can say otherwise.",
+        first_and_more(world, &inventory.fixture_folders)?
+    ))
 }

@@ -3,15 +3,16 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use inctx_core::internal::{Walk, World, paths};
+use inctx_core::internal::{Walk, World, links, paths};
 use inctx_edit::settings::Setting;
 use inctx_edit::{Change, Node, Wanted};
 use inctx_harness::Harness;
-use inctx_harness::bridge::Bridge;
+use inctx_harness::bridge::{Bridge, link_target};
 
-#[derive(Clone)]
+use super::obstacle::Ground;
+
+#[derive(Clone, Default)]
 pub(super) struct Plan {
-    copies: bool,
     bridges: BTreeMap<PathBuf, Vec<(&'static Harness, Bridge)>>,
 }
 
@@ -27,10 +28,6 @@ pub struct Purpose {
 }
 
 impl Plan {
-    pub(super) fn new(copies: bool) -> Self {
-        Self { copies, bridges: BTreeMap::new() }
-    }
-
     pub(super) fn add(&mut self, harness: &'static Harness, way: &[Bridge]) {
         for bridge in way {
             let there = self.bridges.entry(bridge.at().to_owned()).or_default();
@@ -38,6 +35,15 @@ impl Plan {
                 there.push((harness, bridge.clone()));
             }
         }
+    }
+
+    /// Whether it has a link, or a copy in place of one.
+    pub(super) fn has_links(&self) -> bool {
+        self.bridges.values().flatten().any(|(_, bridge)| matches!(bridge, Bridge::Link { .. }))
+    }
+
+    pub(super) fn has(&self, path: &Path) -> bool {
+        self.bridges.contains_key(path)
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -53,13 +59,14 @@ impl Plan {
         })
     }
 
-    pub(super) fn wanted(&self, world: &World) -> BTreeMap<PathBuf, Wanted> {
+    pub(super) fn wanted(&self, ground: &Ground) -> BTreeMap<PathBuf, Wanted> {
+        let world = &ground.world;
         let mut wanted = BTreeMap::new();
         for (at, bridges) in &self.bridges {
             let (mut parts, mut settings) = (Vec::new(), Vec::new());
             for (_, bridge) in bridges {
                 match bridge {
-                    Bridge::Link { to, .. } if self.copies => wanted.extend(copies(world, at, to)),
+                    Bridge::Link { to, .. } if ground.copies_at(at) => wanted.extend(copies(world, at, to)),
                     Bridge::Link { to, .. } => {
                         let target = paths::route(&world.real(paths::parent(at)), &beside_real(world, to));
                         wanted.insert(at.clone(), Wanted::Whole(Node::Link(target.into())));
@@ -75,13 +82,13 @@ impl Plan {
         wanted
     }
 
-    pub(super) fn purposes(&self) -> BTreeMap<PathBuf, Purpose> {
+    pub(super) fn purposes(&self, ground: &Ground) -> BTreeMap<PathBuf, Purpose> {
         let purpose = |bridges: &Vec<(&'static Harness, Bridge)>| {
             let mut purpose =
                 Purpose { harnesses: BTreeSet::new(), kind: "", sources: Vec::new(), details: Vec::new() };
             for (harness, bridge) in bridges {
                 let (kind, source, detail) = match bridge {
-                    Bridge::Link { to, .. } => (if self.copies { "copy" } else { "link" }, Some(to), None),
+                    Bridge::Link { at, to } => (if ground.copies_at(at) { "copy" } else { "link" }, Some(to), None),
                     Bridge::Import { line, .. } => ("import", None, Some(line.clone())),
                     Bridge::Copy { from, .. } => ("copy", Some(from), None),
                     Bridge::Rule { from, .. } => ("rule", Some(from), None),
@@ -123,7 +130,14 @@ fn copies(world: &World, at: &Path, to: &Path) -> Vec<(PathBuf, Wanted)> {
     let copy = |from: &PathBuf| {
         let file = world.read(from).filter(|file| file.unread_bytes() == 0)?;
         let place = paths::resolve(at, from.strip_prefix(to).ok()?);
-        let node = Node::File { bytes: file.bytes().into(), like: Some(file.real.clone()) };
+        let bytes = if file.is_utf8() && from.extension().is_some_and(|ending| ending == "md") {
+            // A link within a skill's folder leads to the copy beside it.
+            let target = |link: &str| link_target(world, &file, link).filter(|target| !target.starts_with(to));
+            links::relinked(&file.text, paths::parent(&place), target).into_bytes().into()
+        } else {
+            file.bytes().into()
+        };
+        let node = Node::File { bytes, like: Some(file.real.clone()) };
         (!is_ignored(from) || is_ignored(&place)).then_some((place, Wanted::Whole(node)))
     };
     let files = if world.is_folder(to) { world.files_under(to, Walk::ALL) } else { vec![to.to_owned()] };

@@ -7,10 +7,11 @@ use std::sync::Arc;
 use inctx_core::internal::{World, plain_text};
 use inctx_core::{Piece, Source};
 use inctx_harness::bridge::{Bridge, Kind, Way};
-use inctx_harness::inventory::is_ignored;
+use inctx_harness::inventory::Inventory;
 use inctx_harness::survey::Survey;
 use inctx_harness::{Harness, Selected};
 
+use super::plan::Plan;
 use super::view::{Stage, View};
 
 pub struct Missing {
@@ -30,39 +31,62 @@ pub struct Repeat {
     pub tokens: usize,
 }
 
-/// A file of the user's that keeps one of these ways from being built.
-fn obstacle(stage: &Stage, world: &World, ways: &[Way]) -> Option<String> {
-    let refusal = |bridge: &Bridge| {
-        stage.refusal(bridge).map(|cause| format!("inctx cannot edit {}: {cause}.", world.show(bridge.at())))
-    };
-    let link = |bridge: &Bridge| match bridge {
-        Bridge::Import { at, .. } | Bridge::Copy { at, .. } if world.is_link(at) && !world.is_bridge(at) => {
-            Some(format!("inctx adds no text to {}, which is a link.", world.show(at)))
+pub(super) fn missing(stage: &Stage, world: &World, selected: &Selected, view: &View) -> Vec<Missing> {
+    let harness = selected.harness;
+    let mut missing = Vec::new();
+    for loss in view.losses.values() {
+        let ways: Vec<Way> = (harness.bridges.ways)(world, &loss.lack);
+        let mut why = loss.why.clone();
+        let mut fix = loss.fix.clone();
+        let obstacle = ways.iter().flatten().find_map(|bridge| Some((bridge, stage.ground.obstacle(bridge)?)));
+        let link = ways.iter().flatten().find(|bridge| {
+            let adds_text = matches!(bridge, Bridge::Import { .. } | Bridge::Copy { .. });
+            adds_text && world.is_link(bridge.at()) && !world.is_bridge(bridge.at())
+        });
+        if let Some((bridge, obstacle)) = obstacle {
+            why = format!("{why} {}", obstacle.sentence(world, bridge));
+            fix = obstacle.fix().map(str::to_owned);
+        } else if let Some(link) = link {
+            why = format!("{why} inctx adds no text to {}, which is a link.", world.show(link.at()));
+        } else if ways.is_empty() && loss.lack.kind != Kind::Skill && !loss.lack.globs.is_empty() {
+            why = format!("{} has no rules for some files only.", harness.title);
+            fix = None;
         }
-        _ => None,
-    };
-    ways.iter().flatten().find_map(refusal).or_else(|| ways.iter().flatten().find_map(link))
+        let path = loss.lack.path.clone();
+        missing.push(Missing { harness, path, only_from_subfolder: !loss.is_from_root, why, fix });
+    }
+    missing
 }
 
-pub(super) fn missing(stage: &Stage, world: &World, selected: &Selected, view: &View) -> Vec<Missing> {
-    let (harness, title) = (selected.harness, selected.harness.title);
-    let missing = view.losses.values().map(|loss| {
-        let ways = (harness.bridges.ways)(world, &loss.lack);
-        let has_way = !ways.is_empty();
-        let (why, fix) = match loss.lack.kind {
-            Kind::Skill => (loss.why.clone(), loss.fix.clone()),
-            _ if has_way && !loss.lack.is_personal && is_ignored(world, &loss.lack.path) => {
-                (format!("{} Git ignores it, so inctx makes no copy of it.", loss.why), None)
+/// The text that a plan makes the team's harnesses get more than once in their first request.
+#[derive(Default)]
+pub(super) struct RepeatsAtStart {
+    pub tokens: usize,
+    by_bridge: BTreeMap<PathBuf, usize>,
+}
+
+impl RepeatsAtStart {
+    pub(super) fn costliest_first(&self) -> Vec<PathBuf> {
+        let mut bridges: Vec<_> = self.by_bridge.keys().cloned().collect();
+        bridges.sort_by_key(|path| std::cmp::Reverse(self.by_bridge[path]));
+        bridges
+    }
+}
+
+pub(super) fn repeats_at_start(stage: &Stage, plan: &Plan, team: &[Selected]) -> RepeatsAtStart {
+    let mut all = RepeatsAtStart::default();
+    let (world, _) = stage.with(plan);
+    let first_request = |world: &World, selected| Survey::of(world, selected, &Inventory::default());
+    for selected in team {
+        for repeat in repeats(selected, &first_request(&stage.ground.world, selected), &first_request(&world, selected))
+        {
+            all.tokens += repeat.tokens * (repeat.carriers.len() - 1);
+            for carrier in repeat.carriers.into_iter().filter(|carrier| plan.has(carrier)) {
+                *all.by_bridge.entry(carrier).or_default() += repeat.tokens;
             }
-            _ if !has_way && !loss.lack.globs.is_empty() => {
-                (format!("{title} has no rules for some files only."), None)
-            }
-            _ => (loss.why.clone(), loss.fix.clone()),
-        };
-        let why = obstacle(stage, world, &ways).map_or(why, |obstacle| format!("{} {obstacle}", loss.why));
-        Missing { harness, path: loss.lack.path.clone(), only_from_subfolder: !loss.is_from_root, why, fix }
-    });
-    missing.collect()
+        }
+    }
+    all
 }
 
 pub(super) fn needs_hook(selected: &Selected, survey: &Survey) -> bool {

@@ -2,21 +2,57 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
+use std::path::PathBuf;
 
 use inctx_core::internal::World;
 use inctx_edit::Lock;
 use inctx_harness::Selected;
 use inctx_harness::bridge::{Bridge, Kind, Lack, Way};
-use inctx_harness::inventory::is_ignored;
 
 use super::plan::Plan;
+use super::reach;
 use super::view::{Stage, View};
 
 /// A bridge can hide another file, whose own bridge brings its imports, five levels deep, each with a few ways.
 const MAX_ROUNDS: usize = 24;
 
-/// `plan` with the bridges for one more harness.
-pub(super) fn bridged(stage: &Stage, lock: &Lock, selected: &Selected, start: Plan) -> Plan {
+/// Each try plans the whole team again, so only the bridges that cost the most get one.
+const MAX_ALTERNATIVES: usize = 3;
+
+/// Returns the bridges for the whole team.
+///
+/// One harness's bridge may be read by another, which then gets the text twice in every request. Such a bridge gives
+/// way to any other that loses nothing and repeats less.
+pub(super) fn best_plan(stage: &Stage, lock: &Lock, team: &[Selected]) -> Plan {
+    let plan_without = |avoided: &BTreeSet<PathBuf>| {
+        team.iter().fold(Plan::default(), |plan, selected| bridged(stage, lock, selected, avoided, plan))
+    };
+    let losses = |plan: &Plan| {
+        let (world, _) = stage.with(plan);
+        team.iter().map(|selected| stage.view(&world, selected).total()).collect::<Vec<_>>()
+    };
+    let mut avoided = BTreeSet::new();
+    let mut plan = plan_without(&avoided);
+    let mut repeats = reach::repeats_at_start(stage, &plan, team);
+    for path in repeats.costliest_first().into_iter().take(MAX_ALTERNATIVES) {
+        let mut trial_avoids = avoided.clone();
+        trial_avoids.insert(path);
+        let trial = plan_without(&trial_avoids);
+        let trial_repeats = reach::repeats_at_start(stage, &trial, team);
+        // A generated file's header is no reason to prefer it to a link, so the gain must be a real one.
+        if trial_repeats.tokens * 10 < repeats.tokens * 9
+            && losses(&trial).iter().zip(losses(&plan)).all(|(with_trial, before)| *with_trial <= before)
+        {
+            avoided = trial_avoids;
+            plan = trial;
+            repeats = trial_repeats;
+        }
+    }
+    plan
+}
+
+/// Returns `start` with the bridges for one more harness, none of them at an `avoided` path.
+fn bridged(stage: &Stage, lock: &Lock, selected: &Selected, avoided: &BTreeSet<PathBuf>, start: Plan) -> Plan {
     let harness = selected.harness;
     let look = |plan: &Plan| {
         let (world, blocked) = stage.with(plan);
@@ -24,7 +60,9 @@ pub(super) fn bridged(stage: &Stage, lock: &Lock, selected: &Selected, start: Pl
     };
     let (mut view, mut world, _) = look(&start);
     let (unaided, mut plan) = (view.total(), start.clone());
-    let kept = standing_links(&world, lock, selected, &view);
+    let is_open = |bridge: &Bridge| !avoided.contains(bridge.at()) && stage.ground.obstacle(bridge).is_none();
+    let mut kept = standing_links(&world, lock, selected, &view);
+    kept.retain(is_open);
     if !kept.is_empty() {
         plan.add(harness, &kept);
         (view, world, _) = look(&plan);
@@ -38,9 +76,7 @@ pub(super) fn bridged(stage: &Stage, lock: &Lock, selected: &Selected, start: Pl
         let (mut trial, mut attempts) = (plan.clone(), Vec::new());
         for (real, loss) in losses {
             let tried = tried.entry(real.clone()).or_default();
-            let fits = |bridge: &Bridge| {
-                trial.has_room_for(bridge) && stage.refusal(bridge).is_none() && !leaks(&world, bridge)
-            };
+            let fits = |bridge: &Bridge| trial.has_room_for(bridge) && is_open(bridge);
             let mut ways = (harness.bridges.ways)(&world, &loss.lack).into_iter();
             if let Some(way) = ways.find(|way| !tried.contains(way) && way.iter().all(fits)) {
                 trial.add(harness, &way);
@@ -76,12 +112,4 @@ fn standing_links(world: &World, lock: &Lock, selected: &Selected, view: &View) 
     bridges
         .filter(|bridge| matches!(bridge, Bridge::Link { at, .. } if lock.has_link(at) && !world.holds_file(at)))
         .collect()
-}
-
-/// Whether it would copy a file that git ignores, which may be private, into one that gets committed.
-fn leaks(world: &World, bridge: &Bridge) -> bool {
-    let (Bridge::Copy { at, from, .. } | Bridge::Rule { at, from, .. }) = bridge else { return false };
-    let real = world.real(from);
-    let is_private = is_ignored(world, &real) || real.starts_with(world.root().join(".git"));
-    from.starts_with(world.root()) && is_private && !is_ignored(world, at)
 }

@@ -6,18 +6,17 @@ use std::path::PathBuf;
 
 use inctx_core::internal::{Via, World};
 use inctx_core::{Cause, Evidence};
-use inctx_edit::{Draft, Lock, settings};
 use inctx_harness::Selected;
-use inctx_harness::bridge::{Bridge, Kind, Lack, MARK};
+use inctx_harness::bridge::{Kind, Lack};
 use inctx_harness::inventory::Inventory;
 use inctx_harness::survey::{Outcome, Survey};
 
+use super::obstacle::Ground;
 use super::plan::Plan;
 
 /// The files without any bridge, on which plans are tried.
-pub(super) struct Stage {
-    pub bare: Draft,
-    lock: Lock,
+pub(super) struct Stage<'a> {
+    pub ground: Ground<'a>,
     inventory: Inventory,
     /// The folders, other than the root, that sessions start in. Some do not exist, and stand for any subfolder.
     starts: BTreeSet<PathBuf>,
@@ -51,34 +50,28 @@ impl View {
     }
 }
 
-impl Stage {
-    pub(super) fn new(bare: Draft, lock: &Lock, inventory: Inventory, is_user: bool) -> Self {
-        let world = bare.world();
-        let holders = inventory.holders(&world);
-        let below = holders.iter().copied().chain([&*world.cwd]).map(|folder| folder.join("inctx-any-subfolder"));
-        let starts = holders.iter().map(PathBuf::from).chain(below).filter(|_| !is_user).collect();
-        Self { bare, lock: lock.emptied(), inventory, starts, is_user }
+impl<'a> Stage<'a> {
+    pub(super) fn new(ground: Ground<'a>, inventory: Inventory, is_user: bool) -> Self {
+        let mut starts = BTreeSet::new();
+        if !is_user {
+            let holders = inventory.holders(&ground.world);
+            starts.insert(ground.world.cwd.join("inctx-any-subfolder"));
+            for holder in holders {
+                starts.insert(holder.to_owned());
+                starts.insert(holder.join("inctx-any-subfolder"));
+            }
+        }
+        Self { ground, inventory, starts, is_user }
     }
 
     /// The files with these bridges, and the paths at which a person's file is in the way.
     pub(super) fn with(&self, plan: &Plan) -> (World, Vec<PathBuf>) {
-        let (mut draft, mut lock) = (self.bare.clone(), self.lock.clone());
-        let wanted = plan.wanted(&self.bare.world());
-        // A generated rule that the lock has lost is a conflict to show, and no reason to write a second one.
-        for path in wanted.keys().filter(|path| self.bare.text(path).is_some_and(|text| text.contains(MARK))) {
-            draft.put(path, None);
-        }
-        let blocked = lock.reconcile(&mut draft, &wanted).into_iter().map(|conflict| conflict.change.path).collect();
+        let mut draft = self.ground.bare.clone();
+        let mut lock = self.ground.lock.clone();
+        let conflicts = lock.reconcile(&mut draft, &plan.wanted(&self.ground));
         let world = draft.world();
         lock.mark(&draft, &world);
-        (world, blocked)
-    }
-
-    /// Why a setting cannot be made. It must not hold up the others in its file.
-    pub(super) fn refusal(&self, bridge: &Bridge) -> Option<settings::Error> {
-        let Bridge::Setting { at, setting } = bridge else { return None };
-        let text = self.bare.text(&self.lock.settings_file(&self.bare, at)).unwrap_or_default();
-        setting.added_to(at, &text).err()
+        (world, conflicts.into_iter().map(|conflict| conflict.change.path).collect())
     }
 
     pub(super) fn root_survey(&self, world: &World, selected: &Selected) -> Survey {
@@ -99,6 +92,9 @@ impl Stage {
     fn add_losses(&self, world: &World, survey: &Survey, is_from_root: bool, losses: &mut BTreeMap<OsString, Loss>) {
         for (real, outcome) in survey.outcomes.iter().filter(|(_, outcome)| is_lost(outcome)) {
             let Some(lack) = Lack::of(world, outcome).filter(|lack| lack.is_personal == self.is_user) else { continue };
+            if self.inventory.fixtures.hold(&lack.path) {
+                continue;
+            }
             let importer = match outcome.meant.as_ref().and_then(|meant| meant.via.last()) {
                 Some(Via::Import { by, .. }) if lack.kind == Kind::Import => {
                     survey.outcomes.get(world.real(by).as_os_str())

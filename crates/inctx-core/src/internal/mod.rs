@@ -14,6 +14,7 @@ pub mod globs;
 pub mod invisible;
 pub mod label;
 pub mod layout;
+pub mod links;
 pub mod markdown;
 pub mod matcher;
 pub mod paths;

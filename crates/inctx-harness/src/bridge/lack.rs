@@ -6,7 +6,7 @@ use inctx_core::internal::layout::{Layout, STANDARD};
 use inctx_core::internal::{Excerpt, Model, Reference, Via, World, globs, paths};
 use inctx_core::{Cause, Piece, Reason, Source};
 
-use super::{Bridge, MARK, RuleForm, Way};
+use super::{Bridge, MARK, RuleForm, Way, relinked};
 use crate::survey::Outcome;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -87,12 +87,12 @@ impl Lack {
     }
 
     /// Its words. An import's `@` goes: from a copy's place the path leads elsewhere, and imports get their own bridge.
-    fn words(&self, world: &World) -> String {
+    fn words(&self, world: &World, place: &Path) -> String {
         let Some(file) = self.text.document() else { return String::new() };
         let imports = file.outline().mentions.iter().filter(|mention| mention.target(world, &file.real).is_some());
         let signs: Vec<_> = imports.map(|mention| mention.offset..mention.offset + 1).collect();
         let text = self.text.without(&signs).text().replace("\r\n", "\n");
-        text.trim_start_matches(['\u{feff}', '\n']).trim_end().to_owned()
+        relinked(world, file, text.trim_start_matches(['\u{feff}', '\n']).trim_end(), place)
     }
 
     /// Its path as a file in the repository, or in the home folder, would give it.
@@ -113,7 +113,7 @@ impl Lack {
     }
 
     pub(crate) fn copy(&self, world: &World, at: &Path) -> Bridge {
-        let text = format!("From `{}`:\n\n{}", self.name(world), self.words(world));
+        let text = format!("From `{}`:\n\n{}", self.name(world), self.words(world, at));
         Bridge::Copy { at: at.to_owned(), from: self.path.clone(), text }
     }
 
@@ -144,7 +144,8 @@ impl Lack {
         }
         let fields = (form.fields)(&globs);
         let head = if fields.is_empty() { fields } else { format!("---\n{fields}---\n") };
-        let (source, words) = (self.name(world), self.words(world));
+        let source = self.name(world);
+        let words = self.words(world, &folder.join("rule"));
         let text = format!("{head}{MARK} from {source}. Edit that file. -->\n\n{exception}{words}\n");
 
         let in_rules = self.path.strip_prefix(self.holder.join(STANDARD.rules[0].path)).ok();

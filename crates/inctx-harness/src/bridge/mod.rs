@@ -2,6 +2,7 @@
 //! tries them against the harness's model.
 
 mod lack;
+mod links;
 
 use std::path::{Path, PathBuf};
 
@@ -9,6 +10,7 @@ use inctx_core::internal::World;
 use inctx_edit::settings::Setting;
 
 pub use lack::{Kind, Lack, plain_globs};
+pub use links::{link_target, relinked};
 
 /// How each generated rule begins its comment.
 pub const MARK: &str = "<!-- Written by `inctx sync`";

@@ -8,6 +8,7 @@ use std::path::PathBuf;
 use inctx_core::internal::World;
 
 use crate::bridge::{Bridge, Bridges, Kind, Lack, RuleForm, Way, paths_field, quoted};
+use crate::inventory::is_ignored;
 
 pub(super) const BRIDGES: Bridges = Bridges { home, rule_form: Some(&RULES), ways, ..Bridges::NONE };
 
@@ -36,6 +37,13 @@ fn ways(world: &World, lack: &Lack) -> Vec<Way> {
             vec![lack.link(main.clone()), vec![Bridge::Import { at: main, line: format!("@{}", lack.name(world)) }]]
         }
         Kind::File => [vec![lack.link(base.join("CLAUDE.md")), lack.link(main)], rule()].concat(),
+        // Where git ignores the folder, a copy could go stale unseen. A link cannot, though it works only from the root.
+        Kind::Rule if !lack.is_personal && lack.holder == base && is_ignored(world, &folder.join("rules/rule.md")) => {
+            let mut ways = rule();
+            let link = lack.link(ways[0][0].at().to_owned());
+            ways.push(link);
+            ways
+        }
         Kind::Rule | Kind::Import => rule(),
     }
 }

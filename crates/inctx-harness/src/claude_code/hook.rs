@@ -29,6 +29,7 @@ pub(super) static DIALECT: Dialect = Dialect {
     },
     shell: Shell { sign: "CLAUDECODE", session: Some("CLAUDE_CODE_SESSION_ID") },
     mcp: Mcp::USUAL,
+    json: crate::config::Format::Json,
     reach: Reach::Local,
     consent: None,
 };

@@ -43,6 +43,7 @@ pub(super) static DIALECT: Dialect = Dialect {
             all.map(|(name, value)| Setting::value(&["mcp_servers", "inctx", name], value)).into()
         },
     },
+    json: crate::config::Format::Json,
     reach: Reach::Team,
     consent: Some(Consent {
         effect: "run inctx's hook, and use all the settings in this repository's .codex folder",

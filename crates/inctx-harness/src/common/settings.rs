@@ -7,9 +7,11 @@ use inctx_core::internal::{Document, Excerpt, Via, World, frontmatter};
 use inctx_core::{Piece, Reason, Source};
 use serde_json::Value;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub enum Format {
     Json,
+    /// JSON with comments, but without trailing commas.
+    CommentedJson,
     /// JSON with comments and trailing commas.
     Jsonc,
     Toml,
@@ -47,10 +49,11 @@ impl Layer {
 pub fn parse(text: &str, format: Format) -> Result<Value, String> {
     match format {
         Format::Json => serde_json::from_str(text).map_err(|error| error.to_string()),
-        Format::Jsonc => {
+        Format::Jsonc | Format::CommentedJson => {
             let options = jsonc_parser::ParseOptions {
                 allow_loose_object_property_names: false,
                 allow_missing_commas: false,
+                allow_trailing_commas: matches!(format, Format::Jsonc),
                 allow_single_quoted_strings: false,
                 ..Default::default()
             };

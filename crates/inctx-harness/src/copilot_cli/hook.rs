@@ -32,6 +32,7 @@ pub(super) static DIALECT: Dialect = Dialect {
     },
     shell: Shell { sign: "COPILOT_CLI", session: Some("COPILOT_AGENT_SESSION_ID") },
     mcp: Mcp { is_in_home: true, file: |world| home(world).join("mcp-config.json"), ..Mcp::USUAL },
+    json: crate::config::Format::Jsonc,
     reach: Reach::Home,
     consent: None,
 };

@@ -27,6 +27,7 @@ pub(super) static DIALECT: Dialect = Dialect {
     registration: |world, command| (home(world).join("settings.json"), claude_style::registration(EVENTS, command)),
     shell: Shell { sign: "GEMINI_CLI", session: None },
     mcp: Mcp { is_in_home: true, file: |world| home(world).join("settings.json"), ..Mcp::USUAL },
+    json: crate::config::Format::CommentedJson,
     reach: Reach::Home,
     consent: Some(Consent {
         effect: "load this repository's instructions, and use the settings in its .gemini folder",

@@ -40,6 +40,7 @@ pub(super) static DIALECT: Dialect = Dialect {
             vec![Setting::value(&["mcp_servers", "inctx"], json!({"command": program, "args": ["mcp"]}))]
         },
     },
+    json: crate::config::Format::Json,
     reach: Reach::Home,
     consent: Some(Consent { effect: "run inctx's hook", settings }),
 };

@@ -12,6 +12,8 @@ use inctx_edit::Wanted;
 use inctx_edit::settings::Setting;
 use serde_json::{Value, json};
 
+use crate::config::Format;
+
 pub use tool::{Replacement, Tool};
 
 /// It starts the frame of the memory's index.
@@ -30,6 +32,8 @@ pub struct Dialect {
     pub excludes: fn(&World, &Path) -> bool,
     /// The file that makes the harness run this shell command, and what goes there.
     pub registration: fn(&World, &str) -> (PathBuf, Wanted),
+    /// How the harness parses the `.json` files that `install` edits.
+    pub json: Format,
     pub reach: Reach,
     pub consent: Option<Consent>,
     pub shell: Shell,

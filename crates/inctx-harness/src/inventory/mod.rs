@@ -1,5 +1,6 @@
 //! The instruction files that a project has, whichever harness they are for.
 
+mod fixtures;
 mod walk;
 
 use std::collections::BTreeSet;
@@ -14,6 +15,8 @@ use rustc_hash::FxHashSet;
 use crate::HARNESSES;
 use crate::common::git::Ignores;
 
+pub use fixtures::Fixtures;
+
 /// Names that are a slip away from one that loads.
 const NEAR_MISSES: [&str; 4] = ["agents.md", "agent.md", "claude.md", "gemini.md"];
 
@@ -26,13 +29,16 @@ pub struct Inventory {
     pub has_shared_files: bool,
     /// Files, which need not exist, whose reading makes every scoped instruction due.
     pub samples: Vec<PathBuf>,
+    pub fixtures: Fixtures,
+    /// The folders with instruction files that were left out as fixtures or templates.
+    pub fixture_folders: Vec<PathBuf>,
     seen: FxHashSet<PathBuf>,
 }
 
 impl Inventory {
     /// What a session in the working folder can meet: the files above it up to the root, and all below it.
     pub fn of_project(world: &World) -> Self {
-        let mut inventory = Self::default();
+        let mut inventory = Self { fixtures: Fixtures::of(world), ..Self::default() };
         for folder in paths::down(world.root(), &world.cwd) {
             let names: Vec<_> =
                 world.list(folder).iter().filter_map(|path| path.file_name().map(OsString::from)).collect();
@@ -43,7 +49,13 @@ impl Inventory {
             }
         }
         for (folder, names) in walk::holders(world).iter().filter(|(folder, _)| *folder != world.cwd) {
-            inventory.add_folder(world, folder, Some(names));
+            if inventory.fixtures.hold(&folder.join(&names[0])) {
+                if names.iter().any(|name| name != ".github") {
+                    inventory.fixture_folders.push(folder.clone());
+                }
+            } else {
+                inventory.add_folder(world, folder, Some(names));
+            }
         }
         let mut distinct = FxHashSet::default();
         inventory.samples.retain(|sample| distinct.insert(sample.clone()));

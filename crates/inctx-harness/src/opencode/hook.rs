@@ -24,6 +24,7 @@ pub(crate) const DIALECT: Dialect = Dialect {
             vec![Setting::value(&["mcp", "inctx"], json!({"type": "local", "command": [program, "mcp"]}))]
         },
     },
+    json: crate::config::Format::Jsonc,
     reach: Reach::Team,
     consent: None,
 };

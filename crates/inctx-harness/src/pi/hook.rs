@@ -22,6 +22,7 @@ pub(super) static DIALECT: Dialect = Dialect {
     },
     shell: Shell { sign: "PI_CODING_AGENT", session: Some("PI_SESSION_ID") },
     mcp: Mcp { is_in_home: true, file: |world| home(world).join("mcp.json"), ..Mcp::USUAL },
+    json: crate::config::Format::Json,
     reach: Reach::Home,
     consent: Some(Consent {
         effect: "list this repository's skills, and run any extension in its .pi folder",

@@ -80,14 +80,26 @@ fn at_start(world: &World) -> Offer {
     claude.push(world.home.join(".claude/CLAUDE.md"));
 
     let mut offer = Offer::default();
+    let mut main_files = Vec::new();
     for (key, files) in [
         ("github.copilot.chat.codeGeneration.useInstructionFiles", in_each(&[".github/copilot-instructions.md"])),
         ("chat.useAgentsMdFile", in_each(&["AGENTS.md"])),
         ("chat.useClaudeMdFile", claude),
     ] {
-        unless_off(world, &settings, key, files)
-            .iter()
-            .for_each(|path| offer.always(verbatim(world, path, Reason::Start)));
+        main_files.extend(unless_off(world, &settings, key, files));
+    }
+    // Its source (`listAgentInstructions`) takes the plain files first, and then each link whose target is not among them.
+    let mut loaded: Vec<_> = main_files.iter().filter(|path| !world.is_link(path)).cloned().collect();
+    for path in &main_files {
+        if world.is_link(path) {
+            if let Some(first) = loaded.iter().find(|other| world.real(other) == world.real(path)) {
+                let why = format!("It is a link to the same file as {}.", world.show(first));
+                world.absent(Absence::new(path, Cause::Duplicate, why).by(first));
+                continue;
+            }
+            loaded.push(path.clone());
+        }
+        offer.always(verbatim(world, path, Reason::Start));
     }
 
     let rules = |name, suffix| -> Vec<_> {

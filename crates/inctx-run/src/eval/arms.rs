@@ -258,6 +258,10 @@ impl Arm {
         let request = sync::Request { harnesses: vec![agent.harness.into()], ..sync::Request::default() };
         let report = sync::plan(inctx_edit::Draft::new(Arc::new(Confined::new(host.clone()))), &request)
             .map_err(|cause| Error::file(root, cause))?;
-        inctx_edit::commit(&report.changes).map_err(|cause| Error::file(root, cause))
+        let state = tempfile::tempdir().map_err(|cause| Error::file(root, cause))?;
+        let state = state.path().canonicalize().map_err(|cause| Error::file(root, cause))?;
+        let scope = inctx_edit::Scope { top: root.to_owned(), state, is_personal: false };
+        let transaction = inctx_edit::Transaction::begin(None, &scope).map_err(|cause| Error::file(root, cause))?;
+        transaction.commit(&report.changes).map_err(|cause| Error::file(root, cause))
     }
 }

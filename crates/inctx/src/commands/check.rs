@@ -1,10 +1,12 @@
 use anyhow::{Context, Result};
 use inctx_check::{Fixed, RULES, Severity, world_of};
+use inctx_edit::Draft;
 
 use super::Choice;
 use crate::render::findings::Repairs;
 use crate::render::page::{PLAIN, Page, STRONG};
 use crate::render::{findings, sarif};
+use crate::writing::{self, Files};
 use crate::{Answer, Format, Global, machine};
 
 const HELP: &str = "\
@@ -49,13 +51,15 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<Answer> {
         page.paragraph(0, rule.about, PLAIN);
         return Ok(page.finish().into());
     }
-    let draft = machine::repository(global, args.user)?;
+    let transaction = if args.fix { Some(writing::begin(global, Files::Repository)?) } else { None };
+    let host = machine::repository(global, args.user)?;
+    let draft = if args.fix { Draft::for_writing(host) } else { Draft::new(host) };
     let mut world = world_of(&draft);
     let (found, repairs) = if args.fix || args.diff {
         let Fixed { draft, fixed, remaining } = inctx_check::fix(draft, &args.choice.asked())?;
         let changes = draft.changes();
-        if args.fix {
-            inctx_edit::commit(&changes)?;
+        if let Some(transaction) = transaction {
+            transaction.commit(&changes)?;
             world = world_of(&draft);
         }
         (remaining, Some(Repairs { fixed, changes, is_written: args.fix }))

@@ -33,7 +33,7 @@ pub(crate) struct Args {
 
 pub(crate) fn run(global: &Global, args: &Args) -> Result<Answer> {
     let here = machine::world(global)?;
-    let world = machine::repository(global, false)?.world();
+    let world = inctx_edit::Draft::new(machine::repository(global, false)?).world();
     let subject = match &args.since {
         Some(name) => Subject::Since(name.clone()),
         None if args.staged => Subject::Staged(here.path_variable("GIT_INDEX_FILE")),

@@ -4,10 +4,12 @@ use anyhow::{Context, Result, ensure};
 
 use inctx_check::index;
 use inctx_core::internal::Document;
+use inctx_edit::{Checkout, Draft, Node};
 use serde_json::json;
 
 use crate::render::json;
 use crate::render::page::{PLAIN, Page};
+use crate::writing::{self, Files};
 use crate::{Format, Global, machine};
 
 /// Write a compact index of a folder of documents into AGENTS.md
@@ -22,7 +24,10 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(global: &Global, args: &Args) -> Result<String> {
-    let world = machine::world(global)?;
+    let transaction = writing::begin(global, Files::Repository)?;
+    let draft = Draft::for_writing(machine::shared_host(global)?);
+    let mut draft = Checkout::read(draft.world().root()).with_links(draft);
+    let world = inctx_check::world_of(&draft);
     let path = world.root().join("AGENTS.md");
     let context = || format!("cannot update {}", world.show(&path));
     let file = match world.read(&path) {
@@ -35,10 +40,9 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<String> {
     let (text, index) =
         index::updated(&world, &file, &machine::locate(&world, &args.dir), args.budget).with_context(context)?;
     let changed = text != file.text;
-    if changed {
-        // The target is written, since an atomic write would replace a link.
-        inctx_edit::write_file(&file.real, text.as_bytes()).with_context(context)?;
-    }
+    // Where AGENTS.md is a link, its target is written.
+    draft.put(&file.real, Some(Node::file(text)));
+    transaction.commit(&draft.changes()).with_context(context)?;
     let (pages, folded, bytes) = (index.pages, index.folded, index.text.len());
     if global.format == Format::Json {
         let fields = json!({"path": json::path(&file.real), "changed": changed, "pages": pages, "folded": folded, "bytes": bytes});

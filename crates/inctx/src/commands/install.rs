@@ -3,6 +3,7 @@ use std::env;
 use anyhow::{Context, Result, ensure};
 use inctx_check::world_of;
 use inctx_core::internal::paths;
+use inctx_edit::Draft;
 use inctx_harness::inventory::Inventory;
 use inctx_harness::team::Team;
 use inctx_harness::{Harness, Selected};
@@ -11,6 +12,7 @@ use inctx_hook::install::{self, Installer, Status, Wish};
 use super::HarnessName;
 use crate::render::install as render;
 use crate::store::Place;
+use crate::writing::{self, Files};
 use crate::{Answer, Format, Global, ask, machine};
 
 const HELP: &str = "\
@@ -62,10 +64,17 @@ impl Common {
 
 fn installer(global: &Global) -> Result<Installer> {
     let program = env::current_exe().context("cannot find this program")?;
-    Ok(Installer { draft: machine::repository(global, true)?, program_folder: paths::parent(&program).to_owned() })
+    Ok(Installer {
+        draft: Draft::for_writing(machine::repository(global, true)?),
+        program_folder: paths::parent(&program).to_owned(),
+    })
 }
 
 pub(crate) fn run(global: &Global, args: &Args) -> Result<Answer> {
+    if !args.status && !args.common.dry_run {
+        // A run that was cut short is taken back now. The lock is not held while the user is asked about trust.
+        writing::begin(global, Files::Both)?;
+    }
     let installer = installer(global)?;
     let world = world_of(&installer.draft);
     let harnesses = args.common.harnesses(|| {
@@ -99,31 +108,29 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<Answer> {
         // Once the store exists, the hook sends its guide.
         Place::new(&world, None).with(|memory| Ok(memory.tiers()?))?;
     }
-    apply(global, &installer, &wishes, &args.common, false)
+    apply(global, &args.common, false, |_| Ok(wishes))
 }
 
 pub(crate) fn uninstall(global: &Global, args: &Common) -> Result<Answer> {
-    let installer = installer(global)?;
-    let wishes: Vec<_> = args
-        .harnesses(|| Ok(install::installed(&installer.draft)?))?
-        .into_iter()
-        .map(|harness| (harness, Wish::Uninstall))
-        .collect();
-    apply(global, &installer, &wishes, args, true)
+    apply(global, args, true, |installer| {
+        let harnesses = args.harnesses(|| Ok(install::installed(&installer.draft)?))?;
+        Ok(harnesses.into_iter().map(|harness| (harness, Wish::Uninstall)).collect())
+    })
 }
 
 fn apply(
     global: &Global,
-    installer: &Installer,
-    wishes: &[(&'static Harness, Wish)],
     args: &Common,
     is_removal: bool,
+    wishes: impl FnOnce(&Installer) -> Result<Vec<(&'static Harness, Wish)>>,
 ) -> Result<Answer> {
-    let plan = installer.plan(wishes)?;
-    if !args.dry_run {
-        inctx_edit::commit(&plan.changes)?;
+    let transaction = if args.dry_run { None } else { Some(writing::begin(global, Files::Both)?) };
+    let installer = installer(global)?;
+    let plan = installer.plan(&wishes(&installer)?)?;
+    if let Some(transaction) = transaction {
+        transaction.commit(&plan.changes)?;
     }
-    let outcome = render::Outcome { installer, plan: &plan, is_written: !args.dry_run, is_removal };
+    let outcome = render::Outcome { installer: &installer, plan: &plan, is_written: !args.dry_run, is_removal };
     let output = if global.format == Format::Json { outcome.json() } else { outcome.text() };
     Ok(Answer::new(output, !plan.conflicts.is_empty()))
 }

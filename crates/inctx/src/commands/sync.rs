@@ -1,9 +1,11 @@
 use anyhow::Result;
 use inctx_check::sync::{self, Request};
+use inctx_edit::Draft;
 use inctx_harness::Selected;
 
 use super::HarnessName;
 use crate::render::sync::{self as render, Mode};
+use crate::writing::{self, Files};
 use crate::{Answer, Format, Global, machine};
 
 const HELP: &str = "\
@@ -42,7 +44,15 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(global: &Global, args: &Args) -> Result<Answer> {
-    let draft = if args.user { machine::home(global)? } else { machine::repository(global, false)? };
+    let mode = match (args.check, args.dry_run) {
+        (true, _) => Mode::Check,
+        (_, true) => Mode::DryRun,
+        _ => Mode::Write,
+    };
+    let files = if args.user { Files::Home } else { Files::Repository };
+    let transaction = if mode == Mode::Write { Some(writing::begin(global, files)?) } else { None };
+    let draft =
+        Draft::for_writing(if args.user { machine::home(global)? } else { machine::repository(global, false)? });
     let world = draft.world();
     let request = Request {
         harnesses: args.harness.clone(),
@@ -52,17 +62,12 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<Answer> {
         record: !args.harness.is_empty() && !args.check,
     };
     let report = if args.undo { sync::undo(draft, args.user)? } else { sync::plan(draft, &request)? };
-    let mode = match (args.check, args.dry_run) {
-        (true, _) => Mode::Check,
-        (_, true) => Mode::DryRun,
-        _ => Mode::Write,
-    };
-    if mode == Mode::Write {
-        inctx_edit::commit(&report.changes)?;
+    if let Some(transaction) = transaction {
+        transaction.commit(&report.changes)?;
     }
     let output = match global.format {
         Format::Json => render::json(&world, &report, mode),
         _ => render::text(&world, &report, mode, args.undo),
     };
-    Ok(Answer::new(output, !report.conflicts.is_empty() || (args.check && !report.changes.is_empty())))
+    Ok(Answer::new(output, !report.conflicts.is_empty() || (args.check && report.is_out_of_date)))
 }

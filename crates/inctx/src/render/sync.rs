@@ -41,7 +41,7 @@ fn about(world: &World, purpose: &Purpose) -> String {
 
 pub(crate) fn text(world: &World, report: &Report, mode: Mode, is_undo: bool) -> String {
     let mut page = Page::default();
-    let listed: Vec<_> = report.changes.iter().filter(|change| change.path != report.lock).collect();
+    let listed: Vec<_> = report.changes.iter().filter(|change| !report.records.contains(&change.path)).collect();
     let moved_to = |change: &Change| report.adopted.iter().find(|(from, _)| *from == change.path).map(|(_, into)| into);
     for change in &listed {
         let moved = moved_to(change).map(|into| format!("Its text is now in {}.", world.show(into)));
@@ -115,6 +115,7 @@ fn summary(world: &World, report: &Report, count: usize, mode: Mode, is_undo: bo
         _ if !is_undo && names.is_empty() => "No harness has a folder in your home; name one with --harness.".into(),
         _ if report.changes.is_empty() && is_undo => "There is nothing to undo.".into(),
         _ if report.changes.is_empty() => format!("Nothing to change{team}."),
+        Mode::Check if !report.is_out_of_date => format!("All that git tracks is up to date{team}."),
         Mode::Write if is_undo => format!("Changed {files} back."),
         Mode::Write => {
             format!("Changed {files}{team}. {} records what is inctx's; keep it with them.", world.show(&report.lock))
@@ -159,6 +160,7 @@ pub(crate) fn json(world: &World, report: &Report, mode: Mode) -> String {
         json!({
             "harnesses": report.harnesses.iter().map(|selected| selected.label()).collect::<Value>(),
             "written": mode == Mode::Write,
+            "out_of_date": report.is_out_of_date,
             "changes": report.changes.iter().map(change).collect::<Value>(),
             "conflicts": report.conflicts.iter().map(|one| changes::conflict_json(world, one)).collect::<Value>(),
             "adopted": report.adopted.iter().map(|(from, into)| json!({"from": json::path(from), "into": json::path(into)})).collect::<Value>(),

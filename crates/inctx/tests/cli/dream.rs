@@ -265,6 +265,22 @@ fn the_last_copy_of_what_was_repeated_is_not_taken_out() {
 }
 
 #[test]
+fn a_change_made_while_the_editor_is_open_is_kept() {
+    let line = "Keep every public function documented in full.";
+    // The first editor's changes merge with the person's, and the second's collide with them.
+    for (edit, is_accepted) in [("s/Last/Edited/", true), ("s/First/Edited/", false)] {
+        let files = format!("\n=== AGENTS.md\n{line}\n=== src/AGENTS.md\nFirst.\n\nOwn.\n\n{line}\nLast.");
+        let script = format!("sed -i.old s/First/Meanwhile/ src/AGENTS.md; sed -i.old {edit} \"$1\"; rm \"$1.old\"");
+        let tree = Tree::new(&format!("{files}\n=== /editor\n{script}")).with("EDITOR", "/bin/sh {{root}}/editor");
+        let tree = tree.with("PATH", "/usr/bin:/bin").with("TMPDIR", "{{root}}");
+        tree.text(&["dream"]);
+        assert_eq!(tree.run(&["memory", "review", "1", "--edit"]).status.success(), is_accepted);
+        let text = tree.read("src/AGENTS.md");
+        assert!(text.contains("Meanwhile") && text.contains("Edited") == is_accepted, "{text}");
+    }
+}
+
+#[test]
 fn a_proposal_cannot_write_outside_the_repository() {
     let team = Team::on(Tree::new("\n=== out -> ../home\n=== .git/x.md\nGIT\n=== a.md -> .git/x.md"), None).served();
     let propose = |path: &str| {

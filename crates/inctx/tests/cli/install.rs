@@ -1,6 +1,7 @@
 //! `inctx install` and `inctx uninstall`.
 
-use std::process::Command;
+use std::process::{Command, Stdio};
+use std::time::Duration;
 
 use serde_json::{Value, json};
 
@@ -80,6 +81,61 @@ fn settings_that_cannot_be_edited_are_a_conflict() {
         assert_eq!(report["changes"], json!([]));
     }
     assert_eq!(Tree::new("").run(&["install", "--harness", "cursor"]).status.code(), Some(2));
+}
+
+#[test]
+fn a_file_that_the_harness_cannot_parse_is_no_registration() {
+    let table = [
+        ("claude-code", ".claude/settings.local.json", "{\"model\": \"opus\",}"),
+        ("claude-code", ".claude/settings.local.json", "// mine\n{}"),
+        ("gemini-cli", "/home/.gemini/settings.json", "{\"a\": 1,}"),
+    ];
+    for (harness, name, text) in table {
+        let tree = Tree::new(&format!("\n=== {name}\n{text}"));
+        let (code, report) = tree.report(&["install", "--harness", harness]);
+        assert_eq!((code, &report["changes"]), (1, &json!([])));
+        assert!(report["conflicts"][0]["why"].to_string().contains("cannot parse"), "{report}");
+        assert_eq!(report["harnesses"][0]["registered"], false);
+    }
+}
+
+#[test]
+fn installs_at_once_all_stay_enrolled() {
+    let tree = Tree::new("");
+    let mut running = Vec::new();
+    for number in 0..6 {
+        tree.write(&format!("r{number}/.git/HEAD"), "x");
+        let mut command = tree.command(&["install", "--harness", "pi"]);
+        running.push(command.current_dir(tree.path(&format!("r{number}"))).stdout(Stdio::null()).spawn().unwrap());
+    }
+    for mut child in running {
+        assert!(child.wait().unwrap().success());
+    }
+    let enrolment: Value = serde_json::from_str(&tree.read("../home/.local/share/inctx/enrolled.json")).unwrap();
+    assert_eq!(enrolment["repositories"].as_object().unwrap().len(), 6);
+}
+
+#[test]
+fn a_killed_install_can_be_run_again_and_taken_back() {
+    let tree = Tree::new(SETTINGS);
+    let before = tree.files();
+    let arguments = ["install", "--harness", ALL, "--trust"];
+    for delay in [0, 1, 2, 4, 8] {
+        tree.killed(&arguments, "../home/.local/share/inctx/intent.json", Duration::from_millis(delay));
+        assert!(tree.run(&arguments).status.success());
+        tree.text(&["uninstall"]);
+        assert_eq!(tree.files(), before);
+    }
+}
+
+#[test]
+fn a_damaged_record_says_how_to_recover() {
+    let table = [("/home/.local/share/inctx/enrolled.json", "install"), (".agents/inctx.lock", "sync")];
+    for (name, command) in table {
+        let output = Tree::new(&format!("\n=== {name}\n{{\"vers")).run(&[command]);
+        let error = String::from_utf8(output.stderr).unwrap().replace('\n', " ");
+        assert!(error.contains(name) && error.contains(&format!("run `inctx {command}`")), "{error}");
+    }
 }
 
 #[test]

@@ -44,6 +44,7 @@ mod session;
 mod session_log;
 mod support;
 mod sync;
+mod sync_in_teams;
 mod sync_properties;
 mod team;
 mod unrecorded;

@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output};
+use std::process::{Command, Output, Stdio};
 
 use inctx_harness::case::Case;
 use serde_json::Value;
@@ -76,12 +76,38 @@ impl Tree {
     }
 
     pub(crate) fn git_at(&self, arguments: &[&str], time: Option<jiff::Timestamp>) {
+        let output = self.try_git(arguments, time);
+        assert!(output.status.success(), "{output:?}");
+    }
+
+    pub(crate) fn try_git(&self, arguments: &[&str], time: Option<jiff::Timestamp>) -> Output {
         let mut git = Command::new("git");
         git.env_clear().env("HOME", self.root.join("home")).env("PATH", std::env::var_os("PATH").unwrap());
         git.envs(time.map(|time| ("GIT_COMMITTER_DATE", time.to_string())));
         git.args(["-c", "user.name=test", "-c", "user.email=test@example.com"]).args(arguments);
-        let output = git.current_dir(self.path("")).output().unwrap();
-        assert!(output.status.success(), "{output:?}");
+        git.current_dir(self.path("")).output().unwrap()
+    }
+
+    /// A teammate's clone of what is committed.
+    pub(crate) fn cloned(&self, has_links: bool) -> Self {
+        let clone = Self::new("");
+        fs::remove_dir_all(clone.path(".git")).unwrap();
+        clone.git(&["clone", "--config", &format!("core.symlinks={has_links}"), self.path("").to_str().unwrap(), "."]);
+        clone
+    }
+
+    /// Starts a command, and kills it this long after it has recorded its intent in `record`. Returns whether that
+    /// cut it short.
+    pub(crate) fn killed(&self, arguments: &[&str], record: &str, delay: std::time::Duration) -> bool {
+        let mut child = self.command(arguments).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+        let record = self.path(record);
+        while !record.exists() && child.try_wait().unwrap().is_none() {
+            std::thread::sleep(std::time::Duration::from_micros(100));
+        }
+        std::thread::sleep(delay);
+        child.kill().unwrap();
+        child.wait().unwrap();
+        record.exists()
     }
 
     pub(crate) fn commit(&self) {

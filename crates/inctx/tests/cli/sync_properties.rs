@@ -5,6 +5,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use proptest::prelude::*;
 use proptest::sample::{Index, subsequence};
@@ -68,6 +69,20 @@ fn sync() -> impl Strategy<Value = Vec<&'static str>> {
     })
 }
 
+/// What else happens to a run.
+#[derive(Clone, Debug)]
+enum Mishap {
+    None,
+    /// It is killed this many microseconds into its writes, and run again.
+    Kill(u64),
+    /// The same command runs at the same time.
+    Overlap,
+}
+
+fn mishap() -> impl Strategy<Value = Mishap> {
+    prop_oneof![Just(Mishap::None), (0..6_000_u64).prop_map(Mishap::Kill), Just(Mishap::Overlap)]
+}
+
 fn action() -> impl Strategy<Value = Action> {
     prop_oneof![
         4 => sync().prop_map(Action::Run),
@@ -117,6 +132,28 @@ fn run(tree: &Tree, arguments: &[&str]) {
     assert!(matches!(output.status.code(), Some(0 | 1)), "{output:?}");
 }
 
+fn run_with(tree: &Tree, arguments: &[&str], mishap: &Mishap) {
+    match mishap {
+        Mishap::None => run(tree, arguments),
+        Mishap::Kill(delay) => {
+            tree.killed(arguments, ".git/inctx/intent.json", Duration::from_micros(*delay));
+            run(tree, arguments);
+        }
+        Mishap::Overlap => std::thread::scope(|threads| {
+            threads.spawn(|| run(tree, arguments));
+            run(tree, arguments);
+        }),
+    }
+}
+
+/// Adds a rule on the present branch, and commits it with its bridges.
+fn commit_rule(tree: &Tree, name: &str, is_scoped: bool) {
+    let scope = if is_scoped { "---\npaths: docs/**\n---\n" } else { "" };
+    tree.write(&format!(".agents/rules/{name}.md"), &format!("{scope}word{name}\n"));
+    run(tree, &["sync"]);
+    tree.commit();
+}
+
 fn config() -> Config {
     let cases = std::env::var("PROPTEST_CASES").map_or(24, |cases| cases.parse().unwrap());
     Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, max_shrink_iters: 200, ..Config::default() }
@@ -161,11 +198,60 @@ proptest! {
     }
 
     #[test]
-    fn undo_restores_the_bytes(start in start(), syncs in prop::collection::vec(sync(), 1..4)) {
+    fn undo_restores_the_bytes(start in start(), syncs in prop::collection::vec((sync(), mishap()), 1..4), last in mishap()) {
         let tree = lay_out(&start);
         let before = tree.files();
-        syncs.iter().for_each(|arguments| run(&tree, arguments));
-        run(&tree, &["sync", "--undo"]);
+        for (arguments, mishap) in &syncs {
+            run_with(&tree, arguments, mishap);
+        }
+        run_with(&tree, &["sync", "--undo"], &last);
         prop_assert_eq!(changed(&tree, &before), NOTHING);
+    }
+
+    #[test]
+    fn two_branches_merge_and_a_deleted_rule_goes(start in start(), first in sync(), are_scoped in any::<[bool; 2]>()) {
+        let tree = lay_out(&start);
+        run(&tree, &first);
+        tree.commit();
+        tree.git(&["checkout", "-b", "theirs"]);
+        commit_rule(&tree, "one", are_scoped[0]);
+        tree.git(&["checkout", "-b", "ours", "HEAD~"]);
+        commit_rule(&tree, "two", are_scoped[1]);
+        let merge = String::from_utf8(tree.try_git(&["merge", "theirs"], None).stdout).unwrap();
+        prop_assert!(!merge.contains("conflict in .agents/inctx.lock"), "{}", merge);
+        // A list in a settings file is for a person to merge.
+        for settings in ["opencode.json", "kilo.json"] {
+            if merge.contains(&format!("conflict in {settings}")) {
+                tree.git(&["checkout", "--ours", settings]);
+            }
+        }
+
+        let written = all_words(&tree);
+        prop_assert_eq!(&tree.report(&["sync"]).1["conflicts"], &serde_json::json!([]));
+        prop_assert_eq!(&written - &all_words(&tree), BTreeSet::new());
+        fs::remove_file(tree.path(".agents/rules/one.md")).unwrap();
+        run(&tree, &["sync"]);
+        prop_assert!(!all_words(&tree).contains("wordone"));
+    }
+
+    #[test]
+    fn clones_with_and_without_links_share_one_set_of_bridges(start in start(), first in sync(), second in sync()) {
+        let tree = lay_out(&start);
+        run(&tree, &first);
+        tree.commit();
+        let without_links = tree.cloned(false);
+        run(&without_links, &second);
+        run(&without_links, &second);
+        without_links.commit();
+
+        let with_links = without_links.cloned(true);
+        prop_assert_eq!(&all_words(&tree) - &all_words(&with_links), BTreeSet::new());
+        for (path, text) in with_links.files() {
+            prop_assert!(!(path.is_symlink() && text.contains("word")), "{} is a link to text", path.display());
+        }
+        for clone in [&with_links, &without_links] {
+            let (_, report) = clone.report(&["sync", "--check"]);
+            prop_assert_eq!(&report["changes"], &serde_json::json!([]));
+        }
     }
 }

@@ -87,6 +87,7 @@ enum Command {
 
 /// What every subcommand has.
 struct Context<'a> {
+    global: &'a Global,
     world: &'a World,
     place: &'a Place,
     is_json: bool,
@@ -172,7 +173,7 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<Answer> {
         (stamp.reason, stamp.session, stamp.turn) =
             (why.reason.clone(), why.session.clone().or(stamp.session.take()), why.turn);
     }
-    let context = Context { world, place: &place, is_json: global.format == Format::Json };
+    let context = Context { global, world, place: &place, is_json: global.format == Format::Json };
     let work = |memory: &dyn Memory| in_memory(&context, memory, &args.command);
     // Whatever else needs a note or a proposal that is there already.
     let may_begin =

@@ -1,15 +1,18 @@
 //! The queue of proposals, in the terminal.
 
+use std::path::PathBuf;
+
 use anyhow::{Context as _, Result, ensure};
-use inctx_core::internal::World;
 use inctx_dream::tidying;
+use inctx_edit::{Checkout, Node};
 use inctx_memory::Memory;
-use inctx_memory::proposal::{Decision, Proposal, Status};
+use inctx_memory::proposal::{Decision, Draft, Proposal, Status};
 use serde_json::{Value, json};
 
 use super::Context;
 use crate::render::proposals as render;
-use crate::{Answer, ask};
+use crate::writing::{self, Files};
+use crate::{Answer, Global, ask, machine};
 
 const DIVIDER: &str = "<!-- The text above is what is there now. The proposal follows. Remove this line. -->";
 
@@ -33,75 +36,102 @@ pub(super) struct Args {
     all: bool,
 }
 
-/// A proposal comes from other people, so it may write only inside the repository.
-fn rule_file(world: &World, name: &str) -> Result<std::path::PathBuf> {
-    let path = world.real(&world.root().join(name));
-    let is_inside = world.inside(world.root(), &path) && !path.starts_with(world.root().join(".git"));
-    ensure!(
-        is_inside && path.extension().is_some_and(|ending| ending == "md"),
-        "{name} is not a Markdown file in the repository"
-    );
-    Ok(path)
+/// The rule file that a proposal is for, as it is now.
+struct RuleFile {
+    files: inctx_edit::Draft,
+    path: PathBuf,
+    text: Option<String>,
+}
+
+impl RuleFile {
+    /// A proposal comes from other people, so it may write only inside the repository.
+    fn read(global: &Global, name: &str) -> Result<Self> {
+        let files = inctx_edit::Draft::for_writing(machine::shared_host(global)?);
+        let files = Checkout::read(files.world().root()).with_links(files);
+        let world = files.world();
+        let path = world.real(&world.root().join(name));
+        let is_inside = world.inside(world.root(), &path) && !path.starts_with(world.root().join(".git"));
+        ensure!(
+            is_inside && path.extension().is_some_and(|ending| ending == "md"),
+            "{name} is not a Markdown file in the repository"
+        );
+        let text = files.text(&path);
+        ensure!(text.is_some() || files.node(&path).is_none(), "cannot read {name} as text in UTF-8");
+        Ok(Self { files, path, text })
+    }
+}
+
+/// What a reviewer accepts.
+struct Accepted {
+    /// The text that was there when they looked.
+    seen: Option<String>,
+    /// The new text. A removal has none.
+    text: Option<String>,
+    is_edited: bool,
+}
+
+fn accept_rule_file(global: &Global, memory: &dyn Memory, proposal: &Proposal, accepted: Accepted) -> Result<Proposal> {
+    let name = &proposal.draft.path;
+    let transaction = writing::begin(global, Files::Repository)?;
+    let mut file = RuleFile::read(global, name)?;
+    // Someone may have saved the file while the editor was open.
+    let change = Draft { base: accepted.seen, text: accepted.text.clone(), ..proposal.draft.clone() };
+    let merged = change.applied(file.text.as_deref());
+    let merged =
+        merged.with_context(|| format!("{name} was changed meanwhile in the same lines, so nothing was written"))?;
+
+    let text = if accepted.is_edited { accepted.text } else { None };
+    let decided =
+        memory.decide(proposal.draft.tier()?, proposal.id, &Decision { accept: true, text, content_sha256: None })?;
+    let is_removal = decided.draft.text.is_none();
+    file.files.put(&file.path, if is_removal { None } else { merged.map(Node::file) });
+    transaction.commit(&file.files.changes()).with_context(|| {
+        format!("it is accepted, but {name} cannot be changed; `inctx memory review {}` has the diff", proposal.id)
+    })?;
+    Ok(decided)
 }
 
 impl Args {
-    /// None on a conflict.
-    fn accepted(&self, world: &World, memory: &dyn Memory, proposal: &Proposal) -> Result<Option<Proposal>> {
-        let (draft, note) = (&proposal.draft, proposal.draft.note()?);
+    /// Returns none on a conflict.
+    fn accepted(&self, context: &Context, memory: &dyn Memory, proposal: &Proposal) -> Result<Option<Proposal>> {
+        let draft = &proposal.draft;
         ensure!(
-            self.edit || !tidying::is_outdated(world, memory, draft)?,
+            self.edit || !tidying::is_outdated(context.world, memory, draft)?,
             "what it would take out of {} is no longer stale or repeated here; --reject it, or take it with --edit",
             draft.path
         );
-        let file = note.is_none().then(|| rule_file(world, &draft.path)).transpose()?;
-        let current = note.map(|path| memory.get(&path)).transpose()?.flatten();
-        let read = |file| std::fs::read_to_string(file).with_context(|| format!("cannot read {}", draft.path));
-        let now = file
-            .as_ref()
-            .filter(|file| file.exists())
-            .map(read)
-            .transpose()?
-            .or(current.as_ref().map(|note| note.text.clone()));
-        let accept = |text: Option<String>, is_edited: bool| {
+        let note_path = draft.note()?;
+        let note = note_path.as_ref().map(|path| memory.get(path)).transpose()?.flatten();
+        let seen = match note_path {
+            Some(_) => note.as_ref().map(|note| note.text.clone()),
+            None => RuleFile::read(context.global, &draft.path)?.text,
+        };
+        let accept = |text: Option<String>| {
+            if note_path.is_none() {
+                let accepted = Accepted { seen: seen.clone(), text, is_edited: self.edit };
+                return accept_rule_file(context.global, memory, proposal, accepted).map(Some);
+            }
             let decision = Decision {
                 accept: true,
-                text: text.clone().filter(|_| is_edited),
-                content_sha256: current.as_ref().map(|note| note.sha256.clone()),
+                text: if self.edit { text } else { None },
+                content_sha256: note.as_ref().map(|note| note.sha256.clone()),
             };
-            let decided = memory.decide(draft.tier()?, proposal.id, &decision)?;
-            let text = text.filter(|_| decided.draft.text.is_some());
-            if let Some(file) = &file {
-                let written = text
-                    .map_or_else(|| std::fs::remove_file(file), |text| inctx_edit::write_file(file, text.as_bytes()));
-                written.with_context(|| {
-                    format!(
-                        "it is accepted, but {} cannot be changed; `inctx memory review {}` has the diff",
-                        draft.path, proposal.id
-                    )
-                })?;
-            }
-            Ok(Some(decided))
+            Ok(Some(memory.decide(draft.tier()?, proposal.id, &decision)?))
         };
-        match (draft.applied(now.as_deref()), self.edit) {
-            (Some(text), false) => accept(text, false),
-            (None, false) => Ok(None),
-            (applied, true) => {
-                let both = || {
-                    format!(
-                        "{}\n{DIVIDER}\n{}",
-                        now.clone().unwrap_or_default(),
-                        draft.text.as_deref().unwrap_or_default()
-                    )
-                };
-                ask::in_editor(world, &applied.map_or_else(both, Option::unwrap_or_default), |text| {
-                    ensure!(
-                        !text.contains(DIVIDER),
-                        "the line between the two texts is still there, so nothing was changed"
-                    );
-                    accept(Some(text), true)
-                })
-            }
-        }
+        let shown = match draft.applied(seen.as_deref()) {
+            Some(text) if !self.edit => return accept(text),
+            None if !self.edit => return Ok(None),
+            Some(text) => text.unwrap_or_default(),
+            None => format!(
+                "{}\n{DIVIDER}\n{}",
+                seen.as_deref().unwrap_or_default(),
+                draft.text.as_deref().unwrap_or_default()
+            ),
+        };
+        ask::in_editor(context.world, &shown, |text| {
+            ensure!(!text.contains(DIVIDER), "the line between the two texts is still there, so nothing was changed");
+            accept(Some(text))
+        })
     }
 
     pub(super) fn run(&self, context: &Context, memory: &dyn Memory) -> Result<Answer> {
@@ -116,7 +146,7 @@ impl Args {
         };
         let decided = match self.reject {
             true => Some(memory.decide(proposal.draft.tier()?, proposal.id, &Decision::default())?),
-            false => self.accepted(context.world, memory, proposal)?,
+            false => self.accepted(context, memory, proposal)?,
         };
         let (code, proposal) = (decided.is_none().into(), decided.unwrap_or(proposal.clone()));
         Ok(Answer { code, ..context.answer(fields(std::slice::from_ref(&proposal)), || render::decided(&proposal)) })

@@ -1,0 +1,80 @@
+//! What git's index says of a working tree: which paths are tracked, and which are links that this clone has as text.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use gix::bstr::ByteSlice;
+use gix::index::entry::Mode;
+use inctx_core::internal::paths;
+
+use crate::{Draft, Node, disk};
+
+/// A folder that is no repository, or has no index yet, tracks nothing.
+#[derive(Default)]
+pub struct Checkout {
+    root: PathBuf,
+    index: Option<gix::index::File>,
+    can_not_link: bool,
+    /// Git takes any file at one of these paths as a link's target, whatever it holds.
+    links_as_text: BTreeSet<PathBuf>,
+}
+
+impl Checkout {
+    pub fn read(root: &Path) -> Self {
+        let mut checkout = Self { root: root.to_owned(), ..Self::default() };
+        let Ok(repository) = gix::open_opts(root, gix::open::Options::isolated()) else { return checkout };
+        checkout.can_not_link = repository.config_snapshot().boolean("core.symlinks") == Some(false);
+        let Ok(index) = repository.open_index() else { return checkout };
+
+        let mut links = BTreeSet::new();
+        for entry in index.entries().iter().filter(|entry| entry.mode == Mode::SYMLINK) {
+            let path = root.join(&*entry.path(&index).to_str_lossy());
+            match disk::read(&path) {
+                Some(Node::Link(_)) => continue,
+                // The setting may be in the user's own configuration, which is not read. This shows its effect.
+                Some(Node::File { bytes, .. }) => {
+                    let id = gix::objs::compute_hash(repository.object_hash(), gix::objs::Kind::Blob, &bytes);
+                    checkout.can_not_link |= id.is_ok_and(|id| id == entry.id);
+                }
+                _ => {}
+            }
+            links.insert(path);
+        }
+        if checkout.lacks_links() {
+            checkout.links_as_text = links;
+        }
+        checkout.index = Some(index);
+        checkout
+    }
+
+    /// Whether links are off in this clone. On Windows a link needs rights that most users lack.
+    pub fn lacks_links(&self) -> bool {
+        self.can_not_link || cfg!(windows)
+    }
+
+    pub fn has_link_as_text(&self, path: &Path) -> bool {
+        self.links_as_text.contains(path)
+    }
+
+    /// Whether git tracks the file at `path`, or any file below it.
+    pub fn tracks(&self, path: &Path) -> bool {
+        let (Some(index), Some(name)) = (&self.index, paths::relative(&self.root, path)) else { return false };
+        index.entry_by_path(name.as_str().into()).is_some()
+            || index.prefixed_entries(format!("{name}/").as_str().into()).is_some()
+    }
+
+    /// The draft's files as a clone with links has them, so that a plan is the same on every system.
+    pub fn with_links(&self, draft: Draft) -> Draft {
+        if self.links_as_text.is_empty() {
+            return draft;
+        }
+        let mut linked = draft.clone();
+        for path in &self.links_as_text {
+            if let Some(target) = draft.text(path).filter(|text| !text.is_empty() && !text.contains('\n')) {
+                linked.put(path, Some(Node::Link(target.into())));
+            }
+        }
+        Draft::new(Arc::new(linked))
+    }
+}
