@@ -8,7 +8,7 @@ use gix::bstr::ByteSlice;
 use gix::index::entry::Mode;
 use inctx_core::internal::paths;
 
-use crate::{Draft, Node, disk};
+use crate::{Draft, Error, Node, disk};
 
 /// A folder that is no repository, or has no index yet, tracks nothing.
 #[derive(Default)]
@@ -62,6 +62,24 @@ impl Checkout {
         let (Some(index), Some(name)) = (&self.index, paths::relative(&self.root, path)) else { return false };
         index.entry_by_path(name.as_str().into()).is_some()
             || index.prefixed_entries(format!("{name}/").as_str().into()).is_some()
+    }
+
+    /// Has git's index take these links as ordinary files, as `git add` does in a clone with links. Without this, git
+    /// would commit a file's text as a link's target, and nobody could clone the repository.
+    pub(crate) fn turn_into_files(&self, links: &[&Path]) -> Result<(), Error> {
+        let Some(index_path) = self.index.as_ref().map(|index| index.path().to_owned()) else { return Ok(()) };
+        let failed = |cause: String| Error::Unusable { path: index_path.clone(), cause };
+        // It is read again, since git may have run while the plan was made.
+        let mut index = Self::read(&self.root).index.ok_or_else(|| failed("it cannot be read".into()))?;
+        for (entry, name) in index.entries_mut_with_paths() {
+            if entry.mode == Mode::SYMLINK && links.contains(&self.root.join(&*name.to_str_lossy()).as_path()) {
+                entry.mode = Mode::FILE;
+                entry.stat = Default::default();
+            }
+        }
+        // Git would build the next commit from its cache of trees, which still has the links.
+        index.remove_tree();
+        index.write(Default::default(), Default::default()).map_err(|cause| failed(cause.to_string()))
     }
 
     /// The draft's files as a clone with links has them, so that a plan is the same on every system.

@@ -116,7 +116,6 @@ impl Lock {
             }
         }
         self.stored.copy |= record.copy;
-        self.stored.former_links.extend(record.former_links);
         add_new(&mut self.stored.harnesses, record.harnesses);
         add_new(&mut self.stored.moves, record.moves);
         for (name, entry) in record.files.into_iter().chain(rivals) {
@@ -260,15 +259,6 @@ impl Lock {
     /// Whether copies stand in for links.
     pub fn copies(&mut self) -> &mut bool {
         &mut self.stored.copy
-    }
-
-    /// Remembers that no text may go to `path`, so that a teammate's run makes the same bridges as this one.
-    pub fn add_former_link(&mut self, path: &Path) {
-        self.stored.former_links.insert(self.name(path));
-    }
-
-    pub fn former_links(&self) -> impl Iterator<Item = PathBuf> {
-        self.stored.former_links.iter().map(|name| self.top.join(name))
     }
 
     /// The harnesses that the changes are for.

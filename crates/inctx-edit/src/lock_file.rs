@@ -4,7 +4,7 @@
 //! merge may leave a path twice or drop a comma, and a host that ignores `.gitattributes` may leave conflict markers.
 //! All of these are read.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
@@ -21,8 +21,6 @@ pub(crate) struct Record {
     /// Whether copies stand in for links.
     pub copy: bool,
     pub harnesses: Vec<String>,
-    /// Git held a link at each of these paths in a clone without links, so no copy goes there.
-    pub former_links: BTreeSet<String>,
     pub files: BTreeMap<String, Entry>,
     pub moves: Vec<Move>,
 }
@@ -99,7 +97,6 @@ impl Parsed {
             "version" => return Err(ParseError::Newer),
             "copy" => record.copy |= bool::deserialize(value)?,
             "harnesses" => add_new(&mut record.harnesses, Vec::deserialize(value)?),
-            "former_links" => record.former_links.extend(Vec::<String>::deserialize(value)?),
             "moves" => add_new(&mut record.moves, Vec::deserialize(value)?),
             "files" => {
                 for (name, entry) in BTreeMap::<String, Entry>::deserialize(value)? {
@@ -150,9 +147,6 @@ impl Record {
         if !self.harnesses.is_empty() {
             fields.push(format!("  \"harnesses\": {}", json!(self.harnesses)));
         }
-        if !self.former_links.is_empty() {
-            fields.push(format!("  \"former_links\": {}", json!(self.former_links)));
-        }
         let files: Vec<_> =
             self.files.iter().map(|(name, entry)| format!("\n    {}: {}", json!(name), json!(entry))).collect();
         fields.push(format!("  \"files\": {{{}\n  }}", files.join(",")));
@@ -176,7 +170,6 @@ mod tests {
     #[test]
     fn what_is_written_is_json_and_reads_back() {
         let mut record = Record { copy: true, harnesses: vec!["codex".into()], ..Record::default() };
-        record.former_links.insert("CLAUDE.md".into());
         record.files.insert("支付 \"a\"/}".into(), Entry::Link { to: "b".into() });
         let (patch, undo) = (Patch::between("a\n", "b\n"), Undo::new(None, "a\n"));
         record.moves.push(Move { from: "a".into(), into: "b".into(), patch, undo, link: None });

@@ -61,6 +61,7 @@ impl Transaction {
             return Ok(());
         }
         let intent = self.intent(changes)?;
+        self.replace_links_as_text(changes)?;
         let file = self.scope.intent_file();
         let failed = |source| Error::Write { path: file.clone(), source };
         intent.save(&file).map_err(failed)?;
@@ -79,12 +80,23 @@ impl Transaction {
         disk::remove_if_there(&file).map_err(failed)
     }
 
+    /// A plan may put a file in place of a link that this clone has as text. It may not edit that text as if it were one.
+    fn replace_links_as_text(&self, changes: &[Change]) -> Result<(), Error> {
+        let mut links = Vec::new();
+        for change in changes {
+            if matches!(change.after, Some(Node::File { .. })) && self.checkout.has_link_as_text(&change.path) {
+                if matches!(change.before, Some(Node::File { .. })) {
+                    return Err(Error::LinkAsText(change.path.clone()));
+                }
+                links.push(change.path.as_path());
+            }
+        }
+        if links.is_empty() { Ok(()) } else { self.checkout.turn_into_files(&links) }
+    }
+
     fn intent(&self, changes: &[Change]) -> Result<Intent, Error> {
         let mut writes = Vec::new();
         for change in changes {
-            if matches!(change.after, Some(Node::File { .. })) && self.checkout.has_link_as_text(&change.path) {
-                return Err(Error::LinkAsText(change.path.clone()));
-            }
             let now = self.unchanged(change)?;
             writes.push(Write::new(&self.scope.top, &change.path, now.as_ref(), change.after.as_ref()));
         }

@@ -40,7 +40,7 @@ fn find(project: &Project) -> Vec<Finding> {
                     format!("{} gets its text twice, at about {} more tokens.", harness.title, source.tokens());
                 let fix = match bridge {
                     Some(bridge) => format!(
-                        "It also arrives as {}, which another harness needs. Keep it short.",
+                        "It also arrives as {}, a bridge that a harness needs. Keep the text short.",
                         project.world.show(bridge)
                     ),
                     None => "Keep one route to it: remove the import or the copy.".into(),

@@ -14,7 +14,7 @@ use std::path::{Path, PathBuf};
 
 use inctx_core::internal::World;
 use inctx_core::internal::layout::{FoundKind, STANDARD};
-use inctx_edit::{Change, Checkout, Conflict, Draft, Error, Lock, Node, find_block};
+use inctx_edit::{Change, Checkout, Conflict, Draft, Error, Lock, find_block};
 use inctx_harness::Selected;
 use inctx_harness::bridge::MARK;
 use inctx_harness::config::Config;
@@ -110,16 +110,7 @@ pub fn plan(draft: Draft, request: &Request) -> Result<Report, Error> {
         report.notes.extend(team.record(&ground.world, &mut plan));
     }
     report.conflicts = lock.reconcile(&mut draft, &plan.wanted(ground));
-    let mut has_former_links = false;
-    for change in draft.changes() {
-        // Here the path could not take a copy. In a teammate's clone it could, and the bridges would change again.
-        let was_link_to_a_file = matches!(change.before, Some(Node::Link(_))) && !draft.world().is_folder(&change.path);
-        if was_link_to_a_file && checkout.has_link_as_text(&change.path) {
-            lock.add_former_link(&change.path);
-            has_former_links = true;
-        }
-    }
-    if ground.copies && !*lock.copies() && (request.copy || plan.has_links() || has_former_links) {
+    if ground.copies && !*lock.copies() && (request.copy || plan.has_links()) {
         *lock.copies() = true;
         if !request.copy {
             report.notes.push("Links are off here, so from now on the whole team gets copies in their place.".into());
@@ -196,7 +187,6 @@ fn ground<'a>(draft: &Draft, lock: &mut Lock, checkout: &'a Checkout, request: &
         world: bare.world(),
         bare,
         copies: *lock.copies() || request.copy || checkout.lacks_links(),
-        former_links: lock.former_links().collect(),
         lock: lock.emptied(),
         checkout,
     }

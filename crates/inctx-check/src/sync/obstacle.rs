@@ -1,7 +1,6 @@
 //! What keeps a bridge from being built, although the harness would read it.
 
-use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use inctx_core::internal::World;
 use inctx_edit::{Checkout, Draft, Lock, settings};
@@ -15,8 +14,6 @@ pub(super) enum Obstacle {
     PrivateSource,
     /// It would be a copy that git ignores. That goes stale with the next pull, and CI cannot see it.
     IgnoredCopy,
-    /// Git holds the path as a link, or did so in a teammate's clone without links.
-    FormerLink,
 }
 
 impl Obstacle {
@@ -26,7 +23,6 @@ impl Obstacle {
             Self::Setting(cause) => format!("inctx cannot edit {place}: {cause}."),
             Self::PrivateSource => "Git ignores it, so inctx makes no copy of it.".into(),
             Self::IgnoredCopy => format!("Git ignores {place}, so a copy there would go stale where CI cannot see it."),
-            Self::FormerLink => format!("Git held {place} as a link in a clone without links, so no copy goes there."),
         }
     }
 
@@ -36,7 +32,6 @@ impl Obstacle {
             Self::IgnoredCopy => {
                 Some("Have git track that file, or deliver the rule with the hook of `inctx install`.")
             }
-            Self::FormerLink => Some("Once the link's removal is committed, take it off `former_links` in the lock."),
             Self::Setting(_) | Self::PrivateSource => None,
         }
     }
@@ -49,7 +44,6 @@ pub(super) struct Ground<'a> {
     pub world: World,
     pub lock: Lock,
     pub checkout: &'a Checkout,
-    pub former_links: BTreeSet<PathBuf>,
     /// Whether copies stand in for links.
     pub copies: bool,
 }
@@ -72,13 +66,9 @@ impl Ground<'_> {
                 return setting.added_to(at, &text).err().map(Obstacle::Setting);
             }
             Bridge::Link { at, .. } if !self.copies_at(at) => return None,
-            Bridge::Import { at, .. } => return self.is_former_link(at).then_some(Obstacle::FormerLink),
+            Bridge::Import { at, .. } => return None,
             Bridge::Link { at, to: from } | Bridge::Copy { at, from, .. } | Bridge::Rule { at, from, .. } => (at, from),
         };
-        // A folder in place of a link is safe, since git then tracks the files in it.
-        if self.is_former_link(at) && !self.world.is_folder(from) {
-            return Some(Obstacle::FormerLink);
-        }
         let root = self.world.root();
         if !from.starts_with(root) {
             return None;
@@ -90,9 +80,5 @@ impl Ground<'_> {
             (false, true) => Some(Obstacle::IgnoredCopy),
             _ => None,
         }
-    }
-
-    fn is_former_link(&self, path: &Path) -> bool {
-        self.checkout.has_link_as_text(path) || self.former_links.contains(path)
     }
 }

@@ -12,7 +12,7 @@ pub(super) const BRIDGES: Bridges = Bridges {
     home,
     ways,
     caveat: |bridge| {
-        matches!(bridge, Bridge::Setting { .. }).then_some("Codex reads a project's settings only once it is trusted.")
+        bridge.at().ends_with("config.toml").then_some("Codex reads a project's settings only once it is trusted.")
     },
     ..Bridges::NONE
 };

@@ -26,6 +26,6 @@ fn ways(world: &World, lack: &Lack) -> Vec<Way> {
         // Its only list of skills is for all projects.
         Kind::Skill => Vec::new(),
         _ if lack.is_personal => lack.chain_in(world, home(world).join("SOUL.md")),
-        _ => [".hermes.md", "HERMES.md"].iter().flat_map(|name| lack.chain_in(world, lack.holder.join(name))).collect(),
+        _ => lack.chain_in(world, lack.holder.join(".hermes.md")),
     }
 }
