@@ -66,7 +66,7 @@ impl Ground<'_> {
                 return setting.added_to(at, &text).err().map(Obstacle::Setting);
             }
             Bridge::Link { at, .. } if !self.copies_at(at) => return None,
-            Bridge::Import { at, .. } => return None,
+            Bridge::Import { .. } => return None,
             Bridge::Link { at, to: from } | Bridge::Copy { at, from, .. } | Bridge::Rule { at, from, .. } => (at, from),
         };
         let root = self.world.root();
