@@ -11,6 +11,7 @@ mod options;
 mod project;
 mod rescope;
 mod rules;
+mod slips;
 
 pub mod index;
 pub mod sync;
@@ -21,6 +22,7 @@ pub use fix::{Fixed, fix};
 pub use guarded::guard_findings;
 pub use options::OptionsError;
 pub use rules::{RULES, Rule};
+pub use slips::{Sought, slips};
 
 use inctx_core::internal::World;
 use inctx_edit::{Draft, Lock};

@@ -17,6 +17,8 @@ pub(crate) struct Project<'a> {
     pub options: Options,
     pub inventory: Inventory,
     pub harnesses: Vec<Checked>,
+    /// Whether the harnesses were chosen by the project's files, and not by a person.
+    pub is_team_guessed: bool,
     /// Each file that is meant for one of the harnesses, or that one of them loads.
     pub documents: Vec<Arc<Document>>,
     /// The `inctx sync` that is for the same harnesses.
@@ -46,13 +48,33 @@ impl<'a> Project<'a> {
                 (world.show(folder), Survey::of(&world.starting_in(folder), selected, &Inventory::default()))
             });
             Checked {
-                is_guessed: team.basis == Basis::Found && !inventory.signs.contains(selected.harness.name),
+                is_guessed: is_guessed(&team, &inventory, selected),
                 root: Survey::of(world, selected, &inventory),
                 below: below.filter(|(_, survey)| survey.outcomes.values().any(|outcome| outcome.is_loss())).collect(),
             }
         };
         let harnesses: Vec<_> = team.harnesses.iter().map(check).collect();
 
+        let mut project = Self::new(world, options, inventory, &team, harnesses);
+        if !asked.is_empty() {
+            let names: Vec<_> = asked.iter().map(Selected::label).collect();
+            project.sync_command += &format!(" --harness {}", names.join(","));
+        }
+        Ok(project)
+    }
+
+    /// The project as the surveys of one session show it. A mistake in the options is for `check` to report.
+    pub(crate) fn surveyed(world: &'a World, team: &Team, inventory: &Inventory, surveys: &[Survey]) -> Self {
+        let checked = |survey: &Survey| Checked {
+            is_guessed: is_guessed(team, inventory, &survey.selected),
+            root: survey.clone(),
+            below: Vec::new(),
+        };
+        let options = Options::read(world).unwrap_or_default();
+        Self::new(world, options, inventory.clone(), team, surveys.iter().map(checked).collect())
+    }
+
+    fn new(world: &'a World, options: Options, inventory: Inventory, team: &Team, harnesses: Vec<Checked>) -> Self {
         let outcomes = harnesses.iter().flat_map(|checked| checked.root.outcomes.values());
         let pieces = outcomes.flat_map(|outcome| outcome.meant.iter().chain(&outcome.pieces));
         let documents = pieces.filter(|piece| piece.source != Source::Setting).filter_map(|piece| piece.document());
@@ -60,8 +82,11 @@ impl<'a> Project<'a> {
         let documents: BTreeMap<_, _> =
             documents.map(|document| (document.real.as_os_str(), Arc::clone(document))).collect();
         let documents = documents.into_values().collect();
-        let names = asked.iter().map(Selected::label).collect::<Vec<_>>().join(",");
-        let sync_command = if asked.is_empty() { "inctx sync".into() } else { format!("inctx sync --harness {names}") };
-        Ok(Self { world, options, inventory, harnesses, documents, sync_command })
+        let is_team_guessed = team.basis == Basis::Found;
+        Self { world, options, inventory, harnesses, is_team_guessed, documents, sync_command: "inctx sync".into() }
     }
+}
+
+fn is_guessed(team: &Team, inventory: &Inventory, selected: &Selected) -> bool {
+    team.basis == Basis::Found && !inventory.signs.contains(selected.harness.name)
 }

@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use crate::internal::{Via, links, ranges};
-use crate::{Piece, Reason, Timeline};
+use crate::internal::{Via, links, ranges, shell};
+use crate::{Piece, Reason, Source, Step, Timeline};
 
 /// What became of an intended piece.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -47,10 +47,10 @@ pub fn compare(intended: &Timeline, actual: &Timeline) -> Vec<Vec<Delivery>> {
     for (number, (meant, sent)) in intended.requests().iter().zip(&actual).enumerate() {
         let mut deliveries = compare_pieces(&meant.pieces, &sent.pieces);
         let previous = actual[..number].iter().rfind(|earlier| earlier.thread == sent.thread);
-        if let Some(previous) = previous.filter(|_| sent.after.as_ref().is_some_and(crate::Step::writes)) {
+        if let Some(previous) = previous.filter(|_| sent.after.as_ref().is_some_and(writes_a_file)) {
             // The model decided on the write with what the request before it held.
             for (now, then) in deliveries.iter_mut().zip(compare_pieces(&meant.pieces, &previous.pieces)) {
-                if now.fate == Fate::Delivered && then.fate == Fate::Missing {
+                if now.fate == Fate::Delivered && then.fate == Fate::Missing && now.intended.reason != Reason::Read {
                     now.fate = Fate::Late;
                 }
             }
@@ -58,6 +58,13 @@ pub fn compare(intended: &Timeline, actual: &Timeline) -> Vec<Vec<Delivery>> {
         compared.push(deliveries);
     }
     compared
+}
+
+fn writes_a_file(step: &Step) -> bool {
+    match step {
+        Step::Bash(script) => shell::may_write(script),
+        _ => step.writes(),
+    }
 }
 
 /// One delivery for each source in `intended`, in its newest version.
@@ -178,7 +185,8 @@ pub fn plain_line(line: &str) -> String {
 
 /// A piece's lines without blank ones or outer space, each between line ends so that only whole lines match.
 pub fn plain_text(piece: &Piece) -> String {
-    let text = piece.text();
+    // A harness that rewrites a word in a pasted copy has still sent that copy.
+    let text = if piece.source == Source::File { piece.excerpt.text_as_written().into() } else { piece.text() };
     text.lines()
         .map(plain_line)
         .filter(|line| !line.is_empty())

@@ -15,6 +15,9 @@ pub struct Case {
     pub files: BTreeMap<String, String>,
     #[serde(default)]
     pub links: BTreeMap<String, String>,
+    /// Environment variables for the harness, of those that move its folders. A value may hold `{{root}}`.
+    #[serde(default)]
+    pub variables: BTreeMap<String, String>,
     /// The folders that are repositories.
     #[serde(default = "default_repositories")]
     pub git: Vec<String>,
@@ -75,6 +78,12 @@ impl Case {
             create(&format!("{folder}/.git/refs"), &|path| fs::create_dir_all(path))?;
         }
         Ok(())
+    }
+
+    /// The variables, with the case's root in their values.
+    pub fn variables_in(&self, root: &Path) -> Vec<(String, String)> {
+        let root = root.to_string_lossy();
+        self.variables.iter().map(|(name, value)| (name.clone(), value.replace("{{root}}", &root))).collect()
     }
 
     /// The steps, with the paths in them made absolute.

@@ -7,6 +7,7 @@ use inctx_core::internal::layout::Layout;
 use inctx_core::internal::{Model, World};
 
 use crate::bridge::Bridges;
+use crate::dead_settings::DeadSetting;
 use crate::hook::Dialect;
 use crate::launch::Launcher;
 use crate::transcript::Format;
@@ -25,6 +26,8 @@ pub struct Harness {
     /// Paths, from any folder of a project, whose presence shows that the team uses it.
     pub signs: &'static [&'static str],
     pub(crate) start: fn(&World, version: &str) -> Box<dyn Model>,
+    /// Finds the entries of its settings that do nothing.
+    pub dead_settings: fn(&World) -> Vec<DeadSetting>,
     pub bridges: Bridges,
     /// None where no hook was tested.
     pub hook: Option<&'static Dialect>,

@@ -9,13 +9,14 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use inctx_core::internal::{Pieces, Reference, Via, World, compare_pieces, globs, lost_ranges, play};
+use inctx_core::internal::{Pieces, Reference, Via, World, compare_pieces, frontmatter, globs, lost_ranges, play};
 use inctx_core::{Absence, Cause, Fate, Piece, Reason, Source, Step, Timeline, compare};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::inventory::Inventory;
-use crate::{Harness, Selected, unread};
+use crate::{Harness, Selected, outer, unread};
 
+#[derive(Clone)]
 pub struct Survey {
     pub selected: Selected,
     /// What the first request holds.
@@ -25,7 +26,7 @@ pub struct Survey {
 }
 
 /// What becomes of one file.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Outcome {
     /// A path that it was found by.
     pub path: PathBuf,
@@ -38,6 +39,8 @@ pub struct Outcome {
     pub lost: Vec<Range<usize>>,
     /// Set if there are no pieces.
     pub absence: Option<Absence>,
+    /// Whether it lies above the repository's root, and is meant for this harness all the same.
+    pub is_outer: bool,
 }
 
 /// When a rule arrives, for an agent that is about to write a file that it covers.
@@ -79,6 +82,16 @@ impl Outcome {
         self.at_start && self.meant.as_ref().is_some_and(is_scoped)
     }
 
+    /// If only a scoped rule imports it and it loads in every session, returns that rule and the import's line.
+    pub fn imported_out_of_scope(&self) -> Option<(&Path, usize)> {
+        let via = &self.meant.as_ref()?.via;
+        let Via::Import { by, line } = via.last()? else { return None };
+        let is_scoped = via.iter().any(|via| matches!(via, Via::Globs(globs) if !globs::cover_all(globs)));
+        let came_by_it =
+            self.pieces.iter().any(|piece| piece.reason == Reason::Import && piece.trigger.as_ref() == Some(by));
+        (is_scoped && came_by_it && self.at_start).then_some((by, *line))
+    }
+
     /// Whether the harness lacks text that it was meant to have, or that it set out to load.
     pub fn is_loss(&self) -> bool {
         match self.cause() {
@@ -86,7 +99,7 @@ impl Outcome {
             Some(Cause::Unknown) => false,
             Some(Cause::Excluded) if self.is_skill() => false,
             Some(Cause::Invalid | Cause::OverBudget | Cause::TooDeep | Cause::Blocked | Cause::Outside) => true,
-            Some(_) => self.meant.is_some(),
+            Some(_) => self.meant.is_some() || self.is_outer,
         }
     }
 }
@@ -131,9 +144,10 @@ impl Survey {
         }
         let outcome = |path: &Path, meant, pieces: Pieces, lost, absence| {
             let at_start = pieces.iter().any(|piece| at_start.contains(&Arc::as_ptr(piece)));
-            Outcome { path: path.to_owned(), meant, pieces, at_start, lost, absence }
+            Outcome { path: path.to_owned(), meant, pieces, at_start, lost, absence, is_outer: false }
         };
 
+        let doubtful = doubtful_rules(&world, &predicted);
         let mut outcomes: BTreeMap<OsString, Outcome> = BTreeMap::new();
         for delivery in compare_pieces(&unasked(&intended), &arrived) {
             let Some(document) = delivery.intended.document() else { continue };
@@ -146,7 +160,11 @@ impl Survey {
                 match (verdicts.get(&real), importer) {
                     (Some(verdict), _) => Absence::clone(verdict),
                     (None, Some(importer)) => lost_with(&world, &document.path, importer),
-                    (None, None) => unread::absence(&world, selected.harness, &document.path, &delivery.intended),
+                    (None, None) => {
+                        in_doubt(&world, &delivery.intended, &document.path, &doubtful).unwrap_or_else(|| {
+                            unread::absence(&world, selected.harness, &document.path, &delivery.intended)
+                        })
+                    }
                 }
             });
             outcomes
@@ -158,6 +176,19 @@ impl Survey {
                 lost_ranges(&pieces.iter().collect::<Vec<_>>()),
             );
             outcomes.insert(real, outcome(&path, None, pieces, lost, None));
+        }
+        for delivery in compare_pieces(&outer::meant(&world, selected.harness), &arrived) {
+            let Some(document) = delivery.intended.document() else { continue };
+            let real = OsString::from(&document.real);
+            if delivery.fate != Fate::Missing || outcomes.contains_key(&real) {
+                continue;
+            }
+            let absence = match verdicts.get(&real) {
+                Some(verdict) => Absence::clone(verdict),
+                None => outer::absence(&world, selected.harness, &document.path),
+            };
+            let lost = outcome(&document.path, None, Pieces::new(), Vec::new(), Some(absence));
+            outcomes.insert(real, Outcome { is_outer: true, ..lost });
         }
         for (real, verdict) in verdicts {
             outcomes
@@ -195,9 +226,10 @@ impl Survey {
         let covering = self.outcomes.iter().filter(|(_, outcome)| {
             let mut pieces = outcome.meant.iter().chain(&outcome.pieces);
             // A skill is a rule for a file only where its `paths` or its folder say so.
-            pieces.any(|piece| {
-                !matches!(piece.source, Source::SkillEntry | Source::AgentEntry) || piece.trigger.is_some()
-            })
+            outcome.is_outer
+                || pieces.any(|piece| {
+                    !matches!(piece.source, Source::SkillEntry | Source::AgentEntry) || piece.trigger.is_some()
+                })
         });
         let timing = |(real, outcome): (&OsString, &Outcome)| {
             let timing = match (!outcome.pieces.is_empty(), after_write.contains(real)) {
@@ -211,6 +243,21 @@ impl Survey {
         };
         covering.map(timing).collect()
     }
+}
+
+/// The rules that may or may not arrive because of the way in which they are written.
+fn doubtful_rules(world: &World, timeline: &Timeline) -> Pieces {
+    let doubts = timeline.absences().iter().filter(|absence| absence.cause == Cause::Unknown && absence.fix.is_some());
+    let documents = doubts.filter_map(|absence| world.read(&absence.path));
+    documents.map(|document| Arc::new(Piece::file(frontmatter::body(&document), Reason::Start))).collect()
+}
+
+/// A file whose text is in such a rule is not known to be lost either.
+fn in_doubt(world: &World, meant: &Arc<Piece>, path: &Path, doubtful: &Pieces) -> Option<Absence> {
+    let copy = compare_pieces(std::slice::from_ref(meant), doubtful).pop()?.actual?;
+    let copy = copy.path()?;
+    let why = format!("Its text is in {}, and it is not known whether that arrives.", world.show(copy));
+    Some(Absence::new(path, Cause::Unknown, why).by(copy))
 }
 
 fn lost_with(world: &World, path: &Path, importer: &Absence) -> Absence {

@@ -80,6 +80,9 @@ pub(crate) fn absence(world: &World, harness: &Harness, path: &Path, meant: &Pie
     let mut absence = Absence::new(path, Cause::NotRead, why);
     absence.fix = (harness.advice)(role).map(str::to_owned);
     absence.by = by;
+    if paths::name(path) != "SKILL.md" && paths::name(path).eq_ignore_ascii_case("SKILL.md") {
+        absence.fix = Some("Rename it to SKILL.md, in capitals.".into());
+    }
     absence
 }
 

@@ -17,13 +17,15 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 use crate::Error;
 
 /// The variables that move a harness's folders or change what it loads.
-pub(crate) const LOADING_VARIABLES: [&str; 8] = [
+pub(crate) const LOADING_VARIABLES: [&str; 10] = [
     "CLAUDE_CONFIG_DIR",
     "CLAUDE_CODE_DISABLE_AUTO_MEMORY",
     "CODEX_HOME",
     "COPILOT_HOME",
     "GEMINI_CLI_HOME",
     "HERMES_HOME",
+    "KILO_CONFIG_DIR",
+    "OPENCODE_CONFIG_DIR",
     "PI_CODING_AGENT_DIR",
     "XDG_CONFIG_HOME",
 ];

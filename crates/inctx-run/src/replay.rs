@@ -68,6 +68,7 @@ fn observe(
     let (root, program) = (here.real(folder.path()), program(here, selected.harness)?);
     case.lay_out(&root).map_err(|cause| Error::file(&root, cause))?;
     let host = OsHost::new(root.join(&case.cwd), root.join("home"))
+        .with_variables(case.variables_in(&root))
         .with_variables(here.variable("PATH").map(|path| ("PATH".into(), path)));
     let world = World::new(Arc::new(host));
     let steps = case

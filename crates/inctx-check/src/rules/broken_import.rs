@@ -1,17 +1,18 @@
+use inctx_core::Source;
 use inctx_core::internal::{World, paths};
 
 use crate::loss::{self, Kind};
 
 use super::Rule;
-use crate::Finding;
 use crate::project::Project;
+use crate::{Finding, Severity};
 
 pub(super) static RULE: Rule = Rule {
     name: "broken-import",
     summary: "An `@path` import does not bring its file.",
     about: "The path starts from the wrong folder, has a space or trailing punctuation, leaves the folder that the \
         harness keeps to, or is too deep; or the harness has no imports. A word such as `@param` or `@acme/ui` is no \
-        finding.",
+        finding, except for a note on Gemini CLI, which replaces it by a comment.",
     find,
 };
 
@@ -19,6 +20,45 @@ fn find(project: &Project) -> Vec<Finding> {
     let world = project.world;
     let lost = loss::findings(project, &RULE, Kind::Import).into_iter();
     let mut findings: Vec<_> = lost.map(|finding| with_a_space(world, finding)).collect();
+    findings.extend(dead_imports(project));
+    findings.extend(rewritten_words(project));
+    findings
+}
+
+/// Words that are not meant as imports, and that a harness replaces because it fails to import them.
+pub(super) fn rewritten_words(project: &Project) -> Vec<Finding> {
+    let world = project.world;
+    let mut findings = Vec::new();
+    for checked in &project.harnesses {
+        let harness = checked.root.selected.harness;
+        let pieces = checked.root.outcomes.values().flat_map(|outcome| &outcome.pieces);
+        for piece in pieces.filter(|piece| piece.source == Source::File) {
+            let Some(file) = piece.document() else { continue };
+            let mut words = piece.excerpt.replaced();
+            // A failed import of a real file has a finding of its own.
+            words.retain(|word| {
+                let name = file.slice(word.clone()).trim_start_matches('@');
+                !name.contains(".md") && !world.is_file(&paths::resolve(paths::parent(&file.real), name))
+            });
+            let Some(first) = words.first() else { continue };
+            let others = if words.len() > 1 { ", as it does with other such words here" } else { "" };
+            let message = format!(
+                "{} takes `{}` for an import, and sends an \"Import failed\" comment in its place{others}.",
+                harness.title,
+                file.slice(first.clone())
+            );
+            let line = Some(file.line_at(first.start));
+            let finding = Finding::warning(&RULE, &file.real, line, message, "Put the word in backticks.");
+            findings.push(Finding { severity: Severity::Note, harnesses: vec![harness.name], ..finding });
+        }
+    }
+    findings
+}
+
+/// Imports that name no file.
+pub(super) fn dead_imports(project: &Project) -> Vec<Finding> {
+    let world = project.world;
+    let mut findings = Vec::new();
     // No harness takes imports from a skill.
     for document in project.documents.iter().filter(|file| file.text.contains('@') && !file.path.ends_with("SKILL.md"))
     {
@@ -46,7 +86,7 @@ fn find(project: &Project) -> Vec<Finding> {
                     )
                 }
                 None if !name.ends_with(".md") => continue,
-                None if !path.starts_with(world.root()) => {
+                None if !path.starts_with(world.root()) && folder.starts_with(world.root()) => {
                     ("is outside the repository", "Move the file into it.".into(), None)
                 }
                 None if world.is_file(&world.root().join(name)) && rest.starts_with(name) => {

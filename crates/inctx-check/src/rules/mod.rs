@@ -4,11 +4,15 @@ mod blocked_file;
 pub(crate) mod broken_guard;
 mod broken_import;
 mod dead_glob;
+mod dead_setting;
+mod doubtful_rule;
 mod drifted_copy;
 mod heavy_file;
 mod hidden_unicode;
+mod ignored_frontmatter;
 mod link_as_text;
 mod lost_skill;
+mod misplaced_file;
 mod misspelt_setting;
 mod over_budget;
 mod pointer_not_import;
@@ -30,18 +34,22 @@ pub struct Rule {
 }
 
 /// `unreadable-file` is last, since it reports what the others met while reading.
-pub static RULES: [&Rule; 18] = [
+pub static RULES: [&Rule; 22] = [
     &shadowed_file::RULE,
     &unread_file::RULE,
+    &misplaced_file::RULE,
     &over_budget::RULE,
     &broken_import::RULE,
     &wrong_scope::RULE,
     &dead_glob::RULE,
+    &ignored_frontmatter::RULE,
+    &doubtful_rule::RULE,
     &lost_skill::RULE,
     &blocked_file::RULE,
     &link_as_text::RULE,
     &pointer_not_import::RULE,
     &misspelt_setting::RULE,
+    &dead_setting::RULE,
     &broken_guard::RULE,
     &repeated_text::RULE,
     &drifted_copy::RULE,
@@ -50,6 +58,28 @@ pub static RULES: [&Rule; 18] = [
     &stale_index::RULE,
     &unreadable_file::RULE,
 ];
+
+/// The faults in imports that no survey shows, because there is no file to lose.
+pub(crate) fn import_slips(project: &Project) -> Vec<Finding> {
+    let mut findings = broken_import::dead_imports(project);
+    findings.extend(broken_import::rewritten_words(project));
+    findings
+}
+
+/// The other faults that keep text from a model and that no survey shows as a loss.
+pub(crate) fn file_slips(project: &Project) -> Vec<Finding> {
+    let rules = [
+        &misplaced_file::RULE,
+        &dead_glob::RULE,
+        &ignored_frontmatter::RULE,
+        &doubtful_rule::RULE,
+        &misspelt_setting::RULE,
+        &dead_setting::RULE,
+    ];
+    let mut findings: Vec<_> = rules.iter().flat_map(|rule| (rule.find)(project)).collect();
+    findings.extend(wrong_scope::unscoped_imports(project));
+    findings
+}
 
 impl Rule {
     /// Its page, in Markdown.

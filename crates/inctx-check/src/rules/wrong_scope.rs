@@ -1,7 +1,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use inctx_core::internal::layout::{Activation, Found, FoundKind, STANDARD};
-use inctx_core::internal::paths;
+use inctx_core::internal::{frontmatter, paths};
 use inctx_harness::HARNESSES;
 use inctx_harness::bridge::plain_globs;
 use inctx_harness::inventory::{Inventory, is_ignored};
@@ -18,7 +18,8 @@ pub(super) static RULE: Rule = Rule {
     name: "wrong-scope",
     summary: "A rule's scope is not what was meant.",
     about: "Each harness reads frontmatter and globs in its own way, so a rule can miss its files, load in every \
-        session, or load for other folders of the same name; that last may be meant, so it is a note. An \
+        session, or load for other folders of the same name; that last may be meant, so it is a note. So is an \
+        import in a scoped rule that Claude Code loads in every session. An \
         unquoted glob that the harness accepts is no finding.",
     find,
 };
@@ -35,13 +36,45 @@ fn find(project: &Project) -> Vec<Finding> {
         for outcome in widened.filter(|outcome| outcome.pieces.iter().filter_map(|piece| piece.path()).any(is_own)) {
             let message =
                 format!("{} loads it in every session, though it is meant for some files only.", harness.title);
-            let fix = "Start the file with valid YAML frontmatter that has this harness's key, and quote each glob.";
+            let file = project.world.read(&outcome.path);
+            let fix = if file.is_some_and(|file| frontmatter::inner_dashes(&file.text).is_some()) {
+                "Take the `---` out of the values in its frontmatter: Claude Code ends the frontmatter there."
+            } else {
+                "Start the file with valid YAML frontmatter that has this harness's key, and quote each glob."
+            };
             let finding = Finding::warning(&RULE, &project.world.real(&outcome.path), Some(1), message, fix);
             findings.push(Finding { harnesses: vec![harness.name], ..finding });
         }
     }
     findings.extend(too_wide(project));
+    findings.extend(unscoped_imports(project));
     findings.into_iter().map(|finding| with_edit(project, finding)).collect()
+}
+
+/// Imports that load in every session, though the rule that has them loads only for its own files.
+pub(super) fn unscoped_imports(project: &Project) -> Vec<Finding> {
+    let world = project.world;
+    let mut findings = Vec::new();
+    for checked in &project.harnesses {
+        let harness = checked.root.selected.harness;
+        for outcome in checked.root.outcomes.values() {
+            let Some((importer, line)) = outcome.imported_out_of_scope() else { continue };
+            let importer = world.real(importer);
+            if checked.root.outcomes.get(importer.as_os_str()).is_some_and(|importer| importer.at_start) {
+                continue;
+            }
+            let imported = world.show(&outcome.path);
+            let message = format!(
+                "{} loads {imported} in every session: an import does not take its rule's scope.",
+                harness.title
+            );
+            let fix =
+                format!("Give {imported} the same `paths` in its own frontmatter, or move its text into the rule.");
+            let finding = Finding::warning(&RULE, &importer, Some(line), message, &fix);
+            findings.push(Finding { severity: Severity::Note, harnesses: vec![harness.name], ..finding });
+        }
+    }
+    findings
 }
 
 /// Rules whose glob starts with a folder's name, and that load for a folder of that name further down.

@@ -132,6 +132,37 @@ impl Excerpt {
         self
     }
 
+    /// Adds the harness's own words, which it sends in place of the file's bytes in `range`.
+    pub fn then_in_place_of(mut self, range: Range<usize>, text: String) -> Self {
+        self.parts.push(Part::Rendered(text, range));
+        self
+    }
+
+    /// The stretches of the file for which other text is sent.
+    pub fn replaced(&self) -> Vec<Range<usize>> {
+        let mut replaced = Vec::new();
+        for part in &self.parts {
+            if let Part::Rendered(_, range) = part
+                && !range.is_empty()
+            {
+                replaced.push(range.clone());
+            }
+        }
+        replaced
+    }
+
+    /// The text with the file's own words in those stretches.
+    pub fn text_as_written(&self) -> String {
+        let mut text = String::new();
+        for part in &self.parts {
+            text += match (part, &self.document) {
+                (Part::Rendered(_, range), Some(document)) if !range.is_empty() => document.slice(range.clone()),
+                _ => self.part_text(part),
+            };
+        }
+        text
+    }
+
     /// Adds more of the same file.
     pub fn join(mut self, more: Self) -> Self {
         self.parts.extend(more.parts);

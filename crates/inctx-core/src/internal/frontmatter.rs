@@ -17,7 +17,8 @@ pub enum Repair {
     None,
     /// Quotes each top-level value that has YAML punctuation and does not parse.
     QuoteValues,
-    /// The same; it also takes tabs as indents, and the last of two equal keys.
+    /// The same; it also takes tabs as indents, and the last of two equal keys. This is Claude Code's way, in which
+    /// the frontmatter also ends at the first three dashes, wherever they stand.
     QuoteValuesAndMore,
     /// Quotes each unquoted top-level value that has a colon.
     QuoteColons,
@@ -56,6 +57,37 @@ fn split(text: &str, from: usize) -> Option<(Range<usize>, usize)> {
         at += line.len();
     }
     None
+}
+
+/// The same for a reader that takes any three dashes for the end, even in the middle of a line.
+fn split_at_any_dashes(text: &str) -> Option<(Range<usize>, usize)> {
+    let opening = text.split_inclusive('\n').next()?;
+    if opening.trim_start_matches('\u{feff}').trim_end() != "---" {
+        return None;
+    }
+    let start = opening.len();
+    let end = start + text[start..].find("---")?;
+    Some((start..end, end + "---".len()))
+}
+
+/// Where the text starts for a reader that ends frontmatter at any three dashes.
+pub fn body_start_at_any_dashes(text: &str) -> usize {
+    split_at_any_dashes(text).map_or_else(|| body_start(text), |(_, body)| body)
+}
+
+/// Where three dashes stand inside the frontmatter, before the line that closes it.
+pub fn inner_dashes(text: &str) -> Option<usize> {
+    let (yaml, _) = split(text, 0)?;
+    Some(yaml.start + text[yaml].find("---")?)
+}
+
+/// The fields of a block of frontmatter that opens at byte `from`, where no harness looks for one.
+pub fn fields_at(text: &str, from: usize) -> Option<Map<String, Value>> {
+    let (yaml, _) = split(text, from)?;
+    let block = &text[yaml];
+    // Prose between two horizontal rules is no frontmatter.
+    field(block.lines().next()?)?;
+    Some(by_line(block, true))
 }
 
 /// Where the text starts after any frontmatter and byte order mark.
@@ -112,7 +144,12 @@ impl Frontmatter {
     pub fn parse(document: &Arc<Document>, repair: Repair) -> Result<Self, Error> {
         let text = &document.text;
         let blank_start = if repair == Repair::Everything { text.len() - text.trim_start().len() } else { 0 };
-        let (yaml, _) = split(text, blank_start).ok_or(Error::Missing)?;
+        let usual = split(text, blank_start).map(|(yaml, _)| yaml);
+        let yaml = match repair {
+            Repair::QuoteValuesAndMore => split_at_any_dashes(text).map(|(yaml, _)| yaml),
+            _ => usual.clone(),
+        };
+        let yaml = yaml.ok_or(Error::Missing)?;
         // The leading line makes the parser's line numbers those of the file.
         let source = || format!("\n{}", &text[yaml.clone()]);
         let last_key_wins = repair == Repair::QuoteValuesAndMore;
@@ -122,8 +159,11 @@ impl Frontmatter {
             Repair::Scalars | Repair::Everything => Ok(by_line(&source(), repair == Repair::Everything).into()),
             _ => parse_yaml(&rewritten(&source(), repair), last_key_wins).or(Err(error)),
         };
-        let strict = document.strict_yaml.get_or_init(|| parse_yaml(&source(), false).map(Arc::new));
-        let fields = strict.clone().or_else(|error| repaired(error).map(Arc::new)).map_err(Error::Invalid)?;
+        let parse = || parse_yaml(&source(), false).map(Arc::new);
+        // The document remembers the result for the usual stretch of text only.
+        let strict =
+            if usual.as_ref() == Some(&yaml) { document.strict_yaml.get_or_init(parse).clone() } else { parse() };
+        let fields = strict.or_else(|error| repaired(error).map(Arc::new)).map_err(Error::Invalid)?;
         Ok(Self { document: Arc::clone(document), yaml, fields })
     }
 

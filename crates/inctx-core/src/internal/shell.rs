@@ -21,6 +21,20 @@ impl Command {
         self.words.first().map_or("", String::as_str)
     }
 
+    fn edits_in_place(&self) -> bool {
+        self.words.iter().any(|word| word.starts_with("-i") || word.starts_with("--in-place"))
+    }
+
+    /// The script that `sh -c` and its like are given.
+    fn inner_script(&self) -> Option<&str> {
+        match self.words.as_slice() {
+            [shell, option, script, ..] if shell.ends_with("sh") && matches!(&**option, "-c" | "-lc" | "-ec") => {
+                Some(script)
+            }
+            _ => None,
+        }
+    }
+
     /// The words after the program that are no options.
     pub fn operands(&self) -> impl Iterator<Item = &str> {
         self.words.iter().skip(1).map(String::as_str).filter(|word| !word.starts_with('-'))
@@ -119,7 +133,7 @@ pub fn written_files(world: &World, script: &str) -> Vec<PathBuf> {
         let operands = command.operands().map(|name| world.expand(&folder, name));
         let files = match command.program() {
             "tee" => operands.collect(),
-            "sed" if command.words.iter().any(|word| word.starts_with("-i") || word.starts_with("--in-place")) => {
+            "sed" if command.edits_in_place() => {
                 operands.flat_map(|path| matching(world, path)).filter(|file| world.is_file(file)).collect()
             }
             "cp" | "mv" => copies(world, &command, operands.collect()),
@@ -128,13 +142,20 @@ pub fn written_files(world: &World, script: &str) -> Vec<PathBuf> {
         files.into_iter().chain(command.output.as_ref().map(|(name, _)| world.expand(&folder, name)))
     };
     let unwrapped = |(command, folder): (Command, PathBuf)| {
-        let inner = match command.words.as_slice() {
-            [shell, option, script, ..] if shell.ends_with("sh") && matches!(&**option, "-c" | "-lc" | "-ec") => script,
-            _ => "",
-        };
+        let inner = command.inner_script().unwrap_or_default();
         located_from(world, folder.clone(), inner).into_iter().chain([(command, folder)])
     };
     located(world, script).into_iter().flat_map(unwrapped).flat_map(files).collect()
+}
+
+/// Whether a script has a command of a kind that [`written_files`] knows to write.
+pub fn may_write(script: &str) -> bool {
+    parse(script).iter().any(|command| match command.program() {
+        _ if command.output.as_ref().is_some_and(|(name, _)| name != "/dev/null") => true,
+        "tee" | "cp" | "mv" => true,
+        "sed" => command.edits_in_place(),
+        _ => command.inner_script().is_some_and(may_write),
+    })
 }
 
 /// Applies `echo >`, `cp`, `mv` and `rm` to the imagined files.

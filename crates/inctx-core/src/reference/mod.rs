@@ -12,7 +12,7 @@ use crate::internal::frontmatter::{self, Repair};
 use crate::internal::globs::{Dialect, Globs};
 use crate::internal::layout::{Activation, Found, FoundKind, Layout, STANDARD};
 use crate::internal::skill::{self, Skill};
-use crate::internal::{FolderCache, Model, Pieces, Via, World, paths, play, reads_of};
+use crate::internal::{FolderCache, Model, Pieces, Via, World, paths, play, reads_of, shell};
 use crate::{Absence, Cause, Host, Piece, Reason, Source, Step, Timeline};
 
 /// What a session that takes these steps is meant to be given, by the reference rules.
@@ -234,6 +234,11 @@ impl Model for Reference {
         self.context.extend(reads_of(world, step).into_iter().map(Arc::new));
         match step {
             Step::Read(file) | Step::Write(file) | Step::Edit(file) => self.touch(world, file),
+            Step::Bash(script) => {
+                for file in shell::written_files(world, script) {
+                    self.touch(world, &file);
+                }
+            }
             // With a harness's own files, this session is only the yardstick for that harness's.
             Step::Skill(name) if !self.call(name) && self.own.paths().next().is_none() => {
                 skill::unknown(world, "The reference", name)

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use inctx_core::internal::frontmatter::{self, Repair};
+use inctx_core::internal::frontmatter::Repair;
 use inctx_core::internal::skill::Skill;
 use inctx_core::internal::{Walk, World, paths};
 use inctx_core::{Piece, Reason};
 
 use super::settings::Setup;
+use super::text;
 
 /// By name. An agent's file has the form of a skill's.
 pub(super) struct Agents(BTreeMap<String, Skill>);
@@ -48,7 +49,7 @@ impl Agents {
     }
 
     pub(super) fn listing(&self) -> Vec<Piece> {
-        self.0.values().map(Skill::agent_entry).collect()
+        self.0.values().map(Skill::agent_entry).map(text::with_dashes_noted).collect()
     }
 
     pub(super) fn brief(&self, world: &World, kind: &str) -> Brief {
@@ -61,7 +62,7 @@ impl Agents {
         };
         let names_skill_tool = |key| agent.fields.list(key).iter().any(|tool| tool == "Skill" || tool == "*");
         Brief {
-            prompt: Some(Piece::file(frontmatter::body(&agent.document), Reason::Start)),
+            prompt: Some(Piece::file(text::body(&agent.document), Reason::Start)),
             files: if agent.fields.is_true("omitClaudeMd") { Files::Managed } else { Files::All },
             preloaded_skills: agent.fields.list("skills"),
             lists_skills: (agent.fields.get("tools").is_none() || names_skill_tool("tools"))

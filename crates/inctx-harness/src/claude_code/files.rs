@@ -3,14 +3,14 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use inctx_core::internal::frontmatter::{self, Frontmatter, Repair};
+use inctx_core::internal::frontmatter::{Frontmatter, Repair};
 use inctx_core::internal::globs::{self, Dialect, Globs};
 use inctx_core::internal::{Document, Walk, World, paths};
 use inctx_core::{Absence, Cause, Piece, Reason};
 use rustc_hash::FxHashSet;
 
 use super::settings::Setup;
-use super::{TITLE, Version};
+use super::{TITLE, Version, text};
 use crate::common::{inline, rule_files};
 
 const MAX_BYTES: u64 = 4 << 20;
@@ -52,7 +52,7 @@ impl<'a> Loader<'a> {
     pub(super) fn file(&mut self, path: &Path, owner: Owner) -> Vec<Piece> {
         let mut pieces = Vec::new();
         if let Some(document) = self.open(path, owner) {
-            self.add(Piece::file(frontmatter::prose(&document), Reason::Start), owner, 0, &mut pieces);
+            self.add(Piece::file(text::prose(&document), Reason::Start), owner, 0, &mut pieces);
         }
         pieces
     }
@@ -93,7 +93,7 @@ impl<'a> Loader<'a> {
             }
             if let Some(imported) = self.open(&path, owner) {
                 self.world.mark_imported(&imported);
-                self.add(piece.importing(mention.offset, frontmatter::prose(&imported)), owner, hops + 1, pieces);
+                self.add(piece.importing(mention.offset, text::prose(&imported)), owner, hops + 1, pieces);
             }
         }
     }

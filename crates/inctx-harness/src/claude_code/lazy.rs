@@ -5,8 +5,8 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use inctx_core::internal::globs::Globs;
-use inctx_core::internal::{Document, Excerpt, FolderCache, Remedy, Unit, Via, World, paths, reads_of};
-use inctx_core::{Piece, Reason, Step};
+use inctx_core::internal::{Document, Excerpt, FolderCache, Remedy, Unit, Via, Walk, World, paths, reads_of};
+use inctx_core::{Absence, Cause, Piece, Reason, Step};
 use rustc_hash::{FxHashMap, FxHashSet};
 use similar::{DiffOp, TextDiff};
 
@@ -68,6 +68,10 @@ impl Lazy {
 
         let mut loader = Loader::new(world, setup);
         for folder in paths::down(&world.cwd, paths::parent(file)).into_iter().skip(1) {
+            if setup.version == Version::V358 && paths::parent(folder).ends_with(".claude/worktrees") {
+                skip_worktree(world, folder);
+                continue;
+            }
             let rules = self.rules_in(world, setup, folder.join(".claude/rules"), Owner::Project);
             let mut pieces: Vec<_> =
                 CLAUDE_NAMES.iter().flat_map(|name| loader.file(&folder.join(name), Owner::Project)).collect();
@@ -182,6 +186,16 @@ impl Lazy {
 impl Loaded {
     fn is_unedited(&self) -> bool {
         self.piece.document().is_some_and(|document| document.text == self.known.text)
+    }
+}
+
+/// Records the files at the top of a folder in `.claude/worktrees` as skipped, whether or not it is a worktree.
+fn skip_worktree(world: &World, folder: &Path) {
+    let why = "Claude Code skips the CLAUDE files and rules at the top of a folder in .claude/worktrees.";
+    let mut files = CLAUDE_NAMES.map(|name| folder.join(name)).to_vec();
+    files.extend(world.files_under(&folder.join(".claude/rules"), Walk::ALL));
+    for path in files.iter().filter(|path| world.is_file(path)) {
+        world.absent(Absence::new(path, Cause::NotRead, why).fix("Start Claude Code in that folder."));
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod agents;
 mod bridges;
+mod dead_settings;
 mod files;
 mod hook;
 mod launch;
@@ -11,6 +12,7 @@ mod resident;
 mod session;
 mod settings;
 mod skills;
+mod text;
 mod transcript;
 mod triggers;
 
@@ -38,6 +40,7 @@ pub(crate) static HARNESS: Harness = Harness {
         let version = if version == "2.1.281" { Version::V281 } else { Version::V358 };
         Box::new(session::Session::start(world, version))
     },
+    dead_settings: dead_settings::find,
     bridges: bridges::BRIDGES,
     hook: Some(&hook::DIALECT),
     transcripts: Some(&transcript::FORMAT),

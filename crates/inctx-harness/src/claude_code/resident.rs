@@ -2,12 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use inctx_core::internal::{World, paths};
+use inctx_core::internal::{Walk, World, paths};
 use inctx_core::{Absence, Cause, Piece};
 
 use super::files::{AGENTS_NAMES, CLAUDE_NAMES, Loader, Owner};
 use super::memory;
 use super::settings::{Mode, Setup};
+use crate::common::git;
 
 pub(super) struct Resident {
     pub pieces: Vec<Piece>,
@@ -75,9 +76,23 @@ pub(super) fn is_main_checkout(world: &World, setup: &Setup, folder: &Path) -> b
 }
 
 fn skip_main_checkout(world: &World, folder: &Path) {
+    if git::is_bare(world, folder) {
+        return skip_bare_repository(world, folder);
+    }
     for name in CLAUDE_NAMES[..2].iter().chain(&AGENTS_NAMES).filter(|name| world.is_file(&folder.join(name))) {
         let why = "In a worktree, Claude Code skips the files of the main checkout around it.";
         world.absent(Absence::new(&folder.join(name), Cause::Shadowed, why).by(&world.root().join(name)));
+    }
+}
+
+/// The folder of a bare repository is no checkout, so the worktree has no copy of what is skipped there.
+fn skip_bare_repository(world: &World, folder: &Path) {
+    let why = "Claude Code takes the folder of the bare repository for a main checkout, and skips its files.";
+    let fix = "Move it into the worktree, or put its text in a CLAUDE.local.md in that folder, which does load.";
+    let mut files: Vec<_> = CLAUDE_NAMES[..2].iter().chain(&AGENTS_NAMES).map(|name| folder.join(name)).collect();
+    files.extend(world.files_under(&folder.join(".claude/rules"), Walk::ALL));
+    for path in files.iter().filter(|path| world.is_file(path)) {
+        world.absent(Absence::new(path, Cause::NotRead, why).fix(fix));
     }
 }
 

@@ -19,7 +19,7 @@ pub(super) enum Mode {
     ManagedOnly,
 }
 
-const MODE_KEY: &str = "/pluginConfigs/agents-md@builtin/options/instructionFiles";
+pub(super) const MODE_KEY: &str = "/pluginConfigs/agents-md@builtin/options/instructionFiles";
 
 pub(super) struct Setup {
     pub version: Version,

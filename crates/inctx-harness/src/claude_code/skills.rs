@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use inctx_core::internal::frontmatter::{self, Repair};
+use inctx_core::internal::frontmatter::Repair;
 use inctx_core::internal::globs::Globs;
 use inctx_core::internal::skill::{self, Skill};
 use inctx_core::internal::{Excerpt, Remedy, Unit, Via, Walk, World, paths};
@@ -10,7 +10,7 @@ use inctx_core::{Absence, Cause, Piece, Reason, Source};
 use rustc_hash::FxHashSet;
 
 use super::settings::Setup;
-use super::{TITLE, Version, files};
+use super::{TITLE, Version, files, text};
 use crate::common::git::Ignores;
 
 const MAX_ENTRY_CHARS: usize = 1_536;
@@ -168,12 +168,12 @@ impl Skills {
     }
 
     pub(super) fn body(&self, name: &str) -> Option<Piece> {
-        self.find(name, |_| true).map(Skill::body)
+        self.find(name, |_| true).map(text::skill_body)
     }
 
     /// The model's call. A second one does not repeat the body.
     pub(super) fn call(&mut self, world: &World, name: &str) -> Option<Piece> {
-        let Some(body) = self.find(name, |known| known.is_listed).map(Skill::body) else {
+        let Some(body) = self.find(name, |known| known.is_listed).map(text::skill_body) else {
             skill::unknown(world, TITLE, name);
             return None;
         };
@@ -182,7 +182,7 @@ impl Skills {
 
     /// The user's `/name`, which always sends the body.
     pub(super) fn run(&mut self, name: &str) -> Option<Piece> {
-        let body = self.find(name, |known| !known.skill.fields.is_false("user-invocable")).map(Skill::body)?;
+        let body = self.find(name, |known| !known.skill.fields.is_false("user-invocable")).map(text::skill_body)?;
         self.note_call(&body);
         Some(body)
     }
@@ -245,7 +245,7 @@ fn override_for<'a>(setup: &'a Setup, skill: &Skill) -> Option<(&'a str, &'a Pat
 /// `description`, or else the body's first line, then `when_to_use`.
 fn description(skill: &Skill) -> Excerpt {
     let text = skill.fields.line("description").unwrap_or_else(|| {
-        let line = frontmatter::body(&skill.document).head_lines(1, usize::MAX);
+        let line = text::body(&skill.document).head_lines(1, usize::MAX);
         let marks = line.text().len() - line.text().trim_start_matches('#').len();
         line.window(marks..usize::MAX).trim().abridged(FALLBACK_CHARS, Unit::Utf16, "...")
     });
@@ -284,5 +284,5 @@ fn within_budget(setup: &Setup, skills: Vec<&Skill>) -> Vec<Piece> {
         let why = "Claude Code cuts a skill's description at 1,536 characters.";
         entry.cut_to(kept.after(label(skill)), || Remedy::new(why, "Shorten it."))
     };
-    skills.into_iter().map(entry).collect()
+    skills.into_iter().map(entry).map(text::with_dashes_noted).collect()
 }

@@ -16,6 +16,7 @@ use inctx_core::{Evidence, Piece, Reason, Source, Step};
 
 use crate::Harness;
 use crate::common::shared;
+use crate::dead_settings::{missing_paths, unused_names};
 use crate::unread::Role;
 use config::Config;
 use skills::Skills;
@@ -30,6 +31,12 @@ pub(crate) static HARNESS: Harness = Harness {
     own: Layout { files: &["AGENTS.override.md", ".codex/AGENTS.md"], skills: &[".codex/skills"], ..Layout::NONE },
     signs: &[".codex", "AGENTS.override.md"],
     start: |world, _| Box::new(Session::start(world)),
+    dead_settings: |world| {
+        let settings = Config::read(world).settings;
+        let mut dead = missing_paths(world, &settings, "/model_instructions_file", None);
+        dead.extend(unused_names(world, &settings, "/project_doc_fallback_filenames"));
+        dead
+    },
     bridges: bridges::BRIDGES,
     hook: Some(&hook::DIALECT),
     transcripts: Some(&transcript::FORMAT),

@@ -9,9 +9,10 @@ use std::sync::Arc;
 use inctx_core::internal::frontmatter::Frontmatter;
 use inctx_core::internal::globs::{Dialect, Globs};
 use inctx_core::internal::skill::{self, Skill};
-use inctx_core::internal::{Model, Pieces, Via, World, paths, reads_of};
+use inctx_core::internal::{Document, Model, Pieces, Via, World, paths, reads_of};
 use inctx_core::{Absence, Cause, Evidence, Piece, Reason, Source, Step};
 use rustc_hash::FxHashSet;
+use serde_json::Value;
 
 /// What one folder gives.
 #[derive(Default)]
@@ -61,6 +62,36 @@ pub(crate) fn unknown(world: &World, title: &str, path: &Path, what: &str) {
     if world.is_file(path) {
         world.absent(Absence::new(path, Cause::Unknown, format!("{title}'s pages do not say {what}.")));
     }
+}
+
+/// Records that the vendor's pages do not cover the way in which a rule is written, and the way that they do cover.
+pub(crate) fn undocumented(world: &World, title: &str, path: &Path, what: &str, fix: &str) {
+    world.absent(Absence::new(path, Cause::Unknown, format!("{title}'s pages do not say {what}.")).fix(fix));
+}
+
+/// Whether a rule's `globs` are written as the pages of Cursor and Windsurf show them: on one line, without quotes,
+/// braces or negation. If not, that is recorded.
+pub(crate) fn has_documented_globs(world: &World, title: &str, rule: &Document, fields: &Frontmatter) -> bool {
+    let written = &rule.text[fields.range_of("globs")];
+    let lines = written.lines().filter(|line| !line.trim_start().starts_with('#'));
+    let field = lines.collect::<Vec<_>>().join("\n");
+    let value = field.split_once(':').map_or("", |(_, value)| value.trim());
+    let form = if fields.get("globs").is_some_and(Value::is_array) {
+        "globs in a YAML list"
+    } else if value.starts_with(['"', '\'']) {
+        "quoted globs"
+    } else if value.contains('\n') {
+        "globs over several lines"
+    } else if value.contains('{') {
+        "globs with braces"
+    } else if fields.list("globs").iter().any(|glob| glob.starts_with('!')) {
+        "globs with a `!`"
+    } else {
+        return true;
+    };
+    let fix = "Write them on one line with no quotes, braces or `!`, as in `globs: src/**/*.ts,docs/**`.";
+    undocumented(world, title, &rule.path, &format!("whether {form} match"), fix);
+    false
 }
 
 pub(crate) struct Session {

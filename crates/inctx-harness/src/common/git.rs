@@ -18,6 +18,13 @@ pub(crate) fn enclosing_checkout(world: &World) -> Option<PathBuf> {
     main_checkout(world).filter(|main| world.root().starts_with(main) && world.root() != main)
 }
 
+/// Whether `folder` has a `.git` that is a bare repository.
+pub(crate) fn is_bare(world: &World, folder: &Path) -> bool {
+    let Some(config) = world.read(&folder.join(".git/config")) else { return false };
+    let mut settings = config.text.lines().filter_map(|line| line.split_once('='));
+    settings.any(|(key, value)| key.trim() == "bare" && value.trim() == "true")
+}
+
 /// The rules of an ignore file that lies in `folder`.
 pub(crate) fn ignore_rules(folder: &Path, text: &str) -> Gitignore {
     let mut builder = GitignoreBuilder::new(folder);

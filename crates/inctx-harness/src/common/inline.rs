@@ -1,5 +1,6 @@
 //! Imports that are written into their importer, which they split into two pieces.
 
+use std::iter::once;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -21,6 +22,10 @@ pub(crate) trait Importer {
     fn sites(&self, document: &Document) -> Vec<Site>;
     /// The file to inline at a site of `by`, which was reached through the imported files in `chain`.
     fn open(&mut self, world: &World, by: &Document, name: &str, chain: &[PathBuf]) -> Option<Arc<Document>>;
+    /// What the harness sends in place of a site that brought no file. Most leave the words as they are.
+    fn stand_in(&self, _world: &World, _by: &Document, _name: &str, _chain: &[PathBuf]) -> Option<String> {
+        None
+    }
 }
 
 /// `piece`, which is a whole file, with its imports in their places.
@@ -50,25 +55,35 @@ impl Expansion<'_> {
         let Some(document) = piece.document() else { return };
         self.bytes += document.text.len();
         let mut start = 0;
+        // This is the file's text since the last import, up to `start`.
+        let mut text = Excerpt::of(document, []);
         for site in importer.sites(document) {
             if self.is_full() {
                 break;
             }
-            let Some(imported) = importer.open(self.world, document, &site.name, &self.chain) else { continue };
+            let Some(imported) = importer.open(self.world, document, &site.name, &self.chain) else {
+                if let Some(stand_in) = importer.stand_in(self.world, document, &site.name, &self.chain) {
+                    text = text.join(Excerpt::of(document, once(start..site.range.start)));
+                    start = site.range.end;
+                    text = text.then_in_place_of(site.range, stand_in);
+                }
+                continue;
+            };
             self.imports += 1;
             self.world.mark_imported(&imported);
-            self.keep(piece, document, start..site.range.end);
+            self.keep(piece, text.join(Excerpt::of(document, once(start..site.range.end))));
+            text = Excerpt::of(document, []);
             start = site.range.end;
             self.chain.push(imported.path.clone());
             self.add(&piece.importing(site.range.start, Excerpt::whole(&imported)), importer);
             self.chain.pop();
         }
-        self.keep(piece, document, start..document.text.len());
+        self.keep(piece, text.join(Excerpt::starting_at(document, start)));
     }
 
-    fn keep(&mut self, piece: &Piece, document: &Arc<Document>, range: Range<usize>) {
+    fn keep(&mut self, piece: &Piece, text: Excerpt) {
         let mut part = piece.clone();
-        part.excerpt = Excerpt::of(document, [range]).trim();
+        part.excerpt = text.trim();
         self.pieces.extend((!part.excerpt.is_blank()).then_some(part));
     }
 }

@@ -6,6 +6,7 @@ mod hook;
 mod launch;
 mod rules;
 mod skills;
+mod subagents;
 mod transcript;
 
 use std::path::{Path, PathBuf};
@@ -13,7 +14,7 @@ use std::path::{Path, PathBuf};
 use inctx_core::internal::layout::{Layout, RuleFolder, by_paths};
 use inctx_core::internal::skill::{self, Skill};
 use inctx_core::internal::{Model, Pieces, World, paths, reads_of};
-use inctx_core::{Evidence, Piece, Reason, Source, Step};
+use inctx_core::{Evidence, Piece, Step};
 use rustc_hash::FxHashSet;
 
 use crate::Harness;
@@ -36,6 +37,7 @@ pub(crate) static HARNESS: Harness = Harness {
     },
     signs: &[".github/copilot-instructions.md", ".github/instructions", ".github/skills"],
     start: |world, _| Box::new(Session::start(world)),
+    dead_settings: |_| Vec::new(),
     bridges: bridges::BRIDGES,
     hook: Some(&hook::DIALECT),
     transcripts: Some(&transcript::FORMAT),
@@ -57,6 +59,7 @@ struct Session {
     start: Pieces,
     history: Pieces,
     skills: Vec<Skill>,
+    agents: Vec<Skill>,
     /// The scoped rules that no read has matched yet.
     waiting: Vec<Rule>,
     /// The folders whose files have loaded. Compaction does not clear this, so they never load again.
@@ -72,6 +75,7 @@ impl Session {
     /// Skills; the start files; the unscoped rules of home, root and working folder; then a table of the scoped ones.
     fn start(world: &World) -> Self {
         let skills = skills::discover(world);
+        let agents = skills::agents(world);
         let mut rules = rules::in_folder(world, &home(world).join("instructions"));
         rules.extend(rules::of_project_folder(world, world.root()));
         if world.cwd != world.root() {
@@ -79,7 +83,7 @@ impl Session {
         }
         let (waiting, always): (Vec<_>, Vec<_>) = rules.into_iter().partition(Rule::is_scoped);
         let parts = [
-            skills::agent_entries(world),
+            agents.iter().filter(|agent| !agent.is_manual()).map(Skill::agent_entry).collect(),
             skills::listing(world, &skills),
             files::at_start(world),
             always.into_iter().map(|rule| rule.piece).collect(),
@@ -90,6 +94,7 @@ impl Session {
             start: shared(parts.into_iter().flatten()),
             history: Pieces::new(),
             skills,
+            agents,
             waiting,
             visited,
             attached: FxHashSet::default(),
@@ -149,9 +154,7 @@ impl Model for Session {
         self.history.extend(shared(pieces));
     }
 
-    fn subagent(&mut self, _world: &World, kind: &str) -> Pieces {
-        let files =
-            self.start.iter().filter(|piece| piece.source != Source::AgentEntry && piece.reason != Reason::Read);
-        files.filter(|_| !kind.eq_ignore_ascii_case("explore")).cloned().collect()
+    fn subagent(&mut self, world: &World, kind: &str) -> Pieces {
+        subagents::first_request(world, &self.start, &self.agents, kind)
     }
 }

@@ -124,7 +124,7 @@ fn escaped_extra(character: char) -> usize {
 }
 
 /// Custom agents are described in the definition of the tool that starts them.
-pub(super) fn agent_entries(world: &World) -> Vec<Piece> {
+pub(super) fn agents(world: &World) -> Vec<Skill> {
     let levels = upward(world).into_iter();
     let project = levels.flat_map(|level| [level.join(".github/agents"), level.join(".claude/agents")]);
     let files = [home(world).join("agents")]
@@ -138,8 +138,4 @@ pub(super) fn agent_entries(world: &World) -> Vec<Piece> {
     };
 
     first_of_each_name(world, files.filter_map(agent))
-        .into_iter()
-        .filter(|agent| !agent.is_manual())
-        .map(|agent| agent.agent_entry())
-        .collect()
 }

@@ -11,7 +11,7 @@ use inctx_core::internal::{Walk, World, paths};
 use inctx_core::{Absence, Cause, Evidence, Piece, Reason};
 
 use crate::Harness;
-use crate::common::documented::{Offer, Session, unknown};
+use crate::common::documented::{Offer, Session, has_documented_globs, undocumented, unknown};
 use crate::common::{rule_files, skill_files, verbatim};
 use crate::unread::Role;
 
@@ -31,6 +31,7 @@ pub(crate) static HARNESS: Harness = Harness {
     },
     signs: &[".cursor", ".cursorrules"],
     start: |world, _| Box::new(Session::start(world, TITLE, at_start(world), nested)),
+    dead_settings: |_| Vec::new(),
     bridges: bridges::BRIDGES,
     hook: None,
     transcripts: None,
@@ -76,7 +77,15 @@ fn at_start(world: &World) -> Offer {
             let piece = Piece::file(frontmatter::body(&document), Reason::Start);
             match activation(&fields) {
                 Activation::Always => offer.always(Some(piece)),
-                Activation::Paths(globs) => offer.scoped(world, &world.cwd, &globs, piece),
+                Activation::Paths(globs) => {
+                    if has_documented_globs(world, TITLE, &document, &fields) {
+                        offer.scoped(world, &world.cwd, &globs, piece);
+                    }
+                }
+                Activation::OnRequest if fields.range() == (0..0) => {
+                    let fix = "Start it with frontmatter that has `alwaysApply: true`, `globs` or a `description`.";
+                    undocumented(world, TITLE, &path, "what becomes of a rule without frontmatter", fix);
+                }
                 Activation::OnRequest => {
                     offer.on_request(world, &path, Some(&fields));
                     if as_meant(&fields) != Activation::OnRequest {

@@ -124,6 +124,25 @@ impl Importer for Imports<'_> {
         }
         None
     }
+
+    /// Any word counts as an import, so `@param` and `@acme/ui` become comments too.
+    fn stand_in(&self, world: &World, by: &Document, name: &str, chain: &[PathBuf]) -> Option<String> {
+        if chain.len() >= MAX_LEVELS {
+            return None;
+        }
+        let path = paths::resolve(paths::parent(&by.path), name);
+        let is_address = ["file://", "http://", "https://"].iter().any(|scheme| name.starts_with(scheme));
+        let cause = if is_address || !world.inside(self.boundary, &path) {
+            "Path traversal attempt".to_owned()
+        } else if chain.contains(&path) {
+            return Some(format!("<!-- File already processed: {name} -->"));
+        } else if world.is_folder(&path) {
+            "EISDIR: illegal operation on a directory, read".to_owned()
+        } else {
+            format!("ENOENT: no such file or directory, access '{}'", path.display())
+        };
+        Some(format!("<!-- Import failed: {name} - {cause} -->"))
+    }
 }
 
 /// What Gemini CLI takes for code: from a run of backticks to the next as long, across paragraphs too.

@@ -20,6 +20,7 @@ use crate::Harness;
 use crate::common::git::Ignores;
 use crate::common::history::History;
 use crate::common::shared;
+use crate::dead_settings::unused_names;
 use crate::unread::Role;
 use files::Files;
 use setup::Setup;
@@ -34,6 +35,7 @@ pub(crate) static HARNESS: Harness = Harness {
     own: Layout { files: &["GEMINI.md", ".gemini/GEMINI.md"], skills: &[".gemini/skills"], ..Layout::NONE },
     signs: &["GEMINI.md", ".gemini/GEMINI.md", ".gemini/settings.json", ".gemini/skills", ".geminiignore"],
     start: |world, _| Box::new(Session::start(world)),
+    dead_settings: |world| unused_names(world, &Setup::read(world).settings, "/context/fileName"),
     bridges: bridges::BRIDGES,
     hook: Some(&hook::DIALECT),
     transcripts: Some(&transcript::FORMAT),

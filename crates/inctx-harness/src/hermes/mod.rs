@@ -21,6 +21,7 @@ use crate::Harness;
 use crate::common::history::{CALL_SIZE, History, read_size};
 use crate::common::settings::{Format, Settings};
 use crate::common::{shared, slash_command};
+use crate::dead_settings::missing_paths;
 use crate::unread::Role;
 
 const TITLE: &str = "Hermes";
@@ -36,6 +37,10 @@ pub(crate) static HARNESS: Harness = Harness {
     own: Layout { files: &[".hermes.md", "HERMES.md"], skills: &[".hermes/skills"], ..Layout::NONE },
     signs: &[".hermes.md", "HERMES.md", ".hermes"],
     start: |world, _| Box::new(Session::start(world)),
+    dead_settings: |world| {
+        let settings = Settings::read(world, Format::Yaml, [bridges::home(world).join("config.yaml")]);
+        missing_paths(world, &settings, "/skills/external_dirs", None)
+    },
     bridges: bridges::BRIDGES,
     hook: Some(&hook::DIALECT),
     transcripts: Some(&transcript::FORMAT),

@@ -20,7 +20,7 @@ pub use fixtures::Fixtures;
 /// Names that are a slip away from one that loads.
 const NEAR_MISSES: [&str; 4] = ["agents.md", "agent.md", "claude.md", "gemini.md"];
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Inventory {
     pub found: Vec<Found>,
     /// The harnesses whose own files or settings are among them.
@@ -32,6 +32,8 @@ pub struct Inventory {
     pub fixtures: Fixtures,
     /// The folders with instruction files that were left out as fixtures or templates.
     pub fixture_folders: Vec<PathBuf>,
+    /// The folders that were searched.
+    pub folders: Vec<PathBuf>,
     seen: FxHashSet<PathBuf>,
 }
 
@@ -93,6 +95,7 @@ impl Inventory {
 
     /// `names`, where the folder's entries are known, saves looking for what is not there.
     fn add_folder(&mut self, world: &World, folder: &Path, names: Option<&[OsString]>) {
+        self.folders.push(folder.to_owned());
         let may_hold =
             |path: &str| names.is_none_or(|names| names.iter().any(|name| path.split('/').next() == name.to_str()));
         let find = |layout: &Layout| if layout.paths().any(may_hold) { layout.find(world, folder) } else { Vec::new() };

@@ -11,8 +11,8 @@ use inctx_core::internal::{World, paths};
 use inctx_core::{FileKind, Host};
 use rustc_hash::FxHashSet;
 
-use crate::HARNESSES;
 use crate::common::git::{ignore_rules, last_word_ignores};
+use crate::{HARNESSES, near_miss};
 
 /// Several times what the largest monorepos have. A walk of `/` ends here.
 const MAX_FOLDERS: usize = 500_000;
@@ -25,8 +25,9 @@ fn known_paths() -> impl Iterator<Item = &'static str> {
 }
 
 /// The names that make a folder worth a closer look.
-static TELLING: LazyLock<FxHashSet<&'static [u8]>> =
-    LazyLock::new(|| known_paths().filter_map(|path| path.split('/').next()).map(str::as_bytes).collect());
+static TELLING: LazyLock<FxHashSet<&'static [u8]>> = LazyLock::new(|| {
+    known_paths().filter_map(|path| path.split('/').next()).chain(near_miss::NESTED_NAMES).map(str::as_bytes).collect()
+});
 
 /// A folder that has such names, with those names.
 pub(super) type Holder = (PathBuf, Vec<OsString>);

@@ -36,6 +36,7 @@ pub(crate) static HARNESS: Harness = Harness {
     },
     signs: &[".kilo", ".kilocode", ".kilocoderules", "kilo.json", "kilo.jsonc"],
     start: |world, _| Box::new(Session::start(world, &KILO)),
+    dead_settings: |world| KILO.dead_settings(world),
     bridges: Bridges { home: |world| KILO.home(world), ways: |world, lack| KILO.ways(world, lack), ..Bridges::NONE },
     hook: Some(&HOOK),
     transcripts: Some(&TRANSCRIPTS),

@@ -16,7 +16,7 @@ pub(super) struct Config {
 }
 
 impl Flavour {
-    fn variable(&self, name: &str) -> String {
+    pub(super) fn variable(&self, name: &str) -> String {
         format!("{}_{name}", self.name.to_uppercase())
     }
 

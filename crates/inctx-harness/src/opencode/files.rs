@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use inctx_core::internal::globs::{Dialect, Globs};
 use inctx_core::internal::{Via, Walk, World, paths};
-use inctx_core::{Piece, Reason};
+use inctx_core::{Absence, Cause, Piece, Reason};
 
 use super::Flavour;
 use super::config::Config;
@@ -23,10 +23,9 @@ type Listed = (PathBuf, bool, Option<Via>);
 
 /// The global file; the project's, nearest first; then `instructions`.
 pub(super) fn at_start(world: &World, flavour: &Flavour, config: &Config) -> (Vec<PathBuf>, Vec<Piece>) {
-    let own =
-        flavour.extra_folder(world).into_iter().chain([config.global.clone()]).map(|folder| folder.join("AGENTS.md"));
+    let own = global_file(world, flavour, config);
     let claude = flavour.reads_claude(world, "PROMPT").then(|| world.home.join(".claude/CLAUDE.md"));
-    let global = first_file(world, flavour.title, own.chain(claude));
+    let global = first_file(world, flavour.title, [own].into_iter().chain(claude));
 
     let mut files: Vec<Listed> = global.into_iter().map(|path| (path, false, None)).collect();
     if !flavour.disables(world, "PROJECT_CONFIG") {
@@ -53,6 +52,20 @@ pub(super) fn at_start(world: &World, flavour: &Flavour, config: &Config) -> (Ve
     (paths, pieces)
 }
 
+/// The variable that adds a folder of configuration moves the user's `AGENTS.md` there, even if that has none.
+fn global_file(world: &World, flavour: &Flavour, config: &Config) -> PathBuf {
+    let usual = config.global.join("AGENTS.md");
+    let Some(folder) = flavour.extra_folder(world) else { return usual };
+    let moved = folder.join("AGENTS.md");
+    if world.is_file(&usual) && world.real(&usual) != world.real(&moved) {
+        let variable = flavour.variable("CONFIG_DIR");
+        let why = format!("With {variable} set, {} looks for the user's AGENTS.md only there.", flavour.title);
+        let fix = format!("Link {} to it, or unset {variable}.", world.show(&moved));
+        world.absent(Absence::new(&usual, Cause::Outside, why).fix(fix));
+    }
+    moved
+}
+
 /// The first name that is found anywhere on the upward path wins for the whole path.
 fn project_files(world: &World, flavour: &Flavour) -> Vec<PathBuf> {
     let folders = upward(world);
@@ -65,7 +78,7 @@ fn project_files(world: &World, flavour: &Flavour) -> Vec<PathBuf> {
 }
 
 /// A relative entry matches at every level of the upward path. One glob's matches have no fixed order, and are sorted here.
-fn listed_files(world: &World, flavour: &Flavour, settings: &Path, entry: &str) -> Vec<PathBuf> {
+pub(super) fn listed_files(world: &World, flavour: &Flavour, settings: &Path, entry: &str) -> Vec<PathBuf> {
     if entry.starts_with("https://") || entry.starts_with("http://") {
         world.note(settings, format!("{} also fetches {entry}, which inctx does not.", flavour.title));
         return Vec::new();
@@ -77,7 +90,7 @@ fn listed_files(world: &World, flavour: &Flavour, settings: &Path, entry: &str) 
     upward(world).into_iter().flat_map(|folder| matching(world, settings, folder, entry)).collect()
 }
 
-fn matching(world: &World, settings: &Path, folder: &Path, pattern: &str) -> Vec<PathBuf> {
+pub(super) fn matching(world: &World, settings: &Path, folder: &Path, pattern: &str) -> Vec<PathBuf> {
     let Some(first_wild) = pattern.find(['*', '?', '[', '{']) else {
         return Some(paths::resolve(folder, pattern)).filter(|path| world.holds_file(path)).into_iter().collect();
     };

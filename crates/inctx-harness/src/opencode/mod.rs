@@ -2,6 +2,7 @@
 
 mod bridges;
 mod config;
+mod dead_settings;
 mod files;
 pub(crate) mod hook;
 pub(crate) mod launch;
@@ -31,6 +32,7 @@ pub(crate) static HARNESS: Harness = Harness {
     own: Layout { files: &[".opencode/AGENTS.md"], skills: &[".opencode/skills", ".opencode/skill"], ..Layout::NONE },
     signs: &[".opencode", "opencode.json", "opencode.jsonc"],
     start: |world, _| Box::new(Session::start(world, &OPENCODE)),
+    dead_settings: |world| OPENCODE.dead_settings(world),
     bridges: Bridges {
         home: |world| OPENCODE.home(world),
         ways: |world, lack| OPENCODE.ways(world, lack),

@@ -18,6 +18,7 @@ use crate::Harness;
 use crate::common::history::{CALL_SIZE, History, read_size};
 use crate::common::settings::{Format, Layer, Settings};
 use crate::common::{restarted, shared, slash_command};
+use crate::dead_settings::missing_paths;
 use crate::unread::Role;
 
 const TITLE: &str = "Pi";
@@ -33,6 +34,7 @@ pub(crate) static HARNESS: Harness = Harness {
     own: Layout { files: &[".pi/SYSTEM.md", ".pi/APPEND_SYSTEM.md"], skills: &[".pi/skills"], ..Layout::NONE },
     signs: &[".pi"],
     start: |world, _| Box::new(Session::start(world)),
+    dead_settings: |world| missing_paths(world, &Setup::read(world).settings, "/skills", None),
     bridges: bridges::BRIDGES,
     hook: Some(&hook::DIALECT),
     transcripts: Some(&transcript::FORMAT),

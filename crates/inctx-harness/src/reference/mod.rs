@@ -17,6 +17,7 @@ pub static REFERENCE: Harness = Harness {
     own: Layout::NONE,
     signs: &[],
     start: |world, _| Box::new(Reference::start(world, Layout::NONE)),
+    dead_settings: |_| Vec::new(),
     bridges: Bridges::NONE,
     hook: None,
     transcripts: Some(&transcript::FORMAT),

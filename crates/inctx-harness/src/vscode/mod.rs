@@ -3,13 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use inctx_core::internal::frontmatter::{self, Frontmatter, Repair};
-use inctx_core::internal::layout::{Activation, Layout, RuleFolder};
+use inctx_core::internal::layout::{Activation, Layout, RuleFolder, by_paths};
 use inctx_core::internal::skill::Skill;
 use inctx_core::internal::{Walk, World, paths};
 use inctx_core::{Absence, Cause, Evidence, Piece, Reason};
 
 use crate::Harness;
-use crate::common::documented::{Offer, Session};
+use crate::common::documented::{Offer, Session, undocumented};
 use crate::common::settings::{Format, Settings};
 use crate::common::{rule_files, skill_files, verbatim};
 use crate::unread::Role;
@@ -30,6 +30,7 @@ pub(crate) static HARNESS: Harness = Harness {
     // The instruction files are Copilot CLI's too, so they do not tell the two apart.
     signs: &[".github/prompts", ".github/chatmodes"],
     start: |world, _| Box::new(Session::start(world, TITLE, at_start(world), nested)),
+    dead_settings: |_| Vec::new(),
     bridges: crate::copilot_cli::bridges::BRIDGES,
     hook: None,
     transcripts: None,
@@ -49,7 +50,23 @@ pub(crate) static HARNESS: Harness = Harness {
 };
 
 fn activation(fields: &Frontmatter) -> Activation {
-    if fields.get("applyTo").is_some() { inctx_core::internal::layout::by_paths(fields) } else { Activation::OnRequest }
+    // Globs under another harness's key are meant as a scope too.
+    match by_paths(fields) {
+        Activation::Always if fields.get("applyTo").is_none() => Activation::OnRequest,
+        scope => scope,
+    }
+}
+
+/// Records why a file without `applyTo` is not applied, where its author may not have meant that.
+fn without_apply_to(world: &World, path: &Path, fields: &Frontmatter) {
+    if activation(fields) != Activation::OnRequest {
+        let absence = Absence::new(path, Cause::NotTriggered, "It takes a scope only from `applyTo`.");
+        world.absent(absence.fix("Put the globs under that key."));
+    } else if fields.text("description").is_none() {
+        let why = "With no `applyTo` and no `description`, VS Code applies it only if the user attaches it by hand.";
+        let fix = "Add `applyTo: \"**\"` to its frontmatter, or the globs of the files that it is for.";
+        world.absent(Absence::new(path, Cause::Excluded, why).fix(fix));
+    }
 }
 
 fn settings(world: &World) -> Settings {
@@ -118,7 +135,14 @@ fn at_start(world: &World) -> Offer {
         let fields = Frontmatter::or_empty(&document, Repair::Everything);
         let piece = Piece::file(frontmatter::body(&document), Reason::Start);
         match fields.list(key) {
-            globs if globs.is_empty() && key == "applyTo" => offer.on_request(world, path, Some(&fields)),
+            globs if globs.is_empty() && key == "applyTo" => {
+                offer.on_request(world, path, Some(&fields));
+                without_apply_to(world, path, &fields);
+            }
+            _ if key == "applyTo" && fields.get(key).is_some_and(|globs| globs.is_array()) => {
+                let fix = "Write the globs as one string, with commas between them.";
+                undocumented(world, TITLE, path, "whether `applyTo` may be a YAML list", fix);
+            }
             globs if globs.is_empty() || globs == ["**"] => offer.always(Some(piece)),
             globs => offer.scoped(world, &world.cwd, &globs, piece),
         }

@@ -11,7 +11,7 @@ use inctx_core::internal::{Remedy, Unit, Walk, World, paths};
 use inctx_core::{Evidence, Piece, Reason};
 
 use crate::Harness;
-use crate::common::documented::{Offer, Session, unknown};
+use crate::common::documented::{Offer, Session, has_documented_globs, undocumented, unknown};
 use crate::common::{rule_files, skill_files, verbatim};
 use crate::unread::Role;
 
@@ -32,6 +32,7 @@ pub(crate) static HARNESS: Harness = Harness {
     },
     signs: &[".windsurf", ".windsurfrules", ".devin/rules", ".devin/skills"],
     start: |world, _| Box::new(Session::start(world, TITLE, at_start(world), in_folder)),
+    dead_settings: |_| Vec::new(),
     bridges: bridges::BRIDGES,
     hook: None,
     transcripts: None,
@@ -107,10 +108,17 @@ fn add_folder(world: &World, offer: &mut Offer, folder: &Path) {
         let piece = limited(Piece::file(frontmatter::body(&document), Reason::Start), MAX_RULE_CHARS);
         match fields.text("trigger") {
             Some("always_on") => offer.always(Some(piece)),
-            Some("glob") => offer.scoped(world, folder, &fields.list("globs"), piece),
+            Some("glob") => {
+                if has_documented_globs(world, TITLE, &document, &fields) {
+                    offer.scoped(world, folder, &fields.list("globs"), piece);
+                }
+            }
             Some("model_decision") => offer.on_request(world, &document.path, Some(&fields)),
             Some("manual") => offer.on_request(world, &document.path, None),
-            _ => unknown(world, TITLE, &document.path, "what becomes of a rule without a valid `trigger`"),
+            _ => {
+                let fix = "Set `trigger` in its frontmatter to `always_on`, `glob`, `model_decision` or `manual`.";
+                undocumented(world, TITLE, &document.path, "what becomes of a rule without a valid `trigger`", fix);
+            }
         }
     }
 }

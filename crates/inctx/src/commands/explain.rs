@@ -1,6 +1,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use inctx_check::{Severity, Sought};
 use inctx_core::Step;
 use inctx_core::internal::World;
 use inctx_harness::inventory::Inventory;
@@ -80,15 +81,22 @@ pub(crate) fn explain(world: &World, format: Format, Args { file, options }: &Ar
     let inventory = file.as_ref().map_or_else(|| Inventory::of_project(world), |file| Inventory::above(world, file));
     let (team, surveys) = options.choice.survey(world, &inventory);
     let predictions = || surveys.iter().map(|survey| Prediction::of(world, survey, &steps)).collect::<Vec<_>>();
+    let plays = !steps.is_empty() || options.text;
+    let sought = if file.is_some() { Sought::Imports } else { Sought::All };
+    let mut slips = inctx_check::slips(world, &team, &inventory, &surveys, sought);
+    // A slip that loses text stands in the list of losses, where there is one. Any other is a note.
+    let lists_losses = format != Format::Json && (file.is_some() || !plays);
+    for slip in slips.extract_if(.., |slip| !lists_losses || slip.severity == Severity::Note) {
+        notes::add(world, &slip);
+    }
     if format == Format::Json {
         return Ok(json::explanation(world, &predictions(), file.as_deref(), options.text));
     }
 
     let mut page = Page::default();
-    let plays = !steps.is_empty() || options.text;
     match &file {
-        Some(file) => coverage::write(&mut page, world, &surveys, file),
-        None if !plays => overview::write(&mut page, world, &team, &inventory, &surveys),
+        Some(file) => coverage::write(&mut page, world, &surveys, &slips, file),
+        None if !plays => overview::write(&mut page, world, &team, &inventory, &surveys, &slips),
         None => {}
     }
     if plays {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 use inctx_audit::import::Importer;
 use inctx_audit::{Auditor, origin};
+use inctx_check::Sought;
 use inctx_core::internal::{Document, Walk, World, paths};
 use inctx_harness::inventory::Inventory;
 use inctx_harness::survey::Survey;
@@ -33,7 +34,8 @@ pub(crate) struct Args {
 pub(crate) fn run(global: &Global, args: &Args) -> Result<String> {
     ensure!(!args.what.trim().is_empty(), "give a path or a phrase to look for");
     let world = &machine::world(global)?;
-    let (_, surveys) = args.choice.survey(world, &Inventory::of_project(world));
+    let inventory = Inventory::of_project(world);
+    let (team, surveys) = args.choice.survey(world, &inventory);
     let files = instruction_files(world, &surveys);
 
     let (name, line) = match args.what.rsplit_once(':').map(|(name, line)| (name, line.parse::<usize>())) {
@@ -43,6 +45,13 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<String> {
     let path = machine::locate(world, Path::new(name));
     let path = if world.is_file(&path.join("SKILL.md")) { path.join("SKILL.md") } else { path };
     let is_file = world.holds_file(&path);
+    if is_file {
+        for slip in inctx_check::slips(world, &team, &inventory, &surveys, Sought::All) {
+            if world.real(&slip.path) == world.real(&path) {
+                notes::add(world, &slip);
+            }
+        }
+    }
     let found = match files.get(&world.real(&path)) {
         Some(skill) => vec![Place {
             range: line.map(|line| line_range(world, &path, line)).transpose()?,

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use inctx_check::Finding;
 use inctx_core::internal::{Remedy, World};
 use inctx_harness::survey::{Outcome, Survey, Timing};
 
@@ -42,7 +43,7 @@ fn lateness(world: &World, survey: &Survey, outcome: &Outcome, timing: Timing, e
     Some(Loss::new(world, kind, &words::harness(&survey.selected), outcome.meant.as_ref()?, Remedy::new(why, fix)))
 }
 
-pub(crate) fn write(page: &mut Page, world: &World, surveys: &[Survey], file: &Path) {
+pub(crate) fn write(page: &mut Page, world: &World, surveys: &[Survey], slips: &[Finding], file: &Path) {
     let exists = world.is_file(file);
     let timings: Vec<_> = surveys.iter().map(|survey| survey.timings(world, file)).collect();
     let reals: BTreeSet<_> = timings.iter().flat_map(|timings| timings.keys()).collect();
@@ -61,7 +62,7 @@ pub(crate) fn write(page: &mut Page, world: &World, surveys: &[Survey], file: &P
         STRONG,
     );
 
-    let mut losses = Vec::new();
+    let mut losses: Vec<_> = slips.iter().map(|slip| Loss::slip(world, slip)).collect();
     let mut files = Vec::new();
     for real in reals {
         let mut cells = Vec::new();

@@ -9,6 +9,10 @@ use serde_json::{Value, json};
 use super::page::{BAD, DIM, GOOD, PLAIN, Page, STRONG, WARN, clean};
 use super::{changes, json, words};
 
+/// More places than this with one message are listed after it, so that the message stays in sight.
+const MAX_HEADERS: usize = 5;
+const MAX_OTHER_PLACES: usize = 12;
+
 /// The message, and then the fix.
 pub(super) fn advice(finding: &Finding) -> String {
     finding.fix.iter().fold(finding.message.clone(), |message, fix| format!("{message} Fix: {fix}"))
@@ -21,7 +25,7 @@ pub(crate) struct Repairs {
     pub is_written: bool,
 }
 
-fn place(world: &World, finding: &Finding) -> String {
+pub(super) fn place(world: &World, finding: &Finding) -> String {
     world.show(&finding.path) + &finding.line.map(|line| format!(":{line}")).unwrap_or_default()
 }
 
@@ -38,7 +42,7 @@ pub(crate) fn text(world: &World, findings: &[Finding], repairs: Option<&Repairs
             page.paragraph(0, "No finding has a safe fix.", DIM);
         }
     }
-    write_all(&mut page, world, findings);
+    write_all(&mut page, world, findings, MAX_OTHER_PLACES);
     match findings {
         [] if repairs.is_some_and(|repairs| !repairs.fixed.is_empty()) => page.paragraph(0, "No other findings.", GOOD),
         [] => page.paragraph(0, "No findings.", GOOD),
@@ -55,7 +59,7 @@ pub(crate) fn text(world: &World, findings: &[Finding], repairs: Option<&Repairs
 /// The findings of `inctx guard`.
 pub(crate) fn guarded(world: &World, findings: &[Finding], scan: &Scan) -> String {
     let mut page = Page::default();
-    write_all(&mut page, world, findings);
+    write_all(&mut page, world, findings, usize::MAX);
     let guards = words::count(scan.guards.count(), "guard", "guards");
     let ran = format!("from {guards} over {}", words::count(scan.count, "file", "files"));
     match findings {
@@ -66,8 +70,8 @@ pub(crate) fn guarded(world: &World, findings: &[Finding], scan: &Scan) -> Strin
     with_remarks(page, world)
 }
 
-/// What holds for several places in a row is said once, under all of them.
-fn write_all(page: &mut Page, world: &World, findings: &[Finding]) {
+/// What holds for several places in a row is said once: under all of them or, if they are many, under the first.
+fn write_all(page: &mut Page, world: &World, findings: &[Finding], max_other_places: usize) {
     let are_alike = |a: &Finding, b: &Finding| {
         (&a.rule, a.severity, &a.message, &a.fix) == (&b.rule, b.severity, &b.message, &b.fix)
     };
@@ -80,9 +84,20 @@ fn write_all(page: &mut Page, world: &World, findings: &[Finding]) {
         };
         let label = format!("{}[{}] ", words::name_of(finding.severity), finding.rule);
         page.blank();
-        alike.iter().for_each(|one| page.line(&[(&label, style), (&place(world, one), STRONG)]));
+        let (headed, others) = alike.split_at(if alike.len() > MAX_HEADERS { 1 } else { alike.len() });
+        for one in headed {
+            page.line(&[(&label, style), (&place(world, one), STRONG)]);
+        }
         page.paragraph(2, &finding.message, PLAIN);
         finding.fix.iter().for_each(|fix| page.labelled(&[("  fix: ", DIM)], fix, PLAIN));
+        if !others.is_empty() {
+            let places: Vec<_> = others.iter().map(|other| place(world, other)).collect();
+            let mut list = words::some_of(&places, max_other_places);
+            if places.len() - 1 > max_other_places {
+                list += "; --format json lists them all";
+            }
+            page.labelled(&[("  also: ", DIM)], &list, PLAIN);
+        }
     }
     page.blank();
 }

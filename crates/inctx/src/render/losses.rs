@@ -3,12 +3,13 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use inctx_check::Finding;
 use inctx_core::internal::{Remedy, World, ranges};
 use inctx_core::{Absence, Cause, Piece, Source};
 use inctx_harness::survey::Outcome;
 
 use super::page::{BAD, DIM, PLAIN, Page, STRONG, WARN, padded};
-use super::words;
+use super::{findings, words};
 
 const MAX_GROUPS: usize = 20;
 const MAX_PATHS: usize = 4;
@@ -76,6 +77,19 @@ impl Loss {
             Source::SkillEntry => Self { weight: Weight::Description, bytes, ..loss },
             _ => Self { detail: Some(words::lost_text(piece.document()?, lost)), bytes, ..loss },
         })
+    }
+
+    /// A finding of `check` that no survey has a loss for, such as an import that names no file.
+    pub(super) fn slip(world: &World, finding: &Finding) -> Self {
+        Self {
+            kind: "broken",
+            harness: finding.harnesses.join(", "),
+            path: findings::place(world, finding),
+            detail: None,
+            remedy: Remedy { why: finding.message.clone(), fix: finding.fix.clone() },
+            weight: Weight::Scoped,
+            bytes: 0,
+        }
     }
 
     pub(super) fn of(world: &World, harness: &str, outcome: &Outcome) -> Option<Self> {

@@ -1,10 +1,17 @@
 //! What was wrong with the input, at the end of every answer.
 
+use inctx_check::Finding;
 use inctx_core::internal::World;
 
+use super::findings::advice;
 use super::page::{DIM, PLAIN, Page, WARN};
 
 const MAX_NOTES: usize = 20;
+
+/// Adds a finding of `check` to the notes.
+pub(crate) fn add(world: &World, finding: &Finding) {
+    world.note(&finding.path, advice(finding));
+}
 
 pub(crate) fn write(page: &mut Page, world: &World) {
     let notes = world.notes();

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
+use inctx_check::Finding;
 use inctx_core::internal::World;
 use inctx_core::{Cause, Evidence, Source};
 use inctx_harness::inventory::Inventory;
@@ -41,7 +42,14 @@ pub(super) fn shown_path(world: &World, surveys: &[Survey], real: &OsString) -> 
     found.filter(|_| !PathBuf::from(real).starts_with(world.root())).unwrap_or_else(|| real.into())
 }
 
-pub(crate) fn write(page: &mut Page, world: &World, team: &Team, inventory: &Inventory, surveys: &[Survey]) {
+pub(crate) fn write(
+    page: &mut Page,
+    world: &World,
+    team: &Team,
+    inventory: &Inventory,
+    surveys: &[Survey],
+    slips: &[Finding],
+) {
     let reals: BTreeSet<_> = surveys.iter().flat_map(|survey| survey.outcomes.keys()).collect();
     let cells =
         |real| surveys.iter().map(|s| s.outcomes.get(real).map_or(cell("-", DIM), fate_cell)).collect::<Vec<_>>();
@@ -49,6 +57,7 @@ pub(crate) fn write(page: &mut Page, world: &World, team: &Team, inventory: &Inv
     // A file of the user's that none of these harnesses loads says nothing about the project.
     files.retain(|(path, cells)| path.starts_with(world.root()) || cells.iter().any(|(text, _)| text != "-"));
 
+    let slip_losses = slips.iter().map(|slip| Loss::slip(world, slip));
     let is_projects = |path: &PathBuf| {
         path.starts_with(world.root()) || path.parent().is_some_and(|folder| world.cwd.starts_with(folder))
     };
@@ -60,6 +69,9 @@ pub(crate) fn write(page: &mut Page, world: &World, team: &Team, inventory: &Inv
         );
         page.paragraph(0, &line, PLAIN);
         if files.is_empty() {
+            if !slips.is_empty() {
+                losses::write_all(page, slip_losses.collect(), "");
+            }
             return;
         }
     }
@@ -84,7 +96,12 @@ pub(crate) fn write(page: &mut Page, world: &World, team: &Team, inventory: &Inv
         let harness = words::harness(&survey.selected);
         survey.outcomes.values().filter_map(|outcome| Loss::of(world, &harness, outcome)).collect()
     };
-    losses::write_all(page, surveys.iter().flat_map(of_survey).collect(), "No losses found.");
+    let none = if inventory.holders(world).is_empty() {
+        "No losses found."
+    } else {
+        "No losses for a session that starts here. `inctx check` also tries the subfolders."
+    };
+    losses::write_all(page, surveys.iter().flat_map(of_survey).chain(slip_losses).collect(), none);
     page.blank();
     let unserved: Vec<_> = surveys
         .iter()

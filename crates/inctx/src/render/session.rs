@@ -142,6 +142,11 @@ fn new_problems(world: &World, prediction: &Prediction, before: Option<usize>, n
         .map(|absence| Loss::absent(world, "missing", "", None, absence));
     let parents: Vec<_> = parents.filter(|loss| problems.iter().all(|known| known.path != loss.path)).collect();
     problems.extend(parents);
+    if number == 0 {
+        let outer = prediction.survey.outcomes.values().filter(|outcome| outcome.is_outer && outcome.is_loss());
+        let absences = outer.filter_map(|outcome| outcome.absence.as_ref());
+        problems.extend(absences.map(|absence| Loss::absent(world, "missing", "", None, absence)));
+    }
     problems
 }
 

@@ -42,6 +42,7 @@ mod sarif;
 mod serve;
 mod session;
 mod session_log;
+mod slips;
 mod support;
 mod sync;
 mod sync_in_teams;

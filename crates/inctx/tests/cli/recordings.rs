@@ -55,7 +55,10 @@ fn check_source(case: &str, piece: &Value) {
     let hash: String = Sha256::digest(&bytes).iter().map(|byte| format!("{byte:02x}")).collect();
     assert_eq!(piece["sha256"], hash, "{case}");
     assert_eq!(piece["bytes"], piece["text"].as_str().unwrap().len(), "{case}");
-    if piece["source"] == "file" && piece["cut"].is_null() {
+    let is_rewritten = ["<!-- Import failed: ", "<!-- File already processed: "]
+        .iter()
+        .any(|comment| piece["text"].as_str().unwrap().contains(comment));
+    if piece["source"] == "file" && piece["cut"].is_null() && !is_rewritten {
         let offset = |value: &Value| value.as_u64().unwrap() as usize;
         let parts = list(&piece["ranges"]).iter().map(|range| &bytes[offset(&range["start"])..offset(&range["end"])]);
         assert_eq!(parts.collect::<Vec<_>>().concat(), piece["text"].as_str().unwrap().as_bytes(), "{case}");

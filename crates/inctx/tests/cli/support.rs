@@ -43,7 +43,8 @@ impl Tree {
         let folder = tempfile::Builder::new().prefix("case-").rand_bytes(8).tempdir().unwrap();
         let root = folder.path().canonicalize().unwrap();
         case.lay_out(&root).unwrap();
-        Self { _folder: folder, root, case, variables: Vec::new() }.with("GEMINI_CLI_TRUST_WORKSPACE", "true")
+        let variables = case.variables_in(&root);
+        Self { _folder: folder, root, case, variables }.with("GEMINI_CLI_TRUST_WORKSPACE", "true")
     }
 
     pub(crate) fn from(mut self, folder: &str) -> Self {

@@ -1,0 +1,37 @@
+//! A file's text as Claude Code parts it from its frontmatter, which ends at any three dashes.
+
+use std::sync::Arc;
+
+use inctx_core::internal::frontmatter::{self, Repair};
+use inctx_core::internal::skill::Skill;
+use inctx_core::internal::{Document, Excerpt, Remedy};
+use inctx_core::{Piece, Reason, Source};
+
+/// Returns the file without its frontmatter.
+pub(super) fn body(document: &Arc<Document>) -> Excerpt {
+    Excerpt::starting_at(document, frontmatter::body_start_at_any_dashes(&document.text)).trim()
+}
+
+/// Returns the file without its frontmatter and block comments.
+pub(super) fn prose(document: &Arc<Document>) -> Excerpt {
+    frontmatter::without_comments(document, frontmatter::body_start_at_any_dashes(&document.text))
+}
+
+pub(super) fn skill_body(skill: &Skill) -> Piece {
+    Piece::new(Source::SkillBody, body(&skill.document), Reason::Skill)
+}
+
+/// Marks a skill's or an agent's entry as cut, if dashes in the frontmatter took some of its description.
+pub(super) fn with_dashes_noted(entry: Piece) -> Piece {
+    let Some(document) = entry.document().filter(|_| entry.cut.is_none()) else { return entry };
+    let Some(dashes) = frontmatter::inner_dashes(&document.text) else { return entry };
+    let meant = Skill::lenient(Arc::clone(document), Repair::Everything).description();
+    if meant.ranges().iter().all(|range| range.end <= dashes) {
+        return entry;
+    }
+    let why = format!("Claude Code ends the frontmatter at the `---` on line {}.", document.line_at(dashes));
+    let sent = entry.excerpt.clone();
+    let mut whole = entry;
+    whole.excerpt = meant;
+    whole.cut_to(sent, || Remedy::new(why, "Reword that line without three dashes in a row."))
+}
