@@ -10,11 +10,14 @@ use inctx_core::internal::layout::{Activation, FoundKind, STANDARD};
 use inctx_core::internal::{Pieces, World, frontmatter};
 use inctx_core::{Absence, Cause, Piece, Reason};
 
-use crate::Harness;
 use crate::common::git;
+use crate::{Harness, REFERENCE};
 
 /// Returns the files above the root that are meant for every session of `harness` below them.
 pub(crate) fn meant(world: &World, harness: &Harness) -> Pieces {
+    if harness.name == REFERENCE.name {
+        return Pieces::new();
+    }
     // The checkout around a worktree has only another version of the worktree's own files.
     let checkout = git::enclosing_checkout(world).filter(|main| !git::is_bare(world, main));
     let mut pieces = Pieces::new();

@@ -1,7 +1,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
+use inctx_core::internal::frontmatter::{self, Repair};
 use inctx_core::internal::layout::{Activation, Found, FoundKind, STANDARD};
-use inctx_core::internal::{frontmatter, paths};
+use inctx_core::internal::paths;
 use inctx_harness::HARNESSES;
 use inctx_harness::bridge::plain_globs;
 use inctx_harness::inventory::{Inventory, is_ignored};
@@ -37,11 +38,12 @@ fn find(project: &Project) -> Vec<Finding> {
             let message =
                 format!("{} loads it in every session, though it is meant for some files only.", harness.title);
             let file = project.world.read(&outcome.path);
-            let fix = if file.is_some_and(|file| frontmatter::inner_dashes(&file.text).is_some()) {
-                "Take the `---` out of the values in its frontmatter: Claude Code ends the frontmatter there."
-            } else {
-                "Start the file with valid YAML frontmatter that has this harness's key, and quote each glob."
-            };
+            let fix =
+                if file.is_some_and(|file| frontmatter::early_end(&file.text, Repair::QuoteValuesAndMore).is_some()) {
+                    "Take the `---` out of the values in its frontmatter: Claude Code ends the frontmatter there."
+                } else {
+                    "Start the file with valid YAML frontmatter that has this harness's key, and quote each glob."
+                };
             let finding = Finding::warning(&RULE, &project.world.real(&outcome.path), Some(1), message, fix);
             findings.push(Finding { harnesses: vec![harness.name], ..finding });
         }

@@ -15,7 +15,8 @@ const MAX_BYTES: usize = 256 << 10;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Repair {
     None,
-    /// Quotes each top-level value that has YAML punctuation and does not parse.
+    /// Quotes each top-level value that has YAML punctuation and does not parse. This is Codex's way, in which an
+    /// indented `---` ends the frontmatter too.
     QuoteValues,
     /// The same; it also takes tabs as indents, and the last of two equal keys. This is Claude Code's way, in which
     /// the frontmatter also ends at the first three dashes, wherever they stand.
@@ -75,10 +76,24 @@ pub fn body_start_at_any_dashes(text: &str) -> usize {
     split_at_any_dashes(text).map_or_else(|| body_start(text), |(_, body)| body)
 }
 
-/// Where three dashes stand inside the frontmatter, before the line that closes it.
-pub fn inner_dashes(text: &str) -> Option<usize> {
-    let (yaml, _) = split(text, 0)?;
-    Some(yaml.start + text[yaml].find("---")?)
+/// Where the YAML is for a harness that reads with `repair`.
+fn yaml_range(text: &str, repair: Repair) -> Option<Range<usize>> {
+    match repair {
+        Repair::QuoteValuesAndMore => Some(split_at_any_dashes(text)?.0),
+        Repair::QuoteValues => {
+            let (yaml, _) = split(text, 0)?;
+            let lines = text[yaml.clone()].split_inclusive('\n').take_while(|line| line.trim() != "---");
+            Some(yaml.start..yaml.start + lines.map(str::len).sum::<usize>())
+        }
+        Repair::Everything => Some(split(text, text.len() - text.trim_start().len())?.0),
+        _ => Some(split(text, 0)?.0),
+    }
+}
+
+/// Where a harness that reads with `repair` ends the frontmatter, if that is before the line that closes it.
+pub fn early_end(text: &str, repair: Repair) -> Option<usize> {
+    let (meant, _) = split(text, 0)?;
+    Some(yaml_range(text, repair)?.end).filter(|end| *end < meant.end)
 }
 
 /// The fields of a block of frontmatter that opens at byte `from`, where no harness looks for one.
@@ -143,13 +158,7 @@ pub fn parse_yaml(text: &str, last_key_wins: bool) -> Result<Value, YamlError> {
 impl Frontmatter {
     pub fn parse(document: &Arc<Document>, repair: Repair) -> Result<Self, Error> {
         let text = &document.text;
-        let blank_start = if repair == Repair::Everything { text.len() - text.trim_start().len() } else { 0 };
-        let usual = split(text, blank_start).map(|(yaml, _)| yaml);
-        let yaml = match repair {
-            Repair::QuoteValuesAndMore => split_at_any_dashes(text).map(|(yaml, _)| yaml),
-            _ => usual.clone(),
-        };
-        let yaml = yaml.ok_or(Error::Missing)?;
+        let yaml = yaml_range(text, repair).ok_or(Error::Missing)?;
         // The leading line makes the parser's line numbers those of the file.
         let source = || format!("\n{}", &text[yaml.clone()]);
         let last_key_wins = repair == Repair::QuoteValuesAndMore;
@@ -161,8 +170,11 @@ impl Frontmatter {
         };
         let parse = || parse_yaml(&source(), false).map(Arc::new);
         // The document remembers the result for the usual stretch of text only.
-        let strict =
-            if usual.as_ref() == Some(&yaml) { document.strict_yaml.get_or_init(parse).clone() } else { parse() };
+        let strict = if yaml_range(text, Repair::Everything).as_ref() == Some(&yaml) {
+            document.strict_yaml.get_or_init(parse).clone()
+        } else {
+            parse()
+        };
         let fields = strict.or_else(|error| repaired(error).map(Arc::new)).map_err(Error::Invalid)?;
         Ok(Self { document: Arc::clone(document), yaml, fields })
     }

@@ -4,8 +4,11 @@ use std::sync::Arc;
 
 use inctx_core::internal::frontmatter::{self, Repair};
 use inctx_core::internal::skill::Skill;
-use inctx_core::internal::{Document, Excerpt, Remedy};
+use inctx_core::internal::{Document, Excerpt};
 use inctx_core::{Piece, Reason, Source};
+
+use super::TITLE;
+use crate::common::cut_at_dashes;
 
 /// Returns the file without its frontmatter.
 pub(super) fn body(document: &Arc<Document>) -> Excerpt {
@@ -23,15 +26,5 @@ pub(super) fn skill_body(skill: &Skill) -> Piece {
 
 /// Marks a skill's or an agent's entry as cut, if dashes in the frontmatter took some of its description.
 pub(super) fn with_dashes_noted(entry: Piece) -> Piece {
-    let Some(document) = entry.document().filter(|_| entry.cut.is_none()) else { return entry };
-    let Some(dashes) = frontmatter::inner_dashes(&document.text) else { return entry };
-    let meant = Skill::lenient(Arc::clone(document), Repair::Everything).description();
-    if meant.ranges().iter().all(|range| range.end <= dashes) {
-        return entry;
-    }
-    let why = format!("Claude Code ends the frontmatter at the `---` on line {}.", document.line_at(dashes));
-    let sent = entry.excerpt.clone();
-    let mut whole = entry;
-    whole.excerpt = meant;
-    whole.cut_to(sent, || Remedy::new(why, "Reword that line without three dashes in a row."))
+    cut_at_dashes(entry, TITLE, Repair::QuoteValuesAndMore)
 }

@@ -11,7 +11,7 @@ use rustc_hash::FxHashSet;
 use super::TITLE;
 use super::config::Config;
 use crate::common::settings::{Format, Layer};
-use crate::common::skill_files;
+use crate::common::{cut_at_dashes, skill_files};
 
 const MAX_NAME_CHARS: usize = 64;
 const MAX_DESCRIPTION_CHARS: usize = 1_024;
@@ -104,7 +104,8 @@ impl Skills {
                 ),
             };
             let piece = Piece::new(Source::SkillEntry, dress(whole), Reason::Start);
-            pieces.push(piece.cut_to(dress(offered.head(chars, Unit::Chars)), remedy));
+            let piece = piece.cut_to(dress(offered.head(chars, Unit::Chars)), remedy);
+            pieces.push(cut_at_dashes(piece, TITLE, Repair::QuoteValues));
         }
         pieces
     }

@@ -9,7 +9,9 @@ pub(crate) mod settings;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use inctx_core::internal::{Excerpt, Pieces, Walk, World, paths, refreshed};
+use inctx_core::internal::frontmatter::{self, Repair};
+use inctx_core::internal::skill::Skill;
+use inctx_core::internal::{Excerpt, Pieces, Remedy, Walk, World, paths, refreshed};
 use inctx_core::{Absence, Cause, Piece, Reason};
 
 pub(crate) fn shared(pieces: impl IntoIterator<Item = Piece>) -> Pieces {
@@ -65,6 +67,21 @@ pub(crate) fn skill_files(world: &World, folder: &Path, walk: Walk) -> Vec<PathB
     let mut files = world.files_under(folder, walk);
     files.retain(|path| paths::name(path) == "SKILL.md");
     files
+}
+
+/// Marks an entry as cut, if a harness that reads with `repair` ends the frontmatter before the description's end.
+pub(crate) fn cut_at_dashes(entry: Piece, title: &str, repair: Repair) -> Piece {
+    let Some(document) = entry.document().filter(|_| entry.cut.is_none()) else { return entry };
+    let Some(end) = frontmatter::early_end(&document.text, repair) else { return entry };
+    let meant = Skill::lenient(Arc::clone(document), Repair::Everything).description();
+    if meant.ranges().iter().all(|range| range.end <= end) {
+        return entry;
+    }
+    let why = format!("{title} ends the frontmatter at the `---` on line {}.", document.line_at(end));
+    let sent = entry.excerpt.clone();
+    let mut whole = entry;
+    whole.excerpt = meant;
+    whole.cut_to(sent, || Remedy::new(why, "Reword that line without three dashes in a row."))
 }
 
 /// The files under a folder of rules that end in `suffix`. Those with another Markdown ending are recorded as unread.

@@ -18,7 +18,9 @@ pub(super) fn discover(world: &World, flavour: &Flavour, config: &Config) -> Vec
     let mut skills: BTreeMap<(String, String), Skill> = BTreeMap::new();
     for path in folders(world, flavour, config).iter().flat_map(|folder| skill_files(world, folder, Walk::ALL)) {
         let in_hidden_folder = |rest: &Path| rest.to_string_lossy().starts_with('.');
-        let is_users = path.strip_prefix(&world.home).is_ok_and(in_hidden_folder) || path.starts_with(&config.global);
+        let is_users = path.strip_prefix(&world.home).is_ok_and(in_hidden_folder)
+            || path.starts_with(&config.global)
+            || flavour.extra_folder(world).is_some_and(|folder| path.starts_with(folder));
         if flavour.confines_skills && !is_users && !world.inside(world.root(), &path) {
             let why = format!("{} takes no skill of a project's from outside the project.", flavour.title);
             world.absent(Absence::new(&path, Cause::Outside, why).fix("Copy it into the project."));

@@ -112,10 +112,12 @@ fn frontmatter_that_is_not_at_the_top() {
 }
 
 #[test]
-fn dashes_that_end_claude_s_frontmatter_early() {
+fn dashes_that_end_the_frontmatter_early() {
     let skill = "=== .claude/skills/s/SKILL.md\n---\ndescription: One --- two\n---\nBody.";
     expect("claude-code", skill, &["warning lost-skill .claude/skills/s/SKILL.md:2"]);
     expect("claude-code", "=== .claude/skills/s/SKILL.md\n---\ndescription: One\nnote: a --- b\n---\nBody.", &[]);
+    let block = "=== .codex/config.toml\nfeatures.omit_skill_descriptions = false\n=== .agents/skills/s/SKILL.md\n---\ndescription: |\n  One\n  ---\n  two\n---";
+    expect_said(&tree(block), &["check"], "Codex ends the frontmatter at the `---` on line 4.");
     let rule = tree("=== .claude/rules/r.md\n---\ndescription: a --- b\npaths: \"*.ts\"\n---\nRule.");
     expect_said(&rule, &["check"], "Take the `---` out");
 }

@@ -226,7 +226,9 @@ fn from_a_subfolder_a_failed_import_is_the_cause_and_not_the_hiding() {
 
 #[test]
 fn a_scope_that_the_harness_misreads_is_reported() {
-    let text = |scope: &str| Tree::new(&format!("\n=== .claude/rules/r.md\n---\n{scope}\n---\nrule")).text(&[]);
+    let text = |scope: &str| {
+        Tree::new(&format!("\n=== src/a.ts\nx\n=== .claude/rules/r.md\n---\n{scope}\n---\nrule")).text(&[])
+    };
     assert!(text("paths: ./src/**").contains("1 loss"));
     assert!(text("paths: src/*.+(ts|js)").contains("1 loss"));
     assert!(text("globs: src/**").contains("meant for some files only"));
