@@ -1,7 +1,9 @@
 use std::collections::BTreeSet;
+use std::path::Path;
 
 use inctx_core::Cause;
 use inctx_core::internal::layout::STANDARD;
+use inctx_core::internal::{MAX_FILE_BYTES, Walk, paths};
 use inctx_harness::near_miss::{self, NearMiss};
 use inctx_harness::survey::Outcome;
 
@@ -14,8 +16,8 @@ pub(super) static RULE: Rule = Rule {
     summary: "A file has nearly the right name or place.",
     about: "Examples are `.claude/skills/NAME.md`, `.cursor/rule/`, `AGENT.md` and `.github/copilot_instructions.md`. \
         The finding names the right path. It is a warning where the file lies in a harness's own folder and has the \
-        frontmatter of a skill or a rule, and otherwise a note. A file that is imported, that a setting lists, or that \
-        repeats the right one is no finding.",
+        frontmatter of a skill or a rule, and no instruction file or workflow names its path. Otherwise it is a \
+        note. A file that is imported, that a setting lists, or that repeats the right one is no finding.",
     find,
 };
 
@@ -35,6 +37,19 @@ fn find(project: &Project) -> Vec<Finding> {
 /// Whether the harness reads the file after all, or another rule says why it does not.
 fn is_accounted_for(outcome: &Outcome) -> bool {
     outcome.meant.is_some() || outcome.cause() != Some(Cause::NotRead)
+}
+
+/// Whether an instruction file or a workflow names the file by its path, so that an agent may be sent there.
+fn is_pointed_to(project: &Project, path: &Path) -> bool {
+    let world = project.world;
+    let Some(name) = paths::relative(world.root(), path) else { return false };
+    let workflows = world.files_under(&world.root().join(".github/workflows"), Walk::FLAT);
+    let mut texts = workflows
+        .iter()
+        .filter(|path| world.is_file(path))
+        .filter_map(|workflow| world.host().read(workflow, MAX_FILE_BYTES).ok());
+    project.documents.iter().any(|file| file.text.contains(&name))
+        || texts.any(|bytes| String::from_utf8_lossy(&bytes).contains(&name))
 }
 
 fn finding(project: &Project, miss: &NearMiss) -> Option<Finding> {
@@ -66,7 +81,10 @@ fn finding(project: &Project, miss: &NearMiss) -> Option<Finding> {
     };
     let right = world.show(&miss.right);
     let action = if world.exists(&miss.right) { "its text into" } else { "it to" };
-    let is_loss = miss.is_evident && !is_read && lacking.iter().any(|checked| !checked.is_guessed);
+    let is_loss = miss.is_evident
+        && !is_read
+        && lacking.iter().any(|checked| !checked.is_guessed)
+        && !is_pointed_to(project, &miss.path);
     let fix = if is_loss {
         format!("Move {action} {right}.")
     } else {

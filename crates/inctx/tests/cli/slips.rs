@@ -51,6 +51,10 @@ fn a_near_miss_names_the_right_path() {
             expect_said(&tree, &[command, &["--harness", harness]].concat(), &format!("it to {right}."));
         }
     }
+    let used = format!(
+        "=== .github/skills/ship.md\n{SKILL}\n=== .github/workflows/a.yml\nprompt: Follow .github/skills/ship.md"
+    );
+    expect("copilot-cli", &used, &["note misplaced-file .github/skills/ship.md"]);
     let unguessed = tree("=== .github/copilot_instructions.md\nRule.");
     assert_eq!(findings(&unguessed, &[]), ["note misplaced-file .github/copilot_instructions.md"]);
 }
