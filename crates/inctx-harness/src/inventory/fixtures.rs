@@ -26,7 +26,7 @@ const NAMES: &[&str] = &[
 const ENDINGS: &[&str] = &["-fixtures", "_fixtures", "-templates", "_templates"];
 const BEGINNINGS: &[&str] = &["fixtures-", "templates-", "{{"];
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Fixtures {
     /// Someone who works inside such a folder means its files, so only the folders below this one count.
     top: PathBuf,
