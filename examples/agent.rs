@@ -47,7 +47,12 @@ fn run(call: &Call) -> Result<String, Failure> {
 
 fn send(body: String) -> Result<String, Failure> {
     let base = env::var("ANTHROPIC_BASE_URL").unwrap_or("https://api.anthropic.com".into());
-    let request = reqwest::blocking::Client::new()
+    // A proxy in HTTP_PROXY would see the key, and could not reach a server on this machine.
+    let is_local = matches!(reqwest::Url::parse(&base)?.host_str(), Some("localhost" | "127.0.0.1" | "[::1]"));
+    let client = reqwest::blocking::Client::builder();
+    let client = if is_local { client.no_proxy() } else { client };
+    let request = client
+        .build()?
         .post(format!("{base}/v1/messages"))
         .timeout(Duration::from_secs(600))
         .header("x-api-key", env::var("ANTHROPIC_API_KEY").map_err(|_| "set ANTHROPIC_API_KEY")?)

@@ -68,6 +68,7 @@ impl Model {
             .redirect(reqwest::redirect::Policy::none())
             .connect_timeout(Duration::from_secs(10))
             .timeout(Duration::from_secs(900));
+        let client = if address.is_some_and(inctx_run::is_loopback) { client.no_proxy() } else { client };
         let (client, key) =
             (client.build().map_err(|cause| Error::Model(cause.to_string()))?, (variable, world.variable(variable)));
         Ok(Self {

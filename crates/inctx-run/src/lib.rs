@@ -5,6 +5,7 @@
 
 mod copy;
 mod driver;
+mod loopback;
 mod process;
 mod sources;
 mod upstream;
@@ -56,4 +57,5 @@ impl Error {
     }
 }
 
+pub use loopback::is_loopback;
 pub use process::{Interrupt, is_installed};

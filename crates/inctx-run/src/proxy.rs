@@ -22,10 +22,10 @@ use jiff::Timestamp;
 use serde_json::json;
 use tokio::runtime::Runtime;
 
-use crate::Error;
 pub use crate::recording::Recorded;
 use crate::recording::{BodyCopy, Passed, Recording};
 pub use crate::upstream::{Upstreams, variables};
+use crate::{Error, is_loopback};
 
 /// These describe one connection, and not the message.
 const HOP_HEADERS: [&str; 9] = [
@@ -56,6 +56,8 @@ pub struct Proxy<T = Recorded> {
 struct Shared {
     upstreams: Upstreams,
     client: reqwest::Client,
+    /// This one ignores `HTTP_PROXY`, and is for upstreams on this machine.
+    direct_client: reqwest::Client,
     port: u16,
     copies: Copies,
 }
@@ -110,7 +112,8 @@ async fn forward(State(shared): State<Arc<Shared>>, request: Request) -> Respons
     };
 
     let (headers, api) = (end_to_end(head.headers), Api::of(head.uri.path()).filter(|_| head.method == "POST"));
-    let (mut request, sent) = (shared.client.request(head.method, url).headers(headers.clone()), BodyCopy::default());
+    let client = if is_loopback(url.as_str()) { &shared.direct_client } else { &shared.client };
+    let (mut request, sent) = (client.request(head.method, url).headers(headers.clone()), BodyCopy::default());
     if !body.is_end_stream() {
         let sent = sent.clone();
         request =
@@ -173,11 +176,18 @@ impl<T: Send + 'static> Proxy<T> {
                 tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?,
             );
             let (own, (copies, passed)) = (listener.local_addr()?, mpsc::channel());
-            let client = reqwest::Client::builder()
-                .redirect(reqwest::redirect::Policy::none())
-                .connect_timeout(Duration::from_secs(30))
-                .build()?;
-            let shared = Arc::new(Shared { upstreams, client, port: own.port(), copies: copies.clone() });
+            let builder = || {
+                reqwest::Client::builder()
+                    .redirect(reqwest::redirect::Policy::none())
+                    .connect_timeout(Duration::from_secs(30))
+            };
+            let shared = Arc::new(Shared {
+                upstreams,
+                client: builder().build()?,
+                direct_client: builder().no_proxy().build()?,
+                port: own.port(),
+                copies: copies.clone(),
+            });
             listener.set_nonblocking(true)?;
             let listener = runtime
                 .block_on(async { tokio::net::TcpListener::from_std(listener) })?

@@ -16,13 +16,13 @@ const MAX_CONNECTIONS: usize = 16;
 pub(crate) struct App {
     pub server: Server,
     idle: Mutex<Vec<Store>>,
-    turns: Semaphore,
+    turns: Arc<Semaphore>,
     /// One client's tool calls take turns, or each would find the note changed by its sibling.
     clients: [Mutex<()>; 64],
     hasher: RandomState,
 }
 
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub(crate) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
@@ -32,7 +32,7 @@ impl App {
         Self {
             server,
             idle: Mutex::default(),
-            turns: Semaphore::new(MAX_CONNECTIONS),
+            turns: Arc::new(Semaphore::new(MAX_CONNECTIONS)),
             clients,
             hasher: RandomState::new(),
         }
@@ -42,8 +42,11 @@ impl App {
         self: &Arc<Self>,
         work: impl FnOnce(&Store) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let (_turn, app) = (self.turns.acquire().await, self.clone());
+        let turn = self.turns.clone().acquire_owned().await;
+        let app = self.clone();
         let done = tokio::task::spawn_blocking(move || {
+            // The work goes on if its client hangs up, so the turn is held here.
+            let _turn = turn;
             let idle = locked(&app.idle).pop();
             let store = idle.map_or_else(|| Store::open(&app.server.store), Ok)?;
             let done = work(&store);

@@ -15,6 +15,7 @@ use inctx_memory::tokens::{self, Token};
 use inctx_memory::{Error, Stamp};
 
 use crate::app::{App, Asker};
+use crate::connections::Activity;
 use crate::failure::Failure;
 
 pub(crate) const HEALTH: &str = "/health";
@@ -131,7 +132,11 @@ async fn uniform(response: Response) -> Response {
 pub(crate) async fn pass(State(app): State<Arc<App>>, mut request: Request, next: Next) -> Response {
     let (start, method, path) = (Instant::now(), request.method().clone(), request.uri().path().to_owned());
     let (name, mut response) = match admit(&app, &mut request).await {
-        Ok(name) => (name, uniform(next.run(request).await).await),
+        Ok(name) => {
+            let activity = request.extensions().get::<Activity>();
+            let _busy = if path == HEALTH { None } else { activity.map(Activity::busy) };
+            (name, uniform(next.run(request).await).await)
+        }
         Err(failure) => ("-".into(), failure.into_response()),
     };
     if response.status() == StatusCode::UNAUTHORIZED {

@@ -64,6 +64,7 @@ impl Remote {
             .timeout(Duration::from_secs(300));
         // Reading the system's certificates takes longer than a request.
         let client = if address.starts_with("http:") { client.tls_certs_only([]) } else { client };
+        let client = if inctx_run::is_loopback(address) { client.no_proxy() } else { client };
         Ok(Self {
             client: client.build().map_err(unreachable)?,
             address: address.trim_end_matches('/').into(),

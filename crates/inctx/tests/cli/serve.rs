@@ -96,3 +96,16 @@ fn the_openapi_document_is_as_promised() {
     }
     insta::assert_snapshot!("openapi", format!("{document:#}"));
 }
+
+#[test]
+fn connections_without_a_token_cannot_keep_a_client_out() {
+    use std::io::Read;
+
+    let team = Team::sqlite().served();
+    let address = team.url().trim_start_matches("http://");
+    let mut idle: Vec<_> = (0..530).map(|_| std::net::TcpStream::connect(address).unwrap()).collect();
+    team.with("write /project/a.md", "x");
+    // The oldest made room, long before its silence would have closed it.
+    idle[0].set_nonblocking(true).unwrap();
+    assert_eq!(idle[0].read(&mut [0]).unwrap(), 0);
+}
