@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::proposal::Proposal;
 use crate::{Error, NotePath, Result, Stamp, Tier};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -37,7 +38,7 @@ pub struct Caller {
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Policy {
-    /// Whether all writes but an admin's become proposals.
+    /// Whether all writes but an admin's become proposals, which their authors may not accept.
     pub review: bool,
     /// A dream's proposal is accepted at once if it was seen in this many sessions.
     pub accept_from: Option<usize>,
@@ -70,7 +71,7 @@ impl Caller {
 
     /// The owner of the caller's part of a tier, if the caller may do that there.
     pub fn may(&self, action: Action, tier: Tier) -> Result<&str> {
-        let is_own = matches!(tier, Tier::User | Tier::Agent);
+        let is_own = tier.is_private();
         let needed = match action {
             Action::Read => Role::Reader,
             Action::Write => Role::Agent,
@@ -105,10 +106,32 @@ impl Caller {
         self.role() < Role::Admin && (path.tier == Tier::Org || policy.review || is_guide)
     }
 
-    /// Whether policy accepts a proposal with no person. An agent could have made its evidence up.
+    /// Whether a reviewer may accept this proposal. `proposer` is the grant of the token that made it.
+    pub(crate) fn may_accept(&self, proposal: &Proposal, proposer: Option<&Grant>, policy: Policy) -> Result<()> {
+        if !policy.review || self.role() == Role::Admin {
+            return Ok(());
+        }
+        // Nobody else can see a private tier, so there people review their own agents. In a shared tier the name of an
+        // agent counts for nothing, since whoever holds a token can claim one.
+        if proposal.draft.tier()?.is_private() && proposal.agent.is_some() {
+            return Ok(());
+        }
+        let is_same_person = proposer.is_some_and(|grant| grant.role >= Role::Member && grant.user == self.grant.user);
+        if proposal.author == self.stamp.author || is_same_person {
+            return Err(Error::Denied("you may not accept your own proposal; someone else must review it".into()));
+        }
+        Ok(())
+    }
+
+    /// Whether the caller's redaction may make everyone else wait while the store is rewritten.
+    pub(crate) fn may_block_store(&self) -> bool {
+        self.role() == Role::Admin
+    }
+
+    /// Whether policy accepts a proposal with no person. An agent could have made its evidence up, and so could a
+    /// member who wants to get around review.
     pub(crate) fn is_accepted(&self, tier: Tier, policy: Policy, sessions: usize) -> bool {
-        tier != Tier::Org
-            && self.role() >= Role::Member
-            && policy.accept_from.is_some_and(|least| sessions >= least.max(1))
+        let trusted = if policy.review { Role::Admin } else { Role::Member };
+        tier != Tier::Org && self.role() >= trusted && policy.accept_from.is_some_and(|least| sessions >= least.max(1))
     }
 }

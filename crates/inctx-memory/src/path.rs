@@ -33,6 +33,11 @@ pub struct NotePath {
 impl Tier {
     pub const ALL: [Self; 4] = [Self::Org, Self::Project, Self::User, Self::Agent];
 
+    /// Whether each person or agent has their own, which nobody else may see.
+    pub(crate) fn is_private(self) -> bool {
+        matches!(self, Self::User | Self::Agent)
+    }
+
     pub fn name(self) -> &'static str {
         ["org", "project", "user", "agent"][self as usize]
     }

@@ -32,12 +32,15 @@ pub fn add(store: &Store, name: &str, grant: &Grant) -> Result<String> {
     content::check("the token's name", name)?;
     let secret = format!("inctx_{}", random()?);
     let is_added = !name.trim().is_empty()
-        && store.add_token(name, &sha256(secret.as_bytes()), &serde_json::json!(grant).to_string())?;
+        && store.write(|| store.add_token(name, &sha256(secret.as_bytes()), &serde_json::json!(grant).to_string()))?;
     is_added.then_some(secret).ok_or_else(|| Error::Invalid(format!("the name `{name}` is empty, or another token's")))
 }
 
 pub fn revoke(store: &Store, name: &str) -> Result<()> {
-    store.revoke_token(name)?.then_some(()).ok_or_else(|| Error::NotFound(format!("live token `{name}`")))
+    store
+        .write(|| store.revoke_token(name))?
+        .then_some(())
+        .ok_or_else(|| Error::NotFound(format!("live token `{name}`")))
 }
 
 pub fn all(store: &Store) -> Result<Vec<Token>> {
@@ -56,5 +59,5 @@ pub fn set_policy(store: &Store, tier: Tier, policy: Policy) -> Result<()> {
     if tier == Tier::Org && policy.accept_from.is_some() {
         return Err(Error::Invalid("only a person can accept a change to /org".into()));
     }
-    Ok(store.set_policy(tier.name(), &serde_json::json!(policy).to_string())?)
+    Ok(store.write(|| store.set_policy(tier.name(), &serde_json::json!(policy).to_string()))?)
 }

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use rusqlite::{Connection, TransactionBehavior, params};
 
 use crate::private::{self, Cause};
-use crate::rows;
+use crate::{damage, rows};
 
 refinery::embed_migrations!("migrations/ledger");
 
@@ -17,6 +17,14 @@ refinery::embed_migrations!("migrations/ledger");
 pub struct Error {
     path: PathBuf,
     source: Cause,
+}
+
+impl Error {
+    fn new(path: &Path, cause: Cause) -> Self {
+        const RECOVERY: &str = "The next `inctx audit` then makes a new one from the transcripts that are still there. \
+            That will lack what `inctx record` saw, and bring back sessions that you had it forget.";
+        Self { path: path.into(), source: damage::explained(cause, RECOVERY) }
+    }
 }
 
 pub struct Ledger {
@@ -50,11 +58,11 @@ impl Ledger {
             migrations::runner().set_grouped(true).run(&mut database)?;
             Ok(database)
         };
-        Ok(Self { database: open().map_err(|source| Error { path: path.into(), source })?, path: path.into() })
+        Ok(Self { database: open().map_err(|cause| Error::new(path, cause))?, path: path.into() })
     }
 
     fn with<T>(&self, work: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T, Error> {
-        work(&self.database).map_err(|source| Error { path: self.path.clone(), source: source.into() })
+        work(&self.database).map_err(|cause| Error::new(&self.path, cause.into()))
     }
 
     /// All of it happens or, after a failure or a kill, none.

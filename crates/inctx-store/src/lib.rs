@@ -2,6 +2,7 @@
 //!
 //! This crate is internal to inctx and may change in any release. The stable library is `inctx-core`.
 
+mod damage;
 mod ledger;
 mod private;
 mod rows;

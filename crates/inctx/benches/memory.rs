@@ -10,9 +10,9 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 use inctx_memory::access::{Caller, Grant};
-use inctx_memory::{Base, Edit, Local, Memory, Stamp, Store};
+use inctx_memory::{Base, Edit, Local, Memory, Stamp, Store, Tier};
 use rusqlite::Connection;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 const NOTES: usize = 100_000;
 const RUNS: usize = 301;
@@ -86,6 +86,21 @@ fn speed(folder: &Path) -> Result<()> {
             .query_map([words(run * 7, 4).join(" OR ")], |row| row.get::<_, String>(1))?
             .try_for_each(|row| row.map(drop))?)
     })?;
+
+    let new_store = Store::open(&folder.join("new.db").display().to_string())?;
+    let import = |memory: &Local, run: usize| {
+        let (path, text) = note(NOTES + RUNS + run);
+        let version = json!({"note": 1, "version": 1, "operation": "created", "path": path, "author": "a", "time": run, "text": text});
+        memory.import(Tier::Project, &[serde_json::from_value(version)?])?;
+        Ok(())
+    };
+    let new_memory = self::memory(&new_store, "new");
+    compare(
+        "an import, against one into a new store",
+        2.0,
+        |run| import(&memory, run),
+        |run| import(&new_memory, run),
+    )?;
 
     drop(store);
     let process = |words: &[&str]| {

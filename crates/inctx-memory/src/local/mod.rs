@@ -249,13 +249,13 @@ impl Memory for Local<'_> {
     fn redact(&self, tier: Tier, secret: &str) -> Result<Vec<Report>> {
         let reports = self.write(Action::Redact, tier, |space| self.strike(space, secret))?;
         // Also when nothing was found, since an earlier try may have failed here.
-        self.store.scrub()?;
+        self.store.scrub(self.caller.may_block_store())?;
         Ok(reports)
     }
 
     fn redact_version(&self, tier: Tier, id: i64) -> Result<Version> {
         let version = self.write(Action::Redact, tier, |space| self.empty(space, id))?;
-        self.store.scrub()?;
+        self.store.scrub(self.caller.may_block_store())?;
         Ok(version)
     }
 
@@ -274,12 +274,13 @@ impl Memory for Local<'_> {
     fn decide(&self, tier: Tier, id: i64, decision: &Decision) -> Result<Proposal> {
         self.write(Action::Review, tier, |space| {
             let proposal = self.proposals_in(space)?.into_iter().find(|one| one.id == id);
-            self.settle(
-                space,
-                proposal.ok_or_else(|| Error::NotFound(format!("proposal {id}")))?,
-                decision,
-                &self.caller.stamp.author,
-            )
+            let proposal = proposal.ok_or_else(|| Error::NotFound(format!("proposal {id}")))?;
+            if decision.accept {
+                let proposer = tokens::all(self.store)?.into_iter().find(|token| token.name == proposal.author);
+                let proposer = proposer.map(|token| token.grant);
+                self.caller.may_accept(&proposal, proposer.as_ref(), tokens::policy(self.store, tier)?)?;
+            }
+            self.settle(space, proposal, decision, &self.caller.stamp.author)
         })
     }
 }

@@ -163,6 +163,7 @@ impl Local<'_> {
             Some(name) => format!("/{}/{}", space.tier, name.replace(secret, MARK)),
             None => path.replace(secret, MARK),
         };
+        let mut is_found = false;
         while let page @ [.., last] = &self.store.versions(space.id, &filter)?[..] {
             for old in page {
                 let [agent, session, reason] = [&old.stamp.agent, &old.stamp.session, &old.stamp.reason].map(struck);
@@ -173,6 +174,7 @@ impl Local<'_> {
                     ..old.clone()
                 };
                 if new != *old {
+                    is_found = true;
                     paths.extend(self.replace(new)?.path);
                 }
             }
@@ -199,7 +201,10 @@ impl Local<'_> {
                 paths.insert(new.draft.path);
             }
         }
-        self.store.forget_reads(secret)?;
+        let was_read = self.store.forget_reads(secret)?;
+        if was_read || is_found || !paths.is_empty() {
+            self.store.request_scrub()?;
+        }
         Ok(paths.into_iter().map(|path| Report::new(path, "redacted")).collect())
     }
 
@@ -220,6 +225,9 @@ impl Local<'_> {
             if copies.map(|text| *text = Some(MARK.into())).count() > 0 {
                 self.save(&proposal)?;
             }
+        }
+        if old.path.is_some() || old.text.is_some() {
+            self.store.request_scrub()?;
         }
         self.replace(Version { path: None, text: None, ..old })
     }
@@ -247,12 +255,8 @@ impl Local<'_> {
                 &json!([version.stamp, version.redacted_by]).to_string().replace("\\u0000", "\0"),
             )?;
         }
-        let first_time = versions.first().map(|first| first.time);
-        let known = self
-            .store
-            .versions(space.id, &VersionFilter { from: first_time, until: first_time, ..VersionFilter::default() })?;
-        let mut note =
-            known.iter().find(|old| old.version == 1 && old.path == versions[0].path).map_or(0, |old| old.note);
+        let first = &versions[0];
+        let mut note = self.store.note_begun(space.id, first.time, first.path.as_deref())?.unwrap_or(0);
         let held = self.history(space, note)?;
         if !held.iter().rev().zip(versions).all(|(old, new)| old.time == new.time) {
             return Ok(Report::new(path, "conflict").because("it has changed here and there"));

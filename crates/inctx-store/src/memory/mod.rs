@@ -8,6 +8,7 @@ mod sqlite;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
+use crate::damage;
 use crate::private::Cause;
 pub use notes::{Listing, Note, Operation, Space, Stamp, Version, VersionFilter};
 pub use people::{ProposalRow, TokenRow};
@@ -20,6 +21,14 @@ pub struct Error {
     source: Cause,
 }
 
+impl Error {
+    fn new(place: &str, cause: Cause) -> Self {
+        const RECOVERY: &str = "Then put a backup in its place, or fill a new store with `inctx memory import FILE` from an \
+            export or with `inctx memory sync DIR` from a synced folder.";
+        Self { place: place.into(), source: damage::explained(cause, RECOVERY) }
+    }
+}
+
 /// What differs between the two databases. All other SQL is the same for both, with `?1` for a parameter.
 trait Backend: Send {
     fn query(&self, sql: &str, parameters: &[Value]) -> Result<Vec<Map<String, Value>>, Cause>;
@@ -29,8 +38,9 @@ trait Backend: Send {
     fn index(&self, space: i64, note: i64, terms: &[String]) -> Result<(), Cause>;
     /// Notes with any of the terms, and their BM25, the best first.
     fn search(&self, spaces: &[i64], terms: &[String], limit: usize) -> Result<Vec<(i64, f64)>, Cause>;
-    /// Rewrites the storage, so that what was removed is gone from its bytes.
-    fn scrub(&self) -> Result<(), Cause>;
+    /// Rewrites the storage, so that what was removed is gone from its bytes. Returns whether it did. A rewrite that
+    /// would make readers wait is done only if it `may_block` them.
+    fn scrub(&self, may_block: bool) -> Result<bool, Cause>;
 }
 
 pub struct Store {
@@ -70,11 +80,11 @@ impl Store {
         } else {
             (location.into(), sqlite::open(location.as_ref()))
         };
-        Ok(Self { backend: backend.map_err(|source| Error { place: place.clone(), source })?, place })
+        Ok(Self { backend: backend.map_err(|cause| Error::new(&place, cause))?, place })
     }
 
     fn failed(&self, source: impl Into<Cause>) -> Error {
-        Error { place: self.place.clone(), source: source.into() }
+        Error::new(&self.place, source.into())
     }
 
     fn all<T: DeserializeOwned>(&self, sql: &str, parameters: Value) -> Result<Vec<T>, Error> {
@@ -104,9 +114,18 @@ impl Store {
         done
     }
 
-    /// Outside of a transaction.
-    pub fn scrub(&self) -> Result<(), Error> {
-        self.backend.scrub().map_err(|cause| self.failed(cause))
+    /// Records that text was redacted, in the same transaction, so that a scrub that fails is tried again.
+    pub fn request_scrub(&self) -> Result<(), Error> {
+        self.run("INSERT INTO pending_scrubs DEFAULT VALUES", Value::Null).map(drop)
+    }
+
+    /// Takes redacted text out of the storage's bytes, if there is any. It must be called outside of a transaction.
+    pub fn scrub(&self, may_block: bool) -> Result<(), Error> {
+        let latest = self.run("SELECT max(id) AS id FROM pending_scrubs", Value::Null)?;
+        if latest > 0 && self.backend.scrub(may_block).map_err(|cause| self.failed(cause))? {
+            self.run("DELETE FROM pending_scrubs WHERE id <= ?1", Value::from([latest]))?;
+        }
+        Ok(())
     }
 
     pub fn ping(&self) -> Result<(), Error> {

@@ -113,6 +113,14 @@ fn notes_where(with_text: bool, condition: &str) -> String {
     )
 }
 
+/// A join, or an order that an index has, would let the planner walk all the notes.
+fn begun_where(condition: &str) -> String {
+    format!(
+        "SELECT note AS id FROM versions WHERE (SELECT space FROM notes WHERE notes.id = note) = ?1
+        AND time = ?2 AND version = 1 AND {condition} ORDER BY note + 0"
+    )
+}
+
 fn most(limit: Option<usize>) -> i64 {
     limit.map_or(i64::MAX, |limit| limit as i64)
 }
@@ -200,6 +208,15 @@ impl Store {
             None => self.run(DISPLACED, json!([space, path])).map(|id| (id > 0).then_some(id)),
             holder => Ok(holder),
         }
+    }
+
+    /// The note whose first version has this time and path.
+    pub fn note_begun(&self, space: i64, time: i64, path: Option<&str>) -> Result<Option<i64>, Error> {
+        let id = match path {
+            Some(path) => self.run(&begun_where("path = ?3"), json!([space, time, path]))?,
+            None => self.run(&begun_where("path IS NULL"), json!([space, time]))?,
+        };
+        Ok((id > 0).then_some(id))
     }
 
     pub fn notes(&self, space: i64, listing: &Listing) -> Result<Vec<Note>, Error> {
@@ -316,5 +333,24 @@ impl Store {
         let found = if terms.is_empty() { Ok(Vec::new()) } else { self.backend.search(spaces, terms, limit) };
         let with_note = |(id, score)| Some(self.note_by_id(id).transpose()?.map(|note| (note, score)));
         found.map_err(|cause| self.failed(cause))?.into_iter().filter_map(with_note).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rusqlite::Connection;
+
+    use super::begun_where;
+
+    /// An import asks this for each note, so a walk over all of them would make it quadratic.
+    #[test]
+    fn a_known_history_is_found_through_an_index() {
+        let mut database = Connection::open_in_memory().unwrap();
+        crate::memory::sqlite::migrations::runner().run(&mut database).unwrap();
+        for condition in ["path = '/project/a.md'", "path IS NULL"] {
+            let mut plan = database.prepare(&format!("EXPLAIN QUERY PLAN {}", begun_where(condition))).unwrap();
+            let first_step: String = plan.query_row([1, 2], |row| row.get("detail")).unwrap();
+            assert!(first_step.contains("versions_by_time (time=? AND path=?)"), "{first_step}");
+        }
     }
 }

@@ -89,9 +89,11 @@ impl Store {
         self.word("SELECT sha256 AS word FROM reads WHERE client = ?1 AND path = ?2", json!([client, path]))
     }
 
-    /// Those whose client or path holds `text`.
-    pub fn forget_reads(&self, text: &str) -> Result<(), Error> {
-        self.run("DELETE FROM reads WHERE replace(client || path, ?1, '') <> client || path", json!([text])).map(drop)
+    /// Removes those whose client or path holds `text`, and returns whether there were any.
+    pub fn forget_reads(&self, text: &str) -> Result<bool, Error> {
+        const FORGET: &str =
+            "DELETE FROM reads WHERE replace(client || path, ?1, '') <> client || path RETURNING time AS id";
+        Ok(self.run(FORGET, json!([text]))? > 0)
     }
 
     pub fn set_last_read(&self, client: &str, path: &str, sha256: &str) -> Result<(), Error> {

@@ -12,7 +12,7 @@ use crate::private::{self, Cause};
 refinery::embed_migrations!("migrations/sqlite");
 
 /// The `user_version` that the last migration sets.
-const NEWEST: i64 = 1;
+const NEWEST: i64 = 2;
 
 pub(super) fn open(path: &Path) -> Result<Box<dyn Backend>, Cause> {
     let (mut database, _turn) = private::open(&std::path::absolute(path)?)?;
@@ -72,9 +72,10 @@ impl Backend for Connection {
             .collect::<Result<_, _>>()?)
     }
 
-    fn scrub(&self) -> Result<(), Cause> {
+    /// Readers go on while SQLite rewrites a file that has a write-ahead log.
+    fn scrub(&self, _may_block: bool) -> Result<bool, Cause> {
         self.execute_batch("INSERT INTO search (search) VALUES ('optimize'); VACUUM")?;
         let is_held: bool = self.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))?;
-        if is_held { Err("another program is reading it, so old text may be left in its log".into()) } else { Ok(()) }
+        if is_held { Err("another program is reading it, so old text may be left in its log".into()) } else { Ok(true) }
     }
 }

@@ -236,3 +236,37 @@ fn one_persons_and_one_projects_notes_are_hidden_from_another() {
         assert_eq!(team.http(&token, &format!("GET /v1/memory_stores/{route}"), Value::Null).0, 404);
     }
 }
+
+#[test]
+fn under_review_a_member_cannot_accept_their_own_proposal() {
+    let team = Team::sqlite().served();
+    for tier in ["project", "user"] {
+        team.tree.text(&["memory", "policy", tier, "--review", "true", "--accept-from", "1"]);
+    }
+    let ann = team.token("ann --role member");
+    let anns_laptop = team.token("laptop --role member --user ann");
+    let anns_agent = team.token("bot --role agent --user ann");
+    let bob = team.token("bob --role member");
+    let run = |token: &str, words: &str| {
+        let mut command = team.command(words);
+        command.env("INCTX_TOKEN", token);
+        outcome(command, "text")
+    };
+    let propose = |token: &str, words: &str| run(token, &format!("write {words}")).1["proposal"].take();
+    let accept = |token: &str, id: &Value| run(token, &format!("review {id} --accept")).0;
+
+    for words in ["/project/a.md", "/project/b.md --agent pi"] {
+        let id = propose(&ann, words);
+        assert_eq!([&ann, &anns_laptop, &bob].map(|token| accept(token, &id)), [2, 2, 0], "{words}");
+    }
+    assert_eq!(accept(&ann, &propose(&anns_agent, "/project/c.md")), 0);
+    assert_eq!(accept(&ann, &propose(&ann, "/user/d.md --agent pi")), 0);
+    assert_eq!(accept(&ann, &propose(&ann, "/user/e.md")), 2);
+
+    let route = "POST /v1/memory_stores/project/proposals";
+    let dream = json!({"path": "/project/f.md", "text": "x", "grounds": {"pattern": "p", "session_ids": ["made up"]}});
+    let proposal = team.http(&ann, route, dream).1;
+    assert_eq!(proposal["status"], "pending");
+    let decide = |accept: bool| team.http(&ann, &format!("{route}/{}", proposal["id"]), json!({"accept": accept})).0;
+    assert_eq!([decide(true), decide(false)], [403, 200]);
+}

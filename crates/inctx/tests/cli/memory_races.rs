@@ -55,6 +55,18 @@ fn no_append_is_lost_on_postgres_through_two_servers() {
     race(&team, &[team.serve(), team.serve()]);
 }
 
+#[test]
+#[ignore = "needs PgBouncer; .ci/postgres runs it"]
+fn no_append_is_lost_on_pooled_postgres() {
+    race(&Team::pooled(), &[]);
+}
+
+#[test]
+#[ignore = "needs PgBouncer; .ci/postgres runs it"]
+fn kills_lose_nothing_and_leave_no_lock_on_pooled_postgres() {
+    kills(&Team::pooled());
+}
+
 /// The kills are spread over the time that a write takes, and go on until 100 have hit one.
 fn kills(team: &Team) {
     let text = |number: usize| format!("{number}\n{}", "filler ".repeat(3000));

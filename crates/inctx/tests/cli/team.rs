@@ -24,6 +24,12 @@ macro_rules! on_each_store {
             #[test]
             #[ignore = "needs PostgreSQL; .ci/postgres runs it"]
             fn postgres_server() { super::$test(&Team::postgres().served()) }
+            #[test]
+            #[ignore = "needs PgBouncer; .ci/postgres runs it"]
+            fn postgres_pooled() { super::$test(&Team::pooled()) }
+            #[test]
+            #[ignore = "needs PgBouncer; .ci/postgres runs it"]
+            fn postgres_pooled_server() { super::$test(&Team::pooled().served()) }
         }
     )*};
 }
@@ -73,6 +79,13 @@ pub(crate) fn column(rows: &Value, key: &str) -> Value {
     list(rows).iter().map(|row| row[key].clone()).collect()
 }
 
+/// Runs SQL that must succeed, and returns its rows.
+pub(crate) fn psql(address: &str, sql: &str) -> String {
+    let output = Command::new("psql").args(["-qAtc", sql, address]).output().unwrap();
+    assert!(output.status.success(), "{output:?}");
+    String::from_utf8(output.stdout).unwrap().trim().into()
+}
+
 impl Team {
     pub(crate) fn on(tree: Tree, store: Option<String>) -> Self {
         let store = store.unwrap_or(tree.root.join("a store/memory.db").display().to_string());
@@ -90,15 +103,18 @@ impl Team {
 
     /// In a new database, reached over TLS.
     pub(crate) fn postgres() -> Self {
-        let (tree, address) = (Tree::new("\n=== AGENTS.md\nROOT"), std::env::var("INCTX_TEST_POSTGRES").unwrap());
+        Self::in_new_database(&std::env::var("INCTX_TEST_POSTGRES").unwrap())
+    }
+
+    /// In a new database, behind PgBouncer in transaction mode.
+    pub(crate) fn pooled() -> Self {
+        Self::in_new_database(&std::env::var("INCTX_TEST_POOLER").unwrap())
+    }
+
+    fn in_new_database(address: &str) -> Self {
+        let tree = Tree::new("\n=== AGENTS.md\nROOT");
         let name = tree.root.file_name().unwrap().to_str().unwrap().replace('-', "_").to_lowercase();
-        assert!(
-            Command::new("psql")
-                .args(["-qc", &format!("CREATE DATABASE {name}"), &address])
-                .status()
-                .unwrap()
-                .success()
-        );
+        psql(address, &format!("CREATE DATABASE {name}"));
         Self::on(tree, Some(address.replace("/postgres?", &format!("/{name}?"))))
     }
 

@@ -147,7 +147,10 @@ fn in_memory(context: &Context, memory: &dyn Memory, command: &Command) -> Resul
         Command::Restore(args) => args.run(context, memory),
         Command::Redact(args) => args.run(context, memory),
         Command::Review(args) => args.run(context, memory),
-        Command::Sync { folder } => Ok(context.reports(&folder::sync(memory, folder, &context.place.identity())?)),
+        Command::Sync { folder } => {
+            let project = context.place.caller.project.as_deref().unwrap_or_default();
+            Ok(context.reports(&folder::sync(memory, folder, &context.place.identity(), project)?))
+        }
         Command::Export => Ok(Answer::raw(transfer::export(memory)?)),
         Command::Import { source, into } if source.is_dir() => {
             Ok(context.reports(&transfer::import_folder(memory, source, into.as_deref())?))
