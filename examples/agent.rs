@@ -14,14 +14,25 @@ use inctx_core::{OsHost, Session};
 use serde_json::{Map, json};
 
 fn tool(name: &str, description: &str, arguments: &[&str]) -> Tool {
-    let properties: Map<_, _> = arguments.iter().map(|name| ((*name).into(), json!({"type": "string"}))).collect();
-    Tool::new(name, description, json!({"type": "object", "properties": properties, "required": arguments}))
+    let properties: Map<_, _> = arguments
+        .iter()
+        .map(|name| ((*name).into(), json!({"type": "string"})))
+        .collect();
+    Tool::new(
+        name,
+        description,
+        json!({"type": "object", "properties": properties, "required": arguments}),
+    )
 }
 
 /// A person must allow each command, and each file outside the folder.
 fn ask_first(call: &Call) -> Result<Verdict, Failure> {
     let folder = env::current_dir()?;
-    let outside = call.reads.iter().chain(&call.writes).find(|path| !path.starts_with(&folder));
+    let outside = call
+        .reads
+        .iter()
+        .chain(&call.writes)
+        .find(|path| !path.starts_with(&folder));
     Ok(match (&call.command, outside) {
         (Some(command), _) => Verdict::Ask(format!("Run {command:?}?")),
         (_, Some(path)) => Verdict::Ask(format!("Use {path:?}?")),
@@ -33,12 +44,21 @@ fn run(call: &Call) -> Result<String, Failure> {
     match (&call.command, call.reads.first(), call.writes.first()) {
         (Some(command), ..) => {
             let output = Command::new("sh").args(["-c", command]).output()?;
-            Ok(format!("{}\n{}", output.status, String::from_utf8_lossy(&[output.stdout, output.stderr].concat())))
+            Ok(format!(
+                "{}\n{}",
+                output.status,
+                String::from_utf8_lossy(&[output.stdout, output.stderr].concat())
+            ))
         }
         (_, Some(path), _) => Ok(fs::read_to_string(path)?),
         (.., Some(path)) => {
             path.parent().map(fs::create_dir_all).transpose()?;
-            fs::write(path, call.arguments["content"].as_str().ok_or("`content` is missing")?)?;
+            fs::write(
+                path,
+                call.arguments["content"]
+                    .as_str()
+                    .ok_or("`content` is missing")?,
+            )?;
             Ok("Written.".into())
         }
         _ => Err("an argument is missing".into()),
@@ -48,14 +68,20 @@ fn run(call: &Call) -> Result<String, Failure> {
 fn send(body: String) -> Result<String, Failure> {
     let base = env::var("ANTHROPIC_BASE_URL").unwrap_or("https://api.anthropic.com".into());
     // A proxy in HTTP_PROXY would see the key, and could not reach a server on this machine.
-    let is_local = matches!(reqwest::Url::parse(&base)?.host_str(), Some("localhost" | "127.0.0.1" | "[::1]"));
+    let is_local = matches!(
+        reqwest::Url::parse(&base)?.host_str(),
+        Some("localhost" | "127.0.0.1" | "[::1]")
+    );
     let client = reqwest::blocking::Client::builder();
     let client = if is_local { client.no_proxy() } else { client };
     let request = client
         .build()?
         .post(format!("{base}/v1/messages"))
         .timeout(Duration::from_secs(600))
-        .header("x-api-key", env::var("ANTHROPIC_API_KEY").map_err(|_| "set ANTHROPIC_API_KEY")?)
+        .header(
+            "x-api-key",
+            env::var("ANTHROPIC_API_KEY").map_err(|_| "set ANTHROPIC_API_KEY")?,
+        )
         .header("anthropic-version", "2023-06-01")
         .header("content-type", "application/json");
     Ok(request.body(body).send()?.text()?)
@@ -92,10 +118,16 @@ fn main() -> Result<(), Failure> {
             },
             Next::Ask { call, reason } => {
                 write!(stderr(), "{reason} [y/N] ")?;
-                let is_yes = stdin().lines().next().transpose()?.is_some_and(|line| line.trim() == "y");
+                let is_yes = stdin()
+                    .lines()
+                    .next()
+                    .transpose()?
+                    .is_some_and(|line| line.trim() == "y");
                 session.answer(&call.id, if is_yes { Ok(()) } else { Err("") })?;
             }
-            Next::Interrupted(call) => session.result(&call.id, Err("This was interrupted. Check what it did."))?,
+            Next::Interrupted(call) => {
+                session.result(&call.id, Err("This was interrupted. Check what it did."))?
+            }
             Next::Done(text) => return Ok(writeln!(stdout(), "{text}")?),
             other => return Err(format!("unexpected: {other:?}").into()),
         }

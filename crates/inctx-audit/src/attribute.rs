@@ -4,11 +4,13 @@ use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
 
-use inctx_core::internal::frontmatter::prose;
-use inctx_core::internal::layout::FoundKind;
-use inctx_core::internal::secrets::redacted;
-use inctx_core::internal::{Document, Model, Pieces, Reference, World, is_instruction, paths, play};
-use inctx_core::{Evidence, Piece, Reason, Source, Step};
+use inctx_context::{
+    Evidence, Model, Piece, Pieces, Reason, Reference, Source, Step, is_instruction, play,
+};
+use inctx_files::frontmatter::prose;
+use inctx_files::layout::FoundKind;
+use inctx_files::secrets::redacted;
+use inctx_files::{Document, World, paths};
 use inctx_harness::Selected;
 use inctx_harness::inventory::Inventory;
 use inctx_harness::transcript::{Load, MAIN, Thread};
@@ -22,7 +24,8 @@ const MAX_FOREIGN_LINES: usize = 4;
 
 /// What the harness's model says that the thread's first request holds.
 pub(crate) fn predicted(world: &World, selected: &Selected, thread: &Thread) -> Pieces {
-    let child = (thread.name != MAIN).then(|| Step::Subagent(thread.kind.clone().unwrap_or_default()));
+    let child =
+        (thread.name != MAIN).then(|| Step::Subagent(thread.kind.clone().unwrap_or_default()));
     play(world, |world| selected.start(world), child.as_slice())
         .requests()
         .pop()
@@ -32,13 +35,33 @@ pub(crate) fn predicted(world: &World, selected: &Selected, thread: &Thread) -> 
 
 pub(crate) fn as_held(piece: &Piece, time: Timestamp, first_turn: usize) -> Held {
     let text = redacted(&piece.text()).into_owned();
-    let name = (piece.source == Source::SkillEntry).then(|| text.split(':').next().unwrap_or_default().to_owned());
+    let name = (piece.source == Source::SkillEntry)
+        .then(|| text.split(':').next().unwrap_or_default().to_owned());
     let (trigger, sha256) = (piece.trigger.clone(), piece.sha256().map(str::to_owned));
-    let load = Load::new(piece.source, piece.reason, piece.path().map(Path::to_owned), Some(text));
+    let load = Load::new(
+        piece.source,
+        piece.reason,
+        piece.path().map(Path::to_owned),
+        Some(text),
+    );
     Held {
         real: piece.real_path().map(Path::to_owned),
-        cut: piece.cut.as_ref().map(|cut| (cut.kept_bytes, cut.total_bytes)),
-        ..Held::new(Load { name, trigger, sha256, time, first_turn, lasts: true, ..load }, Evidence::Predicted)
+        cut: piece
+            .cut
+            .as_ref()
+            .map(|cut| (cut.kept_bytes, cut.total_bytes)),
+        ..Held::new(
+            Load {
+                name,
+                trigger,
+                sha256,
+                time,
+                first_turn,
+                lasts: true,
+                ..load
+            },
+            Evidence::Predicted,
+        )
     }
 }
 
@@ -61,8 +84,13 @@ pub(crate) struct Attribution<'a> {
 
 impl Attribution<'_> {
     pub(crate) fn of(&self, loads: Vec<Load>) -> Vec<Held> {
-        let mut held =
-            self.unrecorded(&loads.iter().filter(|load| load.lasts).filter_map(|load| load.path.as_deref()).collect());
+        let mut held = self.unrecorded(
+            &loads
+                .iter()
+                .filter(|load| load.lasts)
+                .filter_map(|load| load.path.as_deref())
+                .collect(),
+        );
         let mut moment: Option<(Moment, Pieces)> = None;
         for batch in loads.chunk_by(|one, other| one.first_turn == other.first_turn) {
             let time = batch[0].time;
@@ -87,21 +115,31 @@ impl Attribution<'_> {
 
     fn unrecorded(&self, recorded: &HashSet<&Path>) -> Vec<Held> {
         let (thread, records) = (self.thread, self.thread.records);
-        let time = thread.turns.first().map_or(thread.started, |turn| turn.time);
+        let time = thread
+            .turns
+            .first()
+            .map_or(thread.started, |turn| turn.time);
         let is_unrecorded = |piece: &&Arc<Piece>| match piece.source {
             Source::SkillEntry => !records.skill_entries,
             // Some transcripts have a project's files, and not the user's.
             Source::File | Source::Note | Source::Setting => {
-                let is_personal = piece.path().is_none_or(|path| !path.starts_with(&self.site.root));
+                let is_personal = piece
+                    .path()
+                    .is_none_or(|path| !path.starts_with(&self.site.root));
                 let is_recorded = piece.path().is_some_and(|path| recorded.contains(path));
-                (!records.start_files || (is_personal && records.lacks_personal_files)) && !is_recorded
+                (!records.start_files || (is_personal && records.lacks_personal_files))
+                    && !is_recorded
             }
             _ => false,
         };
         if records.start_files && records.skill_entries && !records.lacks_personal_files {
             return Vec::new();
         }
-        let reloads = self.selected.harness.hook.is_some_and(|dialect| dialect.habits.reloads_always);
+        let reloads = self
+            .selected
+            .harness
+            .hook
+            .is_some_and(|dialect| dialect.capabilities.reloads_always);
         let (mut held, mut then) = (Vec::<Held>::new(), self.site.at(time, false));
         held.extend(
             predicted(&then.world, self.selected, thread)
@@ -121,15 +159,27 @@ impl Attribution<'_> {
                 .map(|piece| as_held(piece, turn.time, at + 1))
                 .collect();
             let is_same = |one: &Held, other: &Held| {
-                one.load.last_turn.is_none() && (&one.real, one.text()) == (&other.real, other.text())
+                one.load.last_turn.is_none()
+                    && (&one.real, one.text()) == (&other.real, other.text())
             };
             held.iter_mut()
                 .filter(|old| {
-                    !old.is_entry() && old.load.last_turn.is_none() && !now.iter().any(|new| is_same(old, new))
+                    !old.is_entry()
+                        && old.load.last_turn.is_none()
+                        && !now.iter().any(|new| is_same(old, new))
                 })
                 .for_each(|old| old.load.last_turn = Some(at));
-            let new: Vec<_> = now.into_iter().filter(|new| !held.iter().any(|old| is_same(old, new))).collect();
-            held.extend(new.into_iter().map(|new| Held { load: Load { reason: Reason::Changed, ..new.load }, ..new }));
+            let new: Vec<_> = now
+                .into_iter()
+                .filter(|new| !held.iter().any(|old| is_same(old, new)))
+                .collect();
+            held.extend(new.into_iter().map(|new| Held {
+                load: Load {
+                    reason: Reason::Changed,
+                    ..new.load
+                },
+                ..new
+            }));
         }
         held
     }
@@ -140,32 +190,52 @@ impl Attribution<'_> {
         let is_named = |piece: &&Arc<Piece>| {
             let by_folder = piece.path().map(|path| paths::name(paths::parent(path)));
             piece.source == Source::SkillEntry
-                && load
-                    .name
-                    .as_deref()
-                    .is_some_and(|name| by_folder == Some(name) || piece.text().split(':').next() == Some(name))
+                && load.name.as_deref().is_some_and(|name| {
+                    by_folder == Some(name) || piece.text().split(':').next() == Some(name)
+                })
         };
         if load.path.is_none() && matches!(load.source, Source::SkillEntry | Source::SkillBody) {
-            load.path = candidates.iter().find(is_named).and_then(|piece| piece.path()).map(Path::to_owned);
+            load.path = candidates
+                .iter()
+                .find(is_named)
+                .and_then(|piece| piece.path())
+                .map(Path::to_owned);
         }
         // A skill with `paths`, or in a nested folder, is listed only after a file there was touched.
         if load.path.is_none() && load.source == Source::SkillEntry && load.first_turn > 1 {
-            let file = load.trigger.clone().unwrap_or_else(|| self.site.folder.join("file"));
-            let skills =
-                Inventory::above(world, &file).found.into_iter().filter(|found| found.kind == FoundKind::Skill);
+            let file = load
+                .trigger
+                .clone()
+                .unwrap_or_else(|| self.site.folder.join("file"));
+            let skills = Inventory::above(world, &file)
+                .found
+                .into_iter()
+                .filter(|found| found.kind == FoundKind::Skill);
             load.path = skills
                 .map(|found| found.path)
                 .find(|path| Some(paths::name(paths::parent(path))) == load.name.as_deref());
         }
         // Copilot CLI names some attached files from the working folder, and others from the root.
-        let from_folder =
-            load.path.as_ref().and_then(|path| Some(self.site.folder.join(path.strip_prefix(&self.site.root).ok()?)));
+        let from_folder = load.path.as_ref().and_then(|path| {
+            Some(
+                self.site
+                    .folder
+                    .join(path.strip_prefix(&self.site.root).ok()?),
+            )
+        });
         if load.text.is_none() && !load.path.as_ref().is_some_and(|path| world.is_file(path)) {
             load.path = from_folder.filter(|path| world.is_file(path)).or(load.path);
         }
-        let file = load.path.as_ref().filter(|path| world.is_file(path)).and_then(|path| world.read(path));
+        let file = load
+            .path
+            .as_ref()
+            .filter(|path| world.is_file(path))
+            .and_then(|path| world.read(path));
         let mut evidence = Evidence::Observed;
-        if let Some(file) = file.as_ref().filter(|file| load.text.is_none() && is_instruction(world, &file.path)) {
+        if let Some(file) = file
+            .as_ref()
+            .filter(|file| load.text.is_none() && is_instruction(world, &file.path))
+        {
             (load.text, evidence) = (Some(redacted(&file.text).into_owned()), Evidence::Predicted);
         }
         let mut held = Held::new(load, evidence);
@@ -173,13 +243,21 @@ impl Attribution<'_> {
         let Some(file) = file else { return held };
         let (is_certain, whole) = (then.is_certain(&file.real), lines_of(&file.text));
         let is_whole = !held.is_entry() && is_all_of(&held.lines, &file);
-        let is_labelled =
-            held.load.sha256.as_ref().is_some_and(|start| file.sha256().is_some_and(|hash| hash.starts_with(start)));
-        if is_whole || is_labelled || (is_certain && (held.is_entry() || is_part_of(&held.lines, &whole))) {
+        let is_labelled = held
+            .load
+            .sha256
+            .as_ref()
+            .is_some_and(|start| file.sha256().is_some_and(|hash| hash.starts_with(start)));
+        if is_whole
+            || is_labelled
+            || (is_certain && (held.is_entry() || is_part_of(&held.lines, &whole)))
+        {
             held.load.sha256 = file.sha256().map(str::to_owned);
         }
-        let predicted_cut =
-            candidates.iter().find(|piece| piece.real_path() == Some(&file.real)).and_then(|piece| piece.cut.as_ref());
+        let predicted_cut = candidates
+            .iter()
+            .find(|piece| piece.real_path() == Some(&file.real))
+            .and_then(|piece| piece.cut.as_ref());
         let is_short = !is_whole
             && !held.is_entry()
             && held.load.reason != Reason::Hook
@@ -195,23 +273,39 @@ impl Attribution<'_> {
     pub(crate) fn keep_instructions(world: &World, held: &mut Vec<Held>, due: &HashSet<&Path>) {
         held.retain(|one| {
             let is_incidental = one.load.reason == Reason::Read
-                || (one.load.reason == Reason::Changed && !one.load.lasts && one.load.source == Source::File);
-            !is_incidental || one.real.as_deref().is_some_and(|path| due.contains(path) || is_instruction(world, path))
+                || (one.load.reason == Reason::Changed
+                    && !one.load.lasts
+                    && one.load.source == Source::File);
+            !is_incidental
+                || one
+                    .real
+                    .as_deref()
+                    .is_some_and(|path| due.contains(path) || is_instruction(world, path))
         });
     }
 }
 
 /// The loads of one turn, with nameless text split among the files that it comes from.
 fn named(batch: &[Load], then: &Moment, candidates: &Pieces) -> Vec<Load> {
-    let is_nameless = |load: &Load| load.source == Source::Unattributed && load.reason != Reason::Hook;
+    let is_nameless =
+        |load: &Load| load.source == Source::Unattributed && load.reason != Reason::Hook;
     if !batch.iter().any(is_nameless) {
         return batch.to_vec();
     }
-    let mut unused: Vec<_> = candidates.iter().filter(|piece| piece.source == Source::File).collect();
+    let mut unused: Vec<_> = candidates
+        .iter()
+        .filter(|piece| piece.source == Source::File)
+        .collect();
     let of = |load: &Load, piece: Option<&Piece>, text: &str| {
-        let (source, path) =
-            piece.map_or((Source::Unattributed, None), |piece| (Source::File, piece.path().map(Path::to_owned)));
-        Load { source, path, text: Some(text.trim().to_owned()), ..load.clone() }
+        let (source, path) = piece.map_or((Source::Unattributed, None), |piece| {
+            (Source::File, piece.path().map(Path::to_owned))
+        });
+        Load {
+            source,
+            path,
+            text: Some(text.trim().to_owned()),
+            ..load.clone()
+        }
     };
     let mut loads = Vec::new();
     for load in batch {
@@ -225,13 +319,25 @@ fn named(batch: &[Load], then: &Moment, candidates: &Pieces) -> Vec<Load> {
                 let text = redacted(piece.text().trim()).into_owned();
                 let is_bounded = |at: &usize| {
                     (*at == 0 || rest[..*at].ends_with('\n'))
-                        && rest[at + text.len()..].chars().next().is_none_or(|next| "\r\n".contains(next))
+                        && rest[at + text.len()..]
+                            .chars()
+                            .next()
+                            .is_none_or(|next| "\r\n".contains(next))
                 };
-                let at = rest.match_indices(&text).map(|(at, _)| at).find(is_bounded).filter(|_| !text.is_empty())?;
+                let at = rest
+                    .match_indices(&text)
+                    .map(|(at, _)| at)
+                    .find(is_bounded)
+                    .filter(|_| !text.is_empty())?;
                 Some(at..at + text.len())
             };
-            let places = unused.iter().enumerate().filter_map(|(number, piece)| Some((number, place(piece)?)));
-            let Some((number, place)) = places.min_by_key(|(_, place)| (place.start, usize::MAX - place.end)) else {
+            let places = unused
+                .iter()
+                .enumerate()
+                .filter_map(|(number, piece)| Some((number, place(piece)?)));
+            let Some((number, place)) =
+                places.min_by_key(|(_, place)| (place.start, usize::MAX - place.end))
+            else {
                 break;
             };
             loads.extend([
@@ -246,16 +352,27 @@ fn named(batch: &[Load], then: &Moment, candidates: &Pieces) -> Vec<Load> {
 
     // What is left is a part of a file, or an earlier version of one that has changed since.
     unused.retain(|piece| {
-        !loads
-            .iter()
-            .any(|load| load.path.as_ref().is_some_and(|path| Some(&*then.world.real(path)) == piece.real_path()))
+        !loads.iter().any(|load| {
+            load.path
+                .as_ref()
+                .is_some_and(|path| Some(&*then.world.real(path)) == piece.real_path())
+        })
     });
     unused.dedup_by(|one, other| one.real_path() == other.real_path());
     for load in loads.iter_mut().filter(|load| is_nameless(load)) {
-        let shown: HashSet<_> = lines_of(load.text.as_deref().unwrap_or_default()).into_iter().collect();
+        let shown: HashSet<_> = lines_of(load.text.as_deref().unwrap_or_default())
+            .into_iter()
+            .collect();
         let likeness = |piece: &Piece| {
-            let (own, is_certain) = (lines_of(&piece.document()?.text), then.is_certain(piece.real_path()?));
-            let shared = own.iter().filter(|line| shown.contains(*line)).collect::<HashSet<_>>().len();
+            let (own, is_certain) = (
+                lines_of(&piece.document()?.text),
+                then.is_certain(piece.real_path()?),
+            );
+            let shared = own
+                .iter()
+                .filter(|line| shown.contains(*line))
+                .collect::<HashSet<_>>()
+                .len();
             (!is_certain || shared * 2 > shown.len()).then_some(shared)
         };
         let best = unused
@@ -286,30 +403,49 @@ pub(crate) fn date_versions(site: &Site, held: &mut [&mut Held]) {
         let version = |(commit, blob)| {
             let bytes = site.history.as_ref()?.bytes(blob)?;
             let size = bytes.len() as u64;
-            Some((Some(commit), Arc::new(Document::new(path.clone(), path.clone(), bytes, size))))
+            Some((
+                Some(commit),
+                Arc::new(Document::new(path.clone(), path.clone(), bytes, size)),
+            ))
         };
-        let tips = [site.head, site.tip.filter(|tip| Some(*tip) != site.head)].into_iter().flatten();
+        let tips = [site.head, site.tip.filter(|tip| Some(*tip) != site.head)]
+            .into_iter()
+            .flatten();
         let committed = site
             .history
             .iter()
             .flat_map(|history| tips.clone().flat_map(|tip| history.versions(tip, &name)))
             .filter_map(version);
         let current = now.is_file(&path).then(|| now.read(&path)).flatten();
-        let versions: Vec<(Option<gix::ObjectId>, _)> =
-            committed.chain(current.clone().map(|file| (None, file))).collect();
+        let versions: Vec<(Option<gix::ObjectId>, _)> = committed
+            .chain(current.clone().map(|file| (None, file)))
+            .collect();
         for one in same_file {
             let by_hash = |file: &Arc<Document>| {
-                one.load.sha256.as_ref().is_some_and(|start| file.sha256().is_some_and(|hash| hash.starts_with(start)))
+                one.load
+                    .sha256
+                    .as_ref()
+                    .is_some_and(|start| file.sha256().is_some_and(|hash| hash.starts_with(start)))
             };
-            let found = versions
-                .iter()
-                .find(|(_, file)| by_hash(file))
-                .or_else(|| versions.iter().find(|(_, file)| is_all_of(&one.lines, file)));
+            let found = versions.iter().find(|(_, file)| by_hash(file)).or_else(|| {
+                versions
+                    .iter()
+                    .find(|(_, file)| is_all_of(&one.lines, file))
+            });
             if let Some((commit, file)) = found {
-                one.load.sha256 =
-                    one.load.sha256.take().filter(|hash| hash.len() == 64).or(file.sha256().map(str::to_owned));
-                let has_changed = current.as_ref().is_none_or(|now| !now.text.lines().eq(file.text.lines()));
-                one.as_of = Some(AsOf { commit: commit.map(|commit| commit.to_string()), has_changed });
+                one.load.sha256 = one
+                    .load
+                    .sha256
+                    .take()
+                    .filter(|hash| hash.len() == 64)
+                    .or(file.sha256().map(str::to_owned));
+                let has_changed = current
+                    .as_ref()
+                    .is_none_or(|now| !now.text.lines().eq(file.text.lines()));
+                one.as_of = Some(AsOf {
+                    commit: commit.map(|commit| commit.to_string()),
+                    has_changed,
+                });
             }
         }
     }

@@ -6,8 +6,7 @@ use std::sync::Mutex;
 
 use gix::ObjectId;
 use gix::object::tree::EntryKind;
-use inctx_core::FileKind;
-use inctx_core::internal::MAX_FILE_BYTES;
+use inctx_files::{FileKind, MAX_FILE_BYTES};
 use jiff::Timestamp;
 
 /// How far back a version is looked for.
@@ -35,10 +34,20 @@ impl State {
         let line = self.lines.entry(tip).or_default();
         while line.len() <= steps {
             let parent = |(last, _): &(ObjectId, _)| {
-                Some(self.repository.find_commit(*last).ok()?.parent_ids().next()?.detach())
+                Some(
+                    self.repository
+                        .find_commit(*last)
+                        .ok()?
+                        .parent_ids()
+                        .next()?
+                        .detach(),
+                )
             };
             let id = line.last().map_or(Some(tip), parent)?;
-            line.push((id, self.repository.find_commit(id).ok()?.time().ok()?.seconds));
+            line.push((
+                id,
+                self.repository.find_commit(id).ok()?.time().ok()?.seconds,
+            ));
         }
         line.get(steps).copied()
     }
@@ -49,7 +58,12 @@ impl State {
             let tree = if folder.as_os_str().is_empty() {
                 root
             } else {
-                root.lookup_entry_by_path(folder).ok()??.object().ok()?.try_into_tree().ok()?
+                root.lookup_entry_by_path(folder)
+                    .ok()??
+                    .object()
+                    .ok()?
+                    .try_into_tree()
+                    .ok()?
             };
             let entries = tree.iter().flatten().map(|entry| {
                 let kind = match entry.mode().kind() {
@@ -57,11 +71,17 @@ impl State {
                     EntryKind::Link => FileKind::Link,
                     _ => FileKind::File,
                 };
-                Entry { name: entry.filename().to_string(), kind, id: entry.object_id() }
+                Entry {
+                    name: entry.filename().to_string(),
+                    kind,
+                    id: entry.object_id(),
+                }
             });
             Some(entries.collect())
         };
-        self.folders.entry((commit, folder.to_owned())).or_insert_with(|| read().unwrap_or_default())
+        self.folders
+            .entry((commit, folder.to_owned()))
+            .or_insert_with(|| read().unwrap_or_default())
     }
 }
 
@@ -69,17 +89,37 @@ impl History {
     pub(crate) fn open(root: &Path) -> Option<Self> {
         let mut repository = gix::open_opts(root, gix::open::Options::isolated()).ok()?;
         repository.object_cache_size(Some(8 << 20));
-        Some(Self(Mutex::new(State { repository, lines: HashMap::new(), folders: HashMap::new() })))
+        Some(Self(Mutex::new(State {
+            repository,
+            lines: HashMap::new(),
+            folders: HashMap::new(),
+        })))
     }
 
     pub(crate) fn commit(&self, name: &str) -> Option<ObjectId> {
         let state = self.0.lock().ok()?;
-        Some(state.repository.rev_parse_single(name).ok()?.object().ok()?.peel_to_commit().ok()?.id)
+        Some(
+            state
+                .repository
+                .rev_parse_single(name)
+                .ok()?
+                .object()
+                .ok()?
+                .peel_to_commit()
+                .ok()?
+                .id,
+        )
     }
 
     /// The newest commit from `tip` that is certainly older than `time`, and when the one after it was made.
-    pub(crate) fn at(&self, tip: ObjectId, time: Timestamp) -> (Option<ObjectId>, Option<Timestamp>) {
-        let (Ok(mut state), mut next) = (self.0.lock(), None) else { return (None, None) };
+    pub(crate) fn at(
+        &self,
+        tip: ObjectId,
+        time: Timestamp,
+    ) -> (Option<ObjectId>, Option<Timestamp>) {
+        let (Ok(mut state), mut next) = (self.0.lock(), None) else {
+            return (None, None);
+        };
         for (id, seconds) in (0..).map_while(|steps| state.ancestor(tip, steps)) {
             // Git's times are whole seconds.
             if seconds < time.as_second() {
@@ -92,21 +132,40 @@ impl History {
 
     /// Paths are from the root.
     pub(crate) fn list(&self, commit: ObjectId, folder: &Path) -> Vec<Entry> {
-        self.0.lock().map(|mut state| state.list(commit, folder).to_vec()).unwrap_or_default()
+        self.0
+            .lock()
+            .map(|mut state| state.list(commit, folder).to_vec())
+            .unwrap_or_default()
     }
 
     pub(crate) fn entry(&self, commit: ObjectId, path: &Path) -> Option<Entry> {
         let name = path.file_name()?;
-        self.0.lock().ok()?.list(commit, path.parent()?).iter().find(|entry| *entry.name == *name).cloned()
+        self.0
+            .lock()
+            .ok()?
+            .list(commit, path.parent()?)
+            .iter()
+            .find(|entry| *entry.name == *name)
+            .cloned()
     }
 
     /// Whether `earlier` has this blob somewhere under `folder` where `later` has no file.
-    pub(crate) fn has_lost(&self, earlier: ObjectId, later: ObjectId, folder: &Path, blob: ObjectId) -> bool {
+    pub(crate) fn has_lost(
+        &self,
+        earlier: ObjectId,
+        later: ObjectId,
+        folder: &Path,
+        blob: ObjectId,
+    ) -> bool {
         let now = self.list(later, folder);
-        self.list(earlier, folder).iter().any(|old| match now.iter().find(|new| new.name == old.name) {
-            Some(new) if new.id == old.id => false,
-            _ if old.kind == FileKind::Folder => self.has_lost(earlier, later, &folder.join(&old.name), blob),
-            new => new.is_none() && old.id == blob,
+        self.list(earlier, folder).iter().any(|old| {
+            match now.iter().find(|new| new.name == old.name) {
+                Some(new) if new.id == old.id => false,
+                _ if old.kind == FileKind::Folder => {
+                    self.has_lost(earlier, later, &folder.join(&old.name), blob)
+                }
+                new => new.is_none() && old.id == blob,
+            }
         })
     }
 
@@ -118,16 +177,28 @@ impl History {
 
     /// Each version of a file, newest first: the commit that brought it, and its blob.
     pub(crate) fn versions(&self, tip: ObjectId, path: &Path) -> Vec<(ObjectId, ObjectId)> {
-        let (Ok(mut state), mut versions) = (self.0.lock(), Vec::<(ObjectId, ObjectId)>::new()) else {
+        let (Ok(mut state), mut versions) = (self.0.lock(), Vec::<(ObjectId, ObjectId)>::new())
+        else {
             return Vec::new();
         };
         for steps in 0..MAX_COMMITS {
-            let Some((commit, _)) = state.ancestor(tip, steps) else { break };
+            let Some((commit, _)) = state.ancestor(tip, steps) else {
+                break;
+            };
             let blob = state
                 .repository
                 .find_commit(commit)
                 .ok()
-                .and_then(|commit| Some(commit.tree().ok()?.lookup_entry_by_path(path).ok()??.object_id()));
+                .and_then(|commit| {
+                    Some(
+                        commit
+                            .tree()
+                            .ok()?
+                            .lookup_entry_by_path(path)
+                            .ok()??
+                            .object_id(),
+                    )
+                });
             match (blob, versions.last_mut()) {
                 (Some(blob), Some(last)) if last.1 == blob => last.0 = commit,
                 (Some(blob), _) => versions.push((commit, blob)),

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::thread;
 
-use inctx_core::internal::{World, in_parallel, paths};
+use inctx_files::{World, in_parallel, paths};
 use inctx_harness::confirmed_main_checkout;
 use inctx_harness::transcript::{self, Thread, Transcript};
 use inctx_store::{Ledger, Listed};
@@ -21,7 +21,10 @@ pub enum Error {
     #[error(transparent)]
     Ledger(#[from] inctx_store::Error),
     #[error("cannot read the log {path}")]
-    Log { path: PathBuf, source: std::io::Error },
+    Log {
+        path: PathBuf,
+        source: std::io::Error,
+    },
 }
 
 pub struct Importer<'a> {
@@ -38,7 +41,9 @@ pub fn ledger_path(world: &World) -> PathBuf {
 
 /// How many transcripts to read at once.
 pub fn readers() -> usize {
-    thread::available_parallelism().map_or(1, usize::from).min(MAX_READERS)
+    thread::available_parallelism()
+        .map_or(1, usize::from)
+        .min(MAX_READERS)
 }
 
 impl<'a> Importer<'a> {
@@ -50,14 +55,27 @@ impl<'a> Importer<'a> {
             .into_iter()
             .filter_map(|folder| world.read(&folder.join("gitdir")));
         let mut roots: Vec<_> = pointers
-            .map(|file| paths::parent(&paths::resolve(paths::parent(&file.path), file.text.trim())).to_owned())
+            .map(|file| {
+                paths::parent(&paths::resolve(paths::parent(&file.path), file.text.trim()))
+                    .to_owned()
+            })
             .collect();
         roots.push(main);
         let log = log
-            .map(|path| merge::read_log(path).map_err(|source| Error::Log { path: path.into(), source }))
+            .map(|path| {
+                merge::read_log(path).map_err(|source| Error::Log {
+                    path: path.into(),
+                    source,
+                })
+            })
             .transpose()?;
         let ledger = Ledger::open(&ledger_path(world))?;
-        Ok(Self { world, ledger, log: log.unwrap_or_default(), roots })
+        Ok(Self {
+            world,
+            ledger,
+            log: log.unwrap_or_default(),
+            roots,
+        })
     }
 
     pub fn is_ours(&self, folder: &Path) -> bool {
@@ -66,21 +84,35 @@ impl<'a> Importer<'a> {
 
     /// This repository's sessions in the ledger, the newest first.
     pub fn sessions(&self) -> Result<Vec<Listed>, Error> {
-        Ok(self.ledger.sessions()?.into_iter().filter(|session| self.is_ours(&session.folder)).collect())
+        Ok(self
+            .ledger
+            .sessions()?
+            .into_iter()
+            .filter(|session| self.is_ours(&session.folder))
+            .collect())
     }
 
     /// This repository's transcripts that are new or have changed.
     pub fn waiting(&self) -> Result<Vec<Transcript>, Error> {
         let stamps = self.ledger.stamps()?;
         let has_changed = |one: &Transcript| {
-            !self.log.is_empty() || stamps.get(&(one.path.clone(), one.key.clone())) != Some(&one.stamp)
+            !self.log.is_empty()
+                || stamps.get(&(one.path.clone(), one.key.clone())) != Some(&one.stamp)
         };
         let all = Transcript::all(self.world).into_iter();
-        Ok(all.filter(|one| has_changed(one) && one.folder().is_some_and(|folder| self.is_ours(&folder))).collect())
+        Ok(all
+            .filter(|one| {
+                has_changed(one) && one.folder().is_some_and(|folder| self.is_ours(&folder))
+            })
+            .collect())
     }
 
     /// Reads them on several threads. One that cannot be read is noted, and the others go on.
-    pub fn import(&self, transcripts: &[Transcript], on_each: impl Fn(&Transcript)) -> Result<(), Error> {
+    pub fn import(
+        &self,
+        transcripts: &[Transcript],
+        on_each: impl Fn(&Transcript),
+    ) -> Result<(), Error> {
         in_parallel(
             transcripts,
             readers(),
@@ -89,7 +121,7 @@ impl<'a> Importer<'a> {
             |transcript, threads| {
                 match threads {
                     Ok(threads) => drop(self.put(transcript, threads, false)?),
-                    Err(error) => self.world.note(&transcript.path, error.told()),
+                    Err(error) => self.world.diagnostics.note(&transcript.path, error.told()),
                 }
                 on_each(transcript);
                 Ok(())
@@ -109,9 +141,16 @@ impl<'a> Importer<'a> {
                 ids.insert((transcript.harness.name, session));
             }
         }
-        let is_in_file =
-            |session: &Listed| ids.iter().any(|(harness, id)| (*harness, id) == (&session.harness, &session.id));
-        Ok(self.ledger.sessions()?.into_iter().filter(is_in_file).collect())
+        let is_in_file = |session: &Listed| {
+            ids.iter()
+                .any(|(harness, id)| (*harness, id) == (&session.harness, &session.id))
+        };
+        Ok(self
+            .ledger
+            .sessions()?
+            .into_iter()
+            .filter(is_in_file)
+            .collect())
     }
 
     fn put(

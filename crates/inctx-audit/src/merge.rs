@@ -3,9 +3,9 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use inctx_core::internal::secrets::redacted;
-use inctx_core::internal::{World, ranges};
-use inctx_core::{Reason, Source};
+use inctx_context::{Reason, Source};
+use inctx_files::secrets::redacted;
+use inctx_files::{World, ranges};
 use inctx_harness::transcript::{Load, MAIN, Thread};
 use inctx_hook::journal::{self, Record, Route};
 use jiff::Timestamp;
@@ -23,34 +23,65 @@ pub(crate) struct Loaded {
 }
 
 fn add(thread: &mut Thread, load: Load) {
-    let last_turn =
-        thread.compactions.iter().find(|first| !load.lasts && **first > load.first_turn).map(|first| first - 1);
-    let at = thread.loads.partition_point(|other| other.first_turn <= load.first_turn);
+    let last_turn = thread
+        .compactions
+        .iter()
+        .find(|first| !load.lasts && **first > load.first_turn)
+        .map(|first| first - 1);
+    let at = thread
+        .loads
+        .partition_point(|other| other.first_turn <= load.first_turn);
     thread.loads.insert(at, Load { last_turn, ..load });
 }
 
 /// The journal has each delivery's whole hash and its trigger, and also what the harness does not record.
 pub fn journal(world: &World, thread: &mut Thread) {
-    let own = if thread.name == MAIN { "" } else { &thread.name };
+    let own = if thread.name == MAIN {
+        ""
+    } else {
+        &thread.name
+    };
     // On some harnesses a subagent is a session of its own to the hook.
-    let paths =
-        [journal::path(world, &thread.harness, &thread.session, own), journal::path(world, &thread.harness, own, "")];
-    let Some(bytes) = paths.iter().take(if own.is_empty() { 1 } else { 2 }).find_map(|path| fs::read(path).ok()) else {
+    let paths = [
+        journal::path(world, &thread.harness, &thread.session, own),
+        journal::path(world, &thread.harness, own, ""),
+    ];
+    let Some(bytes) = paths
+        .iter()
+        .take(if own.is_empty() { 1 } else { 2 })
+        .find_map(|path| fs::read(path).ok())
+    else {
         return;
     };
     for line in journal::parse(&bytes) {
-        let Record::Load(sent) = line.record else { continue };
+        let Record::Load(sent) = line.record else {
+            continue;
+        };
         let is_it = |load: &&mut Load| {
-            let is_this_version = load.sha256.as_ref().is_none_or(|start| sent.sha256.starts_with(start));
+            let is_this_version = load
+                .sha256
+                .as_ref()
+                .is_none_or(|start| sent.sha256.starts_with(start));
             load.reason == Reason::Hook
                 && load.source == sent.source
                 && is_this_version
-                && load.path.as_ref().is_some_and(|path| world.real(path) == sent.path)
+                && load
+                    .path
+                    .as_ref()
+                    .is_some_and(|path| world.real(path) == sent.path)
         };
         let mut is_recorded = false;
-        for load in thread.loads.iter_mut().filter(is_it).filter(|_| sent.route != Route::Harness) {
-            (load.sha256, load.trigger, is_recorded) =
-                (Some(sent.sha256.clone()), load.trigger.take().or(sent.trigger.clone()), true);
+        for load in thread
+            .loads
+            .iter_mut()
+            .filter(is_it)
+            .filter(|_| sent.route != Route::Harness)
+        {
+            (load.sha256, load.trigger, is_recorded) = (
+                Some(sent.sha256.clone()),
+                load.trigger.take().or(sent.trigger.clone()),
+                true,
+            );
         }
         // Anything else that the transcript lacks may have been sent and never shown to the model.
         if !is_recorded && sent.lasts && sent.route == Route::Context {
@@ -60,7 +91,9 @@ pub fn journal(world: &World, thread: &mut Thread) {
 }
 
 fn add_unrecorded(world: &World, thread: &mut Thread, sent: &journal::Load, time: Timestamp) {
-    let file = world.read(&sent.path).filter(|file| file.sha256() == Some(&sent.sha256) && sent.source == Source::File);
+    let file = world
+        .read(&sent.path)
+        .filter(|file| file.sha256() == Some(&sent.sha256) && sent.source == Source::File);
     let text = file.map(|file| {
         redacted(
             &ranges::merge(sent.ranges.clone())
@@ -71,42 +104,81 @@ fn add_unrecorded(world: &World, thread: &mut Thread, sent: &journal::Load, time
         .into_owned()
     });
     // OpenCode stamps a reply before it builds the request.
-    let first_turn = thread.turns.partition_point(|turn| turn.time <= time).max(1);
+    let first_turn = thread
+        .turns
+        .partition_point(|turn| turn.time <= time)
+        .max(1);
     let load = Load::new(sent.source, Reason::Hook, Some(sent.path.clone()), text);
-    if !thread.loads.iter().any(|other| other.lasts && other.sha256.as_ref() == Some(&sent.sha256)) {
-        add(thread, Load { sha256: Some(sent.sha256.clone()), time, first_turn, lasts: true, ..load });
+    if !thread
+        .loads
+        .iter()
+        .any(|other| other.lasts && other.sha256.as_ref() == Some(&sent.sha256))
+    {
+        add(
+            thread,
+            Load {
+                sha256: Some(sent.sha256.clone()),
+                time,
+                first_turn,
+                lasts: true,
+                ..load
+            },
+        );
     }
 }
 
 pub(crate) fn read_log(path: &Path) -> std::io::Result<Vec<Loaded>> {
-    let values = serde_json::Deserializer::from_reader(std::io::BufReader::new(fs::File::open(path)?))
-        .into_iter::<serde_json::Value>()
-        .collect::<Result<Vec<_>, _>>()?;
-    Ok(values.into_iter().filter_map(|value| serde_json::from_value(value).ok()).collect())
+    let values =
+        serde_json::Deserializer::from_reader(std::io::BufReader::new(fs::File::open(path)?))
+            .into_iter::<serde_json::Value>()
+            .collect::<Result<Vec<_>, _>>()?;
+    Ok(values
+        .into_iter()
+        .filter_map(|value| serde_json::from_value(value).ok())
+        .collect())
 }
 
 /// An event has no text and no turn. It gives a recorded load its reason and trigger, and a start file its name.
 pub(crate) fn log(events: &[Loaded], thread: &mut Thread) {
     let is_own = |event: &&Loaded| {
-        event.session_id == thread.session && event.agent_id.as_deref().unwrap_or(MAIN) == thread.name
+        event.session_id == thread.session
+            && event.agent_id.as_deref().unwrap_or(MAIN) == thread.name
     };
     for event in events.iter().filter(is_own).collect::<Vec<_>>() {
-        let trigger = event.parent_file_path.clone().or(event.trigger_file_path.clone());
-        let reason = if event.load_reason == "include" { Reason::Import } else { Reason::Start };
-        let is_at_start =
-            matches!(&*event.load_reason, "session_start" | "include") && event.trigger_file_path.is_none();
-        match thread
-            .loads
-            .iter_mut()
-            .find(|load| load.path.as_ref() == Some(&event.file_path) && load.reason != Reason::Read)
-        {
+        let trigger = event
+            .parent_file_path
+            .clone()
+            .or(event.trigger_file_path.clone());
+        let reason = if event.load_reason == "include" {
+            Reason::Import
+        } else {
+            Reason::Start
+        };
+        let is_at_start = matches!(&*event.load_reason, "session_start" | "include")
+            && event.trigger_file_path.is_none();
+        match thread.loads.iter_mut().find(|load| {
+            load.path.as_ref() == Some(&event.file_path) && load.reason != Reason::Read
+        }) {
             Some(load) => {
                 load.trigger = trigger.or(load.trigger.take());
-                load.reason = if load.reason == Reason::Start { reason } else { load.reason };
+                load.reason = if load.reason == Reason::Start {
+                    reason
+                } else {
+                    load.reason
+                };
             }
             None if is_at_start => {
                 let load = Load::new(Source::File, reason, Some(event.file_path.clone()), None);
-                add(thread, Load { trigger, time: thread.started, first_turn: 1, lasts: true, ..load });
+                add(
+                    thread,
+                    Load {
+                        trigger,
+                        time: thread.started,
+                        first_turn: 1,
+                        lasts: true,
+                        ..load
+                    },
+                );
             }
             None => {}
         }

@@ -8,10 +8,9 @@ use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
 
 use gix::ObjectId;
-use inctx_core::internal::World;
-use inctx_core::internal::layout::STANDARD;
-use inctx_core::{FileKind, Host, Metadata};
 use inctx_edit::{Draft, Lock};
+use inctx_files::layout::STANDARD;
+use inctx_files::{FileKind, Host, Metadata, World};
 use inctx_harness::HARNESSES;
 use jiff::Timestamp;
 
@@ -55,16 +54,28 @@ pub(crate) struct Moment {
 
 impl Site {
     pub(crate) fn at(&self, time: Timestamp, is_lenient: bool) -> Moment {
-        let (commit, next) =
-            self.history.as_ref().zip(self.tip).map(|(history, tip)| history.at(tip, time)).unwrap_or_default();
+        let (commit, next) = self
+            .history
+            .as_ref()
+            .zip(self.tip)
+            .map(|(history, tip)| history.at(tip, time))
+            .unwrap_or_default();
         let next_change = Mutex::new(next.unwrap_or(Timestamp::MAX));
-        let past = Arc::new(Past { site: self.clone(), time, commit, is_lenient, next_change });
+        let past = Arc::new(Past {
+            site: self.clone(),
+            time,
+            commit,
+            is_lenient,
+            next_change,
+        });
         // A draft follows links by itself, and so through those that only git still has.
         let draft = Draft::new(past.clone());
         let mut world = World::new(Arc::new(draft.clone()));
         // The session ran, and trust is not recorded.
         world.is_trusted = true;
-        Lock::of_sync(&draft, &self.root, false).iter().for_each(|lock| lock.mark(&draft, &world));
+        Lock::of_sync(&draft, &self.root, false)
+            .iter()
+            .for_each(|lock| lock.mark(&draft, &world));
         Moment { world, past }
     }
 }
@@ -86,15 +97,24 @@ impl Past {
     }
 
     fn in_git(&self, commit: Option<ObjectId>, path: &Path) -> Option<Entry> {
-        self.site.history.as_ref()?.entry(commit?, path.strip_prefix(&self.site.root).ok()?)
+        self.site
+            .history
+            .as_ref()?
+            .entry(commit?, path.strip_prefix(&self.site.root).ok()?)
     }
 
     /// A file that is moved keeps its time, so only git can tell that it came here later.
     fn was_elsewhere(&self, path: &Path) -> Option<bool> {
-        let is_instruction = STANDARD.holds(path) || HARNESSES.iter().any(|harness| harness.own.holds(path));
+        let is_instruction =
+            STANDARD.holds(path) || HARNESSES.iter().any(|harness| harness.own.holds(path));
         let now = (is_instruction && self.in_git(self.commit, path).is_none())
             .then(|| self.in_git(self.site.head, path))??;
-        Some(self.site.history.as_ref()?.has_lost(self.commit?, self.site.head?, Path::new(""), now.id))
+        Some(self.site.history.as_ref()?.has_lost(
+            self.commit?,
+            self.site.head?,
+            Path::new(""),
+            now.id,
+        ))
     }
 
     fn on_disk(&self, path: &Path) -> Option<PathBuf> {
@@ -106,14 +126,22 @@ impl Past {
     }
 
     fn find(&self, path: &Path) -> io::Result<Found> {
-        let Site { root, checkout, disk, head, .. } = &self.site;
+        let Site {
+            root,
+            checkout,
+            disk,
+            head,
+            ..
+        } = &self.site;
         if root != checkout && root.starts_with(path) {
             return Ok(Found::Folder);
         }
         let place = self.on_disk(path).ok_or(ErrorKind::NotFound)?;
         let Ok(metadata) = disk.metadata(&place) else {
             // If the newest commit has it too, nobody knows when it went.
-            let entry = self.in_git(self.commit, path).filter(|_| self.in_git(*head, path).is_none());
+            let entry = self
+                .in_git(self.commit, path)
+                .filter(|_| self.in_git(*head, path).is_none());
             return entry.map(Found::Git).ok_or(ErrorKind::NotFound.into());
         };
         if metadata.kind == FileKind::Folder
@@ -123,12 +151,16 @@ impl Past {
         {
             return Ok(Found::Disk(place, metadata));
         }
-        let may_instruct = path
-            .extension()
-            .is_none_or(|ending| ["md", "mdc", "json", "jsonc", "toml", "yaml"].iter().any(|known| ending == *known));
-        if let (true, Ok(changed), Ok(mut next)) =
-            (may_instruct && !self.predates(&metadata), Timestamp::try_from(metadata.modified), self.next_change.lock())
-        {
+        let may_instruct = path.extension().is_none_or(|ending| {
+            ["md", "mdc", "json", "jsonc", "toml", "yaml"]
+                .iter()
+                .any(|known| ending == *known)
+        });
+        if let (true, Ok(changed), Ok(mut next)) = (
+            may_instruct && !self.predates(&metadata),
+            Timestamp::try_from(metadata.modified),
+            self.next_change.lock(),
+        ) {
             *next = changed.min(*next);
         }
         self.in_git(self.commit, path)
@@ -138,7 +170,11 @@ impl Past {
     }
 
     fn blob(&self, entry: &Entry) -> io::Result<Vec<u8>> {
-        self.site.history.as_ref().and_then(|history| history.bytes(entry.id)).ok_or(ErrorKind::NotFound.into())
+        self.site
+            .history
+            .as_ref()
+            .and_then(|history| history.bytes(entry.id))
+            .ok_or(ErrorKind::NotFound.into())
     }
 }
 
@@ -162,9 +198,11 @@ impl Host for Past {
     fn metadata(&self, path: &Path) -> io::Result<Metadata> {
         Ok(match self.find(path)? {
             Found::Disk(_, metadata) => metadata,
-            Found::Git(entry) if entry.kind != FileKind::Folder => {
-                Metadata::new(entry.kind, self.blob(&entry)?.len() as u64, SystemTime::UNIX_EPOCH)
-            }
+            Found::Git(entry) if entry.kind != FileKind::Folder => Metadata::new(
+                entry.kind,
+                self.blob(&entry)?.len() as u64,
+                SystemTime::UNIX_EPOCH,
+            ),
             _ => Metadata::new(FileKind::Folder, 0, SystemTime::UNIX_EPOCH),
         })
     }
@@ -190,11 +228,26 @@ impl Host for Past {
     }
 
     fn list(&self, folder: &Path) -> io::Result<Vec<(OsString, FileKind)>> {
-        let now = self.on_disk(folder).and_then(|place| self.site.disk.list(&place).ok()).unwrap_or_default();
-        let inside = self.site.history.as_ref().zip(self.commit).zip(folder.strip_prefix(&self.site.root).ok());
-        let then = inside.map(|((history, commit), rest)| history.list(commit, rest)).unwrap_or_default();
-        let mut all: Vec<_> =
-            now.into_iter().chain(then.into_iter().map(|entry| (entry.name.into(), entry.kind))).collect();
+        let now = self
+            .on_disk(folder)
+            .and_then(|place| self.site.disk.list(&place).ok())
+            .unwrap_or_default();
+        let inside = self
+            .site
+            .history
+            .as_ref()
+            .zip(self.commit)
+            .zip(folder.strip_prefix(&self.site.root).ok());
+        let then = inside
+            .map(|((history, commit), rest)| history.list(commit, rest))
+            .unwrap_or_default();
+        let mut all: Vec<_> = now
+            .into_iter()
+            .chain(
+                then.into_iter()
+                    .map(|entry| (entry.name.into(), entry.kind)),
+            )
+            .collect();
         all.sort_by(|one, other| one.0.cmp(&other.0));
         all.dedup_by(|one, other| one.0 == other.0);
         all.retain(|(name, _)| self.find(&folder.join(name)).is_ok());

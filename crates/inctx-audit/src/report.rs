@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use inctx_core::internal::{paths, plain_line, secrets};
-use inctx_core::{Evidence, Source};
+use inctx_context::{Evidence, Source, plain_line};
+use inctx_files::{paths, secrets};
 use inctx_harness::transcript::{Load, Thread};
 use inctx_store::Listed;
 use jiff::Timestamp;
@@ -95,13 +95,29 @@ pub struct Finding {
 
 /// A text's lines as they are compared: without secrets, outer space or blank ones.
 pub(crate) fn lines_of(text: &str) -> Vec<String> {
-    secrets::redacted(text).lines().map(plain_line).filter(|line| !line.is_empty()).collect()
+    secrets::redacted(text)
+        .lines()
+        .map(plain_line)
+        .filter(|line| !line.is_empty())
+        .collect()
 }
 
 impl Held {
     pub(crate) fn new(load: Load, evidence: Evidence) -> Self {
-        let lines = lines_of(load.text.as_deref().filter(|_| load.source != Source::SkillEntry).unwrap_or_default());
-        Self { real: load.path.clone(), load, evidence, cut: None, as_of: None, lines }
+        let lines = lines_of(
+            load.text
+                .as_deref()
+                .filter(|_| load.source != Source::SkillEntry)
+                .unwrap_or_default(),
+        );
+        Self {
+            real: load.path.clone(),
+            load,
+            evidence,
+            cut: None,
+            as_of: None,
+            lines,
+        }
     }
 
     pub fn text(&self) -> &str {
@@ -109,17 +125,25 @@ impl Held {
     }
 
     pub fn is_entry(&self) -> bool {
-        matches!(self.load.source, Source::SkillEntry | Source::AgentEntry | Source::RuleEntry)
+        matches!(
+            self.load.source,
+            Source::SkillEntry | Source::AgentEntry | Source::RuleEntry
+        )
     }
 }
 
 impl Audited {
     pub fn turns(&self) -> usize {
-        self.threads.first().map_or(0, |main| main.thread.turns.len())
+        self.threads
+            .first()
+            .map_or(0, |main| main.thread.turns.len())
     }
 
     pub fn cache_breaks(&self) -> impl Iterator<Item = (&Thread, &Miss)> {
-        let all = self.threads.iter().flat_map(|one| one.misses.iter().map(|miss| (&one.thread, miss)));
+        let all = self
+            .threads
+            .iter()
+            .flat_map(|one| one.misses.iter().map(|miss| (&one.thread, miss)));
         all.filter(|(_, miss)| miss.cause == Cause::Break)
     }
 

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use inctx_core::internal::layout::FoundKind;
-use inctx_core::internal::{World, tokens};
-use inctx_core::{Reason, Source};
+use inctx_context::{Reason, Source, tokens};
+use inctx_files::World;
+use inctx_files::layout::FoundKind;
 use inctx_harness::inventory::Inventory;
 
 use crate::report::{Audited, Kind, Standing};
@@ -58,16 +58,25 @@ impl Summary {
                 rule.in_time += usize::from(matches!(standing, Standing::Held(_)));
                 rule.unknown += usize::from(*standing == Standing::Unknown);
             }
-            for (held, path) in thread.held.iter().filter_map(|held| Some((held, here(held.real.as_ref()?)))) {
+            for (held, path) in thread
+                .held
+                .iter()
+                .filter_map(|held| Some((held, here(held.real.as_ref()?))))
+            {
                 let load = &held.load;
-                let is_resident =
-                    load.lasts || load.first_turn == 1 || matches!(load.reason, Reason::Compact | Reason::Resume);
+                let is_resident = load.lasts
+                    || load.first_turn == 1
+                    || matches!(load.reason, Reason::Compact | Reason::Resume);
                 let cost = tokens(held.text())
                     * (load.last_turn.unwrap_or(turns) + 1).saturating_sub(load.first_turn)
                     * usize::from(is_resident);
                 match load.source {
-                    Source::SkillEntry => self.skills.entry(path.clone()).or_default().resident_tokens += cost,
-                    Source::File | Source::Note => self.rules.entry(path.clone()).or_default().resident_tokens += cost,
+                    Source::SkillEntry => {
+                        self.skills.entry(path.clone()).or_default().resident_tokens += cost
+                    }
+                    Source::File | Source::Note => {
+                        self.rules.entry(path.clone()).or_default().resident_tokens += cost
+                    }
                     _ => {}
                 }
                 if matches!(load.source, Source::SkillEntry | Source::SkillBody) {
@@ -77,16 +86,27 @@ impl Summary {
         }
         for (path, is_call) in uses {
             let skill = self.skills.entry(path).or_default();
-            *(if is_call { &mut skill.called } else { &mut skill.listed }) += 1;
+            *(if is_call {
+                &mut skill.called
+            } else {
+                &mut skill.listed
+            }) += 1;
         }
-        for finding in session.findings.iter().filter(|finding| finding.kind == Kind::Ignored) {
+        for finding in session
+            .findings
+            .iter()
+            .filter(|finding| finding.kind == Kind::Ignored)
+        {
             self.rules.entry(here(&finding.path)).or_default().ignored += 1;
         }
     }
 
     /// The repository's rules that were never due or loaded, and its skills that were never called.
     pub fn unused(&self, world: &World) -> BTreeSet<PathBuf> {
-        let found = Inventory::of_project(world).found.into_iter().map(|found| (world.real(&found.path), found.kind));
+        let found = Inventory::of_project(world)
+            .found
+            .into_iter()
+            .map(|found| (world.real(&found.path), found.kind));
         let is_unused = |(path, kind): &(PathBuf, _)| match kind {
             FoundKind::Skill => self.skills.get(path).is_none_or(|skill| skill.called == 0),
             _ => !self.rules.contains_key(path),

@@ -4,15 +4,15 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use inctx_core::internal::frontmatter::prose;
-use inctx_core::internal::{Model, Pieces, Reference, World, paths};
-use inctx_core::{Piece, Reason, Source, Step};
+use inctx_actions::{Content, actions_of, names_in_repository};
+use inctx_context::{Model, Piece, Pieces, Reason, Reference, Source, Step};
+use inctx_files::frontmatter::prose;
+use inctx_files::{World, paths};
 use inctx_guard::{Change, Guards};
 use inctx_harness::Selected;
 use inctx_harness::inventory::Inventory;
 use inctx_harness::survey::Survey;
 use inctx_harness::transcript::{Call, Thread};
-use inctx_hook::effects::{Effects, names_in_repository};
 use jiff::{SignedDuration, Timestamp};
 
 use crate::attribute::predicted;
@@ -53,29 +53,36 @@ struct Subject<'a> {
 
 fn added(change: &Change) -> Vec<String> {
     let old: HashSet<_> = change.before.lines().map(str::trim).collect();
-    let new = change.after.iter().flat_map(|text| text.lines()).map(str::trim);
-    new.filter(|line| !line.is_empty() && !old.contains(line)).map(str::to_owned).collect()
+    let new = change
+        .after
+        .iter()
+        .flat_map(|text| text.lines())
+        .map(str::trim);
+    new.filter(|line| !line.is_empty() && !old.contains(line))
+        .map(str::to_owned)
+        .collect()
 }
 
 impl Writes<'_> {
     /// Where the repository is not known.
     pub(crate) fn unjudged(world: &World, calls: &[Call]) -> Vec<Written> {
-        let of = |call: &Call| {
-            let writes = Effects::of(world, &call.folder, &call.tool)
-                .writes
-                .into_iter()
-                .filter(|write| !write.removes() && write.path.starts_with(&call.folder));
-            writes
-                .map(|write| Written {
-                    turn: call.turn,
-                    time: call.time,
-                    file: write.path,
-                    rules: Vec::new(),
-                    added: Vec::new(),
-                })
-                .collect::<Vec<_>>()
-        };
-        calls.iter().flat_map(of).collect()
+        let mut writes = Vec::new();
+        for call in calls {
+            for file in
+                inctx_actions::written_files(&actions_of(world, &call.folder, &call.tool, &[]))
+            {
+                if file.starts_with(&call.folder) {
+                    writes.push(Written {
+                        turn: call.turn,
+                        time: call.time,
+                        file,
+                        rules: Vec::new(),
+                        added: Vec::new(),
+                    });
+                }
+            }
+        }
+        writes
     }
 
     fn epoch(&self, time: Timestamp) -> Epoch {
@@ -95,20 +102,40 @@ impl Writes<'_> {
         let (mut writes, mut findings, mut reported) = (Vec::new(), Vec::new(), BTreeSet::new());
         let (mut last, mut earlier) = (None::<Epoch>, HashSet::new());
         for call in calls {
-            let mut epoch =
-                last.take().filter(|epoch| epoch.then.covers(call.time)).unwrap_or_else(|| self.epoch(call.time));
-            let effects = Effects::of(&epoch.then.world, &call.folder, &call.tool);
-            for write in effects.writes.iter().filter(|write| !write.removes()) {
-                let Some(path) = names_in_repository(&epoch.then.world, &write.path).pop() else { continue };
-                let (before, after) =
-                    write.texts(&epoch.then.world, self.is_suspect(&path, call.time).then(String::new));
+            let mut epoch = last
+                .take()
+                .filter(|epoch| epoch.then.covers(call.time))
+                .unwrap_or_else(|| self.epoch(call.time));
+            let effects = actions_of(&epoch.then.world, &call.folder, &call.tool, &[]);
+            for write in inctx_actions::writes(&effects) {
+                let Some(path) = names_in_repository(&epoch.then.world, &write.path).pop() else {
+                    continue;
+                };
+                let before = write.text_before(
+                    &epoch.then.world,
+                    self.is_suspect(&path, call.time).then(String::new),
+                );
+                let after = write.text_after(&epoch.then.world, &before);
                 // A row can be dated well after its write, which has then left this very text.
-                let before = if write.sets(&before) { String::new() } else { before };
-                let subject = Subject { turn: call.turn, change: Change { path, before, after }, earlier: &earlier };
+                let before = if matches!(&write.content, Content::Whole(text) if *text == before) {
+                    String::new()
+                } else {
+                    before
+                };
+                let subject = Subject {
+                    turn: call.turn,
+                    change: Change {
+                        path,
+                        before,
+                        after,
+                    },
+                    earlier: &earlier,
+                };
                 let (rules, faults) = self.judge_one(&mut epoch, &subject);
                 let file = subject.change.path.clone();
-                for (kind, path, detail) in
-                    faults.into_iter().filter(|(kind, path, _)| reported.insert((*kind, path.clone(), file.clone())))
+                for (kind, path, detail) in faults
+                    .into_iter()
+                    .filter(|(kind, path, _)| reported.insert((*kind, path.clone(), file.clone())))
                 {
                     let (message, fix) = self.words(&epoch.then.world, kind, &path, &file, &detail);
                     findings.push(Finding {
@@ -137,28 +164,49 @@ impl Writes<'_> {
 
     /// Whether the file on the disk may be this very write's work. A file's time can lag the clock a little.
     fn is_suspect(&self, path: &Path, time: Timestamp) -> bool {
-        let place = path.strip_prefix(&self.site.root).map(|rest| self.site.checkout.join(rest)).unwrap_or_default();
-        let modified = self.site.disk.metadata(&place).ok().and_then(|facts| Timestamp::try_from(facts.modified).ok());
-        modified
-            .is_some_and(|modified| modified <= time && time.duration_since(modified) < SignedDuration::from_secs(1))
+        let place = path
+            .strip_prefix(&self.site.root)
+            .map(|rest| self.site.checkout.join(rest))
+            .unwrap_or_default();
+        let modified = self
+            .site
+            .disk
+            .metadata(&place)
+            .ok()
+            .and_then(|facts| Timestamp::try_from(facts.modified).ok());
+        modified.is_some_and(|modified| {
+            modified <= time && time.duration_since(modified) < SignedDuration::from_secs(1)
+        })
     }
 
     fn standing(&self, epoch: &mut Epoch, rule: &Rule, subject: &Subject) -> Standing {
         let is_own_work = subject.earlier.contains(rule.real);
-        let doubted = self.thread.doubt_from.filter(|first| *first <= subject.turn);
-        let context =
-            self.held.iter().filter(|one| !one.is_entry()).map(|one| {
-                usize::from(one.load.is_in(subject.turn)) + usize::from(one.load.first_turn <= subject.turn)
-            });
-        let key = (rule.real.to_owned(), context.chain(doubted).collect(), is_own_work);
+        let doubted = self
+            .thread
+            .doubt_from
+            .filter(|first| *first <= subject.turn);
+        let context = self.held.iter().filter(|one| !one.is_entry()).map(|one| {
+            usize::from(one.load.is_in(subject.turn))
+                + usize::from(one.load.first_turn <= subject.turn)
+        });
+        let key = (
+            rule.real.to_owned(),
+            context.chain(doubted).collect(),
+            is_own_work,
+        );
         *epoch.standings.entry(key).or_insert_with(|| {
             let has_changed_since = |time| {
                 let earlier = self.site.at(time, false).world.read(rule.real);
-                earlier.zip(rule.piece.document()).is_none_or(|(earlier, now)| earlier.text != now.text)
+                earlier
+                    .zip(rule.piece.document())
+                    .is_none_or(|(earlier, now)| earlier.text != now.text)
             };
             let facts = Facts {
                 is_certain: epoch.then.is_certain(rule.real),
-                is_predicted_at_start: epoch.at_start.iter().any(|piece| piece.real_path() == Some(rule.real)),
+                is_predicted_at_start: epoch
+                    .at_start
+                    .iter()
+                    .any(|piece| piece.real_path() == Some(rule.real)),
                 is_own_work,
                 has_changed_since: &has_changed_since,
             };
@@ -166,7 +214,11 @@ impl Writes<'_> {
         })
     }
 
-    fn judge_one(&self, epoch: &mut Epoch, subject: &Subject) -> (Vec<(PathBuf, Standing)>, Vec<Fault>) {
+    fn judge_one(
+        &self,
+        epoch: &mut Epoch,
+        subject: &Subject,
+    ) -> (Vec<(PathBuf, Standing)>, Vec<Fault>) {
         let (file, world) = (&subject.change.path, epoch.then.world.fresh());
         let due = epoch
             .due
@@ -174,7 +226,11 @@ impl Writes<'_> {
             .or_insert_with(|| {
                 let mut reference = Reference::start(&world, self.selected.harness.own);
                 reference.step(&world, &Step::Edit(file.clone()));
-                reference.context().into_iter().map(inctx_hook::without_copies).collect()
+                reference
+                    .context()
+                    .into_iter()
+                    .map(inctx_hook::without_copies)
+                    .collect()
             })
             .clone();
         let (mut rules, mut faults) = (Vec::new(), Vec::new());
@@ -186,9 +242,14 @@ impl Writes<'_> {
         {
             let standing = self.standing(epoch, &rule, subject);
             if let Standing::Lacked(kind) = standing {
-                let present: Vec<_> =
-                    rule.carriers(self.held).into_iter().filter(|one| one.load.is_in(subject.turn)).collect();
-                let first = rule.lacking(&present).first().map(|at| rule.line(*at).chars().take(70).collect());
+                let present: Vec<_> = rule
+                    .carriers(self.held)
+                    .into_iter()
+                    .filter(|one| one.load.is_in(subject.turn))
+                    .collect();
+                let first = rule
+                    .first_lacking_line(&present)
+                    .map(|line| line.chars().take(70).collect());
                 faults.push((kind, rule.real.to_owned(), first.unwrap_or_default()));
             }
             rules.push((rule.real.to_owned(), standing));
@@ -202,39 +263,73 @@ impl Writes<'_> {
             .map(|violation| (violation.guard.rule.clone(), violation.guard.id.clone()))
             .collect();
         for (path, id) in broken {
-            let piece = world.read(&path).map(|file| Piece::file(prose(&file), Reason::Start));
+            let piece = world
+                .read(&path)
+                .map(|file| Piece::file(prose(&file), Reason::Start));
             if let Some(rule) = piece.as_ref().and_then(Rule::new)
                 && matches!(self.standing(epoch, &rule, subject), Standing::Held(_))
             {
                 faults.push((Kind::Ignored, rule.real.to_owned(), id));
             }
         }
-        let guarded: Vec<_> = epoch.guards.rules_for(file).filter_map(|path| world.read(path)).collect();
-        let skills = due.iter().filter(|piece| piece.source == Source::SkillEntry);
-        let wanted =
-            skills.filter(|skill| is_for(&world, skill, file) || guarded.iter().any(|rule| names(&rule.text, skill)));
+        let guarded: Vec<_> = epoch
+            .guards
+            .rules_for(file)
+            .filter_map(|path| world.read(path))
+            .collect();
+        let skills = due
+            .iter()
+            .filter(|piece| piece.source == Source::SkillEntry);
+        let wanted = skills.filter(|skill| {
+            is_for(&world, skill, file) || guarded.iter().any(|rule| names(&rule.text, skill))
+        });
         faults.extend(
             wanted
                 .filter(|skill| self.is_uncalled(skill, subject.turn))
-                .filter_map(|skill| Some((Kind::SkillNotCalled, skill.real_path()?.to_owned(), String::new()))),
+                .filter_map(|skill| {
+                    Some((
+                        Kind::SkillNotCalled,
+                        skill.real_path()?.to_owned(),
+                        String::new(),
+                    ))
+                }),
         );
         (rules, faults)
     }
 
     fn is_uncalled(&self, skill: &Piece, turn: usize) -> bool {
-        let is_it =
-            |one: &&Held| one.real.as_deref() == skill.real_path() || one.load.name.as_deref() == Some(&name_of(skill));
-        let is_listed =
-            self.held.iter().filter(is_it).any(|one| one.load.source == Source::SkillEntry && one.load.is_in(turn));
+        let is_it = |one: &&Held| {
+            one.real.as_deref() == skill.real_path()
+                || one.load.name.as_deref() == Some(&name_of(skill))
+        };
+        let is_listed = self
+            .held
+            .iter()
+            .filter(is_it)
+            .any(|one| one.load.source == Source::SkillEntry && one.load.is_in(turn));
         is_listed
             && self.thread.doubt_from.is_none()
-            && !self.held.iter().filter(is_it).any(|one| one.load.source == Source::SkillBody)
+            && !self
+                .held
+                .iter()
+                .filter(is_it)
+                .any(|one| one.load.source == Source::SkillBody)
     }
 
     /// What happened, and the repair.
-    fn words(&self, world: &World, kind: Kind, path: &Path, file: &Path, detail: &str) -> (String, String) {
-        let outcome =
-            || Survey::of(world, self.selected, &Inventory::above(world, file)).outcomes.remove(path.as_os_str());
+    fn words(
+        &self,
+        world: &World,
+        kind: Kind,
+        path: &Path,
+        file: &Path,
+        detail: &str,
+    ) -> (String, String) {
+        let outcome = || {
+            Survey::of(world, self.selected, &Inventory::above(world, file))
+                .outcomes
+                .remove(path.as_os_str())
+        };
         let (message, fix) = match kind {
             Kind::Missing => {
                 let absence = outcome().and_then(|outcome| outcome.absence);
@@ -276,13 +371,22 @@ impl Writes<'_> {
 }
 
 fn name_of(skill: &Piece) -> String {
-    skill.text().split(':').next().unwrap_or_default().to_owned()
+    skill
+        .text()
+        .split(':')
+        .next()
+        .unwrap_or_default()
+        .to_owned()
 }
 
 /// Whether its `paths`, or a folder of its own, say that it is for `file`.
 fn is_for(world: &World, skill: &Arc<Piece>, file: &Path) -> bool {
-    let holder =
-        skill.path().and_then(|path| path.ancestors().find(|above| above.ends_with("skills"))?.parent()?.parent());
+    let holder = skill.path().and_then(|path| {
+        path.ancestors()
+            .find(|above| above.ends_with("skills"))?
+            .parent()?
+            .parent()
+    });
     skill.trigger.is_some()
         || holder.is_some_and(|holder| {
             holder != world.root() && holder.starts_with(world.root()) && file.starts_with(holder)

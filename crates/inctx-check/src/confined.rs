@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use inctx_core::{FileKind, Host, Metadata};
+use inctx_files::{FileKind, Host, Metadata};
 
 /// Hides the home folder, the environment and every file outside the working folder, so that an answer is the same on
 /// every machine, and a link cannot bring an outside file's text into a CI log.
@@ -15,11 +15,18 @@ pub struct Confined<H> {
 
 impl<H: Host> Confined<H> {
     pub fn new(host: H) -> Self {
-        Self { nowhere: host.working_folder().join(".git/inctx-no-such-folder"), host }
+        Self {
+            nowhere: host.working_folder().join(".git/inctx-no-such-folder"),
+            host,
+        }
     }
 
     fn admit(&self, path: &Path) -> io::Result<()> {
-        if path.starts_with(self.working_folder()) { Ok(()) } else { Err(io::ErrorKind::NotFound.into()) }
+        if path.starts_with(self.working_folder()) {
+            Ok(())
+        } else {
+            Err(io::ErrorKind::NotFound.into())
+        }
     }
 }
 
@@ -48,7 +55,11 @@ impl<H: Host> Host for Confined<H> {
     }
 
     fn resolve(&self, path: &Path) -> io::Result<PathBuf> {
-        let real = self.host.resolve(path).ok().filter(|real| self.admit(real).is_ok());
+        let real = self
+            .host
+            .resolve(path)
+            .ok()
+            .filter(|real| self.admit(real).is_ok());
         real.ok_or_else(|| io::Error::other("it leads to no file in the repository"))
     }
 

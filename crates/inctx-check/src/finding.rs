@@ -3,7 +3,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use inctx_core::internal::World;
+use inctx_files::World;
 use serde::Serialize;
 
 use crate::Rule;
@@ -38,7 +38,13 @@ pub struct Edit {
 }
 
 impl Finding {
-    pub(crate) fn warning(rule: &Rule, path: &Path, line: Option<usize>, message: String, fix: &str) -> Self {
+    pub(crate) fn warning(
+        rule: &Rule,
+        path: &Path,
+        line: Option<usize>,
+        message: String,
+        fix: &str,
+    ) -> Self {
         let (path, fix) = (path.to_owned(), Some(fix.to_owned()));
         Self {
             rule: rule.name.into(),
@@ -53,29 +59,47 @@ impl Finding {
     }
 
     pub(crate) fn editing(self, edit: Option<(Range<usize>, String)>) -> Self {
-        Self { edit: edit.map(|(range, text)| Edit { range, text }), ..self }
+        Self {
+            edit: edit.map(|(range, text)| Edit { range, text }),
+            ..self
+        }
     }
 }
 
 /// Sorts findings, joins equal ones across harnesses, and says each note once however many files it is true of.
 pub(crate) fn merged(world: &World, mut findings: Vec<Finding>) -> Vec<Finding> {
     findings.sort_by_cached_key(|finding| {
-        (finding.severity, finding.path.iter().count(), finding.path.clone(), finding.line)
+        (
+            finding.severity,
+            finding.path.iter().count(),
+            finding.path.clone(),
+            finding.line,
+        )
     });
     let mut kept: Vec<(Finding, Vec<PathBuf>)> = Vec::new();
     let mut places = BTreeMap::new();
     for finding in findings {
-        let place = (finding.severity != Severity::Note).then(|| (finding.path.clone(), finding.line));
+        let place =
+            (finding.severity != Severity::Note).then(|| (finding.path.clone(), finding.line));
         let at = *places
-            .entry((finding.rule.clone(), finding.severity, place, finding.message.clone()))
+            .entry((
+                finding.rule.clone(),
+                finding.severity,
+                place,
+                finding.message.clone(),
+            ))
             .or_insert(kept.len());
         match kept.get_mut(at) {
             Some((first, others)) => {
-                let added: Vec<_> =
-                    finding.harnesses.into_iter().filter(|name| !first.harnesses.contains(name)).collect();
+                let added: Vec<_> = finding
+                    .harnesses
+                    .into_iter()
+                    .filter(|name| !first.harnesses.contains(name))
+                    .collect();
                 first.harnesses.extend(added);
                 others.extend(
-                    (finding.path != first.path && others.last() != Some(&finding.path)).then_some(finding.path),
+                    (finding.path != first.path && others.last() != Some(&finding.path))
+                        .then_some(finding.path),
                 );
             }
             None => kept.push((finding, Vec::new())),

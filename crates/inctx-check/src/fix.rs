@@ -32,9 +32,13 @@ pub fn fix(mut draft: Draft, asked: &[Selected]) -> Result<Fixed, OptionsError> 
             break;
         }
         let after = check(&world_of(&trial), asked)?;
-        let count = |all: &[Finding], finding: &Finding| all.iter().filter(|other| same(finding, other)).count();
-        let (gone, stayed): (Vec<_>, Vec<_>) =
-            tried.into_iter().cloned().partition(|finding| count(&after, finding) < count(&remaining, finding));
+        let count = |all: &[Finding], finding: &Finding| {
+            all.iter().filter(|other| same(finding, other)).count()
+        };
+        let (gone, stayed): (Vec<_>, Vec<_>) = tried
+            .into_iter()
+            .cloned()
+            .partition(|finding| count(&after, finding) < count(&remaining, finding));
         if stayed.is_empty() {
             fixed.extend(gone);
             (draft, remaining) = (trial, after);
@@ -42,19 +46,36 @@ pub fn fix(mut draft: Draft, asked: &[Selected]) -> Result<Fixed, OptionsError> 
         useless.extend(stayed);
     }
     remaining.iter_mut().for_each(|finding| finding.edit = None);
-    Ok(Fixed { draft, fixed, remaining })
+    Ok(Fixed {
+        draft,
+        fixed,
+        remaining,
+    })
 }
 
 /// The draft with as many of the edits as do not overlap, and the findings that they are from.
-fn edited<'a>(draft: &Draft, findings: impl Iterator<Item = &'a Finding>) -> (Draft, Vec<&'a Finding>) {
+fn edited<'a>(
+    draft: &Draft,
+    findings: impl Iterator<Item = &'a Finding>,
+) -> (Draft, Vec<&'a Finding>) {
     let mut by_file: BTreeMap<&PathBuf, Vec<(&Edit, &Finding)>> = BTreeMap::new();
     for finding in findings {
-        finding.edit.iter().for_each(|edit| by_file.entry(&finding.path).or_default().push((edit, finding)));
+        finding.edit.iter().for_each(|edit| {
+            by_file
+                .entry(&finding.path)
+                .or_default()
+                .push((edit, finding))
+        });
     }
     let (mut trial, mut tried) = (draft.clone(), Vec::new());
     let root = draft.world().root().to_owned();
-    for (path, mut edits) in by_file.into_iter().filter(|(path, _)| path.starts_with(&root)) {
-        let Some(mut text) = draft.text(path) else { continue };
+    for (path, mut edits) in by_file
+        .into_iter()
+        .filter(|(path, _)| path.starts_with(&root))
+    {
+        let Some(mut text) = draft.text(path) else {
+            continue;
+        };
         edits.sort_by_key(|(edit, _)| std::cmp::Reverse(edit.range.start));
         let mut untouched = text.len() + 1;
         for (edit, finding) in edits {

@@ -24,14 +24,17 @@ pub use options::OptionsError;
 pub use rules::{RULES, Rule};
 pub use slips::{Sought, slips};
 
-use inctx_core::internal::World;
 use inctx_edit::{Draft, Lock};
+use inctx_files::World;
 use inctx_harness::Selected;
 
 /// The findings for the repository whose root is `world`'s working folder, the worst first.
 pub fn check(world: &World, asked: &[Selected]) -> Result<Vec<Finding>, OptionsError> {
     let project = project::Project::read(world, asked)?;
-    let mut findings: Vec<_> = RULES.iter().flat_map(|rule| (rule.find)(&project)).collect();
+    let mut findings: Vec<_> = RULES
+        .iter()
+        .flat_map(|rule| (rule.find)(&project))
+        .collect();
     findings.retain(|finding| !project.options.ignores(world, finding));
     findings.retain(|finding| !project.inventory.fixtures.hold(&finding.path));
     Ok(finding::merged(world, findings))
@@ -49,7 +52,7 @@ pub fn mark_bridges(draft: &Draft, world: &World) {
     for (top, is_personal) in [(world.root(), false), (&*world.home, true)] {
         match Lock::of_sync(draft, top, is_personal || top == world.home) {
             Ok(lock) => lock.mark(draft, world),
-            Err(error) => world.remark(format!("inctx {error}.")),
+            Err(error) => world.diagnostics.remark(format!("inctx {error}.")),
         }
     }
 }

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use inctx_core::internal::{Via, paths};
-use inctx_core::{Cause, Evidence, Source};
+use inctx_context::{Evidence, Source, Via};
+use inctx_files::{Cause, paths};
 use inctx_harness::Harness;
-use inctx_harness::bridge::Lack;
+use inctx_harness::bridge::MissingSource;
 use inctx_harness::survey::Outcome;
 
 use crate::project::Project;
@@ -30,18 +30,30 @@ fn importer(outcome: &Outcome) -> Option<(&std::path::Path, usize)> {
 }
 
 /// Where the failed import is written. A file that is due for its own sake has its importer only in its absence.
-fn import_site<'a>(project: &Project, outcome: &'a Outcome) -> Option<(&'a std::path::Path, Option<usize>)> {
-    importer(outcome).map(|(by, line)| (by, Some(line))).or_else(|| {
-        let by = outcome.absence.as_ref()?.by.as_deref()?;
-        let (file, name) = (project.world.read(by)?, paths::name(&outcome.path));
-        let mention = file.outline().mentions.iter().find(|mention| mention.word.contains(name));
-        Some((by, mention.map(|mention| file.line_at(mention.offset))))
-    })
+fn import_site<'a>(
+    project: &Project,
+    outcome: &'a Outcome,
+) -> Option<(&'a std::path::Path, Option<usize>)> {
+    importer(outcome)
+        .map(|(by, line)| (by, Some(line)))
+        .or_else(|| {
+            let by = outcome.absence.as_ref()?.by.as_deref()?;
+            let (file, name) = (project.world.read(by)?, paths::name(&outcome.path));
+            let mention = file
+                .outline()
+                .mentions
+                .iter()
+                .find(|mention| mention.word.contains(name));
+            Some((by, mention.map(|mention| file.line_at(mention.offset))))
+        })
 }
 
 fn kind(outcome: &Outcome) -> Option<Kind> {
-    let is_imported =
-        importer(outcome).is_some() || outcome.absence.as_ref().is_some_and(|absence| absence.by.is_some());
+    let is_imported = importer(outcome).is_some()
+        || outcome
+            .absence
+            .as_ref()
+            .is_some_and(|absence| absence.by.is_some());
     Some(match outcome.cause() {
         _ if !outcome.is_loss() => return None,
         // The first is on purpose, and the second is no fault of the repository's.
@@ -59,12 +71,23 @@ fn kind(outcome: &Outcome) -> Option<Kind> {
 }
 
 /// A file that is lost only because its importer is says nothing more.
-fn follows_importer(project: &Project, outcomes: &BTreeMap<std::ffi::OsString, Outcome>, outcome: &Outcome) -> bool {
-    let importer = importer(outcome).and_then(|(by, _)| outcomes.get(project.world.real(by).as_os_str()));
+fn follows_importer(
+    project: &Project,
+    outcomes: &BTreeMap<std::ffi::OsString, Outcome>,
+    outcome: &Outcome,
+) -> bool {
+    let importer =
+        importer(outcome).and_then(|(by, _)| outcomes.get(project.world.real(by).as_os_str()));
     importer.is_some_and(|importer| importer.absence.is_some())
 }
 
-fn finding(project: &Project, rule: &Rule, harness: &Harness, outcome: &Outcome, kind: Kind) -> Option<Finding> {
+fn finding(
+    project: &Project,
+    rule: &Rule,
+    harness: &Harness,
+    outcome: &Outcome,
+    kind: Kind,
+) -> Option<Finding> {
     let title = harness.title;
     let (mut path, mut line) = (project.world.real(&outcome.path), None);
     let (effect, why, fix) = match (&outcome.absence, import_site(project, outcome)) {
@@ -73,14 +96,26 @@ fn finding(project: &Project, rule: &Rule, harness: &Harness, outcome: &Outcome,
             (path, line) = (project.world.real(by), at);
             (effect, absence.why.clone(), absence.fix.clone())
         }
-        (Some(absence), _) => (format!("{title} never sees it."), absence.why.clone(), absence.fix.clone()),
+        (Some(absence), _) => (
+            format!("{title} never sees it."),
+            absence.why.clone(),
+            absence.fix.clone(),
+        ),
         (None, _) => {
             let piece = outcome.cut_piece()?;
             let (document, remedy) = (piece.document()?, piece.cut.as_ref()?.remedy.clone());
-            let (first, last) =
-                (*document.lines_of(outcome.lost.first()?).start(), *document.lines_of(outcome.lost.last()?).end());
-            let sections = outcome.lost.iter().flat_map(|lost| document.outline().sections_in(lost));
-            let titles: String = sections.take(6).map(|heading| format!(", {}", heading.title)).collect();
+            let (first, last) = (
+                *document.lines_of(outcome.lost.first()?).start(),
+                *document.lines_of(outcome.lost.last()?).end(),
+            );
+            let sections = outcome
+                .lost
+                .iter()
+                .flat_map(|lost| document.outline().sections_in(lost));
+            let titles: String = sections
+                .take(6)
+                .map(|heading| format!(", {}", heading.title))
+                .collect();
             line = Some(first);
             let effect = match piece.source {
                 Source::SkillEntry => format!("{title} loses some or all of its description."),
@@ -89,18 +124,29 @@ fn finding(project: &Project, rule: &Rule, harness: &Harness, outcome: &Outcome,
             (effect, remedy.why, remedy.fix)
         }
     };
-    let is_bridged = matches!(outcome.cause(), None | Some(Cause::NotRead | Cause::Shadowed | Cause::Outside))
-        && Lack::of(project.world, outcome)
-            .is_some_and(|lack| !(harness.bridges.ways)(project.world, &lack).is_empty());
-    let hider = outcome.absence.as_ref().filter(|_| kind == Kind::Shadowed).and_then(|absence| absence.by.as_ref());
+    let is_bridged = matches!(
+        outcome.cause(),
+        None | Some(Cause::NotRead | Cause::Shadowed | Cause::Outside)
+    ) && MissingSource::of(project.world, outcome)
+        .is_some_and(|lack| !(harness.bridges.alternatives)(project.world, &lack).is_empty());
+    let hider = outcome
+        .absence
+        .as_ref()
+        .filter(|_| kind == Kind::Shadowed)
+        .and_then(|absence| absence.by.as_ref());
     let fix = match fix {
-        _ if hider.is_some_and(|hider| project.world.is_bridge(hider)) => {
-            Some(format!("That is a copy which is out of date. Run `{}`.", project.sync_command))
-        }
+        _ if hider.is_some_and(|hider| project.world.is_bridge(hider)) => Some(format!(
+            "That is a copy which is out of date. Run `{}`.",
+            project.sync_command
+        )),
         Some(fix) if is_bridged => Some(format!("Run `{}`. By hand: {fix}", project.sync_command)),
         other => other,
     };
-    let basis = if harness.evidence == Evidence::Documented { " This is documented, not tested." } else { "" };
+    let basis = if harness.evidence == Evidence::Documented {
+        " This is documented, not tested."
+    } else {
+        ""
+    };
     let severity = match outcome.cause() {
         None if outcome.is_skill() => Severity::Warning,
         _ if harness.evidence == Evidence::Documented => Severity::Warning,
@@ -134,19 +180,36 @@ pub(crate) fn findings(project: &Project, rule: &Rule, wanted: Kind) -> Vec<Find
             kind(outcome) == Some(wanted) && !follows_importer(project, outcomes, outcome)
         };
         let root = &checked.root.outcomes;
-        findings.extend(root.values().filter(|outcome| is_wanted(root, outcome)).filter_map(graded));
+        findings.extend(
+            root.values()
+                .filter(|outcome| is_wanted(root, outcome))
+                .filter_map(graded),
+        );
 
         let mut further: BTreeMap<_, (&Outcome, &str, usize)> = BTreeMap::new();
         for (folder, survey) in &checked.below {
-            for (real, outcome) in survey.outcomes.iter().filter(|(_, outcome)| is_wanted(&survey.outcomes, outcome)) {
-                if root.get(real).is_none_or(|from_root| kind(from_root) != Some(wanted)) {
+            for (real, outcome) in survey
+                .outcomes
+                .iter()
+                .filter(|(_, outcome)| is_wanted(&survey.outcomes, outcome))
+            {
+                if root
+                    .get(real)
+                    .is_none_or(|from_root| kind(from_root) != Some(wanted))
+                {
                     further.entry(real).or_insert((outcome, folder, 0)).2 += 1;
                 }
             }
         }
         for (outcome, folder, count) in further.into_values() {
-            let Some(mut finding) = graded(outcome) else { continue };
-            let others = if count > 1 { format!(" or {} other folders", count - 1) } else { String::new() };
+            let Some(mut finding) = graded(outcome) else {
+                continue;
+            };
+            let others = if count > 1 {
+                format!(" or {} other folders", count - 1)
+            } else {
+                String::new()
+            };
             finding.message = format!("Started in {folder}{others}, {}", finding.message);
             finding.severity = finding.severity.max(Severity::Warning);
             findings.push(finding);

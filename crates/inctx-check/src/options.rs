@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use inctx_core::internal::World;
-use inctx_core::internal::globs::{Dialect, Globs};
+use inctx_files::World;
+use inctx_files::globs::{Dialect, Globs};
 use inctx_harness::config::Config;
 use serde::Deserialize;
 
@@ -35,15 +35,22 @@ impl Options {
     /// A gate must not run with other settings than those that were written, so a mistake here stops it.
     pub(crate) fn read(world: &World) -> Result<Self, OptionsError> {
         let config = Config::read(world);
-        let Some((path, table)) = config.path.zip(config.check) else { return Ok(Self::default()) };
-        let error = |cause| OptionsError { path: path.clone(), cause };
+        let Some((path, table)) = config.path.zip(config.check) else {
+            return Ok(Self::default());
+        };
+        let error = |cause| OptionsError {
+            path: path.clone(),
+            cause,
+        };
         let options = Self::deserialize(table).map_err(|cause| error(cause.to_string()))?;
         for ignore in &options.ignore {
             match &ignore.rule {
                 Some(name) if RULES.iter().all(|rule| rule.name != name) => {
                     return Err(error(format!("`{name}` is not a rule")));
                 }
-                None if ignore.path.is_none() => return Err(error("each `ignore` needs a `rule` or a `path`".into())),
+                None if ignore.path.is_none() => {
+                    return Err(error("each `ignore` needs a `rule` or a `path`".into()));
+                }
                 _ => {}
             }
         }
@@ -56,7 +63,11 @@ impl Options {
                 .is_ok_and(|globs| globs.cover(world.root(), &finding.path))
         };
         self.ignore.iter().any(|ignore| {
-            ignore.rule.as_ref().is_none_or(|rule| *rule == finding.rule) && ignore.path.as_ref().is_none_or(covers)
+            ignore
+                .rule
+                .as_ref()
+                .is_none_or(|rule| *rule == finding.rule)
+                && ignore.path.as_ref().is_none_or(covers)
         })
     }
 }

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use inctx_core::internal::{Document, World};
-use inctx_core::{Evidence, Source};
+use inctx_context::{Evidence, Source};
+use inctx_files::{Document, World};
 use inctx_harness::Selected;
 use inctx_harness::inventory::Inventory;
 use inctx_harness::survey::Survey;
@@ -43,14 +43,21 @@ impl<'a> Project<'a> {
 
         let check = |selected: &Selected| {
             // An editor is opened at the root, whatever folder the work is in.
-            let folders = folders.iter().filter(|_| selected.harness.evidence != Evidence::Documented);
+            let folders = folders
+                .iter()
+                .filter(|_| selected.harness.evidence != Evidence::Documented);
             let below = folders.map(|folder| {
-                (world.show(folder), Survey::of(&world.starting_in(folder), selected, &Inventory::default()))
+                (
+                    world.show(folder),
+                    Survey::of(&world.starting_in(folder), selected, &Inventory::default()),
+                )
             });
             Checked {
                 is_guessed: is_guessed(&team, &inventory, selected),
                 root: Survey::of(world, selected, &inventory),
-                below: below.filter(|(_, survey)| survey.outcomes.values().any(|outcome| outcome.is_loss())).collect(),
+                below: below
+                    .filter(|(_, survey)| survey.outcomes.values().any(|outcome| outcome.is_loss()))
+                    .collect(),
             }
         };
         let harnesses: Vec<_> = team.harnesses.iter().map(check).collect();
@@ -64,26 +71,56 @@ impl<'a> Project<'a> {
     }
 
     /// The project as the surveys of one session show it. A mistake in the options is for `check` to report.
-    pub(crate) fn surveyed(world: &'a World, team: &Team, inventory: &Inventory, surveys: &[Survey]) -> Self {
+    pub(crate) fn surveyed(
+        world: &'a World,
+        team: &Team,
+        inventory: &Inventory,
+        surveys: &[Survey],
+    ) -> Self {
         let checked = |survey: &Survey| Checked {
             is_guessed: is_guessed(team, inventory, &survey.selected),
             root: survey.clone(),
             below: Vec::new(),
         };
         let options = Options::read(world).unwrap_or_default();
-        Self::new(world, options, inventory.clone(), team, surveys.iter().map(checked).collect())
+        Self::new(
+            world,
+            options,
+            inventory.clone(),
+            team,
+            surveys.iter().map(checked).collect(),
+        )
     }
 
-    fn new(world: &'a World, options: Options, inventory: Inventory, team: &Team, harnesses: Vec<Checked>) -> Self {
-        let outcomes = harnesses.iter().flat_map(|checked| checked.root.outcomes.values());
+    fn new(
+        world: &'a World,
+        options: Options,
+        inventory: Inventory,
+        team: &Team,
+        harnesses: Vec<Checked>,
+    ) -> Self {
+        let outcomes = harnesses
+            .iter()
+            .flat_map(|checked| checked.root.outcomes.values());
         let pieces = outcomes.flat_map(|outcome| outcome.meant.iter().chain(&outcome.pieces));
-        let documents = pieces.filter(|piece| piece.source != Source::Setting).filter_map(|piece| piece.document());
+        let documents = pieces
+            .filter(|piece| piece.source != Source::Setting)
+            .filter_map(|piece| piece.document());
         let documents = documents.filter(|document| !world.is_bridge(&document.real));
-        let documents: BTreeMap<_, _> =
-            documents.map(|document| (document.real.as_os_str(), Arc::clone(document))).collect();
+        let documents: BTreeMap<_, _> = documents
+            .map(|document| (document.real.as_os_str(), Arc::clone(document)))
+            .collect();
         let documents = documents.into_values().collect();
         let is_team_guessed = team.basis == Basis::Found;
-        Self { world, options, inventory, harnesses, is_team_guessed, documents, sync_command: "inctx sync".into() }
+        Self {
+            world,
+            options,
+            inventory,
+            harnesses,
+            is_team_guessed,
+            documents,
+            sync_command: "inctx sync".into(),
+        }
     }
 }
 

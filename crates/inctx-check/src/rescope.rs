@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use inctx_core::internal::frontmatter::{self, Frontmatter, Repair};
-use inctx_core::internal::{Document, ranges};
 use inctx_edit::with_line_ends_of;
+use inctx_files::frontmatter::{self, Frontmatter, Repair};
+use inctx_files::{Document, ranges};
 
 /// The keys with which some harness says when a rule applies.
 pub(crate) const SCOPE_KEYS: [&str; 5] = ["paths", "applyTo", "globs", "alwaysApply", "trigger"];
@@ -25,22 +25,46 @@ impl Parts {
         let fields = match Frontmatter::parse(file, Repair::Everything) {
             Ok(fields) => fields,
             Err(frontmatter::Error::Missing) => {
-                return Some(Self { scope: String::new(), others: String::new(), body: text.clone() });
+                return Some(Self {
+                    scope: String::new(),
+                    others: String::new(),
+                    body: text.clone(),
+                });
             }
             Err(_) => return None,
         };
         let written = SCOPE_KEYS.iter().map(|key| (key, fields.range_of(key)));
-        let scope: Vec<_> = written.filter(|(key, at)| text[at.clone()].starts_with(**key)).map(|(_, at)| at).collect();
-        let joined = |parts: Vec<_>| parts.into_iter().map(|part| &text[part]).collect::<String>();
+        let scope: Vec<_> = written
+            .filter(|(key, at)| text[at.clone()].starts_with(**key))
+            .map(|(_, at)| at)
+            .collect();
+        let joined = |parts: Vec<_>| {
+            parts
+                .into_iter()
+                .map(|part| &text[part])
+                .collect::<String>()
+        };
         let others = joined(ranges::subtract(&[fields.range()], &scope));
-        let body = text[fields.range().end..].split_once('\n').map_or("", |(_, body)| body).to_owned();
-        Some(Self { scope: joined(scope), others, body }).filter(|parts| !parts.scope.contains('#'))
+        let body = text[fields.range().end..]
+            .split_once('\n')
+            .map_or("", |(_, body)| body)
+            .to_owned();
+        Some(Self {
+            scope: joined(scope),
+            others,
+            body,
+        })
+        .filter(|parts| !parts.scope.contains('#'))
     }
 
     /// The text with `scope` for its own, in the line ends of `model`.
     pub(crate) fn with_scope(&self, model: &str, scope: &str) -> String {
         let fields = format!("{scope}{}", self.others);
-        let head = if fields.is_empty() { fields } else { format!("---\n{fields}---\n") };
+        let head = if fields.is_empty() {
+            fields
+        } else {
+            format!("---\n{fields}---\n")
+        };
         with_line_ends_of(model, &head) + &self.body
     }
 }

@@ -1,6 +1,6 @@
 //! The findings of `check` that `explain` and `why` show too, since a survey has no loss for them.
 
-use inctx_core::internal::World;
+use inctx_files::World;
 use inctx_harness::inventory::Inventory;
 use inctx_harness::survey::Survey;
 use inctx_harness::team::Team;
@@ -16,7 +16,13 @@ pub enum Sought {
     All,
 }
 
-pub fn slips(world: &World, team: &Team, inventory: &Inventory, surveys: &[Survey], sought: Sought) -> Vec<Finding> {
+pub fn slips(
+    world: &World,
+    team: &Team,
+    inventory: &Inventory,
+    surveys: &[Survey],
+    sought: Sought,
+) -> Vec<Finding> {
     let project = Project::surveyed(world, team, inventory, surveys);
     let mut findings = rules::import_slips(&project);
     if sought == Sought::All {

@@ -21,23 +21,11 @@
 //! ```
 #![warn(missing_docs)]
 
-mod absence;
-mod compare;
-mod host;
-mod piece;
-mod reference;
-mod step;
-mod timeline;
-
-#[doc(hidden)]
-pub mod internal;
 pub mod session;
 
-pub use absence::{Absence, Cause};
-pub use compare::{Delivery, Fate, compare};
-pub use host::{FileKind, Host, Metadata, OsHost};
-pub use piece::{Cut, Evidence, Piece, Reason, Source};
-pub use reference::intended;
-pub use session::Session;
-pub use step::{Step, StepError};
-pub use timeline::{Request, Timeline};
+pub use inctx_context::{
+    Cut, Delivery, Evidence, Fate, Piece, Reason, Request, Source, Step, StepError, Timeline,
+    compare, intended,
+};
+pub use inctx_files::{Absence, Cause, FileKind, Host, Metadata, OsHost};
+pub use inctx_session::Session;

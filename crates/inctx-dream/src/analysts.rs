@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
-use inctx_core::internal::secrets::redacted;
-use inctx_core::internal::{in_parallel, sha256, tokens};
+use inctx_context::tokens;
+use inctx_files::secrets::redacted;
+use inctx_files::{in_parallel, sha256};
 use inctx_harness::config::DreamOptions;
 use inctx_harness::transcript::{MAIN, Said, Speech, Thread};
 use inctx_store::Ledger;
@@ -76,23 +77,38 @@ fn lines(thread: &Thread, said: &Said) -> Vec<Line> {
     } else {
         line(Voice::Tool, "OUTPUT", &said.output, 200)
     };
-    [line(Voice::Agent, &format!("CALL {name}"), &said.text, 300), output]
-        .into_iter()
-        .filter(|line| !line.text.is_empty())
-        .collect()
+    [
+        line(Voice::Agent, &format!("CALL {name}"), &said.text, 300),
+        output,
+    ]
+    .into_iter()
+    .filter(|line| !line.text.is_empty())
+    .collect()
 }
 
 fn parts(at: usize, session: &Session) -> Result<Vec<Part>, Error> {
     let mut parts = Vec::new();
-    for thread in session.transcript.read_whole()?.iter().filter(|thread| thread.session == session.digest.session) {
+    for thread in session
+        .transcript
+        .read_whole()?
+        .iter()
+        .filter(|thread| thread.session == session.digest.session)
+    {
         let mut size = PART_TOKENS;
         for line in thread.talk.iter().flat_map(|said| lines(thread, said)) {
             if size >= PART_TOKENS {
-                parts.push(Part { at, session: thread.session.clone(), lines: Vec::new() });
+                parts.push(Part {
+                    at,
+                    session: thread.session.clone(),
+                    lines: Vec::new(),
+                });
                 size = 0;
             }
             size += tokens(&line.text) + 5;
-            parts.last_mut().into_iter().for_each(|part| part.lines.push(line.clone()));
+            parts
+                .last_mut()
+                .into_iter()
+                .for_each(|part| part.lines.push(line.clone()));
         }
     }
     Ok(parts)
@@ -105,14 +121,31 @@ fn key(part: &Part) -> String {
 /// With as many of the notes and rules as `room` tokens hold, the short ones first.
 fn system(known: &Known, options: &DreamOptions, mut room: usize) -> String {
     let list = |title: &str, items: &[String]| {
-        if items.is_empty() { String::new() } else { format!("\n{title}: {}\n", items.join("; ")) }
+        if items.is_empty() {
+            String::new()
+        } else {
+            format!("\n{title}: {}\n", items.join("; "))
+        }
     };
-    let mut texts: Vec<_> = known.texts.iter().filter(|(path, _)| !known.skills.contains(path)).collect();
+    let mut texts: Vec<_> = known
+        .texts
+        .iter()
+        .filter(|(path, _)| !known.skills.contains(path))
+        .collect();
     texts.sort_by_key(|(_, text)| text.len());
-    let fitting =
-        texts.into_iter().take_while(|(_, text)| room.checked_sub(tokens(text) + 20).map(|rest| room = rest).is_some());
+    let fitting = texts.into_iter().take_while(|(_, text)| {
+        room.checked_sub(tokens(text) + 20)
+            .map(|rest| room = rest)
+            .is_some()
+    });
     let documents: String = fitting
-        .map(|(path, text)| format!("\n<document path={}>\n{}\n</document>\n", json!(path), redacted(text).trim()))
+        .map(|(path, text)| {
+            format!(
+                "\n<document path={}>\n{}\n</document>\n",
+                json!(path),
+                redacted(text).trim()
+            )
+        })
         .collect();
     format!(
         "{BRIEF}{}{}{documents}",
@@ -134,18 +167,41 @@ impl<'a> Plan<'a> {
     ) -> Result<Self, Error> {
         let (system, stamp) = (
             system(known, options, batch_tokens / 2),
-            sha256(json!([BRIEF, model.name, options.focus, options.ignore]).to_string().as_bytes()),
+            sha256(
+                json!([BRIEF, model.name, options.focus, options.ignore])
+                    .to_string()
+                    .as_bytes(),
+            ),
         );
-        let (mut plan, mut seen, mut size, mut total) =
-            (Self { model, system, batches: Vec::new(), stamp, has_more: false }, BTreeSet::new(), usize::MAX, 0);
+        let (mut plan, mut seen, mut size, mut total) = (
+            Self {
+                model,
+                system,
+                batches: Vec::new(),
+                stamp,
+                has_more: false,
+            },
+            BTreeSet::new(),
+            usize::MAX,
+            0,
+        );
         // Of the checkpoints of one session the longest comes first, and has all the others.
         let is_checkpoint = |sessions: &[Session], at: usize| {
             at > 0
-                && (sessions[at - 1].digest.started, &sessions[at - 1].digest.session)
-                    == (sessions[at].digest.started, &sessions[at].digest.session)
+                && (
+                    sessions[at - 1].digest.started,
+                    &sessions[at - 1].digest.session,
+                ) == (sessions[at].digest.started, &sessions[at].digest.session)
         };
-        for at in (0..sessions.len()).rev().filter(|at| !is_checkpoint(sessions, *at)).collect::<Vec<_>>() {
-            for part in parts(at, &sessions[at])?.into_iter().filter(|part| seen.insert(key(part))) {
+        for at in (0..sessions.len())
+            .rev()
+            .filter(|at| !is_checkpoint(sessions, *at))
+            .collect::<Vec<_>>()
+        {
+            for part in parts(at, &sessions[at])?
+                .into_iter()
+                .filter(|part| seen.insert(key(part)))
+            {
                 let cost = tokens(&part.text());
                 if let Some(kept) = ledger
                     .digests(&key(&part), &plan.stamp)?
@@ -161,7 +217,10 @@ impl<'a> Plan<'a> {
                         size = 0;
                     }
                     (size, total) = (size + cost, total + cost);
-                    plan.batches.last_mut().into_iter().for_each(|batch| batch.parts.push(part.clone()));
+                    plan.batches
+                        .last_mut()
+                        .into_iter()
+                        .for_each(|batch| batch.parts.push(part.clone()));
                 }
             }
         }
@@ -183,7 +242,11 @@ impl<'a> Plan<'a> {
         budget: usize,
         on_each: impl Fn(),
     ) -> Result<Spent, Error> {
-        let (reserved, has_failed, mut spent) = (AtomicUsize::new(0), AtomicBool::new(false), Spent::default());
+        let (reserved, has_failed, mut spent) = (
+            AtomicUsize::new(0),
+            AtomicBool::new(false),
+            Spent::default(),
+        );
         let ask = |(): &(), batch: &Batch| {
             let (cost, order) = (self.cost(batch), Ordering::SeqCst);
             reserved
@@ -191,9 +254,18 @@ impl<'a> Plan<'a> {
                     Some(so_far + cost).filter(|all| *all <= budget && !has_failed.load(order))
                 })
                 .ok()?;
-            let reply = self.model.ask(&self.system, &batch.text()).inspect_err(|_| has_failed.store(true, order));
-            let paid = reply.as_ref().map_or(0, |reply| reply.tokens.unwrap_or(cost));
-            reserved.fetch_update(order, order, |so_far| Some((so_far - cost).saturating_add(paid))).ok();
+            let reply = self
+                .model
+                .ask(&self.system, &batch.text())
+                .inspect_err(|_| has_failed.store(true, order));
+            let paid = reply
+                .as_ref()
+                .map_or(0, |reply| reply.tokens.unwrap_or(cost));
+            reserved
+                .fetch_update(order, order, |so_far| {
+                    Some((so_far - cost).saturating_add(paid))
+                })
+                .ok();
             Some(reply.map(|reply| (reply.text, paid)))
         };
         in_parallel(
@@ -216,9 +288,15 @@ impl<'a> Plan<'a> {
                 };
                 (spent.answered, spent.dropped) = (spent.answered + 1, spent.dropped + dropped);
                 let row = |(part, found): (&Part, &Vec<Sighting>)| {
-                    [key(part), part.session.clone(), self.stamp.clone(), json!(found).to_string()]
+                    [
+                        key(part),
+                        part.session.clone(),
+                        self.stamp.clone(),
+                        json!(found).to_string(),
+                    ]
                 };
-                ledger.keep_digests(&batch.parts.iter().zip(&found).map(row).collect::<Vec<_>>())?;
+                ledger
+                    .keep_digests(&batch.parts.iter().zip(&found).map(row).collect::<Vec<_>>())?;
                 batch
                     .parts
                     .iter()

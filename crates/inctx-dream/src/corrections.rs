@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use inctx_core::internal::{paths, sha256};
+use inctx_files::{paths, sha256};
 use inctx_harness::transcript::{Speech, Thread};
 
 use crate::known::Known;
@@ -44,7 +44,9 @@ const MUSING: &str = r"(?ix)\A\W*(?:so|but|and|now|ok|okay|oh|ah|hm+|yeah|yes|q|
 const NO_PERSON: &str = r"\A(?:[<\[/#]|(?i:error|fatal|warning):|Caveat:|This session is being continued|Stop hook|A previous agent|Another language model)";
 
 fn sentences(text: &str) -> impl Iterator<Item = &str> {
-    pattern!(r"(?:[^.!?。！？\n]|\.\S)+[.!?。！？]?").find_iter(text).map(|found| found.as_str().trim())
+    pattern!(r"(?:[^.!?。！？\n]|\.\S)+[.!?。！？]?")
+        .find_iter(text)
+        .map(|found| found.as_str().trim())
 }
 
 fn is_meant(text: &str) -> bool {
@@ -54,7 +56,11 @@ fn is_meant(text: &str) -> bool {
 fn is_correction(text: &str) -> bool {
     let has_cue = pattern!(CUE).is_match(&pattern!(DESCRIPTION).replace_all(text, ""))
         || (pattern!(OBJECTION).is_match(text) && !pattern!(WISH).is_match(text));
-    let least = if pattern!(CHOICE).is_match(text) { 1 } else { 2 };
+    let least = if pattern!(CHOICE).is_match(text) {
+        1
+    } else {
+        2
+    };
     has_cue && is_meant(text) && (least..=30).contains(&terms(text).len())
 }
 
@@ -71,13 +77,23 @@ fn is_hint(text: &str) -> bool {
 
 /// The parts of a prompt that may be corrections.
 fn remarks(text: &str) -> Vec<&str> {
-    let end = pattern!(NEXT_TASK).find(text).map_or(text.len(), |task| text.ceil_char_boundary(task.start() + 1));
-    let (first, rest) = (text[..end].trim_end_matches([',', '，', '\n']), &text[end..]);
+    let end = pattern!(NEXT_TASK)
+        .find(text)
+        .map_or(text.len(), |task| text.ceil_char_boundary(task.start() + 1));
+    let (first, rest) = (
+        text[..end].trim_end_matches([',', '，', '\n']),
+        &text[end..],
+    );
     let is_one = first.chars().count() <= MAX_SHORT_CHARS && !first.contains('\n');
     if is_one && terms(first).len() <= MAX_HINT_TERMS && (states_rule(first) || is_hint(first)) {
-        return [first].into_iter().chain(sentences(rest).filter(|sentence| is_correction(sentence))).collect();
+        return [first]
+            .into_iter()
+            .chain(sentences(rest).filter(|sentence| is_correction(sentence)))
+            .collect();
     }
-    sentences(text).filter(|sentence| is_correction(sentence)).collect()
+    sentences(text)
+        .filter(|sentence| is_correction(sentence))
+        .collect()
 }
 
 pub(crate) fn sight(thread: &Thread) -> Vec<Sighting> {
@@ -89,8 +105,12 @@ pub(crate) fn sight(thread: &Thread) -> Vec<Sighting> {
         if said.kind != Speech::Prompt {
             continue;
         }
-        let (text, written) = (quote(&said.text, MAX_CHARS + 1), std::mem::take(&mut written));
-        if text.chars().count() > MAX_CHARS || said.turn < 2 || pattern!(NO_PERSON).is_match(&text) {
+        let (text, written) = (
+            quote(&said.text, MAX_CHARS + 1),
+            std::mem::take(&mut written),
+        );
+        if text.chars().count() > MAX_CHARS || said.turn < 2 || pattern!(NO_PERSON).is_match(&text)
+        {
             continue;
         }
         sightings.extend(remarks(&text).into_iter().map(|remark| Sighting {
@@ -111,63 +131,118 @@ fn fingerprint(term: &str) -> u32 {
 
 /// The words of the prompts that are no corrections, as short hashes.
 pub(crate) fn vocabulary(thread: &Thread) -> BTreeSet<u32> {
-    let prompts =
-        thread.talk.iter().filter(|said| said.kind == Speech::Prompt).map(|said| quote(&said.text, MAX_CHARS));
+    let prompts = thread
+        .talk
+        .iter()
+        .filter(|said| said.kind == Speech::Prompt)
+        .map(|said| quote(&said.text, MAX_CHARS));
     let ordinary = prompts.filter(|text| remarks(text).is_empty());
-    ordinary.flat_map(|text| terms(&text)).map(|term| fingerprint(&term)).collect()
+    ordinary
+        .flat_map(|text| terms(&text))
+        .map(|term| fingerprint(&term))
+        .collect()
 }
 
 /// Remarks that are worded apart may share only what the project is about, as its other prompts do.
 fn is_one_matter(remarks: &[&Terms], sessions: &[Session]) -> bool {
     let is_telling = |term: &&String| {
-        let (own, hash) = (remarks.iter().filter(|other| other.contains(*term)).count(), fingerprint(term));
-        let elsewhere = sessions.iter().filter(|session| session.digest.vocabulary.contains(&hash));
+        let (own, hash) = (
+            remarks.iter().filter(|other| other.contains(*term)).count(),
+            fingerprint(term),
+        );
+        let elsewhere = sessions
+            .iter()
+            .filter(|session| session.digest.vocabulary.contains(&hash));
         own * 2 > remarks.len() && sessions::count(elsewhere) <= own
     };
     let is_repeated = |own: &&Terms| {
         let is_same = |other: &&&Terms| own.symmetric_difference(other).count() * 2 <= own.len();
         remarks.iter().filter(is_same).count() * 2 > remarks.len()
     };
-    remarks.iter().any(is_repeated) || remarks.iter().copied().flatten().collect::<BTreeSet<_>>().iter().any(is_telling)
+    remarks.iter().any(is_repeated)
+        || remarks
+            .iter()
+            .copied()
+            .flatten()
+            .collect::<BTreeSet<_>>()
+            .iter()
+            .any(is_telling)
 }
 
 /// The deepest folder that holds all these files, unless that is the top.
 pub(crate) fn shared_folder<'a>(mut files: impl Iterator<Item = &'a str>) -> Option<String> {
     let first = paths::parent(Path::new(files.next()?));
     let folder = files.fold(first, |folder, file| {
-        folder.ancestors().find(|above| Path::new(file).starts_with(above)).unwrap_or(folder)
+        folder
+            .ancestors()
+            .find(|above| Path::new(file).starts_with(above))
+            .unwrap_or(folder)
     });
     Some(paths::slashed(folder)).filter(|folder| !folder.is_empty())
 }
 
 /// In the words of the one that states the rule, and has most of what the others say.
 pub(crate) fn lesson(group: &Group, known: &Known, sessions: &[Session]) -> Option<Lesson> {
-    let all: Vec<_> = group.seen.iter().take(50).map(|(_, one)| (terms(&one.key), &one.key)).collect();
-    let others = |term: &String| all.iter().filter(|(other, _)| other.contains(term)).count() as i64 - 1;
+    let all: Vec<_> = group
+        .seen
+        .iter()
+        .take(50)
+        .map(|(_, one)| (terms(&one.key), &one.key))
+        .collect();
+    let others =
+        |term: &String| all.iter().filter(|(other, _)| other.contains(term)).count() as i64 - 1;
     let rules: Vec<_> = all.iter().filter(|(_, text)| states_rule(text)).collect();
-    if rules.len() * 3 < all.len() || !is_one_matter(&Vec::from_iter(all.iter().map(|(own, _)| own)), sessions) {
+    if rules.len() * 3 < all.len()
+        || !is_one_matter(&Vec::from_iter(all.iter().map(|(own, _)| own)), sessions)
+    {
         return None;
     }
-    let (_, best) = rules
-        .iter()
-        .min_by_key(|(own, text)| (own.iter().map(|term| 1 - 3 * others(term)).sum::<i64>(), text.len()))?;
+    let (_, best) = rules.iter().min_by_key(|(own, text)| {
+        (
+            own.iter().map(|term| 1 - 3 * others(term)).sum::<i64>(),
+            text.len(),
+        )
+    })?;
     // The rest of the message is that day's, unless others say it too.
     let is_kept = |sentence: &&str| {
         let own = terms(sentence);
-        is_correction(sentence) || own.iter().filter(|term| others(term) > 0).count() * 2 >= own.len().max(1)
+        is_correction(sentence)
+            || own.iter().filter(|term| others(term) > 0).count() * 2 >= own.len().max(1)
     };
-    let text = sentences(best).filter(is_kept).collect::<Vec<_>>().join(" ");
-    let text = if text.is_empty() { best.to_string() } else { text };
+    let text = sentences(best)
+        .filter(is_kept)
+        .collect::<Vec<_>>()
+        .join(" ");
+    let text = if text.is_empty() {
+        best.to_string()
+    } else {
+        text
+    };
     let line = pattern!(r"(?i)\A(?:(?:no|nope|wrong|again|actually|wait|I (?:already )?told you(?: before)?)[,.!:-]+\s*|(?:不对|不是|我?说过了?)[，,。！：])+").replace(&text, "");
     // The name of a tool keeps its spelling.
     let capitals = usize::from(terms(line.split(' ').next().unwrap_or_default()).is_empty());
-    let line: String =
-        line.chars().take(capitals).flat_map(char::to_uppercase).chain(line.chars().skip(capitals)).collect();
+    let line: String = line
+        .chars()
+        .take(capitals)
+        .flat_map(char::to_uppercase)
+        .chain(line.chars().skip(capitals))
+        .collect();
     // One folder, such as `src`, is most of a project, and says nothing of where it applies.
-    let folder = shared_folder(group.seen.iter().flat_map(|(_, one)| one.details.first()).map(String::as_str));
-    let folder =
-        folder.filter(|folder| folder.contains('/') && known.world.is_folder(&known.world.root().join(folder)));
-    let lesson = Lesson::note(&line, line.clone(), "People keep saying this to the agent.".into());
+    let folder = shared_folder(
+        group
+            .seen
+            .iter()
+            .flat_map(|(_, one)| one.details.first())
+            .map(String::as_str),
+    );
+    let folder = folder.filter(|folder| {
+        folder.contains('/') && known.world.is_folder(&known.world.root().join(folder))
+    });
+    let lesson = Lesson::note(
+        &line,
+        line.clone(),
+        "People keep saying this to the agent.".into(),
+    );
     Some(match folder {
         Some(folder) => Lesson {
             why: format!("People keep saying this after the agent has written in {folder}."),

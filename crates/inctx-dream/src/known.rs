@@ -4,8 +4,8 @@ use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use inctx_core::internal::layout::FoundKind;
-use inctx_core::internal::{World, paths};
+use inctx_files::layout::FoundKind;
+use inctx_files::{World, paths};
 use inctx_harness::inventory::Inventory;
 use inctx_memory::proposal::Proposal;
 use inctx_memory::{Memory, Tier};
@@ -25,10 +25,24 @@ pub struct Known<'a> {
 impl<'a> Known<'a> {
     /// What is one person's stays out, since a proposal shows it to the whole project.
     pub fn read(world: &'a World, memory: &dyn Memory) -> Result<Self, Error> {
-        let mut known =
-            Self { world, texts: BTreeMap::new(), skills: Vec::new(), proposals: Vec::new(), files: OnceCell::new() };
-        for tier in memory.tiers()?.into_iter().filter(|tier| matches!(tier, Tier::Org | Tier::Project)) {
-            known.texts.extend(memory.under(tier.name(), true)?.into_iter().map(|note| (note.path, note.text)));
+        let mut known = Self {
+            world,
+            texts: BTreeMap::new(),
+            skills: Vec::new(),
+            proposals: Vec::new(),
+            files: OnceCell::new(),
+        };
+        for tier in memory
+            .tiers()?
+            .into_iter()
+            .filter(|tier| matches!(tier, Tier::Org | Tier::Project))
+        {
+            known.texts.extend(
+                memory
+                    .under(tier.name(), true)?
+                    .into_iter()
+                    .map(|note| (note.path, note.text)),
+            );
             known.proposals.extend(memory.proposals(tier)?);
         }
         for found in world
@@ -37,12 +51,17 @@ impl<'a> Known<'a> {
             .flat_map(|_| Inventory::of_project(world).found)
             .filter(|found| !world.is_bridge(&found.path))
         {
-            let name = paths::relative(world.root(), &world.real(&found.path))
-                .filter(|name| name.ends_with(".md") && !name.ends_with(".local.md") && !name.starts_with(".git/"));
-            let Some((name, text)) = name.and_then(|name| Some((name.clone(), known.text(&name)?))) else { continue };
-            known
-                .skills
-                .extend((found.kind == FoundKind::Skill && !known.texts.contains_key(&name)).then(|| name.clone()));
+            let name = paths::relative(world.root(), &world.real(&found.path)).filter(|name| {
+                name.ends_with(".md") && !name.ends_with(".local.md") && !name.starts_with(".git/")
+            });
+            let Some((name, text)) = name.and_then(|name| Some((name.clone(), known.text(&name)?)))
+            else {
+                continue;
+            };
+            known.skills.extend(
+                (found.kind == FoundKind::Skill && !known.texts.contains_key(&name))
+                    .then(|| name.clone()),
+            );
             known.texts.insert(name, text);
         }
         Ok(known)
@@ -53,13 +72,20 @@ impl<'a> Known<'a> {
             Some(self.world.root().join(path))
                 .filter(|file| !path.starts_with('/') && self.world.inside(self.world.root(), file))
         };
-        self.texts.get(path).cloned().or_else(|| Some(self.world.read(&file()?)?.text.clone()))
+        self.texts
+            .get(path)
+            .cloned()
+            .or_else(|| Some(self.world.read(&file()?)?.text.clone()))
     }
 
     /// All of the repository's that git does not ignore.
     pub(crate) fn files(&self) -> &[PathBuf] {
-        self.files
-            .get_or_init(|| ignore::Walk::new(self.world.root()).flatten().map(ignore::DirEntry::into_path).collect())
+        self.files.get_or_init(|| {
+            ignore::Walk::new(self.world.root())
+                .flatten()
+                .map(ignore::DirEntry::into_path)
+                .collect()
+        })
     }
 
     /// The words of each line that a model may already be given.

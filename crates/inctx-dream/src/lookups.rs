@@ -1,6 +1,6 @@
 //! What is looked up again in session after session.
 
-use inctx_core::internal::shell;
+use inctx_actions::shell;
 use inctx_harness::transcript::{Said, Speech, Thread};
 
 use crate::patterns::{Group, Lesson};
@@ -11,8 +11,7 @@ use crate::words::{commonest, pattern, quote};
 const MAX_FILES: usize = 3;
 const MAX_ANSWER_CHARS: usize = 500;
 /// Searches whose answer changes with every commit.
-const CHORES: &str =
-    r"(?i)\A\W*(?:todo|fixme|xxx|hack|import|export|function|class|func|error|test|console\.log|<+)\W*\z";
+const CHORES: &str = r"(?i)\A\W*(?:todo|fixme|xxx|hack|import|export|function|class|func|error|test|console\.log|<+)\W*\z";
 /// A search for a name's definition asks what one for the name does.
 const DECLARING: &str = r"(?x)\A(?:\^|\\b|(?:pub|public|export|async|class|def|fn|func|fun|function|struct|enum|trait|impl|interface|type|const|val|var)(?:\s|\.\*|\\s[+*])+)+
     | (?:\s(?:struct|interface)|\\b|\\?\(|\s?[={]|\\s\*=)+\z";
@@ -35,36 +34,55 @@ enum Lookup {
 
 fn lookup(said: &Said) -> Option<Lookup> {
     match &said.kind {
-        Speech::Other(name) if pattern!("(?i)web_?search").is_match(name) => Some(Lookup::Question(said.text.clone())),
+        Speech::Other(name) if pattern!("(?i)web_?search").is_match(name) => {
+            Some(Lookup::Question(said.text.clone()))
+        }
         Speech::Other(name)
-            if pattern!("(?i)fetch|web|docs|documentation|wiki|confluence|schema|describe").is_match(name) =>
+            if pattern!("(?i)fetch|web|docs|documentation|wiki|confluence|schema|describe")
+                .is_match(name) =>
         {
-            let call = if said.text.starts_with('{') { format!("{name} {}", said.text) } else { said.text.clone() };
-            let page = said.text.split('#').next().filter(|_| said.text.starts_with("http"));
-            Some(Lookup::Reference(page.map_or(call, |page| page.trim_end_matches('/').into())))
+            let call = if said.text.starts_with('{') {
+                format!("{name} {}", said.text)
+            } else {
+                said.text.clone()
+            };
+            let page = said
+                .text
+                .split('#')
+                .next()
+                .filter(|_| said.text.starts_with("http"));
+            Some(Lookup::Reference(
+                page.map_or(call, |page| page.trim_end_matches('/').into()),
+            ))
         }
         Speech::Other(name) if pattern!("(?i)grep|glob|search_file|^find$").is_match(name) => {
             Some(Lookup::Search(said.text.clone()))
         }
         Speech::Shell
-            if pattern!(r"rg |grep |find |help|-h\b|doc|man |javap|tldr|explain|curl ").is_match(&said.text) =>
+            if pattern!(r"rg |grep |find |help|-h\b|doc|man |javap|tldr|explain|curl ")
+                .is_match(&said.text) =>
         {
             let commands = shell::parse(&said.text);
             let command = commands.iter().find(|command| command.program() != "cd")?;
-            let words = command.words.join(" ");
+            let words = command.text();
             match command.program() {
-                "git" if words.starts_with("git grep ") => {
-                    command.operands().nth(1).map(|pattern| Lookup::Search(pattern.into()))
-                }
+                "git" if words.starts_with("git grep ") => command
+                    .plain_words()
+                    .nth(1)
+                    .map(|pattern| Lookup::Search(pattern.into())),
                 "rg" | "grep" if !words.contains("--files") => command
-                    .operands()
+                    .plain_words()
                     .find(|word| word.parse::<usize>().is_err())
                     .map(|pattern| Lookup::Search(pattern.into())),
                 "df" | "du" | "ls" | "free" => None,
                 _ if pattern!(DOCUMENTING).is_match(&words) => Some(Lookup::Reference(words)),
-                "find" => {
-                    command.words.iter().skip_while(|word| !word.ends_with("name")).nth(1).cloned().map(Lookup::Search)
-                }
+                "find" => command
+                    .words
+                    .iter()
+                    .skip_while(|word| !word.ends_with("name"))
+                    .nth(1)
+                    .map(|word| word.text.clone())
+                    .map(Lookup::Search),
                 _ => None,
             }
         }
@@ -81,11 +99,18 @@ pub(crate) fn sight(thread: &Thread) -> Vec<Sighting> {
         .collect();
     let sighting = |said: &Said| {
         let lookup = lookup(said)?;
-        let kind = if matches!(lookup, Lookup::Question(_)) { Kind::Question } else { Kind::Lookup };
+        let kind = if matches!(lookup, Lookup::Question(_)) {
+            Kind::Question
+        } else {
+            Kind::Lookup
+        };
         let (key, subject, answer, is_untrusted) = match lookup {
-            Lookup::Reference(subject) | Lookup::Question(subject) => {
-                (subject.to_lowercase(), subject, quote(&said.output, MAX_ANSWER_CHARS), true)
-            }
+            Lookup::Reference(subject) | Lookup::Question(subject) => (
+                subject.to_lowercase(),
+                subject,
+                quote(&said.output, MAX_ANSWER_CHARS),
+                true,
+            ),
             Lookup::Search(pattern) => {
                 let pattern = pattern!(FILE_OF_A_TYPE).replace(&pattern, "$1");
                 let pattern = pattern!(DECLARING).replace_all(&pattern, "").into_owned();
@@ -97,9 +122,19 @@ pub(crate) fn sight(thread: &Thread) -> Vec<Sighting> {
                 files.dedup();
                 // To find a file and then change it is the work itself.
                 let is_answer = (1..=MAX_FILES).contains(&files.len())
-                    && !files.iter().any(|file| written.contains(file) || !file.contains('/'));
-                (is_answer && pattern.len() >= 5 && !pattern!(CHORES).is_match(&pattern))
-                    .then(|| (pattern.to_lowercase(), pattern, quote(&files.join("`, `"), 300), false))?
+                    && !files
+                        .iter()
+                        .any(|file| written.contains(file) || !file.contains('/'));
+                (is_answer && pattern.len() >= 5 && !pattern!(CHORES).is_match(&pattern)).then(
+                    || {
+                        (
+                            pattern.to_lowercase(),
+                            pattern,
+                            quote(&files.join("`, `"), 300),
+                            false,
+                        )
+                    },
+                )?
             }
         };
         let is_short = subject.len() <= 200 && !subject.contains(['\n', '`']) && !answer.is_empty();
@@ -112,22 +147,37 @@ pub(crate) fn sight(thread: &Thread) -> Vec<Sighting> {
             is_untrusted,
         })
     };
-    thread.talk.iter().filter(|said| said.is_ok == Some(true)).filter_map(sighting).collect()
+    thread
+        .talk
+        .iter()
+        .filter(|said| said.is_ok == Some(true))
+        .filter_map(sighting)
+        .collect()
 }
 
 /// `all` is how many sessions were read.
 pub(crate) fn lesson(group: &Group, all: usize) -> Option<Lesson> {
     let ((_, best), same) = commonest(&group.seen, |(_, one)| one.details.last())?;
-    let [subject, answer] = &best.details[..] else { return None };
+    let [subject, answer] = &best.details[..] else {
+        return None;
+    };
     let why = format!("`{subject}` is looked up again and again.");
     if best.is_untrusted {
         let text = format!(
             "What `{subject}` says, to save looking it up\n\n{}",
-            answer.lines().map(|line| format!("> {line}").trim_end().to_owned()).collect::<Vec<_>>().join("\n")
+            answer
+                .lines()
+                .map(|line| format!("> {line}").trim_end().to_owned())
+                .collect::<Vec<_>>()
+                .join("\n")
         );
         return Some(Lesson {
             is_untrusted: true,
-            ..Lesson::note(subject, text, why + " Cut the answer down to what is needed.")
+            ..Lesson::note(
+                subject,
+                text,
+                why + " Cut the answer down to what is needed.",
+            )
         });
     }
     (same * 2 > group.seen.len() && group.count() * SEARCH_PAYS_FROM >= all)

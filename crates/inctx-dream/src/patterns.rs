@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use inctx_core::internal::frontmatter::body_start;
-use inctx_core::internal::{sha256, tokens};
+use inctx_context::tokens;
+use inctx_files::frontmatter::body_start;
+use inctx_files::sha256;
 use inctx_memory::proposal::{Draft, Grounds, Proposal, Quote, Status};
 use serde_json::json;
 
@@ -44,11 +45,22 @@ pub(crate) struct Lesson {
 
 impl Lesson {
     pub(crate) fn new(target: Target, why: String) -> Self {
-        Self { target, why, is_untrusted: false }
+        Self {
+            target,
+            why,
+            is_untrusted: false,
+        }
     }
 
     pub(crate) fn note(about: &str, text: String, why: String) -> Self {
-        Self::new(Target::New { name: slug(about), text, glob: None }, why)
+        Self::new(
+            Target::New {
+                name: slug(about),
+                text,
+                glob: None,
+            },
+            why,
+        )
     }
 
     pub(crate) fn for_paths(mut self, paths: &str) -> Self {
@@ -69,35 +81,61 @@ impl Group<'_> {
 fn alike(kind: Kind, texts: &[&str]) -> Vec<Vec<usize>> {
     let all: Vec<_> = texts.iter().map(|text| terms(text)).collect();
     let close = words::groups(&all);
-    if kind == Kind::Correction { topics(&all, close) } else { close }
+    if kind == Kind::Correction {
+        topics(&all, close)
+    } else {
+        close
+    }
 }
 
 /// People and models word one thing in many ways, so such a pattern takes the name of an earlier proposal like it.
 fn groups<'a>(sessions: &'a [Session], proposals: &[Proposal]) -> Vec<Group<'a>> {
     let (mut by_key, mut occasions) = (BTreeMap::<_, Vec<_>>::new(), HashSet::new());
-    for (session, one) in
-        sessions.iter().flat_map(|session| session.digest.sightings.iter().map(move |one| (session, one)))
-    {
+    for (session, one) in sessions.iter().flat_map(|session| {
+        session
+            .digest
+            .sightings
+            .iter()
+            .map(move |one| (session, one))
+    }) {
         // A copy of a session would pass for a second opinion.
         if !occasions.insert((session.family, one.kind, &one.key, &one.details)) {
             continue;
         }
         let is_worded = matches!(one.kind, Kind::Correction | Kind::Question | Kind::Model);
-        by_key.entry((one.kind, if is_worded { "" } else { &one.key })).or_default().push((session, one));
+        by_key
+            .entry((one.kind, if is_worded { "" } else { &one.key }))
+            .or_default()
+            .push((session, one));
     }
     let mut all = Vec::new();
     for ((kind, key), seen) in by_key {
         let label = format!("{}: ", json!(kind).as_str().unwrap_or_default());
         if !key.is_empty() {
-            all.push(Group { pattern: label + key, seen });
+            all.push(Group {
+                pattern: label + key,
+                seen,
+            });
             continue;
         }
-        let earlier: Vec<_> =
-            proposals.iter().filter_map(|one| one.draft.grounds.as_ref()?.pattern.strip_prefix(&label)).collect();
-        let texts: Vec<_> = earlier.iter().copied().chain(seen.iter().map(|(_, one)| &*one.key)).collect();
+        let earlier: Vec<_> = proposals
+            .iter()
+            .filter_map(|one| one.draft.grounds.as_ref()?.pattern.strip_prefix(&label))
+            .collect();
+        let texts: Vec<_> = earlier
+            .iter()
+            .copied()
+            .chain(seen.iter().map(|(_, one)| &*one.key))
+            .collect();
         for members in alike(kind, &texts) {
-            let seen = members.iter().filter_map(|at| Some(seen[at.checked_sub(earlier.len())?])).collect();
-            all.push(Group { pattern: format!("{label}{}", texts[members[0]]), seen });
+            let seen = members
+                .iter()
+                .filter_map(|at| Some(seen[at.checked_sub(earlier.len())?]))
+                .collect();
+            all.push(Group {
+                pattern: format!("{label}{}", texts[members[0]]),
+                seen,
+            });
         }
     }
     all
@@ -105,51 +143,84 @@ fn groups<'a>(sessions: &'a [Session], proposals: &[Proposal]) -> Vec<Group<'a>>
 
 /// What a text at this path adds to every request.
 fn resident_tokens(known: &Known, path: &str, text: Option<&str>) -> i64 {
-    let (text, is_skill) = (text.unwrap_or_default(), known.skills.iter().any(|skill| skill == path));
+    let (text, is_skill) = (
+        text.unwrap_or_default(),
+        known.skills.iter().any(|skill| skill == path),
+    );
     let (head, body) = text.split_at(body_start(text));
     let resident = match () {
-        () if path.starts_with('/') => {
-            text.lines().next().map(|line| format!("- {path} (v1): {line:.110}")).unwrap_or_default()
-        }
+        () if path.starts_with('/') => text
+            .lines()
+            .next()
+            .map(|line| format!("- {path} (v1): {line:.110}"))
+            .unwrap_or_default(),
         () if is_skill && !head.contains("disable-model-invocation: true") => head.into(),
-        () if is_skill || head.contains("\npaths:") || (path.contains('/') && !path.starts_with('.')) => String::new(),
+        () if is_skill
+            || head.contains("\npaths:")
+            || (path.contains('/') && !path.starts_with('.')) =>
+        {
+            String::new()
+        }
         () => body.into(),
     };
     tokens(&resident) as i64
 }
 
-pub(crate) fn draft(known: &Known, lesson: Lesson, grounds: Grounds, is_taken: impl Fn(&str) -> bool) -> Draft {
+pub(crate) fn draft(
+    known: &Known,
+    lesson: Lesson,
+    grounds: Grounds,
+    is_taken: impl Fn(&str) -> bool,
+) -> Draft {
     let (path, text) = match lesson.target {
         Target::File(path, text) => (path, Some(text)),
         Target::Removal(path) => (path, None),
         Target::New { name, text, glob } => {
             let place = |name: &str| {
-                if glob.is_some() { format!(".agents/rules/{name}.md") } else { format!("/project/{name}.md") }
+                if glob.is_some() {
+                    format!(".agents/rules/{name}.md")
+                } else {
+                    format!("/project/{name}.md")
+                }
             };
-            let free = Some(place(&name)).filter(|path| known.text(path).is_none() && !is_taken(path));
-            let head = glob.as_ref().map(|glob| format!("---\npaths: {}\n---\n", json!([glob]))).unwrap_or_default();
+            let free =
+                Some(place(&name)).filter(|path| known.text(path).is_none() && !is_taken(path));
+            let head = glob
+                .as_ref()
+                .map(|glob| format!("---\npaths: {}\n---\n", json!([glob])))
+                .unwrap_or_default();
             (
-                free.unwrap_or_else(|| place(&format!("{name}-{:.4}", sha256(grounds.pattern.as_bytes())))),
+                free.unwrap_or_else(|| {
+                    place(&format!("{name}-{:.4}", sha256(grounds.pattern.as_bytes())))
+                }),
                 Some(format!("{head}{text}\n")),
             )
         }
     };
     let base = known.text(&path);
-    let resident_tokens =
-        resident_tokens(known, &path, text.as_deref()) - resident_tokens(known, &path, base.as_deref());
+    let resident_tokens = resident_tokens(known, &path, text.as_deref())
+        - resident_tokens(known, &path, base.as_deref());
     Draft {
         path,
         base,
         text,
         move_to: None,
         why: lesson.why,
-        grounds: Some(Grounds { resident_tokens, is_untrusted: lesson.is_untrusted, ..grounds }),
+        grounds: Some(Grounds {
+            resident_tokens,
+            is_untrusted: lesson.is_untrusted,
+            ..grounds
+        }),
     }
 }
 
 fn grounds(group: &Group, sessions: &[Session]) -> Grounds {
     let mut families = BTreeSet::new();
-    let firsts: Vec<_> = group.seen.iter().filter(|(session, _)| families.insert(session.family)).collect();
+    let firsts: Vec<_> = group
+        .seen
+        .iter()
+        .filter(|(session, _)| families.insert(session.family))
+        .collect();
     let quote = |(session, one): &&(&Session, &Sighting)| Quote {
         session: session.digest.session.clone(),
         turn: one.turn,
@@ -157,7 +228,9 @@ fn grounds(group: &Group, sessions: &[Session]) -> Grounds {
     };
     let (evidence, ids) = (
         firsts.iter().take(MAX_QUOTES).map(quote).collect(),
-        firsts.iter().map(|(session, _)| session.digest.session.clone()),
+        firsts
+            .iter()
+            .map(|(session, _)| session.digest.session.clone()),
     );
     Grounds {
         pattern: group.pattern.clone(),
@@ -175,7 +248,12 @@ pub fn drafts(known: &Known, sessions: &[Session], least: usize) -> Vec<Draft> {
     groups.sort_by_cached_key(|group| std::cmp::Reverse(group.count()));
     let mut said: Vec<Terms> = known.lines();
     let all = sessions::count(sessions);
-    let most = MAX_PATTERNS + known.proposals.iter().filter(|one| one.status == Status::Rejected).count();
+    let most = MAX_PATTERNS
+        + known
+            .proposals
+            .iter()
+            .filter(|one| one.status == Status::Rejected)
+            .count();
     for group in &groups {
         if drafts.len() == most {
             break;
@@ -191,17 +269,29 @@ pub fn drafts(known: &Known, sessions: &[Session], least: usize) -> Vec<Draft> {
         if let Target::New { text, .. } = &lesson.target {
             let own = terms(text);
             // A line that names all the same commands and files says the same, and one that lacks any does not.
-            let code = terms(&text.split('`').skip(1).step_by(2).collect::<Vec<_>>().join(" "));
+            let code = terms(
+                &text
+                    .split('`')
+                    .skip(1)
+                    .step_by(2)
+                    .collect::<Vec<_>>()
+                    .join(" "),
+            );
             let is_same = |line: &Terms| {
                 code.is_subset(line)
-                    && (code.len() > 2 || (are_alike(line, &own) && own.difference(line).count() * 5 <= own.len()))
+                    && (code.len() > 2
+                        || (are_alike(line, &own) && own.difference(line).count() * 5 <= own.len()))
             };
             if said.iter().any(is_same) {
                 continue;
             }
             said.push(own);
         }
-        let is_others = |one: &Draft| one.grounds.as_ref().is_none_or(|grounds| grounds.pattern != group.pattern);
+        let is_others = |one: &Draft| {
+            one.grounds
+                .as_ref()
+                .is_none_or(|grounds| grounds.pattern != group.pattern)
+        };
         let is_taken = |path: &str| {
             drafts
                 .iter()
@@ -218,23 +308,44 @@ pub fn drafts(known: &Known, sessions: &[Session], least: usize) -> Vec<Draft> {
 pub type Rate = (usize, usize);
 
 /// For each accepted proposal, before and since it was accepted. None for one whose pattern these sessions do not show.
-pub fn effects<'a>(known: &'a Known, sessions: &[Session]) -> Vec<(&'a Proposal, Option<[Rate; 2]>)> {
+pub fn effects<'a>(
+    known: &'a Known,
+    sessions: &[Session],
+) -> Vec<(&'a Proposal, Option<[Rate; 2]>)> {
     let groups = groups(sessions, &known.proposals);
-    let starts: BTreeMap<_, _> =
-        sessions.iter().rev().map(|session| (session.family, session.digest.started)).collect();
+    let starts: BTreeMap<_, _> = sessions
+        .iter()
+        .rev()
+        .map(|session| (session.family, session.digest.started))
+        .collect();
     let effect = |proposal: &'a Proposal| {
-        let (grounds, time) =
-            proposal.draft.grounds.as_ref().zip(proposal.decided).filter(|_| proposal.status == Status::Accepted)?;
+        let (grounds, time) = proposal
+            .draft
+            .grounds
+            .as_ref()
+            .zip(proposal.decided)
+            .filter(|_| proposal.status == Status::Accepted)?;
         let rate = |group: &Group, is_since: bool| {
             // A family belongs to the time when its first session began.
             let is_then = |session: &&Session| (starts[&session.family] >= time) == is_since;
             (
-                sessions::count(group.seen.iter().map(|(session, _)| *session).filter(is_then)),
+                sessions::count(
+                    group
+                        .seen
+                        .iter()
+                        .map(|(session, _)| *session)
+                        .filter(is_then),
+                ),
                 sessions::count(sessions.iter().filter(is_then)),
             )
         };
-        let group = groups.iter().find(|group| group.pattern == grounds.pattern && !group.seen.is_empty());
-        Some((proposal, group.map(|group| [rate(group, false), rate(group, true)])))
+        let group = groups
+            .iter()
+            .find(|group| group.pattern == grounds.pattern && !group.seen.is_empty());
+        Some((
+            proposal,
+            group.map(|group| [rate(group, false), rate(group, true)]),
+        ))
     };
     known.proposals.iter().filter_map(effect).collect()
 }

@@ -5,8 +5,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use inctx_audit::Auditor;
-use inctx_core::internal::{World, in_parallel, paths, sha256};
-use inctx_core::{Host, Source};
+use inctx_context::Source;
+use inctx_files::{Host, World, in_parallel, paths, sha256};
 use inctx_harness::transcript::{MAIN, Speech, Thread, Transcript};
 use inctx_store::{Ledger, Listed};
 use jiff::Timestamp;
@@ -85,19 +85,42 @@ fn digest(world: &World, auditor: &Auditor, mut threads: Vec<Thread>) -> Option<
         folder: first.folder.clone(),
         ended: first.ended(),
     };
-    let (started, mut marks) =
-        (first.started, Vec::from_iter([Some(&listed.id), first.forked_from.as_ref()].into_iter().flatten().cloned()));
+    let (started, mut marks) = (
+        first.started,
+        Vec::from_iter(
+            [Some(&listed.id), first.forked_from.as_ref()]
+                .into_iter()
+                .flatten()
+                .cloned(),
+        ),
+    );
     let (mut sightings, mut offered, mut used) = (Vec::new(), BTreeSet::new(), BTreeSet::new());
-    let vocabulary = threads.iter().filter(|thread| thread.name == MAIN).flat_map(corrections::vocabulary).collect();
+    let vocabulary = threads
+        .iter()
+        .filter(|thread| thread.name == MAIN)
+        .flat_map(corrections::vocabulary)
+        .collect();
     for thread in &mut threads {
         // A prompt alone may be a script's, sent to many sessions at once. With the rows after it, it is one moment.
         let moments = thread
             .talk
             .windows(3)
             .filter(|rows| rows[0].kind == Speech::Prompt && rows[0].time > Timestamp::UNIX_EPOCH);
-        marks.extend(moments.map(|rows| sha256(format!("{rows:?}").as_bytes())[..16].to_owned()).take(8));
-        sightings.extend(failures::sight(thread).into_iter().chain(lookups::sight(thread)));
-        sightings.extend(if thread.name == MAIN { corrections::sight(thread) } else { Vec::new() });
+        marks.extend(
+            moments
+                .map(|rows| sha256(format!("{rows:?}").as_bytes())[..16].to_owned())
+                .take(8),
+        );
+        sightings.extend(
+            failures::sight(thread)
+                .into_iter()
+                .chain(lookups::sight(thread)),
+        );
+        sightings.extend(if thread.name == MAIN {
+            corrections::sight(thread)
+        } else {
+            Vec::new()
+        });
         inctx_audit::merge_journal(world, thread);
         let paths = |text: &str| {
             pattern!(r"/(?:org|project|user)/[^\s\x22']+")
@@ -144,13 +167,22 @@ fn digest(world: &World, auditor: &Auditor, mut threads: Vec<Thread>) -> Option<
     })
 }
 
-fn digests(world: &World, auditor: &Auditor, transcript: &Transcript) -> Result<Vec<Digest>, Error> {
+fn digests(
+    world: &World,
+    auditor: &Auditor,
+    transcript: &Transcript,
+) -> Result<Vec<Digest>, Error> {
     let mut by_session = std::collections::BTreeMap::<_, Vec<_>>::new();
-    transcript
-        .read_whole()?
-        .into_iter()
-        .for_each(|thread| by_session.entry(thread.session.clone()).or_default().push(thread));
-    Ok(by_session.into_values().filter_map(|threads| digest(world, auditor, threads)).collect())
+    transcript.read_whole()?.into_iter().for_each(|thread| {
+        by_session
+            .entry(thread.session.clone())
+            .or_default()
+            .push(thread)
+    });
+    Ok(by_session
+        .into_values()
+        .filter_map(|threads| digest(world, auditor, threads))
+        .collect())
 }
 
 /// The transcripts that an earlier run has read as they are now, and the rest.
@@ -167,7 +199,11 @@ fn key(transcript: &Transcript) -> String {
 }
 
 impl<'a> Reading<'a> {
-    pub fn plan(world: &World, ledger: &'a Ledger, transcripts: Vec<Transcript>) -> Result<Self, Error> {
+    pub fn plan(
+        world: &World,
+        ledger: &'a Ledger,
+        transcripts: Vec<Transcript>,
+    ) -> Result<Self, Error> {
         let mut reading = Self {
             ledger,
             context: format!("{DIGEST_VERSION} {}", world.root().display()),
@@ -182,7 +218,9 @@ impl<'a> Reading<'a> {
                 .collect::<Option<Vec<Digest>>>()
                 .filter(|all| !all.is_empty())
             {
-                Some(all) => reading.known.extend(all.into_iter().map(|digest| (digest, transcript.clone()))),
+                Some(all) => reading
+                    .known
+                    .extend(all.into_iter().map(|digest| (digest, transcript.clone()))),
                 None => reading.new.push(transcript),
             }
         }
@@ -201,15 +239,22 @@ impl<'a> Reading<'a> {
         with_forgotten: bool,
         on_each: impl Fn(&Transcript),
     ) -> Result<Vec<Session>, Error> {
-        let (new, start) = (std::mem::take(&mut self.new), || (World::new(host.clone()), Auditor::new(host.clone())));
+        let (new, start) = (std::mem::take(&mut self.new), || {
+            (World::new(host.clone()), Auditor::new(host.clone()))
+        });
         in_parallel(
             &new,
             inctx_audit::import::readers(),
             start,
             |(world, auditor), one| digests(world, auditor, one),
             |transcript, digests| {
-                for digest in
-                    digests.inspect_err(|error| world.note(&transcript.path, format!("{error}."))).unwrap_or_default()
+                for digest in digests
+                    .inspect_err(|error| {
+                        world
+                            .diagnostics
+                            .note(&transcript.path, format!("{error}."))
+                    })
+                    .unwrap_or_default()
                 {
                     let is_forgotten = self.ledger.is_forgotten(&digest.session, digest.ended)?;
                     if !is_forgotten {
@@ -220,7 +265,9 @@ impl<'a> Reading<'a> {
                             serde_json::json!(digest).to_string(),
                         ]])?;
                     }
-                    self.known.extend((with_forgotten || !is_forgotten).then(|| (digest, transcript.clone())));
+                    self.known.extend(
+                        (with_forgotten || !is_forgotten).then(|| (digest, transcript.clone())),
+                    );
                 }
                 on_each(transcript);
                 Ok::<_, Error>(())
@@ -242,7 +289,11 @@ impl<'a> Reading<'a> {
 fn families(all: Vec<(Digest, Transcript)>) -> Vec<Session> {
     let (mut parents, mut owners) = (Vec::from_iter(0..all.len()), HashMap::new());
     let root = |parents: &[usize], at: usize| {
-        std::iter::successors(Some(at), |at| Some(parents[*at]).filter(|parent| parent != at)).last().unwrap_or(at)
+        std::iter::successors(Some(at), |at| {
+            Some(parents[*at]).filter(|parent| parent != at)
+        })
+        .last()
+        .unwrap_or(at)
     };
     for (at, (digest, _)) in all.iter().enumerate() {
         for mark in &digest.marks {
@@ -252,11 +303,19 @@ fn families(all: Vec<(Digest, Transcript)>) -> Vec<Session> {
     }
     all.into_iter()
         .enumerate()
-        .map(|(at, (digest, transcript))| Session { digest, transcript, family: root(&parents, at) })
+        .map(|(at, (digest, transcript))| Session {
+            digest,
+            transcript,
+            family: root(&parents, at),
+        })
         .collect()
 }
 
 /// How many sessions these count as.
 pub fn count<'a>(sessions: impl IntoIterator<Item = &'a Session>) -> usize {
-    sessions.into_iter().map(|session| session.family).collect::<BTreeSet<_>>().len()
+    sessions
+        .into_iter()
+        .map(|session| session.family)
+        .collect::<BTreeSet<_>>()
+        .len()
 }

@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use inctx_core::internal::frontmatter::body_start;
-use inctx_core::internal::{World, paths, plain_line};
+use inctx_context::plain_line;
+use inctx_files::frontmatter::body_start;
+use inctx_files::{World, paths};
 use inctx_harness::inventory::is_ignored;
 use inctx_memory::Memory;
 use inctx_memory::proposal::{Draft, Grounds};
@@ -26,25 +27,52 @@ fn is_gone(known: &Known, folder: &Path, span: &str) -> bool {
     let world = known.world;
     let places = || [world.root(), folder].into_iter();
     let lacks = |name: &str, has: &dyn Fn(&str) -> bool| {
-        let near: Vec<_> = places().filter_map(|place| world.read(&place.join(name))).collect();
+        let near: Vec<_> = places()
+            .filter_map(|place| world.read(&place.join(name)))
+            .collect();
         // A line may speak of one package of many.
-        let others = || known.files().iter().filter(|file| file.ends_with(name)).filter_map(|file| world.read(file));
-        !near.is_empty() && !near.iter().any(|file| has(&file.text)) && !others().any(|file| has(&file.text))
+        let others = || {
+            known
+                .files()
+                .iter()
+                .filter(|file| file.ends_with(name))
+                .filter_map(|file| world.read(file))
+        };
+        !near.is_empty()
+            && !near.iter().any(|file| has(&file.text))
+            && !others().any(|file| has(&file.text))
     };
     match span.split(' ').collect::<Vec<_>>()[..] {
-        ["npm" | "pnpm" | "yarn" | "bun", "run", script] if pattern!(r"\A[\w:-]+\z").is_match(script) => {
-            lacks("package.json", &|text| text.contains(&format!("\"{script}\"")))
+        ["npm" | "pnpm" | "yarn" | "bun", "run", script]
+            if pattern!(r"\A[\w:-]+\z").is_match(script) =>
+        {
+            lacks("package.json", &|text| {
+                text.contains(&format!("\"{script}\""))
+            })
         }
         ["make", target] if pattern!(r"\A\w[\w-]*\z").is_match(target) => {
-            lacks("Makefile", &|text| text.contains(target) || text.contains("include ") || text.contains('%'))
+            lacks("Makefile", &|text| {
+                text.contains(target) || text.contains("include ") || text.contains('%')
+            })
         }
-        [path, ..] if pattern!(r"\A(?:\./)?\w[\w-]*(?:/[\w.-]+)*/[\w-][\w.-]*\.[a-z]{1,5}\z").is_match(path) => {
-            let top = path.trim_start_matches("./").split('/').next().unwrap_or_default();
-            let is_there =
-                |place: &Path| world.exists(&place.join(path)) || is_ignored(world, &paths::resolve(place, path));
+        [path, ..]
+            if pattern!(r"\A(?:\./)?\w[\w-]*(?:/[\w.-]+)*/[\w-][\w.-]*\.[a-z]{1,5}\z")
+                .is_match(path) =>
+        {
+            let top = path
+                .trim_start_matches("./")
+                .split('/')
+                .next()
+                .unwrap_or_default();
+            let is_there = |place: &Path| {
+                world.exists(&place.join(path)) || is_ignored(world, &paths::resolve(place, path))
+            };
             places().any(|place| world.is_folder(&place.join(top)))
                 && !places().any(is_there)
-                && !known.files().iter().any(|file| file.ends_with(path.trim_start_matches("./")))
+                && !known
+                    .files()
+                    .iter()
+                    .any(|file| file.ends_with(path.trim_start_matches("./")))
         }
         _ => false,
     }
@@ -66,15 +94,26 @@ fn statements(text: &str) -> Vec<&str> {
 
 /// The text without these lines, or its removal if a note has no others.
 fn without(path: &str, text: &str, lines: &[&str]) -> Target {
-    let rest: String = statements(text).into_iter().filter(|line| !lines.contains(line)).collect();
+    let rest: String = statements(text)
+        .into_iter()
+        .filter(|line| !lines.contains(line))
+        .collect();
     let is_empty = path.starts_with('/')
-        && rest[body_start(&rest)..].lines().all(|line| line.trim().is_empty() || line.starts_with('#'));
-    if is_empty { Target::Removal(path.into()) } else { Target::File(path.into(), rest) }
+        && rest[body_start(&rest)..]
+            .lines()
+            .all(|line| line.trim().is_empty() || line.starts_with('#'));
+    if is_empty {
+        Target::Removal(path.into())
+    } else {
+        Target::File(path.into(), rest)
+    }
 }
 
 fn stale(known: &Known, path: &str, text: &str) -> Option<(String, Lesson)> {
     let world = Some(known.world).filter(|world| {
-        world.git_root.is_some() && !path.starts_with("/org/") && !known.skills.iter().any(|skill| skill == path)
+        world.git_root.is_some()
+            && !path.starts_with("/org/")
+            && !known.skills.iter().any(|skill| skill == path)
     })?;
     let file = world.root().join(path.trim_start_matches('/'));
     let (mut lines, mut names) = (Vec::new(), BTreeSet::new());
@@ -82,12 +121,13 @@ fn stale(known: &Known, path: &str, text: &str) -> Option<(String, Lesson)> {
         .into_iter()
         .filter(|line| !pattern!(HYPOTHETICAL).is_match(&pattern!("`[^`]*`").replace_all(line, "")))
     {
-        let spans = line
-            .split('`')
-            .skip(1)
-            .step_by(2)
-            .chain(line.split_whitespace().map(|word| word.trim_end_matches(['.', ',', ':'])));
-        let gone: Vec<_> = spans.filter(|span| is_gone(known, paths::parent(&file), span)).collect();
+        let spans = line.split('`').skip(1).step_by(2).chain(
+            line.split_whitespace()
+                .map(|word| word.trim_end_matches(['.', ',', ':'])),
+        );
+        let gone: Vec<_> = spans
+            .filter(|span| is_gone(known, paths::parent(&file), span))
+            .collect();
         lines.extend((!gone.is_empty()).then_some(line));
         names.extend(gone);
     }
@@ -95,13 +135,21 @@ fn stale(known: &Known, path: &str, text: &str) -> Option<(String, Lesson)> {
     let why = format!(
         "It names `{names}`, which the repository does not have. If that has only moved, edit the line instead."
     );
-    (!lines.is_empty()).then(|| (format!("stale: {path} {names}"), Lesson::new(without(path, text, &lines), why)))
+    (!lines.is_empty()).then(|| {
+        (
+            format!("stale: {path} {names}"),
+            Lesson::new(without(path, text, &lines), why),
+        )
+    })
 }
 
 /// Whether the other has all its words, in their order, and denies as much.
 fn says_no_more(text: &str, other: &str) -> bool {
-    let denials =
-        |text| pattern!(r"(?i)\b(?:no|not|never|avoid|without)\b|n['’]t\b|[不别勿禁]").find_iter(text).count();
+    let denials = |text| {
+        pattern!(r"(?i)\b(?:no|not|never|avoid|without)\b|n['’]t\b|[不别勿禁]")
+            .find_iter(text)
+            .count()
+    };
     let (own, mut others) = (terms(text), inctx_memory::terms::telling(other).into_iter());
     denials(text) == denials(other)
         && inctx_memory::terms::telling(text)
@@ -112,10 +160,23 @@ fn says_no_more(text: &str, other: &str) -> bool {
 
 /// A note that says what another does, and a rule's line that the root's file gives every session already.
 fn repeats(known: &Known) -> Vec<(String, Lesson)> {
-    let notes: Vec<_> = known.texts.iter().filter(|(path, _)| path.starts_with('/')).collect();
-    let (words, mut lessons) = (notes.iter().map(|(_, text)| terms(text)).collect::<Vec<_>>(), Vec::new());
+    let notes: Vec<_> = known
+        .texts
+        .iter()
+        .filter(|(path, _)| path.starts_with('/'))
+        .collect();
+    let (words, mut lessons) = (
+        notes
+            .iter()
+            .map(|(_, text)| terms(text))
+            .collect::<Vec<_>>(),
+        Vec::new(),
+    );
     for group in words::groups(&words) {
-        let Some(kept) = group.iter().rev().max_by_key(|at| (notes[**at].0.starts_with("/org/"), words[**at].len()))
+        let Some(kept) = group
+            .iter()
+            .rev()
+            .max_by_key(|at| (notes[**at].0.starts_with("/org/"), words[**at].len()))
         else {
             continue;
         };
@@ -125,41 +186,67 @@ fn repeats(known: &Known) -> Vec<(String, Lesson)> {
                 && words[**at].len() > 2
                 && says_no_more(notes[**at].1, notes[*kept].1)
         }) {
-            let why = format!("{} has all its words, and so seems to say the same.", notes[*kept].0);
-            lessons
-                .push((format!("repeat: {}", notes[*at].0), Lesson::new(Target::Removal(notes[*at].0.clone()), why)));
+            let why = format!(
+                "{} has all its words, and so seems to say the same.",
+                notes[*kept].0
+            );
+            lessons.push((
+                format!("repeat: {}", notes[*at].0),
+                Lesson::new(Target::Removal(notes[*at].0.clone()), why),
+            ));
         }
     }
-    let root: BTreeSet<_> =
-        known.texts.get("AGENTS.md").into_iter().flat_map(|text| text.lines()).map(plain_line).collect();
+    let root: BTreeSet<_> = known
+        .texts
+        .get("AGENTS.md")
+        .into_iter()
+        .flat_map(|text| text.lines())
+        .map(plain_line)
+        .collect();
     for (path, text) in known.texts.iter().filter(|(path, _)| {
-        path.starts_with("/project/") || path.ends_with("/AGENTS.md") || path.contains(".agents/rules/")
+        path.starts_with("/project/")
+            || path.ends_with("/AGENTS.md")
+            || path.contains(".agents/rules/")
     }) {
         let is_repeat = |line: &&str| {
             line.len() >= MIN_REPEAT_CHARS
                 && (line.starts_with("- ") || line.trim_end().ends_with(['.', '。']))
                 && root.contains(&plain_line(line))
         };
-        let lines: Vec<_> = statements(&text[body_start(text)..]).into_iter().filter(is_repeat).collect();
+        let lines: Vec<_> = statements(&text[body_start(text)..])
+            .into_iter()
+            .filter(is_repeat)
+            .collect();
         let why = "AGENTS.md has the same, and every session is given that.".to_owned();
-        lessons.extend(
-            (!lines.is_empty())
-                .then(|| (format!("repeat: {path} {}", lines.len()), Lesson::new(without(path, text, &lines), why))),
-        );
+        lessons.extend((!lines.is_empty()).then(|| {
+            (
+                format!("repeat: {path} {}", lines.len()),
+                Lesson::new(without(path, text, &lines), why),
+            )
+        }));
     }
     lessons
 }
 
 /// A note of one line is all in the index, and needs no reading.
 fn unused(known: &Known, sessions: &[Session], path: &str, text: &str) -> Option<(String, Lesson)> {
-    let is_skill = known.skills.iter().any(|skill| skill == path) && !text.contains("disable-model-invocation");
+    let is_skill = known.skills.iter().any(|skill| skill == path)
+        && !text.contains("disable-model-invocation");
     let name = if is_skill {
         paths::name(paths::parent(Path::new(path)))
     } else {
         Some(path).filter(|_| path.starts_with("/project/") && text.trim().contains('\n'))?
     };
-    let offers = sessions::count(sessions.iter().filter(|session| session.digest.offered.contains(name)));
-    if offers < MIN_OFFERS || sessions.iter().any(|session| session.digest.used.contains(name)) {
+    let offers = sessions::count(
+        sessions
+            .iter()
+            .filter(|session| session.digest.offered.contains(name)),
+    );
+    if offers < MIN_OFFERS
+        || sessions
+            .iter()
+            .any(|session| session.digest.used.contains(name))
+    {
         return None;
     }
     let (target, why) = match text
@@ -168,27 +255,47 @@ fn unused(known: &Known, sessions: &[Session], path: &str, text: &str) -> Option
         .filter(|first| is_skill && first.trim_end().ends_with("---"))
     {
         Some(first) => {
-            let line = format!("{first}disable-model-invocation: true{}", &first[first.trim_end().len()..]);
+            let line = format!(
+                "{first}disable-model-invocation: true{}",
+                &first[first.trim_end().len()..]
+            );
             (
                 Target::File(path.into(), text.replacen(first, &line, 1)),
                 "Left to people to call, it costs nothing. If the model should call it, sharpen its description instead.",
             )
         }
-        None => (Target::Removal(Some(path).filter(|_| !is_skill)?.into()), "Its history is kept."),
+        None => (
+            Target::Removal(Some(path).filter(|_| !is_skill)?.into()),
+            "Its history is kept.",
+        ),
     };
     Some((
         format!("unused: {path}"),
-        Lesson::new(target, format!("It was listed in {offers} sessions, and opened in none. {why}")),
+        Lesson::new(
+            target,
+            format!("It was listed in {offers} sessions, and opened in none. {why}"),
+        ),
     ))
 }
 
 /// Whether it would take out text for a reason that has ceased to hold, such as the last copy of what was repeated.
 pub fn is_outdated(world: &World, memory: &dyn Memory, draft: &Draft) -> Result<bool, Error> {
-    let pattern = draft.grounds.as_ref().map_or("", |grounds| &grounds.pattern);
-    let Some((kind @ ("repeat" | "stale"), _)) = pattern.split_once(": ") else { return Ok(false) };
+    let pattern = draft
+        .grounds
+        .as_ref()
+        .map_or("", |grounds| &grounds.pattern);
+    let Some((kind @ ("repeat" | "stale"), _)) = pattern.split_once(": ") else {
+        return Ok(false);
+    };
     let known = &Known::read(world, memory)?;
-    let Some(text) = known.texts.get(&draft.path) else { return Ok(false) };
-    let now = if kind == "repeat" { repeats(known) } else { Vec::from_iter(stale(known, &draft.path, text)) };
+    let Some(text) = known.texts.get(&draft.path) else {
+        return Ok(false);
+    };
+    let now = if kind == "repeat" {
+        repeats(known)
+    } else {
+        Vec::from_iter(stale(known, &draft.path, text))
+    };
     Ok(now.iter().all(|(other, _)| other != pattern))
 }
 
@@ -196,11 +303,26 @@ pub(crate) fn drafts(known: &Known, sessions: &[Session]) -> Vec<Draft> {
     let each = known
         .texts
         .iter()
-        .flat_map(|(path, text)| [stale(known, path, text), unused(known, sessions, path, text)])
+        .flat_map(|(path, text)| {
+            [
+                stale(known, path, text),
+                unused(known, sessions, path, text),
+            ]
+        })
         .flatten();
     let of = sessions::count(sessions);
-    let draft =
-        |(pattern, lesson)| patterns::draft(known, lesson, Grounds { pattern, of, ..Grounds::default() }, |_| false);
+    let draft = |(pattern, lesson)| {
+        patterns::draft(
+            known,
+            lesson,
+            Grounds {
+                pattern,
+                of,
+                ..Grounds::default()
+            },
+            |_| false,
+        )
+    };
     // A note may be both stale and a repeat.
     let mut seen = BTreeSet::new();
     each.chain(repeats(known))

@@ -21,19 +21,30 @@ const STANDS_ALONE: usize = 3;
 /// The terms that recur in a third of these remarks, and in how many.
 fn core<'a>(remarks: &'a [Terms], members: &[usize]) -> BTreeMap<&'a str, usize> {
     let mut counts = BTreeMap::new();
-    members.iter().flat_map(|at| &remarks[*at]).for_each(|term| *counts.entry(&**term).or_default() += 1);
+    members
+        .iter()
+        .flat_map(|at| &remarks[*at])
+        .for_each(|term| *counts.entry(&**term).or_default() += 1);
     counts.retain(|_, count| *count > 1 && *count * 3 >= members.len());
     counts
 }
 
 fn shared(remark: &Terms, core: &BTreeMap<&str, usize>) -> usize {
-    remark.iter().filter(|term| core.contains_key(term.as_str())).count()
+    remark
+        .iter()
+        .filter(|term| core.contains_key(term.as_str()))
+        .count()
 }
 
 /// Remarks with a word in common are about one thing if, for two in five, the core is much of what they say.
 fn is_topic(remarks: &[Terms], members: &[usize], core: &BTreeMap<&str, usize>) -> bool {
-    let is_close = |remark: &&Terms| shared(remark, core) > 1 && shared(remark, core) * 5 >= remark.len() * 2;
-    let close = members.iter().map(|at| &remarks[*at]).filter(is_close).count();
+    let is_close =
+        |remark: &&Terms| shared(remark, core) > 1 && shared(remark, core) * 5 >= remark.len() * 2;
+    let close = members
+        .iter()
+        .map(|at| &remarks[*at])
+        .filter(is_close)
+        .count();
     close > 1 && close * 5 >= members.len() * 2
 }
 
@@ -42,8 +53,13 @@ fn by_word(remarks: &[Terms]) -> BTreeMap<&str, Vec<usize>> {
     static COMMON: LazyLock<Terms> = LazyLock::new(|| terms(COMMON_WORDS));
     let (mut all, mut seen) = (BTreeMap::<&str, Vec<usize>>::new(), HashSet::new());
     let mut is_new = |own| seen.insert((own, 1)) || seen.insert((own, 2));
-    for (at, own) in remarks.iter().enumerate().filter(|(_, own)| own.len() <= MAX_TERMS && is_new(*own)) {
-        own.difference(&COMMON).for_each(|word| all.entry(word).or_default().push(at));
+    for (at, own) in remarks
+        .iter()
+        .enumerate()
+        .filter(|(_, own)| own.len() <= MAX_TERMS && is_new(*own))
+    {
+        own.difference(&COMMON)
+            .for_each(|word| all.entry(word).or_default().push(at));
     }
     all.retain(|_, members| (2..=MAX_WORDINGS).contains(&members.len()));
     all
@@ -52,7 +68,8 @@ fn by_word(remarks: &[Terms]) -> BTreeMap<&str, Vec<usize>> {
 /// Joins the `groups` of close remarks, which hold indices with the earliest first.
 pub(crate) fn topics(remarks: &[Terms], mut groups: Vec<Vec<usize>>) -> Vec<Vec<usize>> {
     let mut group_of = vec![0; remarks.len()];
-    (groups.iter().enumerate()).for_each(|(group, members)| members.iter().for_each(|at| group_of[*at] = group));
+    (groups.iter().enumerate())
+        .for_each(|(group, members)| members.iter().for_each(|at| group_of[*at] = group));
     let (by_word, mut taken) = (by_word(remarks), HashSet::new());
     let mut candidates = Vec::from_iter(by_word.values());
     candidates.sort_by_key(|members| std::cmp::Reverse(members.len()));
@@ -68,9 +85,18 @@ pub(crate) fn topics(remarks: &[Terms], mut groups: Vec<Vec<usize>>) -> Vec<Vec<
             let others = by_word.get(word).filter(|others| others.len() <= count * 2);
             members.extend(others.into_iter().flatten().copied().filter(is_free));
         }
-        let belongs = |at: &&usize| groups[group_of[**at]].len() < STANDS_ALONE || shared(&remarks[**at], &core) > 1;
-        let joined: BTreeSet<_> = members.iter().filter(belongs).map(|at| group_of[*at]).collect();
-        let mut all: Vec<_> = joined.iter().flat_map(|group| std::mem::take(&mut groups[*group])).collect();
+        let belongs = |at: &&usize| {
+            groups[group_of[**at]].len() < STANDS_ALONE || shared(&remarks[**at], &core) > 1
+        };
+        let joined: BTreeSet<_> = members
+            .iter()
+            .filter(belongs)
+            .map(|at| group_of[*at])
+            .collect();
+        let mut all: Vec<_> = joined
+            .iter()
+            .flat_map(|group| std::mem::take(&mut groups[*group]))
+            .collect();
         all.sort_unstable();
         groups.push(all);
         taken.extend(joined);

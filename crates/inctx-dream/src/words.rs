@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::LazyLock;
 
-use inctx_core::internal::secrets::redacted;
+use inctx_files::secrets::redacted;
 use inctx_memory::terms;
 
 /// A compiled pattern, made once.
@@ -31,7 +31,8 @@ const EMPTY_CHINESE: &str = "不要|不是|不对|不许|不准|不该|怎么|�
 const MAX_GROUPS_PER_TERM: usize = 200;
 
 pub(crate) fn terms(text: &str) -> Terms {
-    static EMPTY: LazyLock<Terms> = LazyLock::new(|| terms::telling(EMPTY_WORDS).into_iter().collect());
+    static EMPTY: LazyLock<Terms> =
+        LazyLock::new(|| terms::telling(EMPTY_WORDS).into_iter().collect());
     // People write "hard-coded" and "hardcoded". Two secrets have nothing in common.
     let text = pattern!(r"(?i)\b(co|hard|re|pre|un|non)-|\[REDACTED\]").replace_all(text, "$1");
     terms::telling(&pattern!(EMPTY_CHINESE).replace_all(&text, " "))
@@ -45,15 +46,19 @@ pub(crate) fn are_alike(one: &Terms, other: &Terms) -> bool {
 }
 
 fn is_enough(shared: usize, one: &Terms, other: &Terms) -> bool {
-    shared >= 2 && shared * 5 >= one.len().min(other.len()) * 3 && shared * 10 >= one.len().max(other.len()) * 3
+    shared >= 2
+        && shared * 5 >= one.len().min(other.len()) * 3
+        && shared * 10 >= one.len().max(other.len()) * 3
 }
 
 /// Each item joins the first group whose founder is like it. The groups hold indices.
 pub(crate) fn groups(items: &[Terms]) -> Vec<Vec<usize>> {
     let (mut groups, mut by_term) = (Vec::<Vec<usize>>::new(), HashMap::<&str, Vec<usize>>::new());
     for (at, terms) in items.iter().enumerate() {
-        let (rare, common): (Vec<_>, Vec<_>) =
-            terms.iter().filter_map(|term| by_term.get(&**term)).partition(|all| all.len() <= MAX_GROUPS_PER_TERM);
+        let (rare, common): (Vec<_>, Vec<_>) = terms
+            .iter()
+            .filter_map(|term| by_term.get(&**term))
+            .partition(|all| all.len() <= MAX_GROUPS_PER_TERM);
         let mut candidates: Vec<_> = rare.into_iter().flatten().copied().collect();
         candidates.sort_unstable();
         // A group comes once for each rare term that it shares, which rules out most of them without a comparison.
@@ -61,12 +66,20 @@ pub(crate) fn groups(items: &[Terms]) -> Vec<Vec<usize>> {
             let founder = &items[groups[run[0]][0]];
             // "Use pnpm" has one term, and says what "pnpm, not npm" does.
             founder.len() + terms.len() <= 3
-                || (run.len() > 1 && is_enough(run.len() + common.len(), founder, terms) && are_alike(founder, terms))
+                || (run.len() > 1
+                    && is_enough(run.len() + common.len(), founder, terms)
+                    && are_alike(founder, terms))
         };
-        match candidates.chunk_by(|one, other| one == other).find(is_like).map(|run| run[0]) {
+        match candidates
+            .chunk_by(|one, other| one == other)
+            .find(is_like)
+            .map(|run| run[0])
+        {
             Some(group) => groups[group].push(at),
             None => {
-                terms.iter().for_each(|term| by_term.entry(term).or_default().push(groups.len()));
+                terms
+                    .iter()
+                    .for_each(|term| by_term.entry(term).or_default().push(groups.len()));
                 groups.push(vec![at]);
             }
         }
@@ -76,19 +89,36 @@ pub(crate) fn groups(items: &[Terms]) -> Vec<Vec<usize>> {
 
 /// The start of a text, as it stands there but for secrets.
 pub(crate) fn quote(text: &str, chars: usize) -> String {
-    format!("{:.chars$}", redacted(text.trim())).trim_end().into()
+    format!("{:.chars$}", redacted(text.trim()))
+        .trim_end()
+        .into()
 }
 
 /// A name for a file.
 pub(crate) fn slug(text: &str) -> String {
-    let words = text.split(|mark: char| !mark.is_alphanumeric()).filter(|word| !terms::telling(word).is_empty());
+    let words = text
+        .split(|mark: char| !mark.is_alphanumeric())
+        .filter(|word| !terms::telling(word).is_empty());
     let name = words.take(5).collect::<Vec<_>>().join("-").to_lowercase();
-    if name.is_empty() { "note".into() } else { format!("{name:.40}").trim_end_matches('-').into() }
+    if name.is_empty() {
+        "note".into()
+    } else {
+        format!("{name:.40}").trim_end_matches('-').into()
+    }
 }
 
 /// The item that comes most often, or the first of those.
-pub(crate) fn commonest<T, K: Eq + std::hash::Hash>(items: &[T], key: impl Fn(&T) -> K) -> Option<(&T, usize)> {
+pub(crate) fn commonest<T, K: Eq + std::hash::Hash>(
+    items: &[T],
+    key: impl Fn(&T) -> K,
+) -> Option<(&T, usize)> {
     let mut counts = HashMap::new();
-    items.iter().for_each(|item| *counts.entry(key(item)).or_insert(0) += 1);
-    items.iter().rev().map(|item| (item, counts[&key(item)])).max_by_key(|(_, count)| *count)
+    items
+        .iter()
+        .for_each(|item| *counts.entry(key(item)).or_insert(0) += 1);
+    items
+        .iter()
+        .rev()
+        .map(|item| (item, counts[&key(item)]))
+        .max_by_key(|(_, count)| *count)
 }

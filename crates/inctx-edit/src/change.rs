@@ -31,11 +31,18 @@ impl PartialEq for Node {
 
 impl Node {
     pub fn file(bytes: impl Into<Vec<u8>>) -> Self {
-        Self::File { bytes: bytes.into().into(), like: None }
+        Self::File {
+            bytes: bytes.into().into(),
+            like: None,
+        }
     }
 
     pub fn text(&self) -> Option<&str> {
-        if let Self::File { bytes, .. } = self { str::from_utf8(bytes).ok() } else { None }
+        if let Self::File { bytes, .. } = self {
+            str::from_utf8(bytes).ok()
+        } else {
+            None
+        }
     }
 
     fn shown(&self) -> Cow<'_, str> {
@@ -56,8 +63,13 @@ pub struct Change {
 impl Change {
     /// A unified diff, with the file called `name`.
     pub fn diff(&self, name: &str) -> String {
-        let [(old_name, old), (new_name, new)] = [&self.before, &self.after]
-            .map(|node| node.as_ref().map_or(("/dev/null", "".into()), |node| (name, node.shown())));
-        TextDiff::from_lines(&*old, &*new).unified_diff().header(old_name, new_name).to_string()
+        let [(old_name, old), (new_name, new)] = [&self.before, &self.after].map(|node| {
+            node.as_ref()
+                .map_or(("/dev/null", "".into()), |node| (name, node.shown()))
+        });
+        TextDiff::from_lines(&*old, &*new)
+            .unified_diff()
+            .header(old_name, new_name)
+            .to_string()
     }
 }

@@ -5,7 +5,7 @@ use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use atomic_write_file::AtomicWriteFile;
-use inctx_core::internal::{MAX_FILE_BYTES, paths};
+use inctx_files::{MAX_FILE_BYTES, paths};
 
 use crate::Node;
 
@@ -62,7 +62,11 @@ impl Access {
     pub(crate) fn of(path: &Path) -> Option<Self> {
         use std::os::unix::fs::MetadataExt;
         let metadata = path.symlink_metadata().ok().filter(fs::Metadata::is_file)?;
-        Some(Self { mode: metadata.mode() & 0o777, user: metadata.uid(), group: metadata.gid() })
+        Some(Self {
+            mode: metadata.mode() & 0o777,
+            user: metadata.uid(),
+            group: metadata.gid(),
+        })
     }
 
     fn give_to(self, file: &File) -> io::Result<()> {
@@ -91,8 +95,17 @@ pub(crate) struct Prepared<'a> {
 }
 
 /// Does the slow part of a replacement, so that the caller can look at `path` once more just before the swap.
-pub(crate) fn prepare<'a>(path: &'a Path, node: Option<&Node>, access: Option<Access>) -> io::Result<Prepared<'a>> {
-    let Some(node) = node else { return Ok(Prepared { path, unfinished: None }) };
+pub(crate) fn prepare<'a>(
+    path: &'a Path,
+    node: Option<&Node>,
+    access: Option<Access>,
+) -> io::Result<Prepared<'a>> {
+    let Some(node) = node else {
+        return Ok(Prepared {
+            path,
+            unfinished: None,
+        });
+    };
     if let Some(link) = link_above(path) {
         return Err(io::Error::other(format!("{} is a link", link.display())));
     }
@@ -111,7 +124,10 @@ pub(crate) fn prepare<'a>(path: &'a Path, node: Option<&Node>, access: Option<Ac
         Node::Link(target) => link(target, &unfinished)?,
         Node::Other => return Err(io::Error::other("it is not a file that inctx can read")),
     }
-    Ok(Prepared { path, unfinished: Some(unfinished) })
+    Ok(Prepared {
+        path,
+        unfinished: Some(unfinished),
+    })
 }
 
 impl Prepared<'_> {
@@ -145,7 +161,13 @@ pub(crate) fn remove_if_there(path: &Path) -> io::Result<()> {
 
 /// This goes up to the nearest hidden folder, such as `.claude`. A project's ordinary folders stay, empty or not.
 fn remove_empty_folders(folder: &Path) {
-    let Some(depth) = folder.ancestors().take(8).position(|above| paths::name(above).starts_with('.')) else { return };
+    let Some(depth) = folder
+        .ancestors()
+        .take(8)
+        .position(|above| paths::name(above).starts_with('.'))
+    else {
+        return;
+    };
     for above in folder.ancestors().take(depth + 1) {
         if fs::remove_dir(above).is_err() {
             break;
@@ -160,5 +182,7 @@ fn link(target: &Path, path: &Path) -> io::Result<()> {
 
 #[cfg(not(unix))]
 fn link(_target: &Path, _path: &Path) -> io::Result<()> {
-    Err(io::Error::other("inctx makes no links on this system; use --copy"))
+    Err(io::Error::other(
+        "inctx makes no links on this system; use --copy",
+    ))
 }

@@ -8,8 +8,7 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
 
-use inctx_core::internal::{MAX_FILE_BYTES, World, paths};
-use inctx_core::{FileKind, Host, Metadata};
+use inctx_files::{FileKind, Host, MAX_FILE_BYTES, Metadata, World, paths};
 
 use crate::snapshot::Snapshot;
 use crate::{Change, Node};
@@ -29,7 +28,12 @@ pub struct Draft {
 
 impl Draft {
     pub fn new(base: Arc<dyn Host>) -> Self {
-        Self { base, changes: BTreeMap::new(), count: 0, folders: Arc::default() }
+        Self {
+            base,
+            changes: BTreeMap::new(),
+            count: 0,
+            folders: Arc::default(),
+        }
     }
 
     /// A draft whose changes will be written. Each change's `before` is then what was first read at its path.
@@ -46,7 +50,11 @@ impl Draft {
 
     /// The same, with only the trust that the user has given each harness.
     pub fn untrusted_world(&self) -> World {
-        World::new(if self.changes.is_empty() { Arc::clone(&self.base) } else { Arc::new(self.clone()) })
+        World::new(if self.changes.is_empty() {
+            Arc::clone(&self.base)
+        } else {
+            Arc::new(self.clone())
+        })
     }
 
     /// What is at `path` itself, without following a final link.
@@ -74,21 +82,45 @@ impl Draft {
         changes.sort_by_key(|(_, (_, number))| *number);
         let change = |(path, (after, _)): (&PathBuf, &(Option<Node>, _))| {
             // What lay behind a link that is gone is not at this path.
-            let was_linked = path.ancestors().skip(1).any(|folder| self.changes.contains_key(folder));
-            let before = if was_linked { None } else { node_on(&*self.base, path) };
-            Change { path: path.clone(), before, after: after.clone() }
+            let was_linked = path
+                .ancestors()
+                .skip(1)
+                .any(|folder| self.changes.contains_key(folder));
+            let before = if was_linked {
+                None
+            } else {
+                node_on(&*self.base, path)
+            };
+            Change {
+                path: path.clone(),
+                before,
+                after: after.clone(),
+            }
         };
-        changes.into_iter().map(change).filter(|change| change.before != change.after).collect()
+        changes
+            .into_iter()
+            .map(change)
+            .filter(|change| change.before != change.after)
+            .collect()
     }
 
     /// `path` with the links among its folders resolved, as far as they exist.
     pub fn locate(&self, path: &Path) -> PathBuf {
-        let Some((folder, name)) = path.parent().zip(path.file_name()) else { return path.to_owned() };
-        let known = self.folders.lock().ok().and_then(|folders| folders.get(folder).cloned());
+        let Some((folder, name)) = path.parent().zip(path.file_name()) else {
+            return path.to_owned();
+        };
+        let known = self
+            .folders
+            .lock()
+            .ok()
+            .and_then(|folders| folders.get(folder).cloned());
         let real = known.unwrap_or_else(|| {
             let place = self.locate(folder);
             let real = self.follow(place.clone(), &mut 0).unwrap_or(place);
-            self.folders.lock().iter_mut().for_each(|folders| drop(folders.insert(folder.into(), real.clone())));
+            self.folders
+                .lock()
+                .iter_mut()
+                .for_each(|folders| drop(folders.insert(folder.into(), real.clone())));
             real
         });
         real.join(name)
@@ -116,17 +148,25 @@ impl Draft {
     }
 
     fn below(&self, folder: &Path) -> impl Iterator<Item = (&Path, &Option<Node>)> {
-        let after = self.changes.range::<Path, _>((Bound::Excluded(folder), Bound::Unbounded));
+        let after = self
+            .changes
+            .range::<Path, _>((Bound::Excluded(folder), Bound::Unbounded));
         after.map_while(move |(path, (node, _))| Some((path.strip_prefix(folder).ok()?, node)))
     }
 
     fn metadata_at(&self, place: &Path) -> io::Result<Metadata> {
-        let imagined = |kind, size: usize| Ok(Metadata::new(kind, size as u64, SystemTime::UNIX_EPOCH));
+        let imagined =
+            |kind, size: usize| Ok(Metadata::new(kind, size as u64, SystemTime::UNIX_EPOCH));
         match self.changes.get(place).map(|(node, _)| node) {
             Some(Some(Node::File { bytes, .. })) => imagined(FileKind::File, bytes.len()),
             Some(Some(Node::Link(_))) => imagined(FileKind::Link, 0),
             _ if self.below(place).any(|(_, node)| node.is_some()) => imagined(FileKind::Folder, 0),
-            _ if place.ancestors().any(|part| self.changes.contains_key(part)) => Err(ErrorKind::NotFound.into()),
+            _ if place
+                .ancestors()
+                .any(|part| self.changes.contains_key(part)) =>
+            {
+                Err(ErrorKind::NotFound.into())
+            }
             _ => self.base.metadata(place),
         }
     }
@@ -143,7 +183,9 @@ fn node_on(host: &dyn Host, path: &Path) -> Option<Node> {
     let metadata = host.metadata(path).ok()?;
     let node = match metadata.kind {
         FileKind::Link => host.link_target(path).ok().map(Node::Link),
-        FileKind::File if metadata.size <= MAX_FILE_BYTES => host.read(path, metadata.size).ok().map(Node::file),
+        FileKind::File if metadata.size <= MAX_FILE_BYTES => {
+            host.read(path, metadata.size).ok().map(Node::file)
+        }
         _ => None,
     };
     Some(node.unwrap_or(Node::Other))
@@ -181,7 +223,9 @@ impl Host for Draft {
     fn read(&self, path: &Path, limit: u64) -> io::Result<Vec<u8>> {
         let real = self.resolve(path)?;
         match self.changes.get(&real) {
-            Some((Some(Node::File { bytes, .. }), _)) => Ok(bytes[..bytes.len().min(limit as usize)].to_vec()),
+            Some((Some(Node::File { bytes, .. }), _)) => {
+                Ok(bytes[..bytes.len().min(limit as usize)].to_vec())
+            }
             _ => self.base.read(&real, limit),
         }
     }
@@ -189,10 +233,17 @@ impl Host for Draft {
     fn list(&self, folder: &Path) -> io::Result<Vec<(OsString, FileKind)>> {
         let real = self.resolve(folder)?;
         let was_replaced = real.ancestors().any(|part| self.changes.contains_key(part));
-        let mut entries = if was_replaced { Vec::new() } else { self.base.list(&real).unwrap_or_default() };
+        let mut entries = if was_replaced {
+            Vec::new()
+        } else {
+            self.base.list(&real).unwrap_or_default()
+        };
         for name in self.below(&real).filter_map(|(rest, _)| rest.iter().next()) {
             entries.retain(|(other, _)| other != name);
-            entries.extend(self.metadata_at(&real.join(name)).map(|metadata| (name.to_owned(), metadata.kind)));
+            entries.extend(
+                self.metadata_at(&real.join(name))
+                    .map(|metadata| (name.to_owned(), metadata.kind)),
+            );
         }
         Ok(entries)
     }

@@ -6,14 +6,15 @@ use std::path::{Path, PathBuf};
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
-use inctx_core::internal::{paths, sha256};
+use inctx_files::{paths, sha256};
 use serde::{Deserialize, Serialize};
 
 use crate::disk::{self, Access};
 use crate::{Error, Node};
 
 const VERSION: u32 = 1;
-const WAY_OUT: &str = "It records a run that was cut short. Look at your files with `git status`, and then remove it";
+const WAY_OUT: &str =
+    "It records a run that was cut short. Look at your files with `git status`, and then remove it";
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Intent {
@@ -34,8 +35,13 @@ pub(crate) struct Write {
 #[derive(Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "lowercase")]
 enum Saved {
-    File { base64: String, access: Option<Access> },
-    Link { to: PathBuf },
+    File {
+        base64: String,
+        access: Option<Access>,
+    },
+    Link {
+        to: PathBuf,
+    },
 }
 
 fn digest(node: &Node) -> String {
@@ -47,15 +53,25 @@ fn digest(node: &Node) -> String {
 }
 
 impl Write {
-    pub(crate) fn new(top: &Path, path: &Path, before: Option<&Node>, after: Option<&Node>) -> Self {
+    pub(crate) fn new(
+        top: &Path,
+        path: &Path,
+        before: Option<&Node>,
+        after: Option<&Node>,
+    ) -> Self {
         let before = match before {
-            Some(Node::File { bytes, .. }) => {
-                Some(Saved::File { base64: BASE64.encode(bytes), access: Access::of(path) })
-            }
+            Some(Node::File { bytes, .. }) => Some(Saved::File {
+                base64: BASE64.encode(bytes),
+                access: Access::of(path),
+            }),
             Some(Node::Link(target)) => Some(Saved::Link { to: target.clone() }),
             Some(Node::Other) | None => None,
         };
-        Self { path: path.strip_prefix(top).unwrap_or(path).to_owned(), before, after: after.map(digest) }
+        Self {
+            path: path.strip_prefix(top).unwrap_or(path).to_owned(),
+            before,
+            after: after.map(digest),
+        }
     }
 
     fn is_made(&self, top: &Path) -> bool {
@@ -67,9 +83,10 @@ impl Write {
         let path = top.join(&self.path);
         disk::clear_unfinished(&path)?;
         let (before, access) = match &self.before {
-            Some(Saved::File { base64, access }) => {
-                (Some(Node::file(BASE64.decode(base64).map_err(io::Error::other)?)), *access)
-            }
+            Some(Saved::File { base64, access }) => (
+                Some(Node::file(BASE64.decode(base64).map_err(io::Error::other)?)),
+                *access,
+            ),
             Some(Saved::Link { to }) => (Some(Node::Link(to.clone())), None),
             None => (None, None),
         };
@@ -93,17 +110,25 @@ pub(crate) struct Rescued {
 
 impl Intent {
     pub(crate) fn new(writes: Vec<Write>) -> Self {
-        Self { version: VERSION, writes }
+        Self {
+            version: VERSION,
+            writes,
+        }
     }
 
     pub(crate) fn read(file: &Path) -> Result<Option<Self>, Error> {
-        let damaged = |cause: String| Error::Damaged { path: file.to_owned(), cause, way_out: WAY_OUT };
+        let damaged = |cause: String| Error::Damaged {
+            path: file.to_owned(),
+            cause,
+            way_out: WAY_OUT,
+        };
         let bytes = match fs::read(file) {
             Ok(bytes) => bytes,
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
             Err(error) => return Err(damaged(error.to_string())),
         };
-        let intent: Self = serde_json::from_slice(&bytes).map_err(|cause| damaged(cause.to_string()))?;
+        let intent: Self =
+            serde_json::from_slice(&bytes).map_err(|cause| damaged(cause.to_string()))?;
         if intent.version != VERSION {
             return Err(damaged("it is from a newer inctx".into()));
         }
@@ -126,9 +151,16 @@ impl Intent {
         let mut rescued = Vec::new();
         for write in self.writes.iter().rev() {
             if let Some(Node::File { bytes, .. }) = write.take_back(top)? {
-                let copy = rescue_folder.join(format!("{}-{}", &sha256(&bytes)[..8], paths::name(&write.path)));
+                let copy = rescue_folder.join(format!(
+                    "{}-{}",
+                    &sha256(&bytes)[..8],
+                    paths::name(&write.path)
+                ));
                 disk::write_file(&copy, &bytes)?;
-                rescued.push(Rescued { path: top.join(&write.path), copy });
+                rescued.push(Rescued {
+                    path: top.join(&write.path),
+                    copy,
+                });
             }
         }
         Ok(rescued)

@@ -34,11 +34,18 @@ pub use transaction::{Scope, Transaction};
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("cannot write {path}, so nothing was changed")]
-    Write { path: PathBuf, source: std::io::Error },
+    Write {
+        path: PathBuf,
+        source: std::io::Error,
+    },
     #[error("cannot use {path}: {cause}")]
     Unusable { path: PathBuf, cause: String },
     #[error("cannot use {path}: {cause}. {way_out}")]
-    Damaged { path: PathBuf, cause: String, way_out: &'static str },
+    Damaged {
+        path: PathBuf,
+        cause: String,
+        way_out: &'static str,
+    },
     #[error("{0} changed while inctx was working, so nothing was written; run the command again")]
     Changed(PathBuf),
     #[error(

@@ -3,24 +3,20 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path, PathBuf};
 
-use inctx_core::internal::{World, paths};
-use inctx_core::{FileKind, Host};
+use inctx_files::{FileKind, Host, World, paths};
 
 use crate::lock_file::{Entry, Move, ParseError, Parsed, Record, add_new};
 use crate::patch::{Patch, Undo, fingerprint, with_line_ends_of};
 use crate::{Draft, Error, Node, block};
 
 /// This stands beside a repository's lock, and has git merge it without a conflict.
-const ATTRIBUTES: &str =
-    "# Written by `inctx sync`, so that branches merge without a conflict.\ninctx.lock merge=union\n";
+const ATTRIBUTES: &str = "# Written by `inctx sync`, so that branches merge without a conflict.\ninctx.lock merge=union\n";
 
 /// The folder, beside a repository's lock, for the record of what git ignores. It ignores itself.
 const LOCAL_FOLDER: &str = ".inctx";
 
-const SYNC_WAY_OUT: &str =
-    "Restore it from git, or remove it and run `inctx sync`, which takes back its rules and marked parts";
-const OTHER_WAY_OUT: &str =
-    "Remove it and run the command again. What it recorded stays in place, and must then be removed by hand";
+const SYNC_WAY_OUT: &str = "Restore it from git, or remove it and run `inctx sync`, which takes back its rules and marked parts";
+const OTHER_WAY_OUT: &str = "Remove it and run the command again. What it recorded stays in place, and must then be removed by hand";
 
 #[derive(Clone)]
 pub struct Lock {
@@ -55,9 +51,8 @@ impl Entry {
         let text = node.text().unwrap_or_default();
         match self {
             Self::File { .. } | Self::Link { .. } => self.is_whole(node),
-            Self::Block { sha256, .. } => {
-                block::find(text).is_some_and(|range| fingerprint(text[range].as_bytes()) == *sha256)
-            }
+            Self::Block { sha256, .. } => block::find(text)
+                .is_some_and(|range| fingerprint(text[range].as_bytes()) == *sha256),
             Self::Settings { undo, .. } => undo.fits(text),
         }
     }
@@ -65,7 +60,8 @@ impl Entry {
 
 /// Whether a relative path stays among a repository's files.
 pub(crate) fn is_plain_path(path: &Path) -> bool {
-    path.components().all(|part| matches!(part, Component::Normal(name) if !name.eq_ignore_ascii_case(".git")))
+    path.components()
+        .all(|part| matches!(part, Component::Normal(name) if !name.eq_ignore_ascii_case(".git")))
 }
 
 impl Lock {
@@ -100,19 +96,34 @@ impl Lock {
     }
 
     fn add_file(&mut self, draft: &Draft, path: &Path, way_out: &'static str) -> Result<(), Error> {
-        let damaged = |cause: String| Error::Damaged { path: path.to_owned(), cause, way_out };
-        let Some(node) = draft.node(path) else { return Ok(()) };
-        let text = node.text().ok_or_else(|| damaged("it is not a text file".into()))?;
+        let damaged = |cause: String| Error::Damaged {
+            path: path.to_owned(),
+            cause,
+            way_out,
+        };
+        let Some(node) = draft.node(path) else {
+            return Ok(());
+        };
+        let text = node
+            .text()
+            .ok_or_else(|| damaged("it is not a text file".into()))?;
         let Parsed { record, rivals, .. } = Parsed::of(text).map_err(|error| match error {
-            ParseError::Newer => {
-                Error::Damaged { path: path.into(), cause: error.to_string(), way_out: "Upgrade inctx" }
-            }
+            ParseError::Newer => Error::Damaged {
+                path: path.into(),
+                cause: error.to_string(),
+                way_out: "Upgrade inctx",
+            },
             _ => damaged(error.to_string()),
         })?;
-        let moved = record.moves.iter().flat_map(|moved| [&moved.from, &moved.into]);
+        let moved = record
+            .moves
+            .iter()
+            .flat_map(|moved| [&moved.from, &moved.into]);
         for name in record.files.keys().chain(moved) {
             if !self.is_personal && !is_plain_path(Path::new(name)) {
-                return Err(damaged(format!("`{name}` is not a path among the repository's files")));
+                return Err(damaged(format!(
+                    "`{name}` is not a path among the repository's files"
+                )));
             }
         }
         self.stored.copy |= record.copy;
@@ -130,7 +141,13 @@ impl Lock {
             self.stored.files.insert(name, entry);
             return;
         };
-        if let (Entry::Settings { settings, .. }, Entry::Settings { settings: others, .. }) = (&mut entry, &mut rival) {
+        if let (
+            Entry::Settings { settings, .. },
+            Entry::Settings {
+                settings: others, ..
+            },
+        ) = (&mut entry, &mut rival)
+        {
             add_new(others, settings.clone());
             settings.clone_from(others);
         }
@@ -154,9 +171,14 @@ impl Lock {
         let entry = if block::find(&text).is_some() {
             let rest = block::replaced(&text, "");
             let before = Some(rest.as_str()).filter(|rest| !rest.trim().is_empty());
-            Entry::Block { sha256: String::new(), undo: Undo::new(before, &text) }
+            Entry::Block {
+                sha256: String::new(),
+                undo: Undo::new(before, &text),
+            }
         } else {
-            Entry::File { sha256: String::new() }
+            Entry::File {
+                sha256: String::new(),
+            }
         };
         self.unsure.insert(name.clone());
         self.claimed.insert(name.clone());
@@ -198,13 +220,28 @@ impl Lock {
     /// clone to clone and may quote private settings, so they go into a record of their own.
     ///
     /// Returns whether the committed lock now says something else.
-    pub fn write_shared(&self, draft: &mut Draft, is_local: impl Fn(&Path) -> bool) -> Result<bool, Error> {
+    pub fn write_shared(
+        &self,
+        draft: &mut Draft,
+        is_local: impl Fn(&Path) -> bool,
+    ) -> Result<bool, Error> {
         let take_local = |record: &mut Record| -> BTreeMap<String, Entry> {
-            record.files.extract_if(.., |name, _| is_local(&self.top.join(name))).collect()
+            record
+                .files
+                .extract_if(.., |name, _| is_local(&self.top.join(name)))
+                .collect()
         };
         let mut shared = self.stored.clone();
-        let local = Record { files: take_local(&mut shared), ..Record::default() };
-        self.write_companion(draft, &self.local_path().with_file_name(".gitignore"), "*\n", !local.files.is_empty());
+        let local = Record {
+            files: take_local(&mut shared),
+            ..Record::default()
+        };
+        self.write_companion(
+            draft,
+            &self.local_path().with_file_name(".gitignore"),
+            "*\n",
+            !local.files.is_empty(),
+        );
         self.write_record(draft, &self.local_path(), &local)?;
 
         let before = draft.text(&self.path);
@@ -213,10 +250,18 @@ impl Lock {
         if before == after {
             return Ok(false);
         }
-        self.write_companion(draft, &self.path.with_file_name(".gitattributes"), ATTRIBUTES, after.is_some());
+        self.write_companion(
+            draft,
+            &self.path.with_file_name(".gitattributes"),
+            ATTRIBUTES,
+            after.is_some(),
+        );
         let mut as_read = self.as_read.clone();
         take_local(&mut as_read);
-        let has_conflict = before.as_deref().and_then(crate::merge_conflict::sides).is_some();
+        let has_conflict = before
+            .as_deref()
+            .and_then(crate::merge_conflict::sides)
+            .is_some();
         Ok(has_conflict || as_read != shared)
     }
 
@@ -227,7 +272,11 @@ impl Lock {
         }
         if is_wanted && draft.node(path).is_none() {
             draft.put(path, Some(Node::file(text)));
-        } else if !is_wanted && draft.text(path).is_some_and(|old| old.replace("\r\n", "\n") == text) {
+        } else if !is_wanted
+            && draft
+                .text(path)
+                .is_some_and(|old| old.replace("\r\n", "\n") == text)
+        {
             draft.put(path, None);
         }
     }
@@ -235,13 +284,16 @@ impl Lock {
     fn write_record(&self, draft: &mut Draft, path: &Path, record: &Record) -> Result<(), Error> {
         let old = draft.text(path);
         // The harnesses alone are worth keeping a file for, but not worth making one.
-        let is_empty =
-            record.files.is_empty() && record.moves.is_empty() && (old.is_none() || record.harnesses.is_empty());
+        let is_empty = record.files.is_empty()
+            && record.moves.is_empty()
+            && (old.is_none() || record.harnesses.is_empty());
         let is_current = match &old {
             None => is_empty,
             Some(old) => {
-                let says_the_same = |parsed: Parsed| parsed.rivals.is_empty() && parsed.record == *record;
-                serde_json::from_str::<serde::de::IgnoredAny>(old).is_ok() && Parsed::of(old).is_ok_and(says_the_same)
+                let says_the_same =
+                    |parsed: Parsed| parsed.rivals.is_empty() && parsed.record == *record;
+                serde_json::from_str::<serde::de::IgnoredAny>(old).is_ok()
+                    && Parsed::of(old).is_ok_and(says_the_same)
             }
         };
         if is_current {
@@ -249,7 +301,10 @@ impl Lock {
         }
         // A record outside the folder is in a place of the user's own.
         if path.starts_with(&self.top) && !self.may_write(draft, path) {
-            return Err(Error::Unusable { path: path.to_owned(), cause: "its folder is a link or a file".into() });
+            return Err(Error::Unusable {
+                path: path.to_owned(),
+                cause: "its folder is a link or a file".into(),
+            });
         }
         let text = with_line_ends_of(&old.unwrap_or_default(), &record.text());
         draft.put(path, (!is_empty).then(|| Node::file(text)));
@@ -271,17 +326,25 @@ impl Lock {
     }
 
     pub(crate) fn entries(&self) -> impl Iterator<Item = (PathBuf, &Entry)> {
-        self.stored.files.iter().map(|(name, entry)| (self.top.join(name), entry))
+        self.stored
+            .files
+            .iter()
+            .map(|(name, entry)| (self.top.join(name), entry))
     }
 
     /// The files in which it wrote a marked part.
     pub fn blocks(&self) -> impl Iterator<Item = PathBuf> {
-        self.entries().filter(|(_, entry)| matches!(entry, Entry::Block { .. })).map(|(path, _)| path)
+        self.entries()
+            .filter(|(_, entry)| matches!(entry, Entry::Block { .. }))
+            .map(|(path, _)| path)
     }
 
     /// Whether it wrote a link at `path`, or a copy in place of one.
     pub fn has_link(&self, path: &Path) -> bool {
-        matches!(self.stored.files.get(&self.name(path)), Some(Entry::Link { .. } | Entry::File { .. }))
+        matches!(
+            self.stored.files.get(&self.name(path)),
+            Some(Entry::Link { .. } | Entry::File { .. })
+        )
     }
 
     /// Whether each folder above `path` is a folder or can become one. In a repository none may be a link.
@@ -291,13 +354,20 @@ impl Lock {
             Some(FileKind::Link) if self.is_personal => draft.resolve(folder).is_ok(),
             found => matches!(found, None | Some(FileKind::Folder)),
         };
-        let mut folders = path.ancestors().skip(1).take_while(|folder| *folder != self.top);
+        let mut folders = path
+            .ancestors()
+            .skip(1)
+            .take_while(|folder| *folder != self.top);
         (self.is_personal || path.starts_with(&self.top)) && folders.all(is_open)
     }
 
     /// Where the settings at `path` are edited. In the home folder that is often a link to a folder of dotfiles.
     pub fn settings_file(&self, draft: &Draft, path: &Path) -> PathBuf {
-        draft.resolve(path).ok().filter(|_| self.is_personal).unwrap_or_else(|| path.to_owned())
+        draft
+            .resolve(path)
+            .ok()
+            .filter(|_| self.is_personal)
+            .unwrap_or_else(|| path.to_owned())
     }
 
     /// The paths that hold nothing but what inctx wrote.
@@ -305,19 +375,34 @@ impl Lock {
         let is_whole = |(path, entry): &(PathBuf, &Entry)| match (entry, draft.node(path)) {
             (_, None) => false,
             (Entry::Block { undo, .. } | Entry::Settings { undo, .. }, Some(node)) => {
-                undo.was_new() && node.text().is_some_and(|text| undo.fits(&text.replace("\r\n", "\n")))
+                undo.was_new()
+                    && node
+                        .text()
+                        .is_some_and(|text| undo.fits(&text.replace("\r\n", "\n")))
             }
             (_, Some(node)) => entry.is_whole(&node),
         };
-        self.entries().filter(is_whole).map(|(path, _)| path).collect()
+        self.entries()
+            .filter(is_whole)
+            .map(|(path, _)| path)
+            .collect()
     }
 
     /// Removes the text file `from`, whose words are all in `text`, the new text of `into`.
     pub fn move_text(&mut self, draft: &mut Draft, from: &Path, into: &Path, text: String) {
-        let link = draft.link_target(into).ok().map(|target| paths::slashed(&target));
+        let link = draft
+            .link_target(into)
+            .ok()
+            .map(|target| paths::slashed(&target));
         let patch = Patch::between(&text, &draft.text(from).unwrap_or_default());
         let undo = Undo::new(draft.text(into).as_deref(), &text);
-        self.stored.moves.push(Move { from: self.name(from), into: self.name(into), patch, undo, link });
+        self.stored.moves.push(Move {
+            from: self.name(from),
+            into: self.name(into),
+            patch,
+            undo,
+            link,
+        });
         draft.put(into, Some(Node::file(text)));
         draft.put(from, None);
     }
@@ -327,12 +412,22 @@ impl Lock {
         let mut kept = Vec::new();
         for moved in std::mem::take(&mut self.stored.moves).into_iter().rev() {
             let (from, into) = (self.top.join(&moved.from), self.top.join(&moved.into));
-            let is_free = draft.node(&from).is_none() && self.may_write(draft, &from) && self.may_write(draft, &into);
-            let text = draft.text(&into).filter(|text| is_free && moved.undo.fits(text));
-            match text.and_then(|text| Some((moved.patch.apply(&text)?, moved.undo.before(&text)))) {
+            let is_free = draft.node(&from).is_none()
+                && self.may_write(draft, &from)
+                && self.may_write(draft, &into);
+            let text = draft
+                .text(&into)
+                .filter(|text| is_free && moved.undo.fits(text));
+            match text.and_then(|text| Some((moved.patch.apply(&text)?, moved.undo.before(&text))))
+            {
                 Some((original, before)) => {
                     draft.put(&from, Some(Node::file(original)));
-                    draft.put(&into, before.map(Node::file).or(moved.link.map(|to| Node::Link(to.into()))));
+                    draft.put(
+                        &into,
+                        before
+                            .map(Node::file)
+                            .or(moved.link.map(|to| Node::Link(to.into()))),
+                    );
                 }
                 None => kept.push((from, into)),
             }

@@ -100,7 +100,12 @@ impl Parsed {
             "moves" => add_new(&mut record.moves, Vec::deserialize(value)?),
             "files" => {
                 for (name, entry) in BTreeMap::<String, Entry>::deserialize(value)? {
-                    if *record.files.entry(name.clone()).or_insert_with(|| entry.clone()) != entry {
+                    if *record
+                        .files
+                        .entry(name.clone())
+                        .or_insert_with(|| entry.clone())
+                        != entry
+                    {
                         self.rivals.push((name, entry));
                     }
                 }
@@ -147,11 +152,18 @@ impl Record {
         if !self.harnesses.is_empty() {
             fields.push(format!("  \"harnesses\": {}", json!(self.harnesses)));
         }
-        let files: Vec<_> =
-            self.files.iter().map(|(name, entry)| format!("\n    {}: {}", json!(name), json!(entry))).collect();
+        let files: Vec<_> = self
+            .files
+            .iter()
+            .map(|(name, entry)| format!("\n    {}: {}", json!(name), json!(entry)))
+            .collect();
         fields.push(format!("  \"files\": {{{}\n  }}", files.join(",")));
         if !self.moves.is_empty() {
-            let moves: Vec<_> = self.moves.iter().map(|moved| format!("\n    {}", json!(moved))).collect();
+            let moves: Vec<_> = self
+                .moves
+                .iter()
+                .map(|moved| format!("\n    {}", json!(moved)))
+                .collect();
             fields.push(format!("  \"moves\": [{}\n  ]", moves.join(",")));
         }
         format!("{{\n{}\n}}\n", fields.join(",\n"))
@@ -164,16 +176,36 @@ mod tests {
 
     fn names(text: &str) -> Vec<String> {
         let parsed = Parsed::of(text).unwrap();
-        parsed.record.files.into_keys().chain(parsed.rivals.into_iter().map(|(name, _)| name)).collect()
+        parsed
+            .record
+            .files
+            .into_keys()
+            .chain(parsed.rivals.into_iter().map(|(name, _)| name))
+            .collect()
     }
 
     #[test]
     fn what_is_written_is_json_and_reads_back() {
-        let mut record = Record { copy: true, harnesses: vec!["codex".into()], ..Record::default() };
-        record.files.insert("支付 \"a\"/}".into(), Entry::Link { to: "b".into() });
+        let mut record = Record {
+            copy: true,
+            harnesses: vec!["codex".into()],
+            ..Record::default()
+        };
+        record
+            .files
+            .insert("支付 \"a\"/}".into(), Entry::Link { to: "b".into() });
         let (patch, undo) = (Patch::between("a\n", "b\n"), Undo::new(None, "a\n"));
-        record.moves.push(Move { from: "a".into(), into: "b".into(), patch, undo, link: None });
-        let pretty = format!("{:#}", serde_json::from_str::<Value>(&record.text()).unwrap());
+        record.moves.push(Move {
+            from: "a".into(),
+            into: "b".into(),
+            patch,
+            undo,
+            link: None,
+        });
+        let pretty = format!(
+            "{:#}",
+            serde_json::from_str::<Value>(&record.text()).unwrap()
+        );
         for text in [record.text(), record.text().replace('\n', "\r\n"), pretty] {
             assert!(Parsed::of(&text).unwrap().record == record, "{text}");
         }
@@ -212,8 +244,14 @@ mod tests {
 
     #[test]
     fn a_lock_that_is_cut_off_or_newer_is_refused() {
-        assert!(matches!(Parsed::of("{\n  \"version\": 1,\n  \"files\": {\n"), Err(ParseError::Json(_))));
-        assert!(matches!(Parsed::of("{\"version\": 2}"), Err(ParseError::Newer)));
+        assert!(matches!(
+            Parsed::of("{\n  \"version\": 1,\n  \"files\": {\n"),
+            Err(ParseError::Json(_))
+        ));
+        assert!(matches!(
+            Parsed::of("{\"version\": 2}"),
+            Err(ParseError::Newer)
+        ));
         assert!(matches!(Parsed::of("{}"), Err(ParseError::NoVersion)));
     }
 }

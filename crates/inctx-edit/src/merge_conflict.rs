@@ -19,7 +19,11 @@ enum Part {
 
 /// Returns none for a text without a whole conflict.
 pub(crate) fn sides(text: &str) -> Option<Sides> {
-    let mut sides = Sides { ours: String::new(), theirs: String::new(), agreed: String::new() };
+    let mut sides = Sides {
+        ours: String::new(),
+        theirs: String::new(),
+        agreed: String::new(),
+    };
     let mut part = Part::Agreed;
     let mut has_conflict = false;
     for line in text.split_inclusive('\n') {

@@ -15,12 +15,20 @@ impl FileMutex {
     /// Waits for any other holder.
     pub(crate) fn acquire(path: &Path) -> io::Result<Self> {
         loop {
-            let file = File::options().create(true).truncate(false).read(true).write(true).open(path)?;
+            let file = File::options()
+                .create(true)
+                .truncate(false)
+                .read(true)
+                .write(true)
+                .open(path)?;
             file.lock()?;
             // A holder removes the file when it is done. A lock on a removed file keeps nobody out.
             let held = Handle::from_file(file)?;
             if Handle::from_path(path).is_ok_and(|current| current == held) {
-                return Ok(Self { path: path.to_owned(), _held: held });
+                return Ok(Self {
+                    path: path.to_owned(),
+                    _held: held,
+                });
             }
         }
     }

@@ -1,6 +1,6 @@
 //! The way from one text back to another, kept in little room.
 
-use inctx_core::internal::sha256;
+use inctx_files::sha256;
 use serde::{Deserialize, Serialize};
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
@@ -17,7 +17,13 @@ impl Patch {
         let to = lines(to);
         let steps = capture_diff_slices(Algorithm::Myers, &lines(from), &to);
         let changed = steps.iter().filter(|step| step.tag() != DiffTag::Equal);
-        let patch = changed.map(|step| (step.old_range().start, step.old_range().len(), to[step.new_range()].concat()));
+        let patch = changed.map(|step| {
+            (
+                step.old_range().start,
+                step.old_range().len(),
+                to[step.new_range()].concat(),
+            )
+        });
         Self(patch.collect())
     }
 
@@ -43,7 +49,10 @@ pub(crate) struct Undo {
 
 impl Undo {
     pub(crate) fn new(before: Option<&str>, after: &str) -> Self {
-        Self { sha256: sha256(after.as_bytes()), patch: before.map(|before| Patch::between(after, before)) }
+        Self {
+            sha256: sha256(after.as_bytes()),
+            patch: before.map(|before| Patch::between(after, before)),
+        }
     }
 
     pub(crate) fn was_new(&self) -> bool {
@@ -51,7 +60,11 @@ impl Undo {
     }
 
     pub(crate) fn fits(&self, text: &str) -> bool {
-        self.sha256 == sha256(text.as_bytes()) && self.patch.as_ref().is_none_or(|patch| patch.apply(text).is_some())
+        self.sha256 == sha256(text.as_bytes())
+            && self
+                .patch
+                .as_ref()
+                .is_none_or(|patch| patch.apply(text).is_some())
     }
 
     /// The earlier text, given one that [`fits`](Self::fits).
@@ -63,7 +76,10 @@ impl Undo {
 /// `text` with the line ends that the first line of `model` has.
 pub fn with_line_ends_of(model: &str, text: &str) -> String {
     let plain = text.replace("\r\n", "\n");
-    if model.split_once('\n').is_some_and(|(first, _)| first.ends_with('\r')) {
+    if model
+        .split_once('\n')
+        .is_some_and(|(first, _)| first.ends_with('\r'))
+    {
         plain.replace('\n', "\r\n")
     } else {
         plain
@@ -72,5 +88,8 @@ pub fn with_line_ends_of(model: &str, text: &str) -> String {
 
 /// A hash that stays the same when git changes line ends at a checkout.
 pub(crate) fn fingerprint(bytes: &[u8]) -> String {
-    str::from_utf8(bytes).map_or_else(|_| sha256(bytes), |text| sha256(text.replace("\r\n", "\n").as_bytes()))
+    str::from_utf8(bytes).map_or_else(
+        |_| sha256(bytes),
+        |text| sha256(text.replace("\r\n", "\n").as_bytes()),
+    )
 }

@@ -9,8 +9,7 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use inctx_core::internal::MAX_FILE_BYTES;
-use inctx_core::{FileKind, Host, Metadata};
+use inctx_files::{FileKind, Host, MAX_FILE_BYTES, Metadata};
 
 /// The first answer for each path. An answer of "not found" is kept as none.
 type Answers<T> = Mutex<HashMap<OsString, Option<T>>>;
@@ -23,7 +22,11 @@ pub(crate) struct Snapshot {
     contents: Answers<Arc<[u8]>>,
 }
 
-fn first_answer<T: Clone>(answers: &Answers<T>, path: &Path, ask: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
+fn first_answer<T: Clone>(
+    answers: &Answers<T>,
+    path: &Path,
+    ask: impl FnOnce() -> io::Result<T>,
+) -> io::Result<T> {
     let locked = || answers.lock().unwrap_or_else(PoisonError::into_inner);
     let known = locked().get(path.as_os_str()).cloned();
     let answer = match known {
@@ -84,7 +87,9 @@ impl Host for Snapshot {
     fn read(&self, path: &Path, limit: u64) -> io::Result<Vec<u8>> {
         let real = self.resolve(path)?;
         let size = self.metadata(&real)?.size.min(MAX_FILE_BYTES);
-        let bytes = first_answer(&self.contents, &real, || self.host.read(&real, size).map(Arc::from))?;
+        let bytes = first_answer(&self.contents, &real, || {
+            self.host.read(&real, size).map(Arc::from)
+        })?;
         Ok(bytes[..bytes.len().min(limit as usize)].to_vec())
     }
 

@@ -40,14 +40,26 @@ impl Transaction {
         let mut mutexes = Vec::new();
         let mut notices = Vec::new();
         for scope in outer.into_iter().chain([scope]) {
-            let failed = |source| Error::Write { path: scope.state.clone(), source };
+            let failed = |source| Error::Write {
+                path: scope.state.clone(),
+                source,
+            };
             disk::create_private_folder(&scope.state).map_err(failed)?;
             mutexes.push(FileMutex::acquire(&scope.state.join("writing.lock")).map_err(failed)?);
             notices.extend(scope.recover()?);
         }
         let repository = outer.unwrap_or(scope);
-        let checkout = if repository.is_personal { Checkout::default() } else { Checkout::read(&repository.top) };
-        Ok(Self { scope: scope.clone(), checkout, notices, _mutexes: mutexes })
+        let checkout = if repository.is_personal {
+            Checkout::default()
+        } else {
+            Checkout::read(&repository.top)
+        };
+        Ok(Self {
+            scope: scope.clone(),
+            checkout,
+            notices,
+            _mutexes: mutexes,
+        })
     }
 
     /// What the user should know about a run that was cut short.
@@ -63,7 +75,10 @@ impl Transaction {
         let intent = self.intent(changes)?;
         self.replace_links_as_text(changes)?;
         let file = self.scope.intent_file();
-        let failed = |source| Error::Write { path: file.clone(), source };
+        let failed = |source| Error::Write {
+            path: file.clone(),
+            source,
+        };
         intent.save(&file).map_err(failed)?;
 
         for (done, change) in changes.iter().enumerate() {
@@ -72,7 +87,8 @@ impl Transaction {
                 made.writes.truncate(done);
                 // If this fails too, the record stays and the next run tries again.
                 disk::clear_unfinished(&change.path).map_err(failed)?;
-                made.take_back(&self.scope.top, &self.scope.rescue_folder()).map_err(failed)?;
+                made.take_back(&self.scope.top, &self.scope.rescue_folder())
+                    .map_err(failed)?;
                 disk::remove_if_there(&file).map_err(failed)?;
                 return Err(error);
             }
@@ -84,21 +100,32 @@ impl Transaction {
     fn replace_links_as_text(&self, changes: &[Change]) -> Result<(), Error> {
         let mut links = Vec::new();
         for change in changes {
-            if matches!(change.after, Some(Node::File { .. })) && self.checkout.has_link_as_text(&change.path) {
+            if matches!(change.after, Some(Node::File { .. }))
+                && self.checkout.has_link_as_text(&change.path)
+            {
                 if matches!(change.before, Some(Node::File { .. })) {
                     return Err(Error::LinkAsText(change.path.clone()));
                 }
                 links.push(change.path.as_path());
             }
         }
-        if links.is_empty() { Ok(()) } else { self.checkout.turn_into_files(&links) }
+        if links.is_empty() {
+            Ok(())
+        } else {
+            self.checkout.turn_into_files(&links)
+        }
     }
 
     fn intent(&self, changes: &[Change]) -> Result<Intent, Error> {
         let mut writes = Vec::new();
         for change in changes {
             let now = self.unchanged(change)?;
-            writes.push(Write::new(&self.scope.top, &change.path, now.as_ref(), change.after.as_ref()));
+            writes.push(Write::new(
+                &self.scope.top,
+                &change.path,
+                now.as_ref(),
+                change.after.as_ref(),
+            ));
         }
         Ok(Intent::new(writes))
     }
@@ -108,20 +135,31 @@ impl Transaction {
         let now = disk::read(&change.path);
         let is_same = match (&change.before, &now) {
             (Some(Node::Link(target)), Some(file @ Node::File { .. })) => {
-                self.checkout.has_link_as_text(&change.path) && file.text().map(Path::new) == Some(target)
+                self.checkout.has_link_as_text(&change.path)
+                    && file.text().map(Path::new) == Some(target)
             }
             (before, now) => before == now,
         };
-        if is_same { Ok(now) } else { Err(Error::Changed(change.path.clone())) }
+        if is_same {
+            Ok(now)
+        } else {
+            Err(Error::Changed(change.path.clone()))
+        }
     }
 
     fn write(&self, change: &Change) -> Result<(), Error> {
-        let failed = |source: io::Error| Error::Write { path: change.path.clone(), source };
+        let failed = |source: io::Error| Error::Write {
+            path: change.path.clone(),
+            source,
+        };
         let access = match &change.after {
-            Some(Node::File { like: Some(source), .. }) => Access::of(source),
+            Some(Node::File {
+                like: Some(source), ..
+            }) => Access::of(source),
             _ => Access::of(&change.path),
         };
-        let prepared = disk::prepare(&change.path, change.after.as_ref(), access).map_err(failed)?;
+        let prepared =
+            disk::prepare(&change.path, change.after.as_ref(), access).map_err(failed)?;
         self.unchanged(change)?;
         prepared.swap().map_err(failed)
     }
@@ -139,16 +177,31 @@ impl Scope {
     /// Takes back a run that was cut short, and returns what to tell the user.
     fn recover(&self) -> Result<Vec<String>, Error> {
         let file = self.intent_file();
-        let failed = |source| Error::Write { path: file.clone(), source };
-        let Some(intent) = Intent::read(&file)? else { return Ok(Vec::new()) };
+        let failed = |source| Error::Write {
+            path: file.clone(),
+            source,
+        };
+        let Some(intent) = Intent::read(&file)? else {
+            return Ok(Vec::new());
+        };
         if !self.is_personal && !intent.writes.iter().all(|write| is_plain_path(&write.path)) {
             let cause = "it names a path that is not among the repository's files".into();
-            return Err(Error::Damaged { path: file, cause, way_out: "Remove it" });
+            return Err(Error::Damaged {
+                path: file,
+                cause,
+                way_out: "Remove it",
+            });
         }
         let mut notices = Vec::new();
         if !intent.is_carried_out(&self.top) {
-            notices.push("An earlier run was cut short. What it had written was taken back first.".to_owned());
-            for rescued in intent.take_back(&self.top, &self.rescue_folder()).map_err(failed)? {
+            notices.push(
+                "An earlier run was cut short. What it had written was taken back first."
+                    .to_owned(),
+            );
+            for rescued in intent
+                .take_back(&self.top, &self.rescue_folder())
+                .map_err(failed)?
+            {
                 notices.push(format!(
                     "{} has changed since, and was left as it is. Its text from before that run is in {}.",
                     rescued.path.display(),
@@ -179,7 +232,14 @@ mod tests {
             let top = temporary.path().canonicalize().unwrap();
             fs::write(top.join("from.md"), "moved").unwrap();
             fs::write(top.join("into.md"), "kept").unwrap();
-            Self { _temporary: temporary, scope: Scope { state: top.join("state"), top, is_personal: false } }
+            Self {
+                _temporary: temporary,
+                scope: Scope {
+                    state: top.join("state"),
+                    top,
+                    is_personal: false,
+                },
+            }
         }
 
         fn changes(&self) -> Vec<Change> {
@@ -201,7 +261,11 @@ mod tests {
 
         fn kill_after(&self, count: usize) {
             let transaction = self.begin();
-            transaction.intent(&self.changes()).unwrap().save(&self.scope.intent_file()).unwrap();
+            transaction
+                .intent(&self.changes())
+                .unwrap()
+                .save(&self.scope.intent_file())
+                .unwrap();
             for change in &self.changes()[..count] {
                 transaction.write(change).unwrap();
             }
@@ -219,7 +283,11 @@ mod tests {
             let folder = Folder::new();
             folder.kill_after(count);
             let notices = folder.begin().notices().len();
-            let expected = if count == 3 { ["kept moved", "", "done"] } else { ["kept", "moved", ""] };
+            let expected = if count == 3 {
+                ["kept moved", "", "done"]
+            } else {
+                ["kept", "moved", ""]
+            };
             assert_eq!(folder.texts(), expected, "after {count}");
             assert_eq!(notices, usize::from(count < 3));
             assert_eq!(folder.scope.state.read_dir().unwrap().count(), 0);
@@ -233,7 +301,14 @@ mod tests {
         fs::write(folder.scope.top.join("from.md"), "typed since").unwrap();
         assert!(folder.begin().notices()[1].contains("from.md has changed since"));
         assert_eq!(folder.texts(), ["kept", "typed since", ""]);
-        let copy = folder.scope.rescue_folder().read_dir().unwrap().next().unwrap().unwrap();
+        let copy = folder
+            .scope
+            .rescue_folder()
+            .read_dir()
+            .unwrap()
+            .next()
+            .unwrap()
+            .unwrap();
         assert_eq!(fs::read_to_string(copy.path()).unwrap(), "moved");
     }
 
@@ -241,24 +316,44 @@ mod tests {
     fn a_file_that_changed_after_it_was_read_stops_every_write() {
         let folder = Folder::new();
         fs::write(folder.scope.top.join("from.md"), "typed since").unwrap();
-        assert!(matches!(folder.begin().commit(&folder.changes()), Err(Error::Changed(_))));
+        assert!(matches!(
+            folder.begin().commit(&folder.changes()),
+            Err(Error::Changed(_))
+        ));
         assert_eq!(folder.texts(), ["kept", "typed since", ""]);
     }
 
     #[test]
     fn a_write_that_fails_takes_back_the_earlier_ones() {
         let folder = Folder::new();
-        fs::write(folder.scope.top.join(".new"), "a file where a folder must go").unwrap();
-        assert!(matches!(folder.begin().commit(&folder.changes()), Err(Error::Write { .. })));
+        fs::write(
+            folder.scope.top.join(".new"),
+            "a file where a folder must go",
+        )
+        .unwrap();
+        assert!(matches!(
+            folder.begin().commit(&folder.changes()),
+            Err(Error::Write { .. })
+        ));
         assert_eq!(folder.texts(), ["kept", "moved", ""]);
     }
 
     #[test]
     fn a_repositorys_record_cannot_name_a_path_outside() {
         let folder = Folder::new();
-        let outside = Write::new(&folder.scope.top, Path::new("../outside"), Some(&Node::file("planted")), None);
-        Intent::new(vec![outside]).save(&folder.scope.intent_file()).unwrap();
-        assert!(matches!(Transaction::begin(None, &folder.scope), Err(Error::Damaged { .. })));
+        let outside = Write::new(
+            &folder.scope.top,
+            Path::new("../outside"),
+            Some(&Node::file("planted")),
+            None,
+        );
+        Intent::new(vec![outside])
+            .save(&folder.scope.intent_file())
+            .unwrap();
+        assert!(matches!(
+            Transaction::begin(None, &folder.scope),
+            Err(Error::Damaged { .. })
+        ));
     }
 
     #[test]
@@ -269,7 +364,13 @@ mod tests {
             let transaction = folder.begin();
             let text = fs::read_to_string(&path).unwrap();
             let after = Some(Node::file(format!("{text}+")));
-            transaction.commit(&[Change { path: path.clone(), before: Some(Node::file(text)), after }]).unwrap();
+            transaction
+                .commit(&[Change {
+                    path: path.clone(),
+                    before: Some(Node::file(text)),
+                    after,
+                }])
+                .unwrap();
         };
         std::thread::scope(|threads| {
             for _ in 0..8 {

@@ -8,7 +8,7 @@ use std::path::Path;
 use ast_grep_core::tree_sitter::StrDoc;
 use ast_grep_core::{AstGrep, Language as _, Node, Pattern};
 use ast_grep_language::SupportLang;
-use inctx_core::internal::ranges;
+use inctx_files::ranges;
 use serde::Deserialize;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
@@ -91,11 +91,16 @@ pub(crate) struct Code {
 
 impl Code {
     pub(crate) fn new(source: String, only: Option<Language>) -> Self {
-        Self { source: source.trim().to_owned(), only, patterns: Default::default() }
+        Self {
+            source: source.trim().to_owned(),
+            only,
+            patterns: Default::default(),
+        }
     }
 
     pub(crate) fn is_for(&self, language: Language) -> bool {
-        self.only.is_none_or(|only| only == language || (only, language) == (TypeScript, Tsx))
+        self.only
+            .is_none_or(|only| only == language || (only, language) == (TypeScript, Tsx))
     }
 
     pub(crate) fn language_of(&self, file: &Path) -> Option<Language> {
@@ -115,9 +120,13 @@ impl Code {
                 }
             };
             let has_two_quotes = matches!(language, TypeScript | Tsx | JavaScript | Python);
-            let swapped =
-                Some(self.source.chars().map(swap).collect()).filter(|other| has_two_quotes && *other != self.source);
-            [self.source.clone()].into_iter().chain(swapped).flat_map(|source| compile(&source, language)).collect()
+            let swapped = Some(self.source.chars().map(swap).collect())
+                .filter(|other| has_two_quotes && *other != self.source);
+            [self.source.clone()]
+                .into_iter()
+                .chain(swapped)
+                .flat_map(|source| compile(&source, language))
+                .collect()
         })
     }
 }
@@ -125,11 +134,36 @@ impl Code {
 /// The places where a piece of code may stand, since an argument, an attribute or a type is no program by itself.
 fn contexts(language: Language) -> &'static [(&'static str, &'static str)] {
     match language {
-        TypeScript => &[("", ""), ("({", "})"), ("let _: ", ""), ("function _(", ") {}"), ("class _ {", "}")],
-        Tsx => &[("", ""), ("({", "})"), ("let _: ", ""), ("function _(", ") {}"), ("class _ {", "}"), ("<_ ", " />")],
+        TypeScript => &[
+            ("", ""),
+            ("({", "})"),
+            ("let _: ", ""),
+            ("function _(", ") {}"),
+            ("class _ {", "}"),
+        ],
+        Tsx => &[
+            ("", ""),
+            ("({", "})"),
+            ("let _: ", ""),
+            ("function _(", ") {}"),
+            ("class _ {", "}"),
+            ("<_ ", " />"),
+        ],
         JavaScript => &[("", ""), ("({", "})"), ("class _ {", "}"), ("<_ ", " />")],
-        Python => &[("", ""), ("_(", ")"), ("{", "}"), ("", "\ndef _(): pass"), ("try: pass\n", "")],
-        Go => &[("", "\n"), ("var _ = ", "\n"), ("func _() {\n", "\n}\n"), ("var _ = T{", "}\n"), ("var _ ", "\n")],
+        Python => &[
+            ("", ""),
+            ("_(", ")"),
+            ("{", "}"),
+            ("", "\ndef _(): pass"),
+            ("try: pass\n", ""),
+        ],
+        Go => &[
+            ("", "\n"),
+            ("var _ = ", "\n"),
+            ("func _() {\n", "\n}\n"),
+            ("var _ = T{", "}\n"),
+            ("var _ ", "\n"),
+        ],
         Rust => &[("", ""), ("const _: () = ", ";"), ("type A = ", ";")],
         Java => &[("", ""), ("", ";"), ("int a = ", ";"), ("", " class A {}")],
         Shell => &[("", "")],
@@ -142,21 +176,33 @@ fn compile(source: &str, language: Language) -> Vec<Pattern> {
         let whole = format!("{before}{}{after}", language.parsable(source));
         let tree = language.parse(&grammar.pre_process_pattern(&whole))?;
         let (root, place) = (tree.root(), before.len()..tree.source().len() - after.len());
-        let node = root.dfs().filter(|node| node.is_named() && node.range() == place).last()?;
+        let node = root
+            .dfs()
+            .filter(|node| node.is_named() && node.range() == place)
+            .last()?;
         // `$$$` stands where the grammar has no name, so a program that holds it may have faults inside.
         let is_forgiven = |part: &Syntax| {
             before.is_empty()
                 && part.range() != place
-                && part.text().chars().all(|mark| !mark.is_ascii_punctuation() || "$_,".contains(mark))
+                && part
+                    .text()
+                    .chars()
+                    .all(|mark| !mark.is_ascii_punctuation() || "$_,".contains(mark))
         };
-        let is_sound = !root
-            .dfs()
-            .any(|part| (part.is_missing() && part.kind() != ";") || (part.is_error() && !is_forgiven(&part)));
+        let is_sound = !root.dfs().any(|part| {
+            (part.is_missing() && part.kind() != ";") || (part.is_error() && !is_forgiven(&part))
+        });
         // ast-grep takes the first node of the kind.
-        let is_first = root.dfs().find(|other| other.kind_id() == node.kind_id())?.range() == place;
+        let is_first = root
+            .dfs()
+            .find(|other| other.kind_id() == node.kind_id())?
+            .range()
+            == place;
         let is_new = is_sound && is_first && !kinds.contains(&node.kind_id());
         kinds.extend(is_new.then(|| node.kind_id()));
-        is_new.then(|| Pattern::contextual(&whole, &node.kind(), grammar).ok()).flatten()
+        is_new
+            .then(|| Pattern::contextual(&whole, &node.kind(), grammar).ok())
+            .flatten()
     };
     contexts(language).iter().filter_map(in_context).collect()
 }
@@ -168,10 +214,21 @@ pub(crate) fn matches(tree: &Tree, pattern: &Pattern) -> Vec<(Range<usize>, Stri
         if !node.text().contains(['/', '#', '<']) {
             return (node.range(), node.text().into_owned());
         }
-        let comments: Vec<_> =
-            node.dfs().filter(|part| part.kind().contains("comment")).map(|part| part.range()).collect();
+        let comments: Vec<_> = node
+            .dfs()
+            .filter(|part| part.kind().contains("comment"))
+            .map(|part| part.range())
+            .collect();
         let kept = ranges::subtract(&[node.range()], &comments);
-        (node.range(), kept.into_iter().map(|range| &tree.source()[range]).collect())
+        (
+            node.range(),
+            kept.into_iter()
+                .map(|range| &tree.source()[range])
+                .collect(),
+        )
     };
-    tree.root().find_all(pattern).map(|found| bare(&found)).collect()
+    tree.root()
+        .find_all(pattern)
+        .map(|found| bare(&found))
+        .collect()
 }

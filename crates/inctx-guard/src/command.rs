@@ -1,108 +1,368 @@
 //! Patterns over shell commands.
 
 use globset::{GlobBuilder, GlobMatcher};
+use inctx_actions::shell::{self, Argument, Arguments, Command, Layer, Word, program_name};
 
-use crate::shell::{self, Command, base_name};
-
-/// Stands for `$$$` while the pattern is read as a shell command.
+/// This stands for `$$$` while the pattern is read as a shell command.
 const ANY_WORDS: &str = "inctx_any_words";
 
 /// Commands that must follow one another, as in `curl | sh`. Mostly there is one.
-pub(crate) struct Commands(Vec<Pattern>);
+pub(crate) struct CommandPattern {
+    commands: Vec<Pattern>,
+}
 
 struct Pattern {
-    program: GlobMatcher,
+    program: WordPattern,
+    /// Whether `program` is for the program's whole path, as in `./node_modules/.bin/*`, and not only its name.
+    is_for_path: bool,
     is_after_pipe: bool,
     assignments: Vec<String>,
-    outputs: Vec<GlobMatcher>,
+    outputs: Vec<WordPattern>,
     /// Each may stand anywhere.
-    options: Vec<String>,
-    /// In order. None is any number of words.
-    operands: Vec<Option<GlobMatcher>>,
+    options: Vec<OptionPattern>,
+    operands: Vec<WordPattern>,
+    /// The same with a package manager's shorthand spelt out, so that `pnpm test` finds `pnpm run test`.
+    spelt_out_operands: Vec<WordPattern>,
 }
 
-fn glob(word: &str) -> Option<GlobMatcher> {
-    // `$A` is any word, and `$HOME` is itself.
-    let is_variable =
-        word.strip_prefix('$').is_some_and(|name| name.len() == 1 && name.starts_with(char::is_uppercase));
-    Some(GlobBuilder::new(if is_variable { "*" } else { word }).build().ok()?.compile_matcher())
+struct OptionPattern {
+    name: String,
+    value: Option<WordPattern>,
 }
 
-impl Commands {
-    pub(crate) fn new(source: &str) -> Option<Self> {
-        shlex::split(source)?;
-        let pattern = |command: Command| {
-            let words = [command.wrappers, command.words].concat();
-            let (program, rest) = words.split_first()?;
-            let (options, operands): (Vec<_>, Vec<_>) = rest.iter().cloned().partition(|word| word.starts_with('-'));
-            let operand = |word: &String| if word.starts_with(ANY_WORDS) { Some(None) } else { glob(word).map(Some) };
-            Some(Pattern {
-                program: glob(base_name(program))?,
-                is_after_pipe: command.is_after_pipe,
-                assignments: command.assignments,
-                outputs: command.outputs.iter().map(|(file, _)| glob(file)).collect::<Option<_>>()?,
-                options,
-                operands: operands.iter().map(operand).collect::<Option<_>>()?,
-            })
-        };
-        let patterns: Vec<_> =
-            shell::parse(&source.replace("$$$", ANY_WORDS)).into_iter().map(pattern).collect::<Option<_>>()?;
-        (!patterns.is_empty()).then_some(Self(patterns))
+enum WordPattern {
+    Literal(String),
+    Glob(GlobMatcher),
+    /// `$A` is any one word.
+    AnyWord,
+    /// `$$$` is any number of words.
+    AnyWords,
+}
+
+/// Where a pattern matched.
+pub(crate) struct Match<'a> {
+    pub command: &'a Command,
+    /// The first word of the matched program. Those before it are wrappers.
+    pub start: usize,
+    /// All the matched commands, with their wrappers.
+    pub text: String,
+}
+
+impl Match<'_> {
+    pub(crate) fn wrappers(&self) -> impl Iterator<Item = &Layer> {
+        self.command
+            .layers
+            .iter()
+            .filter(|layer| layer.start <= self.start)
     }
 
-    /// The text of each run of commands that matches.
-    pub(crate) fn matches(&self, commands: &[Command]) -> Vec<String> {
-        // A substitution among a command's words does not part it from the next one.
-        let run = |at: usize| {
-            let peers = commands[at..].iter().filter(|one| one.is_substituted == commands[at].is_substituted);
-            let run: Vec<_> =
-                self.0.iter().zip(peers).map_while(|(pattern, one)| pattern.fits(one).then_some(one)).collect();
-            (run.len() == self.0.len()).then_some(run)
-        };
-        let runs = (0..commands.len()).filter_map(run);
-        let text = |command: &Command| [&*command.wrappers, &command.words].concat().join(" ");
-        runs.map(|run| run.into_iter().map(text).collect::<Vec<_>>().join(" | ")).collect()
+    pub(crate) fn words(&self) -> &[Word] {
+        &self.command.words[self.start..]
+    }
+}
+
+impl WordPattern {
+    fn new(word: &str) -> Option<Self> {
+        // `$HOME` is itself.
+        let is_variable = word
+            .strip_prefix('$')
+            .is_some_and(|name| name.len() == 1 && name.starts_with(char::is_uppercase));
+        Some(if word.starts_with(ANY_WORDS) {
+            Self::AnyWords
+        } else if is_variable {
+            Self::AnyWord
+        } else if word.contains(['*', '?', '[', '{']) {
+            Self::Glob(GlobBuilder::new(word).build().ok()?.compile_matcher())
+        } else {
+            Self::Literal(word.trim_start_matches("./").to_owned())
+        })
+    }
+
+    fn fits(&self, word: &str) -> bool {
+        match self {
+            Self::Literal(literal) => literal == word.trim_start_matches("./"),
+            Self::Glob(glob) => glob.is_match(word),
+            Self::AnyWord | Self::AnyWords => true,
+        }
+    }
+}
+
+impl CommandPattern {
+    pub(crate) fn new(source: &str) -> Option<Self> {
+        shlex::split(source)?;
+        // A program is found behind its wrappers anyway.
+        let source = source
+            .trim()
+            .trim_start_matches("$$$ ")
+            .replace("$$$", ANY_WORDS);
+        let commands: Vec<_> = shell::parse(&source)
+            .iter()
+            .map(Pattern::new)
+            .collect::<Option<_>>()?;
+        (!commands.is_empty()).then_some(Self { commands })
+    }
+
+    /// Returns each run of the script's commands that matches.
+    pub(crate) fn matches<'a>(&self, script: &[&'a Command]) -> Vec<Match<'a>> {
+        let mut matches = Vec::new();
+        for (index, &command) in script.iter().enumerate() {
+            let Some(start) = self.commands[0].start_in(command) else {
+                continue;
+            };
+            // A substitution among a command's words does not part it from the next one.
+            let peers = script[index..]
+                .iter()
+                .filter(|other| other.is_substituted == command.is_substituted);
+            let run: Vec<_> = peers.take(self.commands.len()).collect();
+            let rest_fits = self
+                .commands
+                .iter()
+                .zip(&run)
+                .skip(1)
+                .all(|(pattern, next)| pattern.start_in(next).is_some());
+            if run.len() == self.commands.len() && rest_fits {
+                let text = run
+                    .iter()
+                    .map(|command| command.text())
+                    .collect::<Vec<_>>()
+                    .join(" | ");
+                matches.push(Match {
+                    command,
+                    start,
+                    text,
+                });
+            }
+        }
+        matches
     }
 }
 
 impl Pattern {
-    fn fits(&self, command: &Command) -> bool {
-        let words = [&*command.wrappers, &command.words].concat();
-        (command.is_after_pipe || !self.is_after_pipe)
-            && self.assignments.iter().all(|one| command.assignments.contains(one) || command.wrappers.contains(one))
-            && self.outputs.iter().all(|glob| command.outputs.iter().any(|(file, _)| glob.is_match(file)))
-            && (0..words.len().min(command.wrappers.len() + 1)).any(|start| {
-                let rest = &words[start + 1..];
-                self.program.is_match(base_name(&words[start]))
-                    && self.options.iter().all(|option| has_option(rest, option))
-                    && self.operands_fit(rest)
-            })
+    fn new(command: &Command) -> Option<Self> {
+        let program = command.words.first()?;
+        let is_for_path = program.contains('/') && program_name(program).contains('*');
+        let program = if is_for_path {
+            format!(
+                "**/{}",
+                program.trim_start_matches(['/']).trim_start_matches("./")
+            )
+        } else {
+            program_name(program).to_owned()
+        };
+        let arguments = Arguments::of(&command.words);
+        let operands = |arguments: &Arguments| {
+            arguments
+                .operands()
+                .map(|word| WordPattern::new(word))
+                .collect::<Option<Vec<_>>>()
+        };
+        Some(Self {
+            program: WordPattern::new(&program)?,
+            is_for_path,
+            is_after_pipe: command.is_after_pipe,
+            assignments: command.assignments.clone(),
+            outputs: command
+                .outputs
+                .iter()
+                .map(|output| WordPattern::new(&output.file))
+                .collect::<Option<_>>()?,
+            options: option_patterns(&arguments, &command.words)?,
+            operands: operands(&arguments)?,
+            spelt_out_operands: operands(&arguments.spelt_out())?,
+        })
     }
 
-    /// Further words may follow. A word may be passed over only if it is an option, or could be an option's value.
-    fn operands_fit(&self, words: &[String]) -> bool {
-        let can_skip = |at: usize| words[at.saturating_sub(1)..=at].iter().any(|word| word.starts_with('-'));
-        // Whether the operands so far can end just before each word.
-        let mut reached: Vec<_> = (0..=words.len()).map(|at| at == 0).collect();
-        for operand in &self.operands {
-            for at in 0..words.len() {
-                reached[at + 1] |= reached[at] && (operand.is_none() || can_skip(at));
-            }
-            if let Some(glob) = operand {
-                let fits = |at: usize| reached[at] && !words[at].starts_with('-') && glob.is_match(&words[at]);
-                reached = (0..=words.len()).map(|end| end > 0 && fits(end - 1)).collect();
-            }
+    /// Returns the index of the word at which the command has this pattern's program, if it matches.
+    fn start_in(&self, command: &Command) -> Option<usize> {
+        let is_set = |assignment: &String| {
+            command.assignments.contains(assignment)
+                || command.words.iter().any(|word| word.text == *assignment)
+        };
+        let is_written = |pattern: &WordPattern| {
+            command
+                .outputs
+                .iter()
+                .any(|output| pattern.fits(&output.file))
+        };
+        if (self.is_after_pipe && !command.is_after_pipe)
+            || !self.assignments.iter().all(is_set)
+            || !self.outputs.iter().all(is_written)
+        {
+            return None;
         }
-        reached.contains(&true)
+        let mut starts = [0]
+            .into_iter()
+            .chain(command.layers.iter().map(|layer| layer.start));
+        starts.find(|start| self.fits(&command.words[*start..]))
+    }
+
+    fn fits(&self, words: &[Word]) -> bool {
+        let Some(program) = words.first() else {
+            return false;
+        };
+        if !self.program.fits(if self.is_for_path {
+            program
+        } else {
+            program_name(program)
+        }) {
+            return false;
+        }
+        let arguments = Arguments::of(words);
+        self.options
+            .iter()
+            .all(|option| option.is_in(&arguments, words))
+            && (operands_fit(&self.operands, &arguments)
+                || operands_fit(&self.spelt_out_operands, &arguments.spelt_out()))
     }
 }
 
-/// `-rf` is also `-fr` and `-r -f`, and `--depth` is also `--depth=1`.
-fn has_option(words: &[String], option: &str) -> bool {
-    let is_short = |word: &str| {
-        word.strip_prefix('-').is_some_and(|letters| !letters.is_empty() && letters.chars().all(char::is_alphanumeric))
-    };
-    let has_letter = |letter: char| words.iter().any(|word| is_short(word) && word.contains(letter));
-    words.iter().any(|word| word == option || word.split('=').next() == Some(option))
-        || (is_short(option) && option.len() <= 4 && option.chars().skip(1).all(has_letter))
+/// `-rf` is also `-fr` and `-r -f`. A longer word with one dash, such as `-tags`, is one option.
+fn option_patterns(arguments: &Arguments, words: &[Word]) -> Option<Vec<OptionPattern>> {
+    let mut patterns = Vec::new();
+    for argument in &arguments.all {
+        let Argument::Option { name, value, index } = argument else {
+            continue;
+        };
+        let word = &words[*index].text;
+        let may_be_one_option = !word.starts_with("--") && word.len() > 2 && arguments.has(word);
+        if !may_be_one_option || (word.len() > 4 || word.contains('=')) == (name == word) {
+            let value = match value {
+                Some(value) => Some(WordPattern::new(value)?),
+                None => None,
+            };
+            patterns.push(OptionPattern {
+                name: name.clone(),
+                value,
+            });
+        }
+    }
+    Some(patterns)
+}
+
+impl OptionPattern {
+    /// `--depth` is also `--depth=1`, and `--depth=1` is also `--depth 1`.
+    fn is_in(&self, arguments: &Arguments, words: &[Word]) -> bool {
+        arguments.all.iter().any(|argument| {
+            let Argument::Option { name, value, index } = argument else {
+                return false;
+            };
+            let value = value.as_ref().or(words.get(index + 1));
+            arguments.usual(name) == arguments.usual(&self.name)
+                && self
+                    .value
+                    .as_ref()
+                    .is_none_or(|pattern| value.is_some_and(|value| pattern.fits(value)))
+        })
+    }
+}
+
+/// Further words may follow. A word may be passed over only if it could be an option's value.
+fn operands_fit(patterns: &[WordPattern], arguments: &Arguments) -> bool {
+    let mut operands = Vec::new();
+    for argument in &arguments.all {
+        if let Argument::Operand {
+            word, may_be_value, ..
+        } = argument
+        {
+            operands.push((word, *may_be_value));
+        }
+    }
+    // Each entry says whether the patterns so far can end just before that operand.
+    let mut reached = vec![false; operands.len() + 1];
+    reached[0] = true;
+    for pattern in patterns {
+        let is_any_words = matches!(pattern, WordPattern::AnyWords);
+        let mut next = vec![false; reached.len()];
+        for (at, (word, may_be_value)) in operands.iter().enumerate() {
+            reached[at + 1] |= reached[at] && (is_any_words || *may_be_value);
+            next[at + 1] = reached[at]
+                && (pattern.fits(word)
+                    || word
+                        .split_once('@')
+                        .is_some_and(|(name, _)| pattern.fits(name)));
+        }
+        if !is_any_words {
+            reached = next;
+        }
+    }
+    reached.contains(&true)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_pattern_finds_its_command_however_that_is_spelt() {
+        let table: &[(&str, &[&str], &[&str])] = &[
+            (
+                "git push --force",
+                &["git push origin main -f", "git.exe -C a push --force"],
+                &["git push --force-with-lease"],
+            ),
+            (
+                "git commit -n",
+                &["git commit -anm x"],
+                &["git commit -mn", "git --no-pager log -n 3 commit"],
+            ),
+            (
+                "git restore",
+                &["git -C a restore b"],
+                &["git -C restore status"],
+            ),
+            (
+                "git push $$$ main",
+                &["git push -u origin main"],
+                &["git push origin topic"],
+            ),
+            (
+                "$$$ git clean -f",
+                &["rtk git clean -fd", "git clean -f"],
+                &["git clean -n"],
+            ),
+            (
+                "rm -rf",
+                &["rm -f -R a", "find . -exec rm -fr {} +"],
+                &["rm -r a"],
+            ),
+            (
+                "pnpm test",
+                &["pnpm run test", "pnpm --filter a test"],
+                &["pnpm test:unit", "echo pnpm test"],
+            ),
+            ("bun test", &["bun test a"], &["bun run test"]),
+            ("npm install", &["npm i zod"], &["npm run install"]),
+            (
+                "prisma migrate reset",
+                &["npx -y prisma@latest migrate reset"],
+                &["npx prisma migrate dev"],
+            ),
+            (
+                "./node_modules/.bin/*",
+                &["web/node_modules/.bin/tsc"],
+                &["ls"],
+            ),
+            (
+                "./tools/regen.sh",
+                &["bash tools/regen.sh"],
+                &["cat tools/regen.sh"],
+            ),
+            (
+                "go test -tags=slow",
+                &["go test -tags slow ./..."],
+                &["go test -tags=fast"],
+            ),
+            ("curl | sh", &["curl -s $(url) | sudo sh"], &["curl a; sh"]),
+        ];
+        for (source, matching, others) in table {
+            let pattern = CommandPattern::new(source).unwrap();
+            for script in matching.iter().chain(*others) {
+                let commands = shell::parse(script);
+                let is_found = !pattern
+                    .matches(&commands.iter().collect::<Vec<_>>())
+                    .is_empty();
+                assert_eq!(is_found, matching.contains(script), "{source}: {script}");
+            }
+        }
+    }
 }

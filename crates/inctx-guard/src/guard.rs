@@ -4,16 +4,16 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use inctx_core::internal::Document;
-use inctx_core::internal::frontmatter::{self, Frontmatter, Repair};
-use inctx_core::internal::globs::{Dialect, Globs};
-use inctx_core::internal::layout::{Activation, by_paths};
+use inctx_files::Document;
+use inctx_files::frontmatter::{self, Frontmatter, Repair};
+use inctx_files::globs::{Dialect, Globs};
+use inctx_files::layout::{Activation, by_paths};
 use regex::{Regex, RegexBuilder};
 use serde::Deserialize;
 use serde_json::Value;
 
 use crate::code::{Code, Language};
-use crate::command::Commands;
+use crate::command::CommandPattern;
 use crate::set::is_rule;
 
 /// From the mildest.
@@ -53,7 +53,7 @@ struct Written {
 pub(crate) enum Test {
     Code(Code),
     Text(Regex),
-    Command(Commands),
+    Command(CommandPattern),
     Path(Globs),
 }
 
@@ -84,12 +84,25 @@ pub struct Fault {
 impl Guard {
     /// Each guard in a rule's frontmatter, or what is wrong with it.
     pub(crate) fn all_in(rule: &Arc<Document>, base: &Path) -> Vec<Result<Self, Fault>> {
-        let fault = |line, message| Fault { rule: rule.path.clone(), line, message };
-        let Some(start) = rule.text.find("\nguards:").map(|at| at + 1) else { return Vec::new() };
-        let unusable = |why: String| vec![Err(fault(rule.line_at(start), format!("Its guards do not run. {why}.")))];
+        let fault = |line, message| Fault {
+            rule: rule.path.clone(),
+            line,
+            message,
+        };
+        let Some(start) = rule.text.find("\nguards:").map(|at| at + 1) else {
+            return Vec::new();
+        };
+        let unusable = |why: String| {
+            vec![Err(fault(
+                rule.line_at(start),
+                format!("Its guards do not run. {why}."),
+            ))]
+        };
         let fields = match Frontmatter::parse(rule, Repair::Everything) {
             Ok(fields) if fields.range().contains(&start) => fields,
-            Err(frontmatter::Error::Missing) if !rule.text.trim_start_matches('\u{feff}').starts_with("---") => {
+            Err(frontmatter::Error::Missing)
+                if !rule.text.trim_start_matches('\u{feff}').starts_with("---") =>
+            {
                 return Vec::new();
             }
             Ok(_) => return Vec::new(),
@@ -100,9 +113,15 @@ impl Guard {
         // Read apart from the other fields, whose globs people often leave unquoted.
         let list = |range: Range<usize>, key: &str| {
             let lines_before = "\n".repeat(rule.line_at(range.start) - 1 - key.lines().count());
-            match frontmatter::parse_yaml(&format!("{lines_before}{key}{}", &rule.text[range]), false) {
+            match frontmatter::parse_yaml(
+                &format!("{lines_before}{key}{}", &rule.text[range]),
+                false,
+            ) {
                 Ok(all) if all["guards"].is_null() => Ok(Vec::new()),
-                Ok(all) => all["guards"].as_array().cloned().ok_or("`guards` is not a list".to_owned()),
+                Ok(all) => all["guards"]
+                    .as_array()
+                    .cloned()
+                    .ok_or("`guards` is not a list".to_owned()),
                 Err(error) => Err(format!("It is not valid YAML ({error})")),
             }
         };
@@ -112,7 +131,9 @@ impl Guard {
             // One guard's slip must not turn off the others.
             Err(_) => places
                 .iter()
-                .map(|place| list(place.clone(), "guards:\n").map(|mut one| one.pop().unwrap_or_default()))
+                .map(|place| {
+                    list(place.clone(), "guards:\n").map(|mut one| one.pop().unwrap_or_default())
+                })
                 .collect::<Vec<_>>(),
         };
         let guard = |(number, item): (usize, Result<Value, String>)| {
@@ -125,28 +146,53 @@ impl Guard {
         items.into_iter().enumerate().map(guard).collect()
     }
 
-    fn new(item: Value, rule: &Path, line: usize, base: &Path, fields: &Frontmatter) -> Result<Self, String> {
-        let written = Written::deserialize(&item).map_err(|error| format!("It has a mistake: {error}"))?;
+    fn new(
+        item: Value,
+        rule: &Path,
+        line: usize,
+        base: &Path,
+        fields: &Frontmatter,
+    ) -> Result<Self, String> {
+        let written =
+            Written::deserialize(&item).map_err(|error| format!("It has a mistake: {error}"))?;
         let globs = |patterns: &[String]| {
-            Globs::new(patterns, Dialect::Evident).map_err(|error| format!("A glob cannot be used: {error}"))
+            Globs::new(patterns, Dialect::Evident)
+                .map_err(|error| format!("A glob cannot be used: {error}"))
         };
         let test = match (written.code, written.text, written.command, written.path) {
             (Some(code), None, None, None) => Test::Code(Code::new(code, written.language)),
             (None, Some(text), None, None) => {
                 let regex = RegexBuilder::new(&text).multi_line(true).crlf(true).build();
-                let cause = |error: regex::Error| error.to_string().lines().last().unwrap_or_default().to_owned();
-                Test::Text(regex.map_err(|error| format!("`text` is no regular expression ({})", cause(error)))?)
+                let cause = |error: regex::Error| {
+                    error
+                        .to_string()
+                        .lines()
+                        .last()
+                        .unwrap_or_default()
+                        .to_owned()
+                };
+                Test::Text(regex.map_err(|error| {
+                    format!("`text` is no regular expression ({})", cause(error))
+                })?)
             }
             (None, None, Some(command), None) => {
-                Test::Command(Commands::new(&command).ok_or("`command` is no shell command")?)
+                Test::Command(CommandPattern::new(&command).ok_or("`command` is no shell command")?)
             }
             (None, None, None, Some(path)) => Test::Path(globs(&[path])?),
             _ => return Err("It needs exactly one of `code`, `text`, `command` and `path`".into()),
         };
-        let scope = if let Activation::Paths(patterns) = by_paths(fields) { Some(globs(&patterns)?) } else { None };
+        let scope = if let Activation::Paths(patterns) = by_paths(fields) {
+            Some(globs(&patterns)?)
+        } else {
+            None
+        };
         Ok(Self {
             id: written.id,
-            message: written.message.map_or("The rule forbids this.".into(), |message| message.trim().to_owned()),
+            message: written
+                .message
+                .map_or("The rule forbids this.".into(), |message| {
+                    message.trim().to_owned()
+                }),
             action: written.action,
             rule: rule.to_owned(),
             line,
@@ -168,28 +214,54 @@ impl Guard {
             Test::Command(_) => false,
             Test::Path(globs) => globs.cover(&self.base, file),
         };
-        fits && file.starts_with(&self.base) && self.scope.as_ref().is_none_or(|globs| globs.cover(&self.base, file))
+        fits && file.starts_with(&self.base)
+            && self
+                .scope
+                .as_ref()
+                .is_none_or(|globs| globs.cover(&self.base, file))
+    }
+
+    /// Whether the guard's message tells the agent to run the program in the way that it just has.
+    pub(crate) fn asks_for_wrapper(&self, found: &crate::command::Match) -> bool {
+        let program = found.words().first().map_or("", |word| word);
+        found.wrappers().any(|layer| {
+            layer.gives_environment
+                && self
+                    .message
+                    .contains(&format!("{} {program}", layer.runner))
+        })
     }
 
     pub(crate) fn excuses(&self, text: &str) -> bool {
-        self.unless.as_ref().is_some_and(|unless| text.contains(unless))
+        self.unless
+            .as_ref()
+            .is_some_and(|unless| text.contains(unless))
     }
 
     /// Whether the two forbid the same things in the same places.
     pub(crate) fn is_like(&self, other: &Self) -> bool {
-        let keys = ["id", "code", "text", "command", "path", "language", "unless", "action"];
-        let [scope, other_scope] = [self, other].map(|guard| guard.scope.as_ref().map(|globs| &globs.patterns));
+        let keys = [
+            "id", "code", "text", "command", "path", "language", "unless", "action",
+        ];
+        let [scope, other_scope] =
+            [self, other].map(|guard| guard.scope.as_ref().map(|globs| &globs.patterns));
         self.base == other.base
             && scope == other_scope
-            && keys.iter().all(|key| self.written[key] == other.written[key])
+            && keys
+                .iter()
+                .all(|key| self.written[key] == other.written[key])
     }
 }
 
 /// Where each item of the block list in `range` is written.
 fn item_places(text: &str, range: Range<usize>) -> Vec<Range<usize>> {
-    let lines = text[range.clone()].match_indices('\n').map(|(at, _)| range.start + at + 1);
+    let lines = text[range.clone()]
+        .match_indices('\n')
+        .map(|(at, _)| range.start + at + 1);
     let indent = |start: usize| text[start..range.end].find(|mark| mark != ' ').unwrap_or(0);
-    let mut starts: Vec<_> = lines.filter(|start| text[start + indent(*start)..range.end].starts_with("- ")).collect();
+    let mut starts: Vec<_> = lines
+        .filter(|start| text[start + indent(*start)..range.end].starts_with("- "))
+        .collect();
     let outermost = starts.first().map(|start| indent(*start));
     starts.retain(|start| Some(indent(*start)) == outermost);
     starts.push(range.end);

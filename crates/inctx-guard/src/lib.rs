@@ -11,7 +11,6 @@ mod judge;
 mod set;
 
 pub mod scan;
-pub mod shell;
 
 pub use guard::{Action, Fault, Guard};
 pub use judge::{Change, Violation};

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use inctx_core::internal::{MAX_FILE_BYTES, World, paths};
+use inctx_files::{MAX_FILE_BYTES, World, paths};
 
 use crate::git::{Files, Git};
 use crate::guard::{Fault, Test};
@@ -79,7 +79,14 @@ fn read(world: &World, path: &Path) -> Result<Option<Vec<u8>>, Error> {
     match world.size(path) as u64 {
         _ if !world.is_file(path) || world.real(path) != path => Ok(Some(Vec::new())),
         size if size > MAX_FILE_BYTES => Ok(None),
-        size => world.host().read(path, size).map(Some).map_err(|source| Error::Read { path: path.into(), source }),
+        size => world
+            .host()
+            .read(path, size)
+            .map(Some)
+            .map_err(|source| Error::Read {
+                path: path.into(),
+                source,
+            }),
     }
 }
 
@@ -105,22 +112,33 @@ impl Scan {
             }
             for path in walk(top)? {
                 self.guards.add_above(world, paths::parent(&path));
-                self.files.push(Entry { is_bystander: path != *top, path, before: None, after: Version::OnDisk });
+                self.files.push(Entry {
+                    is_bystander: path != *top,
+                    path,
+                    before: None,
+                    after: Version::OnDisk,
+                });
             }
         }
         Ok(())
     }
 
     fn add_staged(&mut self, git: Git, index: Option<PathBuf>) -> Result<(), Error> {
-        let old = git.commit("HEAD").map_or(Ok(Files::new()), |head| git.committed(head))?;
+        let old = git
+            .commit("HEAD")
+            .map_or(Ok(Files::new()), |head| git.committed(head))?;
         let new = git.staged(index)?;
         self.guards = git.guards(&new)?;
         self.keep_earlier(git.guards(&old)?);
         let all: BTreeSet<_> = old.keys().chain(new.keys()).collect();
-        let changed = all.into_iter().filter(|path| old.get(*path) != new.get(*path));
+        let changed = all
+            .into_iter()
+            .filter(|path| old.get(*path) != new.get(*path));
         self.add_changed(
             &old,
-            changed.map(|path| (path.clone(), new.get(path).map(|(blob, _)| *blob))).collect(),
+            changed
+                .map(|path| (path.clone(), new.get(path).map(|(blob, _)| *blob)))
+                .collect(),
             Version::Blob,
         );
         self.git = Some(git);
@@ -132,20 +150,33 @@ impl Scan {
         let old = git.committed(git.fork_point(commit))?;
         let tracked = old.keys().cloned().chain(git.staged(None)?.into_keys());
         let all: BTreeSet<_> = tracked.chain(walk(world.root())?).collect();
-        all.iter().for_each(|path| self.guards.add_above(world, paths::parent(path)));
+        all.iter()
+            .for_each(|path| self.guards.add_above(world, paths::parent(path)));
         self.keep_earlier(git.guards(&old)?);
-        git.guards(&git.committed(commit)?)?.all.into_iter().for_each(|guard| self.guards.push(guard));
+        git.guards(&git.committed(commit)?)?
+            .all
+            .into_iter()
+            .for_each(|guard| self.guards.push(guard));
 
         let (mut changed, sparse) = (Vec::new(), git.not_checked_out()?);
-        for path in all.into_iter().filter(|path| self.guards.cover(path) && !sparse.contains(path)) {
+        for path in all
+            .into_iter()
+            .filter(|path| self.guards.cover(path) && !sparse.contains(path))
+        {
             let bytes = match world.host().link_target(&path) {
                 Ok(target) => paths::slashed(&target).into_bytes(),
                 Err(_) => read(world, &path)?.unwrap_or_default(),
             };
             // A checkout may have changed its line ends.
-            let plain = git.id_of(String::from_utf8_lossy(&bytes).replace("\r\n", "\n").as_bytes());
-            let (before, after) =
-                (old.get(&path).map(|(blob, _)| *blob), git.id_of(&bytes).filter(|_| world.holds_file(&path)));
+            let plain = git.id_of(
+                String::from_utf8_lossy(&bytes)
+                    .replace("\r\n", "\n")
+                    .as_bytes(),
+            );
+            let (before, after) = (
+                old.get(&path).map(|(blob, _)| *blob),
+                git.id_of(&bytes).filter(|_| world.holds_file(&path)),
+            );
             if before != after && (after.is_none() || before != plain) {
                 changed.push((path, after));
             }
@@ -162,20 +193,38 @@ impl Scan {
         changed: Vec<(PathBuf, Option<gix::ObjectId>)>,
         version: fn(gix::ObjectId) -> Version,
     ) {
-        let removed = changed.iter().filter(|(path, after)| after.is_none() && self.guards.cover(path));
-        let moved: BTreeSet<_> = removed.filter_map(|(path, _)| Some(old.get(path)?.0)).collect();
+        let removed = changed
+            .iter()
+            .filter(|(path, after)| after.is_none() && self.guards.cover(path));
+        let moved: BTreeSet<_> = removed
+            .filter_map(|(path, _)| Some(old.get(path)?.0))
+            .collect();
         for (path, after) in changed {
-            let before = old.get(&path).map(|(blob, _)| *blob).or(after.filter(|blob| moved.contains(blob)));
-            self.files.push(Entry { path, before, after: after.map_or(Version::Gone, version), is_bystander: false });
+            let before = old
+                .get(&path)
+                .map(|(blob, _)| *blob)
+                .or(after.filter(|blob| moved.contains(blob)));
+            self.files.push(Entry {
+                path,
+                before,
+                after: after.map_or(Version::Gone, version),
+                is_bystander: false,
+            });
         }
     }
 
     fn keep_earlier(&mut self, earlier: Guards) {
         for guard in earlier.all {
             if !self.guards.all.iter().any(|other| other.is_like(&guard)) {
-                let message =
-                    format!("This change removes or alters the guard `{}`. It was run as it stood before.", guard.id);
-                self.dropped.push(Fault { rule: guard.rule.clone(), line: guard.line, message });
+                let message = format!(
+                    "This change removes or alters the guard `{}`. It was run as it stood before.",
+                    guard.id
+                );
+                self.dropped.push(Fault {
+                    rule: guard.rule.clone(),
+                    line: guard.line,
+                    message,
+                });
                 self.guards.push(guard);
             }
         }
@@ -197,17 +246,30 @@ impl Scan {
         let text = |bytes: Vec<u8>| String::from_utf8_lossy(&bytes).into_owned();
         let mut violations = Vec::new();
         for entry in &self.files {
-            let before = entry.before.map(|blob| self.blob(blob)).transpose()?.flatten().map(text).unwrap_or_default();
-            let change = Change { path: entry.path.clone(), before, after: self.after(world, entry)?.map(text) };
+            let before = entry
+                .before
+                .map(|blob| self.blob(blob))
+                .transpose()?
+                .flatten()
+                .map(text)
+                .unwrap_or_default();
+            let change = Change {
+                path: entry.path.clone(),
+                before,
+                after: self.after(world, entry)?.map(text),
+            };
             if change.after.is_none() {
-                world.remark(format!(
+                world.diagnostics.remark(format!(
                     "{} is over {} MiB, so its text was not judged.",
                     world.show(&entry.path),
                     MAX_FILE_BYTES >> 20
                 ));
             }
-            let guards =
-                self.guards.all.iter().filter(|guard| !(entry.is_bystander && matches!(guard.test, Test::Path(_))));
+            let guards = self
+                .guards
+                .all
+                .iter()
+                .filter(|guard| !(entry.is_bystander && matches!(guard.test, Test::Path(_))));
             violations.extend(judge::change(guards, &change));
         }
         Ok(violations)

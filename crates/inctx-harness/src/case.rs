@@ -62,20 +62,33 @@ impl Case {
         let create = |name: &str, write: &dyn Fn(&Path) -> io::Result<()>| {
             let path = root.join(name);
             let folder = fs::create_dir_all(path.parent().unwrap_or(root));
-            folder.and_then(|()| write(&path)).map_err(|source| LayOutError { path, source })
+            folder
+                .and_then(|()| write(&path))
+                .map_err(|source| LayOutError { path, source })
         };
         create(&self.cwd, &|path| fs::create_dir_all(path))?;
         for (name, text) in &self.files {
-            create(name, &|path| fs::write(path, padded(text).replace("{{root}}", &root.to_string_lossy())))?;
+            create(name, &|path| {
+                fs::write(
+                    path,
+                    padded(text).replace("{{root}}", &root.to_string_lossy()),
+                )
+            })?;
         }
         for (name, target) in &self.links {
             create(name, &|path| link(target, path))?;
         }
         // This is all that git asks of an empty repository.
         for folder in &self.git {
-            create(&format!("{folder}/.git/HEAD"), &|path| fs::write(path, "ref: refs/heads/main\n"))?;
-            create(&format!("{folder}/.git/objects"), &|path| fs::create_dir_all(path))?;
-            create(&format!("{folder}/.git/refs"), &|path| fs::create_dir_all(path))?;
+            create(&format!("{folder}/.git/HEAD"), &|path| {
+                fs::write(path, "ref: refs/heads/main\n")
+            })?;
+            create(&format!("{folder}/.git/objects"), &|path| {
+                fs::create_dir_all(path)
+            })?;
+            create(&format!("{folder}/.git/refs"), &|path| {
+                fs::create_dir_all(path)
+            })?;
         }
         Ok(())
     }
@@ -83,14 +96,19 @@ impl Case {
     /// The variables, with the case's root in their values.
     pub fn variables_in(&self, root: &Path) -> Vec<(String, String)> {
         let root = root.to_string_lossy();
-        self.variables.iter().map(|(name, value)| (name.clone(), value.replace("{{root}}", &root))).collect()
+        self.variables
+            .iter()
+            .map(|(name, value)| (name.clone(), value.replace("{{root}}", &root)))
+            .collect()
     }
 
     /// The steps, with the paths in them made absolute.
     pub fn steps_in(&self, root: &Path) -> Vec<String> {
         let root = root.to_string_lossy();
         let absolute = |step: &String| match step.split_once(' ') {
-            Some((verb @ ("read" | "write" | "edit" | "grep" | "change"), rest)) => format!("{verb} {root}/{rest}"),
+            Some((verb @ ("read" | "write" | "edit" | "grep" | "change"), rest)) => {
+                format!("{verb} {root}/{rest}")
+            }
             _ => step.replace("{{root}}", &root),
         };
         self.steps.iter().map(absolute).collect()
@@ -105,17 +123,26 @@ pub fn link(target: &str, path: &Path) -> io::Result<()> {
 #[cfg(windows)]
 pub fn link(target: &str, path: &Path) -> io::Result<()> {
     use std::os::windows::fs::{symlink_dir, symlink_file};
-    if path.with_file_name(target).is_dir() { symlink_dir(target, path) } else { symlink_file(target, path) }
+    if path.with_file_name(target).is_dir() {
+        symlink_dir(target, path)
+    } else {
+        symlink_file(target, path)
+    }
 }
 
 fn padded(text: &str) -> String {
     let mut parts = text.split("{{pad ");
     let mut padded = parts.next().unwrap_or_default().to_owned();
     for part in parts {
-        match part.split_once("}}").and_then(|(size, rest)| Some((size.parse::<usize>().ok()?, rest))) {
-            Some((size, rest)) => {
-                padded.extend([&("x".repeat(63) + "\n").repeat(size / 64), &"x".repeat(size % 64), rest])
-            }
+        match part
+            .split_once("}}")
+            .and_then(|(size, rest)| Some((size.parse::<usize>().ok()?, rest)))
+        {
+            Some((size, rest)) => padded.extend([
+                &("x".repeat(63) + "\n").repeat(size / 64),
+                &"x".repeat(size % 64),
+                rest,
+            ]),
             None => padded.extend(["{{pad ", part]),
         }
     }

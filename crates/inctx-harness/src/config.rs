@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use inctx_core::internal::{Document, World, paths};
+use inctx_files::{Document, World, paths};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -57,39 +57,66 @@ pub enum Deliver {
 impl Config {
     /// The nearest one from the working folder up to the repository's root. What is wrong in it is noted and left out.
     pub fn read(world: &World) -> Self {
-        let mut candidates =
-            paths::down(world.root(), &world.cwd).into_iter().rev().map(|folder| folder.join(FILE_NAME));
-        let Some(path) = candidates.find(|path| world.holds_file(path)) else { return Self::default() };
+        let mut candidates = paths::down(world.root(), &world.cwd)
+            .into_iter()
+            .rev()
+            .map(|folder| folder.join(FILE_NAME));
+        let Some(path) = candidates.find(|path| world.holds_file(path)) else {
+            return Self::default();
+        };
         let (mut harnesses, mut check, mut hook) = (Vec::new(), None, HookOptions::default());
         let (mut dream, mut mistakes) = (DreamOptions::default(), Vec::new());
         let mut fixtures = Vec::new();
-        let fields = Layer::read(world, &path, Format::Toml).and_then(|layer| layer.value.as_object().cloned());
+        let fields = Layer::read(world, &path, Format::Toml)
+            .and_then(|layer| layer.value.as_object().cloned());
         for (key, value) in fields.unwrap_or_default() {
             match (key.as_str(), Vec::<String>::deserialize(&value)) {
                 ("check", _) => check = Some(value),
                 ("hook", _) => match HookOptions::deserialize(value) {
                     Ok(options) => hook = options,
-                    Err(error) => world.fault(&path, format!("`[hook]` has a mistake: {error}.")),
+                    Err(error) => world
+                        .diagnostics
+                        .fault(&path, format!("`[hook]` has a mistake: {error}.")),
                 },
                 ("dream", _) => match DreamOptions::deserialize(value) {
                     Ok(options) => dream = options,
-                    Err(error) => world.fault(&path, format!("`[dream]` has a mistake: {error}.")),
+                    Err(error) => world
+                        .diagnostics
+                        .fault(&path, format!("`[dream]` has a mistake: {error}.")),
                 },
                 ("fixtures", Ok(globs)) => fixtures = globs,
-                ("fixtures", Err(_)) => world.fault(&path, "`fixtures` must be a list of globs."),
+                ("fixtures", Err(_)) => world
+                    .diagnostics
+                    .fault(&path, "`fixtures` must be a list of globs."),
                 ("harnesses", Ok(names)) => {
-                    let selected =
-                        |name: &String| name.parse().inspect_err(|error| mistakes.push(format!("{error}"))).ok();
+                    let selected = |name: &String| {
+                        name.parse()
+                            .inspect_err(|error| mistakes.push(format!("{error}")))
+                            .ok()
+                    };
                     harnesses.extend(names.iter().filter_map(selected));
                 }
                 ("harnesses", Err(_)) => {
                     mistakes.push("`harnesses` must be a list of names, such as [\"codex\"]".into())
                 }
-                _ => world.fault(&path, format!("`{key}` is not a setting of this version of inctx.")),
+                _ => world.diagnostics.fault(
+                    &path,
+                    format!("`{key}` is not a setting of this version of inctx."),
+                ),
             }
         }
-        mistakes.iter().for_each(|mistake| world.fault(&path, format!("{mistake}.")));
-        Self { path: Some(path), harnesses, mistake_in_harnesses: mistakes.pop(), fixtures, check, hook, dream }
+        mistakes
+            .iter()
+            .for_each(|mistake| world.diagnostics.fault(&path, format!("{mistake}.")));
+        Self {
+            path: Some(path),
+            harnesses,
+            mistake_in_harnesses: mistakes.pop(),
+            fixtures,
+            check,
+            hook,
+            dream,
+        }
     }
 }
 

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use inctx_core::Step;
-use inctx_core::internal::World;
+use inctx_context::Step;
+use inctx_files::World;
 use serde_json::Value;
 
 use crate::hook::Tool;
@@ -52,7 +52,13 @@ pub struct Task<'a> {
 
 impl<'a> Task<'a> {
     pub(crate) fn probe(url: &'a str) -> Self {
-        Self { prompt: "hello", model: None, url, key: "none", system: None }
+        Self {
+            prompt: "hello",
+            model: None,
+            url,
+            key: "none",
+            system: None,
+        }
     }
 
     pub(crate) fn model(&self) -> &str {
@@ -63,7 +69,11 @@ impl<'a> Task<'a> {
 impl Errand {
     /// For one that is given an OpenAI-compatible server.
     pub(crate) const fn new(start: fn(&World, &Task) -> Invocation) -> Self {
-        Self { start, key: "OPENAI_API_KEY", takes_system: false }
+        Self {
+            start,
+            key: "OPENAI_API_KEY",
+            takes_system: false,
+        }
     }
 }
 
@@ -130,17 +140,32 @@ pub struct Console {
 
 impl Invocation {
     pub(crate) fn new(arguments: &str) -> Self {
-        Self { arguments: arguments.split_whitespace().map(str::to_owned).collect(), ..Self::default() }
+        Self {
+            arguments: arguments.split_whitespace().map(str::to_owned).collect(),
+            ..Self::default()
+        }
     }
 
     /// Adds an option, if it has a value.
     pub(crate) fn option<'a>(mut self, name: &str, value: impl Into<Option<&'a str>>) -> Self {
-        self.arguments.extend(value.into().into_iter().flat_map(|value| [name.into(), value.into()]));
+        self.arguments.extend(
+            value
+                .into()
+                .into_iter()
+                .flat_map(|value| [name.into(), value.into()]),
+        );
         self
     }
 
-    pub(crate) fn with<'a>(mut self, variables: impl IntoIterator<Item = (&'a str, &'a str)>) -> Self {
-        self.variables.extend(variables.into_iter().map(|(name, value)| (name.into(), value.into())));
+    pub(crate) fn with<'a>(
+        mut self,
+        variables: impl IntoIterator<Item = (&'a str, &'a str)>,
+    ) -> Self {
+        self.variables.extend(
+            variables
+                .into_iter()
+                .map(|(name, value)| (name.into(), value.into())),
+        );
         self
     }
 }
@@ -151,5 +176,8 @@ pub(crate) const NEW: &str = "new\n";
 pub(crate) const GO_ON: &str = "go on";
 
 pub(crate) fn has_tools(body: &Value) -> bool {
-    body["tools"].as_array().is_some_and(|tools| !tools.is_empty()) && body["tool_choice"] != "none"
+    body["tools"]
+        .as_array()
+        .is_some_and(|tools| !tools.is_empty())
+        && body["tool_choice"] != "none"
 }

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use inctx_core::internal::World;
-use inctx_core::{Absence, Cause, Delivery, Fate, Piece, Reason, Request, Source, Step, Timeline, compare};
+use inctx_context::{Delivery, Fate, Piece, Reason, Request, Source, Step, Timeline, compare};
+use inctx_files::{Absence, Cause, World};
 use rustc_hash::FxHashSet;
 
 use crate::survey::{Survey, play_both, verdicts};
@@ -21,27 +21,45 @@ pub struct Prediction<'a> {
 impl<'a> Prediction<'a> {
     pub fn of(world: &World, survey: &'a Survey, steps: &[Step]) -> Self {
         let (intended, timeline) = play_both(world, &survey.selected, steps);
-        Self { survey, requests: timeline.requests(), deliveries: compare(&intended, &timeline), timeline }
+        Self {
+            survey,
+            requests: timeline.requests(),
+            deliveries: compare(&intended, &timeline),
+            timeline,
+        }
     }
 
     /// Every known source that request `number` does not hold, sorted by path.
     pub fn absent(&self, world: &World, number: usize) -> Vec<Absence> {
         let request = &self.requests[number];
-        let held: FxHashSet<_> = request.pieces.iter().filter_map(|piece| piece.identity()).collect();
+        let held: FxHashSet<_> = request
+            .pieces
+            .iter()
+            .filter_map(|piece| piece.identity())
+            .collect();
         let is_held = |real: &Path| {
-            request
-                .pieces
-                .iter()
-                .any(|p| p.source != Source::RuleEntry && p.real_path().is_some_and(|r| r.as_os_str() == real))
+            request.pieces.iter().any(|p| {
+                p.source != Source::RuleEntry
+                    && p.real_path().is_some_and(|r| r.as_os_str() == real)
+            })
         };
         let verdicts = verdicts(world, &self.timeline);
         let mut absent: BTreeMap<OsString, Absence> = BTreeMap::new();
 
-        for (at, earlier) in self.requests[..number].iter().enumerate().filter(|(_, earlier)| earlier.thread == 0) {
+        for (at, earlier) in self.requests[..number]
+            .iter()
+            .enumerate()
+            .filter(|(_, earlier)| earlier.thread == 0)
+        {
             // Only the session itself starts subagents, so a subagent does not lack the list of them.
-            for piece in earlier.pieces.iter().filter(|piece| piece.source != Source::AgentEntry) {
-                let Some(document) =
-                    piece.document().filter(|_| piece.identity().is_some_and(|key| !held.contains(&key)))
+            for piece in earlier
+                .pieces
+                .iter()
+                .filter(|piece| piece.source != Source::AgentEntry)
+            {
+                let Some(document) = piece
+                    .document()
+                    .filter(|_| piece.identity().is_some_and(|key| !held.contains(&key)))
                 else {
                     continue;
                 };
@@ -52,11 +70,25 @@ impl<'a> Prediction<'a> {
                 );
             }
         }
-        for (real, outcome) in self.survey.outcomes.iter().filter(|(real, _)| !is_held(Path::new(real))) {
-            let copy = outcome.pieces.first().filter(|copy| copy.identity().is_some_and(|key| held.contains(&key)));
-            let verdict = verdicts.get(real).copied().filter(|verdict| verdict.cause != Cause::Compacted);
+        for (real, outcome) in self
+            .survey
+            .outcomes
+            .iter()
+            .filter(|(real, _)| !is_held(Path::new(real)))
+        {
+            let copy = outcome
+                .pieces
+                .first()
+                .filter(|copy| copy.identity().is_some_and(|key| held.contains(&key)));
+            let verdict = verdicts
+                .get(real)
+                .copied()
+                .filter(|verdict| verdict.cause != Cause::Compacted);
             absent.entry(real.clone()).or_insert_with(|| {
-                match (copy.and_then(|copy| copy.path()), verdict.or(outcome.absence.as_ref())) {
+                match (
+                    copy.and_then(|copy| copy.path()),
+                    verdict.or(outcome.absence.as_ref()),
+                ) {
                     (Some(copy), _) => Absence::new(
                         &outcome.path,
                         Cause::Duplicate,
@@ -64,37 +96,61 @@ impl<'a> Prediction<'a> {
                     )
                     .by(copy),
                     (None, Some(absence)) => absence.clone(),
-                    (None, None) if outcome.at_start => {
-                        Absence::new(&outcome.path, Cause::NotRead, "A step of this session removed or emptied it.")
-                    }
+                    (None, None) if outcome.at_start => Absence::new(
+                        &outcome.path,
+                        Cause::NotRead,
+                        "A step of this session removed or emptied it.",
+                    ),
                     (None, None) => self.not_triggered(&outcome.path),
                 }
             });
         }
-        for (real, verdict) in
-            verdicts.iter().filter(|(real, verdict)| verdict.cause != Cause::Compacted && !is_held(Path::new(real)))
-        {
-            absent.entry(real.clone()).or_insert_with(|| Absence::clone(verdict));
+        for (real, verdict) in verdicts.iter().filter(|(real, verdict)| {
+            verdict.cause != Cause::Compacted && !is_held(Path::new(real))
+        }) {
+            absent
+                .entry(real.clone())
+                .or_insert_with(|| Absence::clone(verdict));
         }
         // What is left came into being during the session.
-        for delivery in self.deliveries[number].iter().filter(|delivery| delivery.fate == Fate::Missing) {
-            let Some(document) = delivery.intended.document().filter(|document| !is_held(&document.real)) else {
+        for delivery in self.deliveries[number]
+            .iter()
+            .filter(|delivery| delivery.fate == Fate::Missing)
+        {
+            let Some(document) = delivery
+                .intended
+                .document()
+                .filter(|document| !is_held(&document.real))
+            else {
                 continue;
             };
-            let why = format!("It is new since the session began, and {} has not loaded it.", self.title());
-            let absence = Absence::new(&document.path, Cause::NotRead, why).fix("Start a new session.");
-            absent.entry(document.real.clone().into()).or_insert(absence);
+            let why = format!(
+                "It is new since the session began, and {} has not loaded it.",
+                self.title()
+            );
+            let absence =
+                Absence::new(&document.path, Cause::NotRead, why).fix("Start a new session.");
+            absent
+                .entry(document.real.clone().into())
+                .or_insert(absence);
         }
 
         // A second name for a file that did arrive.
-        let names: FxHashSet<_> = request.pieces.iter().filter_map(|piece| piece.path()).collect();
+        let names: FxHashSet<_> = request
+            .pieces
+            .iter()
+            .filter_map(|piece| piece.path())
+            .collect();
         let links = self.timeline.absences().iter().filter(|absence| {
             absence.cause == Cause::Duplicate
                 && !names.contains(absence.path.as_path())
                 && is_held(&world.real(&absence.path))
         });
-        let by_path: BTreeMap<PathBuf, Absence> =
-            links.cloned().chain(absent.into_values()).map(|a| (a.path.clone(), a)).collect();
+        let by_path: BTreeMap<PathBuf, Absence> = links
+            .cloned()
+            .chain(absent.into_values())
+            .map(|a| (a.path.clone(), a))
+            .collect();
         by_path.into_values().collect()
     }
 
@@ -118,7 +174,9 @@ impl<'a> Prediction<'a> {
                 Cause::NotInherited,
                 format!("{} does not pass it on to this subagent.", self.title()),
             );
-            return Some(absence.fix("Name the file in the subagent's prompt, so that it reads it."));
+            return Some(
+                absence.fix("Name the file in the subagent's prompt, so that it reads it."),
+            );
         }
         let next = between.iter().find(|request| request.thread == 0)?;
         if next.after != Some(Step::Compact) {
@@ -130,11 +188,18 @@ impl<'a> Prediction<'a> {
             _ => "Move what must always hold into a file that loads at the start.",
         };
         let why = format!("{} drops it when it compacts the history.", self.title());
-        Some(verdict.cloned().unwrap_or_else(|| Absence::new(path, Cause::Compacted, why).fix(fix)))
+        Some(
+            verdict
+                .cloned()
+                .unwrap_or_else(|| Absence::new(path, Cause::Compacted, why).fix(fix)),
+        )
     }
 
     fn not_triggered(&self, path: &Path) -> Absence {
-        let why = format!("{} loads it on demand, and nothing so far has brought it.", self.title());
+        let why = format!(
+            "{} loads it on demand, and nothing so far has brought it.",
+            self.title()
+        );
         Absence::new(path, Cause::NotTriggered, why)
             .fix("Have the agent read a file that it covers before it writes one.")
     }

@@ -2,9 +2,9 @@
 
 use std::str::FromStr;
 
-use inctx_core::Evidence;
-use inctx_core::internal::layout::Layout;
-use inctx_core::internal::{Model, World};
+use inctx_context::{Evidence, Model};
+use inctx_files::World;
+use inctx_files::layout::Layout;
 
 use crate::bridge::Bridges;
 use crate::dead_settings::DeadSetting;
@@ -73,30 +73,52 @@ pub enum UnknownHarness {
 
 impl From<&'static Harness> for Selected {
     fn from(harness: &'static Harness) -> Self {
-        Self { harness, version: harness.versions.first().copied(), asked: None }
+        Self {
+            harness,
+            version: harness.versions.first().copied(),
+            asked: None,
+        }
     }
 }
 
 /// The leading numbers of a version, without any suffix such as `-beta`.
 pub(crate) fn numbers(version: &str) -> Option<Vec<u64>> {
-    version.trim_start_matches('v').split(['-', '+']).next()?.split('.').map(|part| part.parse().ok()).collect()
+    version
+        .trim_start_matches('v')
+        .split(['-', '+'])
+        .next()?
+        .split('.')
+        .map(|part| part.parse().ok())
+        .collect()
 }
 
 impl FromStr for Selected {
     type Err = UnknownHarness;
 
     fn from_str(text: &str) -> Result<Self, UnknownHarness> {
-        let (name, asked) = text.split_once('@').map_or((text, None), |(name, version)| (name, Some(version)));
+        let (name, asked) = text
+            .split_once('@')
+            .map_or((text, None), |(name, version)| (name, Some(version)));
         let harness = HARNESSES.iter().find(|harness| harness.name == name);
         let harness = *harness.ok_or_else(|| UnknownHarness::Name(name.to_owned()))?;
-        let Some(asked) = asked.filter(|asked| *asked != "latest") else { return Ok(harness.into()) };
+        let Some(asked) = asked.filter(|asked| *asked != "latest") else {
+            return Ok(harness.into());
+        };
         let wanted = numbers(asked).ok_or_else(|| UnknownHarness::Version(asked.to_owned()))?;
         let scalar = |parts: &[u64]| {
-            (0..3).fold(0_u128, |all, at| (all << 40) + u128::from(*parts.get(at).unwrap_or(&0)) % (1 << 40))
+            (0..3).fold(0_u128, |all, at| {
+                (all << 40) + u128::from(*parts.get(at).unwrap_or(&0)) % (1 << 40)
+            })
         };
-        let distance = |version: &&str| scalar(&numbers(version).unwrap_or_default()).abs_diff(scalar(&wanted));
+        let distance = |version: &&str| {
+            scalar(&numbers(version).unwrap_or_default()).abs_diff(scalar(&wanted))
+        };
         let version = harness.versions.iter().copied().min_by_key(distance);
-        Ok(Self { harness, version, asked: (version != Some(asked)).then(|| asked.to_owned()) })
+        Ok(Self {
+            harness,
+            version,
+            asked: (version != Some(asked)).then(|| asked.to_owned()),
+        })
     }
 }
 
@@ -116,9 +138,13 @@ impl Selected {
         let (title, asked) = (self.harness.title, self.asked.as_ref()?);
         Some(match self.version {
             Some(version) => {
-                format!("{title} {asked} is not modelled; this is the nearest version that is, {version}.")
+                format!(
+                    "{title} {asked} is not modelled; this is the nearest version that is, {version}."
+                )
             }
-            None => format!("{title} {asked} is not modelled; the nearest is one model for all its versions."),
+            None => format!(
+                "{title} {asked} is not modelled; the nearest is one model for all its versions."
+            ),
         })
     }
 

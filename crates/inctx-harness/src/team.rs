@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use inctx_core::internal::World;
+use inctx_files::World;
 
 use crate::config::Config;
 use crate::inventory::Inventory;
@@ -32,7 +32,10 @@ impl Team {
             Some(path) if !config.harnesses.is_empty() => (config.harnesses, Basis::Config(path)),
             _ => (Self::found(inventory), Basis::Found),
         };
-        harnesses.iter().filter_map(Selected::substitution).for_each(|remark| world.remark(remark));
+        harnesses
+            .iter()
+            .filter_map(Selected::substitution)
+            .for_each(|remark| world.diagnostics.remark(remark));
         let mut labels = std::collections::BTreeSet::new();
         harnesses.retain(|selected| labels.insert(selected.label()));
         Self { harnesses, basis }
@@ -46,6 +49,10 @@ impl Team {
                 || (name == codex::HARNESS.name && (inventory.has_shared_files || nothing_else))
                 || (name == claude_code::HARNESS.name && nothing_else)
         };
-        HARNESSES.into_iter().filter(|harness| is_used(harness.name)).map(Selected::from).collect()
+        HARNESSES
+            .into_iter()
+            .filter(|harness| is_used(harness.name))
+            .map(Selected::from)
+            .collect()
     }
 }

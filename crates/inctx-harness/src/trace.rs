@@ -4,8 +4,8 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use inctx_core::internal::{Remedy, World, frontmatter, ranges};
-use inctx_core::{Absence, Cause, Piece, Source};
+use inctx_context::{Piece, Source};
+use inctx_files::{Absence, Cause, Remedy, World, frontmatter, ranges};
 
 use crate::Selected;
 use crate::survey::{Outcome, Survey};
@@ -49,38 +49,73 @@ impl<'a> Trace<'a> {
         let unread = |why: String| Traced::Absent(Absence::new(&place.path, Cause::NotRead, why));
         let fate = match outcome {
             None => unread(format!("{title} does not read it.")),
-            Some(Outcome { absence: Some(absence), meant: None, .. }) if absence.cause == Cause::NotTriggered => {
-                Traced::OnRequest(absence)
-            }
-            Some(Outcome { absence: Some(absence), .. }) => Traced::Absent(absence.clone()),
+            Some(Outcome {
+                absence: Some(absence),
+                meant: None,
+                ..
+            }) if absence.cause == Cause::NotTriggered => Traced::OnRequest(absence),
+            Some(Outcome {
+                absence: Some(absence),
+                ..
+            }) => Traced::Absent(absence.clone()),
             Some(_) if place.skill.is_some() => Traced::AfterSkill,
-            Some(outcome) => within(world, outcome, place)
-                .unwrap_or_else(|part| unread(format!("{title} removes {part} before it sends the file."))),
+            Some(outcome) => within(world, outcome, place).unwrap_or_else(|part| {
+                unread(format!("{title} removes {part} before it sends the file."))
+            }),
         };
-        let carrier = outcome.filter(|_| !matches!(fate, Traced::Absent(_))).and_then(|outcome| outcome.pieces.first());
-        Self { selected: &survey.selected, fate, carrier, is_loss: outcome.is_some_and(Outcome::is_loss) }
+        let carrier = outcome
+            .filter(|_| !matches!(fate, Traced::Absent(_)))
+            .and_then(|outcome| outcome.pieces.first());
+        Self {
+            selected: &survey.selected,
+            fate,
+            carrier,
+            is_loss: outcome.is_some_and(Outcome::is_loss),
+        }
     }
 }
 
 /// The fate of a place in a file that arrives, or the kind of text that it is in if the harness removes that.
-fn within<'a>(world: &World, outcome: &'a Outcome, place: &Place) -> Result<Traced<'a>, &'static str> {
-    let arrival = if outcome.at_start { Traced::AtStart } else { Traced::OnDemand };
-    let overlaps =
-        |lost: &Range<usize>| place.range.as_ref().is_none_or(|range| lost.start < range.end && range.start < lost.end);
-    if let Some(cut) =
-        outcome.cut_piece().and_then(|piece| piece.cut.as_ref()).filter(|_| outcome.lost.iter().any(overlaps))
+fn within<'a>(
+    world: &World,
+    outcome: &'a Outcome,
+    place: &Place,
+) -> Result<Traced<'a>, &'static str> {
+    let arrival = if outcome.at_start {
+        Traced::AtStart
+    } else {
+        Traced::OnDemand
+    };
+    let overlaps = |lost: &Range<usize>| {
+        place
+            .range
+            .as_ref()
+            .is_none_or(|range| lost.start < range.end && range.start < lost.end)
+    };
+    if let Some(cut) = outcome
+        .cut_piece()
+        .and_then(|piece| piece.cut.as_ref())
+        .filter(|_| outcome.lost.iter().any(overlaps))
     {
         return Ok(Traced::Cut(&outcome.lost, &cut.remedy));
     }
-    let is_listed = outcome.pieces.iter().all(|piece| matches!(piece.source, Source::SkillEntry | Source::AgentEntry));
+    let is_listed = outcome
+        .pieces
+        .iter()
+        .all(|piece| matches!(piece.source, Source::SkillEntry | Source::AgentEntry));
     let (Some(range), Some(document)) = (&place.range, world.read(&place.path)) else {
-        return Ok(if is_listed { Traced::WithSkill } else { arrival });
+        return Ok(if is_listed {
+            Traced::WithSkill
+        } else {
+            arrival
+        });
     };
     let words = document.slice(range.clone()).trim();
     let carries = |piece: &Arc<Piece>| {
         let is_copy = piece.real_path() != Some(&document.real);
-        let is_name =
-            is_listed && piece.text().contains(words) && range.start < frontmatter::body_start(&document.text);
+        let is_name = is_listed
+            && piece.text().contains(words)
+            && range.start < frontmatter::body_start(&document.text);
         let sent = piece.ranges();
         is_name
             || if is_copy {

@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use inctx_core::internal::layout::{Activation, Found, STANDARD};
-use inctx_core::internal::{Via, World, frontmatter, paths};
-use inctx_core::{Absence, Cause, Piece, Reason, Source};
+use inctx_context::{Piece, Reason, Source, Via};
+use inctx_files::layout::{Activation, Found, STANDARD};
+use inctx_files::{Absence, Cause, World, frontmatter, paths};
 
 use crate::Harness;
 
@@ -28,7 +28,13 @@ pub(crate) enum Role {
 fn role(world: &World, path: &Path, piece: &Piece) -> Role {
     let under = |folder: &str| path.ancestors().any(|above| above.ends_with(folder));
     match paths::name(path) {
-        _ if piece.via.iter().any(|via| matches!(via, Via::Import { .. })) => Role::Import,
+        _ if piece
+            .via
+            .iter()
+            .any(|via| matches!(via, Via::Import { .. })) =>
+        {
+            Role::Import
+        }
         _ if matches!(piece.source, Source::SkillEntry | Source::SkillBody) => {
             if under(STANDARD.skills[0]) {
                 Role::Skill
@@ -36,7 +42,7 @@ fn role(world: &World, path: &Path, piece: &Piece) -> Role {
                 Role::Own
             }
         }
-        _ if path.starts_with(world.system("etc/inctx")) => Role::Organisation,
+        _ if path.starts_with(world.environment.system("etc/inctx")) => Role::Organisation,
         _ if path.starts_with(world.home.join(".agents")) => Role::User,
         _ if under(STANDARD.rules[0].path) => Role::Rule,
         "AGENTS.local.md" => Role::Local,
@@ -59,9 +65,19 @@ pub(crate) fn is_mendable(world: &World, harness: &Harness, path: &Path, meant: 
 pub(crate) fn absence(world: &World, harness: &Harness, path: &Path, meant: &Piece) -> Absence {
     let title = harness.title;
     let role = role(world, path, meant);
-    let is_in_reach = |folder: &Path| harness.own.paths().any(|own| path.starts_with(folder.join(own)));
-    if role == Role::Own && meant.reason == Reason::PathMatch && world.cwd.ancestors().any(is_in_reach) {
-        let why = format!("As {title} reads its globs, they miss the files that they are evidently meant for.");
+    let is_in_reach = |folder: &Path| {
+        harness
+            .own
+            .paths()
+            .any(|own| path.starts_with(folder.join(own)))
+    };
+    if role == Role::Own
+        && meant.reason == Reason::PathMatch
+        && world.cwd.ancestors().any(is_in_reach)
+    {
+        let why = format!(
+            "As {title} reads its globs, they miss the files that they are evidently meant for."
+        );
         let fix = "Write a YAML list of quoted globs, such as \"src/**/*.{ts,js}\", with no `./` and no `+(a|b)`.";
         return Absence::new(path, Cause::NotTriggered, why).fix(fix);
     }
@@ -69,7 +85,9 @@ pub(crate) fn absence(world: &World, harness: &Harness, path: &Path, meant: &Pie
         Role::Organisation => format!("{title} does not read the organisation's AGENTS.md."),
         Role::User => format!("{title} does not read the rules in ~/.agents."),
         Role::Shared => format!("{title} does not read AGENTS.md here."),
-        Role::Nested => format!("{title} does not load an AGENTS.md below the folder that it starts in."),
+        Role::Nested => {
+            format!("{title} does not load an AGENTS.md below the folder that it starts in.")
+        }
         Role::Local => format!("{title} does not read AGENTS.local.md."),
         Role::Rule => format!("{title} does not read .agents/rules."),
         Role::Skill => format!("{title} does not look for a skill there."),
@@ -90,13 +108,26 @@ pub(crate) fn absence(world: &World, harness: &Harness, path: &Path, meant: &Pie
 pub(crate) fn not_meant(world: &World, harness: &Harness, found: &Found) -> Absence {
     let is_for_it = harness.own.holds(&found.path) || STANDARD.holds(&found.path);
     let (cause, why) = match found.activation {
-        _ if !is_for_it => (Cause::NotRead, format!("{} does not read it.", harness.title)),
-        Activation::Paths(_) => (Cause::NotTriggered, "Its globs cover no file in question here.".into()),
+        _ if !is_for_it => (
+            Cause::NotRead,
+            format!("{} does not read it.", harness.title),
+        ),
+        Activation::Paths(_) => (
+            Cause::NotTriggered,
+            "Its globs cover no file in question here.".into(),
+        ),
         Activation::OnRequest => (Cause::NotRead, "It is for the user to call by name.".into()),
-        Activation::Always if world.read(&found.path).is_some_and(|file| frontmatter::prose(&file).is_blank()) => {
+        Activation::Always
+            if world
+                .read(&found.path)
+                .is_some_and(|file| frontmatter::prose(&file).is_blank()) =>
+        {
             (Cause::NotRead, "It has no text to send.".into())
         }
-        Activation::Always => (Cause::NotRead, format!("{} does not read it.", harness.title)),
+        Activation::Always => (
+            Cause::NotRead,
+            format!("{} does not read it.", harness.title),
+        ),
     };
     Absence::new(&found.path, cause, why)
 }

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use inctx_core::internal::{World, paths, sha256};
 use inctx_edit::settings::Setting;
 use inctx_edit::{Draft, Node};
+use inctx_files::{World, paths, sha256};
 use inctx_harness::{Harness, confirmed_main_checkout};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -46,17 +46,30 @@ pub(crate) fn file(world: &World) -> PathBuf {
 
 /// Where the records of one repository are.
 pub(crate) fn folder_of(world: &World) -> PathBuf {
-    data_folder(world).join("repositories").join(&sha256(world.root().as_os_str().as_encoded_bytes())[..16])
+    data_folder(world)
+        .join("repositories")
+        .join(&sha256(world.root().as_os_str().as_encoded_bytes())[..16])
 }
 
 impl Enrolment {
     pub(crate) fn read(draft: &Draft) -> Result<Self, Error> {
         let world = draft.world();
         let path = file(&world);
-        let Some(file) = world.read(&path) else { return Ok(Self { version: VERSION, repositories: BTreeMap::new() }) };
-        let damaged = |cause: String, way_out| inctx_edit::Error::Damaged { path: path.clone(), cause, way_out };
-        let way_out = "Remove it, and run `inctx install` again in each repository where you want the hook";
-        let enrolment: Self = serde_json::from_str(&file.text).map_err(|cause| damaged(cause.to_string(), way_out))?;
+        let Some(file) = world.read(&path) else {
+            return Ok(Self {
+                version: VERSION,
+                repositories: BTreeMap::new(),
+            });
+        };
+        let damaged = |cause: String, way_out| inctx_edit::Error::Damaged {
+            path: path.clone(),
+            cause,
+            way_out,
+        };
+        let way_out =
+            "Remove it, and run `inctx install` again in each repository where you want the hook";
+        let enrolment: Self = serde_json::from_str(&file.text)
+            .map_err(|cause| damaged(cause.to_string(), way_out))?;
         if enrolment.version != VERSION {
             return Err(damaged("it is from a newer inctx".into(), "Upgrade inctx").into());
         }
@@ -66,13 +79,19 @@ impl Enrolment {
     pub(crate) fn write(&self, draft: &mut Draft) -> Result<(), Error> {
         let path = file(&draft.world());
         let text = serde_json::to_string_pretty(self).map_err(|cause| Error::file(&path, cause))?;
-        draft.put(&path, (!self.repositories.is_empty()).then(|| Node::file(text + "\n")));
+        draft.put(
+            &path,
+            (!self.repositories.is_empty()).then(|| Node::file(text + "\n")),
+        );
         Ok(())
     }
 
     /// A worktree goes with its repository.
     pub(crate) fn admits(&self, world: &World, harness: &Harness) -> bool {
-        let own = world.git_root.as_ref().and_then(|root| self.repositories.get(root));
+        let own = world
+            .git_root
+            .as_ref()
+            .and_then(|root| self.repositories.get(root));
         let repository = own.or_else(|| self.repositories.get(&confirmed_main_checkout(world)?));
         repository.is_some_and(|repository| !repository.off.contains(harness.name))
     }
@@ -89,7 +108,9 @@ fn fault_file(world: &World, harness: &Harness) -> PathBuf {
 /// These only inform `install --status`, so a failure to write one is no failure of the hook.
 fn stamp(path: &Path, text: &str) {
     if fs::write(path, text).is_err() {
-        create_private_folder(paths::parent(path)).and_then(|()| fs::write(path, text)).ok();
+        create_private_folder(paths::parent(path))
+            .and_then(|()| fs::write(path, text))
+            .ok();
     }
 }
 
@@ -112,5 +133,7 @@ pub(crate) fn last_run(world: &World, harness: &Harness) -> Option<Timestamp> {
 /// In any repository, unless the hook has run well here since.
 pub(crate) fn last_fault(world: &World, harness: &Harness) -> Option<String> {
     let path = fault_file(world, harness);
-    fs::read_to_string(&path).ok().filter(|_| stamped(&path) >= last_run(world, harness))
+    fs::read_to_string(&path)
+        .ok()
+        .filter(|_| stamped(&path) >= last_run(world, harness))
 }

@@ -4,14 +4,13 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
-use inctx_core::Host;
-use inctx_core::internal::label::on_one_line;
-use inctx_core::internal::{World, paths};
-use inctx_core::session::{Call, Failure, Gate, Verdict};
+use inctx_context::label::on_one_line;
+use inctx_files::{Host, World, paths};
 use inctx_guard::{Action, Change, Guards, Violation};
 use inctx_harness::hook::Tool;
+use inctx_session::{Call, Failure, Gate, Verdict};
 
-use crate::effects::{Effects, names_in_repository};
+use inctx_actions::{actions_of, names_in_repository};
 
 const MAX_LISTED_VIOLATIONS: usize = 5;
 
@@ -22,12 +21,23 @@ impl Gate for GuardGate {
     fn check(&self, call: &Call) -> Result<Verdict, Failure> {
         let world = World::new(self.0.clone());
         let verdict = |tool: &Tool| {
-            let effects = Effects::of(&world, &world.cwd, tool);
+            let effects = actions_of(&world, &world.cwd, tool, &[]);
             let guards = guards_for(&world, &effects);
             let (action, report, _) = judge(&world, &guards, &effects);
             (action, report.trim_end().to_owned())
         };
-        Ok(match Tool::of_call(call).iter().map(verdict).max() {
+        let tools: Vec<_> = match &call.command {
+            Some(script) => vec![Tool::Shell {
+                script: script.clone(),
+                folder: None,
+            }],
+            None => call
+                .writes
+                .iter()
+                .map(|path| Tool::writing(&path.to_string_lossy(), &call.arguments))
+                .collect(),
+        };
+        Ok(match tools.iter().map(verdict).max() {
             Some((Some(Action::Deny), report)) => Verdict::Deny(report),
             Some((Some(Action::Ask), report)) => Verdict::Ask(report),
             _ => Verdict::Allow,
@@ -36,19 +46,56 @@ impl Gate for GuardGate {
 }
 
 /// The guards of the user, and of each folder down to these.
-pub(crate) fn guards_above<'a>(world: &'a World, folders: impl Iterator<Item = &'a Path>) -> Guards {
+pub(crate) fn guards_above<'a>(
+    world: &'a World,
+    folders: impl Iterator<Item = &'a Path>,
+) -> Guards {
     let mut guards = Guards::default();
     guards.add_personal(world);
-    folders.chain([&*world.cwd]).for_each(|folder| guards.add_above(world, folder));
+    folders
+        .chain([&*world.cwd])
+        .for_each(|folder| guards.add_above(world, folder));
     guards
 }
 
-fn violations<'a>(world: &World, guards: &'a Guards, effects: &Effects) -> Vec<Violation<'a>> {
-    let (mut found, mut written) = (guards.judge_script(&effects.commands), BTreeMap::new());
-    for write in &effects.writes {
-        for path in names_in_repository(world, &write.path).into_iter().filter(|path| guards.cover(path)) {
-            let (before, after) = write.texts(world, written.remove(&path));
-            let change = Change { path, before, after };
+fn violations<'a>(
+    world: &World,
+    guards: &'a Guards,
+    effects: &[inctx_actions::Action],
+) -> Vec<Violation<'a>> {
+    let (mut found, mut written) = (
+        guards.judge_script(&inctx_actions::commands(effects).collect::<Vec<_>>()),
+        BTreeMap::new(),
+    );
+    for action in effects {
+        let inctx_actions::Action::Remove(top) = action else {
+            continue;
+        };
+        for path in world
+            .files_under(top, inctx_files::Walk::ALL)
+            .iter()
+            .chain([top])
+            .flat_map(|path| names_in_repository(world, path))
+        {
+            found.extend(guards.judge(&Change {
+                path,
+                before: String::new(),
+                after: None,
+            }));
+        }
+    }
+    for write in inctx_actions::writes(effects) {
+        for path in names_in_repository(world, &write.path)
+            .into_iter()
+            .filter(|path| guards.cover(path))
+        {
+            let before = write.text_before(world, written.remove(&path));
+            let after = write.text_after(world, &before);
+            let change = Change {
+                path,
+                before,
+                after,
+            };
             found.extend(guards.judge(&change));
             written.extend(change.after.map(|text| (change.path, text)));
         }
@@ -57,20 +104,39 @@ fn violations<'a>(world: &World, guards: &'a Guards, effects: &Effects) -> Vec<V
 }
 
 fn describe(violation: &Violation) -> String {
-    let Violation { guard, path, line, quote } = violation;
-    let line = line.map(|line| format!(", line {line}")).unwrap_or_default();
-    let place = path.as_ref().map_or("The command".into(), |path| format!("{}{line}", path.display()));
-    let quote = quote.as_ref().map(|quote| format!(" (`{quote}`)")).unwrap_or_default();
+    let Violation {
+        guard,
+        path,
+        line,
+        quote,
+    } = violation;
+    let line = line
+        .map(|line| format!(", line {line}"))
+        .unwrap_or_default();
+    let place = path.as_ref().map_or("The command".into(), |path| {
+        format!("{}{line}", path.display())
+    });
+    let quote = quote
+        .as_ref()
+        .map(|quote| format!(" (`{quote}`)"))
+        .unwrap_or_default();
     let message: String = guard.message.chars().take(600).collect();
-    on_one_line(&format!("{place}{quote} breaks the guard `{}` in {}: {message}", guard.id, guard.rule.display()))
-        + "\n"
+    on_one_line(&format!(
+        "{place}{quote} breaks the guard `{}` in {}: {message}",
+        guard.id,
+        guard.rule.display()
+    )) + "\n"
 }
 
-pub(crate) fn guards_for(world: &World, effects: &Effects) -> Guards {
-    let files: Vec<_> = effects.writes.iter().flat_map(|write| names_in_repository(world, &write.path)).collect();
+pub(crate) fn guards_for(world: &World, effects: &[inctx_actions::Action]) -> Guards {
+    let files: Vec<_> = inctx_actions::writes(&effects)
+        .flat_map(|write| names_in_repository(world, &write.path))
+        .collect();
     guards_above(
         world,
-        files.iter().map(|file| paths::parent(file)).chain(effects.commands.iter().map(|command| &*command.folder)),
+        files.iter().map(|file| paths::parent(file)).chain(
+            inctx_actions::commands(effects).filter_map(|command| command.folder.as_deref()),
+        ),
     )
 }
 
@@ -78,12 +144,18 @@ pub(crate) fn guards_for(world: &World, effects: &Effects) -> Guards {
 pub(crate) fn judge<'a>(
     world: &World,
     guards: &'a Guards,
-    effects: &Effects,
+    effects: &[inctx_actions::Action],
 ) -> (Option<Action>, String, Vec<Violation<'a>>) {
     let mut found = violations(world, guards, effects);
     let action = found.iter().map(|violation| violation.guard.action).max();
     found.retain(|violation| Some(violation.guard.action) == action);
-    let more = found.drain(found.len().min(MAX_LISTED_VIOLATIONS)..).count();
+    let more = found
+        .drain(found.len().min(MAX_LISTED_VIOLATIONS)..)
+        .count();
     let ending = (more > 0).then(|| format!("There are {more} more like these.\n"));
-    (action, found.iter().map(describe).chain(ending).collect(), found)
+    (
+        action,
+        found.iter().map(describe).chain(ending).collect(),
+        found,
+    )
 }

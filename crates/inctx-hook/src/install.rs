@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use inctx_core::internal::World;
 use inctx_edit::settings::Setting;
 use inctx_edit::{Change, Conflict, Draft, Lock, Wanted};
+use inctx_files::World;
 use inctx_harness::config;
 use inctx_harness::hook::{Dialect, Reach};
 use inctx_harness::{HARNESSES, Harness};
@@ -57,18 +57,29 @@ pub struct Trust {
 }
 
 fn hooked() -> impl Iterator<Item = (&'static Harness, &'static Dialect)> {
-    HARNESSES.into_iter().filter_map(|harness| Some((harness, harness.hook?)))
+    HARNESSES
+        .into_iter()
+        .filter_map(|harness| Some((harness, harness.hook?)))
 }
 
 /// The harnesses that the hook is installed for in the draft's repository.
 pub fn installed(draft: &Draft) -> Result<Vec<&'static Harness>, Error> {
     let enrolment = Enrolment::read(draft)?;
-    let names = enrolment.repositories.get(draft.world().root()).map(|repository| &repository.harnesses);
-    Ok(HARNESSES.into_iter().filter(|harness| names.is_some_and(|names| names.contains_key(harness.name))).collect())
+    let names = enrolment
+        .repositories
+        .get(draft.world().root())
+        .map(|repository| &repository.harnesses);
+    Ok(HARNESSES
+        .into_iter()
+        .filter(|harness| names.is_some_and(|names| names.contains_key(harness.name)))
+        .collect())
 }
 
 fn are_set(world: &World, file: &Path, settings: &[Setting]) -> bool {
-    let text = world.read(file).map(|file| file.text.clone()).unwrap_or_default();
+    let text = world
+        .read(file)
+        .map(|file| file.text.clone())
+        .unwrap_or_default();
     settings.iter().all(|setting| setting.is_set(file, &text))
 }
 
@@ -78,13 +89,27 @@ fn parse_fault(world: &World, harness: &Harness, file: &Path) -> Option<String> 
         return None;
     }
     let document = world.read(file).filter(|document| !document.is_blank())?;
-    let error = config::parse(document.text.trim_start_matches('\u{feff}'), harness.hook?.json).err()?;
-    Some(format!("{} cannot parse {} ({error}).", harness.title, world.show(file)))
+    let error = config::parse(
+        document.text.trim_start_matches('\u{feff}'),
+        harness.hook?.json,
+    )
+    .err()?;
+    Some(format!(
+        "{} cannot parse {} ({error}).",
+        harness.title,
+        world.show(file)
+    ))
 }
 
 fn add_settings(wanted: &mut BTreeMap<PathBuf, Wanted>, file: PathBuf, settings: &[Setting]) {
     if let Wanted::Settings(merged) = wanted.entry(file).or_insert(Wanted::Settings(Vec::new())) {
-        merged.extend(settings.iter().filter(|setting| !merged.contains(setting)).cloned().collect::<Vec<_>>());
+        merged.extend(
+            settings
+                .iter()
+                .filter(|setting| !merged.contains(setting))
+                .cloned()
+                .collect::<Vec<_>>(),
+        );
     }
 }
 
@@ -97,27 +122,52 @@ impl Installer {
         in_home: bool,
         is_chosen: impl Fn(&str) -> bool,
     ) {
-        let program = if in_home { self.program_folder.join("inctx") } else { "inctx".into() };
-        for (_, dialect) in
-            hooked().filter(|(harness, dialect)| dialect.mcp.is_in_home == in_home && is_chosen(harness.name))
-        {
-            add_settings(wanted, (dialect.mcp.file)(world), &(dialect.mcp.settings)(&program.to_string_lossy()));
+        let program = if in_home {
+            self.program_folder.join("inctx")
+        } else {
+            "inctx".into()
+        };
+        for (_, dialect) in hooked().filter(|(harness, dialect)| {
+            dialect.mcp.is_in_home == in_home && is_chosen(harness.name)
+        }) {
+            add_settings(
+                wanted,
+                (dialect.mcp.file)(world),
+                &(dialect.mcp.settings)(&program.to_string_lossy()),
+            );
         }
     }
 
     /// Without inctx it does nothing, and so blocks nothing. What teammates share names no folder of this machine.
     fn command(&self, harness: &Harness, reach: Reach) -> String {
-        let folder = shlex::try_quote(&self.program_folder.to_string_lossy()).unwrap_or_default().into_owned();
-        let path = if reach == Reach::Team { String::new() } else { format!("PATH={folder}:\"$PATH\"; ") };
-        format!("{path}command -v inctx >/dev/null || exit 0; exec inctx hook {}", harness.name)
+        let folder = shlex::try_quote(&self.program_folder.to_string_lossy())
+            .unwrap_or_default()
+            .into_owned();
+        let path = if reach == Reach::Team {
+            String::new()
+        } else {
+            format!("PATH={folder}:\"$PATH\"; ")
+        };
+        format!(
+            "{path}command -v inctx >/dev/null || exit 0; exec inctx hook {}",
+            harness.name
+        )
     }
 
     /// Turns the settings for each file that its harness cannot parse into a refusal.
     fn refuse_unparsable(&self, world: &World, wanted: &mut BTreeMap<PathBuf, Wanted>) {
         for (harness, dialect) in hooked() {
             let command = self.command(harness, dialect.reach);
-            let mut files = vec![(dialect.registration)(world, &command).0, (dialect.mcp.file)(world)];
-            files.extend(dialect.consent.as_ref().map(|consent| (consent.settings)(world, &command).0));
+            let mut files = vec![
+                (dialect.registration)(world, &command).0,
+                (dialect.mcp.file)(world),
+            ];
+            files.extend(
+                dialect
+                    .consent
+                    .as_ref()
+                    .map(|consent| (consent.settings)(world, &command).0),
+            );
             for file in files {
                 if let Some(settings @ Wanted::Settings(_)) = wanted.get_mut(&file)
                     && let Some(fault) = parse_fault(world, harness, &file)
@@ -133,21 +183,28 @@ impl Installer {
     }
 
     fn status_in(&self, draft: &Draft, harness: &'static Harness) -> Result<Status, Error> {
-        let (world, dialect) = (draft.untrusted_world(), harness.hook.ok_or(Error::NoHook(harness.name))?);
+        let (world, dialect) = (
+            draft.untrusted_world(),
+            harness.hook.ok_or(Error::NoHook(harness.name))?,
+        );
         let command = self.command(harness, dialect.reach);
         let (file, wanted) = (dialect.registration)(&world, &command);
         let parse_fault = parse_fault(&world, harness, &file);
         let is_registered = match wanted {
             _ if parse_fault.is_some() => false,
             Wanted::Settings(settings) => are_set(&world, &file, &settings),
-            Wanted::Whole(node) => {
-                draft.text(&file).is_some_and(|text| node.text() == Some(&text.replace("\r\n", "\n")))
-            }
+            Wanted::Whole(node) => draft
+                .text(&file)
+                .is_some_and(|text| node.text() == Some(&text.replace("\r\n", "\n"))),
             Wanted::Block(_) | Wanted::Refused(_) => false,
         };
         let trust = dialect.consent.as_ref().map(|consent| {
             let (file, settings) = (consent.settings)(&world, &command);
-            Trust { is_given: are_set(&world, &file, &settings), file, effect: consent.effect }
+            Trust {
+                is_given: are_set(&world, &file, &settings),
+                file,
+                effect: consent.effect,
+            }
         });
         Ok(Status {
             harness,
@@ -164,7 +221,10 @@ impl Installer {
     /// Nothing is written.
     pub fn plan(&self, wishes: &[(&'static Harness, Wish)]) -> Result<Plan, Error> {
         let (mut draft, world) = (self.draft.clone(), self.draft.untrusted_world());
-        let root = world.git_root.clone().ok_or_else(|| Error::NoRepository(world.cwd.clone()))?;
+        let root = world
+            .git_root
+            .clone()
+            .ok_or_else(|| Error::NoRepository(world.cwd.clone()))?;
         let mut enrolment = Enrolment::read(&draft)?;
         let mut here = enrolment.repositories.remove(&root).unwrap_or_default();
         for (harness, wish) in wishes {
@@ -185,9 +245,15 @@ impl Installer {
             (dialect.registration)(&world, &self.command(harness, dialect.reach))
         };
 
-        let mut own = Lock::read(&draft, &enrolment::folder_of(&world).join("install.lock"), &root, false)?;
-        let wanted = hooked()
-            .filter(|(harness, dialect)| dialect.reach != Reach::Home && here.harnesses.contains_key(harness.name));
+        let mut own = Lock::read(
+            &draft,
+            &enrolment::folder_of(&world).join("install.lock"),
+            &root,
+            false,
+        )?;
+        let wanted = hooked().filter(|(harness, dialect)| {
+            dialect.reach != Reach::Home && here.harnesses.contains_key(harness.name)
+        });
         let mut wanted = wanted.map(registration).collect();
         self.add_servers(&world, &mut wanted, false, |name| here.mcp.contains(name));
         self.refuse_unparsable(&world, &mut wanted);
@@ -195,37 +261,67 @@ impl Installer {
         own.write(&mut draft)?;
 
         // Trust is worked out after that, since Codex's depends on the hook's place among the user's own.
-        let mut home = Lock::read(&draft, &data_folder(&world).join("install.lock"), &world.home, true)?;
+        let mut home = Lock::read(
+            &draft,
+            &data_folder(&world).join("install.lock"),
+            &world.home,
+            true,
+        )?;
         let bare = home.without_own(&draft).untrusted_world();
         for (harness, dialect) in hooked() {
-            let is_asked = wishes
-                .iter()
-                .any(|(one, wish)| one.name == harness.name && matches!(wish, Wish::Install { trust: true, .. }));
-            let grant = here.harnesses.get_mut(harness.name).filter(|grant| is_asked || grant.is_some());
+            let is_asked = wishes.iter().any(|(one, wish)| {
+                one.name == harness.name && matches!(wish, Wish::Install { trust: true, .. })
+            });
+            let grant = here
+                .harnesses
+                .get_mut(harness.name)
+                .filter(|grant| is_asked || grant.is_some());
             if let Some((grant, consent)) = grant.zip(dialect.consent.as_ref()) {
-                let (file, settings) = (consent.settings)(&bare, &self.command(harness, dialect.reach));
+                let (file, settings) =
+                    (consent.settings)(&bare, &self.command(harness, dialect.reach));
                 *grant = Some(Grant { file, settings });
             }
         }
-        enrolment.repositories.extend((!here.harnesses.is_empty()).then_some((root, here)));
+        enrolment
+            .repositories
+            .extend((!here.harnesses.is_empty()).then_some((root, here)));
 
-        let all = || enrolment.repositories.values().flat_map(|repository| &repository.harnesses);
-        let used = hooked()
-            .filter(|(harness, dialect)| dialect.reach == Reach::Home && all().any(|(name, _)| name == harness.name));
+        let all = || {
+            enrolment
+                .repositories
+                .values()
+                .flat_map(|repository| &repository.harnesses)
+        };
+        let used = hooked().filter(|(harness, dialect)| {
+            dialect.reach == Reach::Home && all().any(|(name, _)| name == harness.name)
+        });
         let mut wanted: BTreeMap<_, _> = used.map(registration).collect();
-        for Grant { file, settings } in all().flat_map(|(_, grant)| grant).filter(|grant| !grant.settings.is_empty()) {
+        for Grant { file, settings } in all()
+            .flat_map(|(_, grant)| grant)
+            .filter(|grant| !grant.settings.is_empty())
+        {
             add_settings(&mut wanted, file.clone(), settings);
         }
         self.add_servers(&world, &mut wanted, true, |name| {
-            enrolment.repositories.values().any(|one| one.mcp.contains(name))
+            enrolment
+                .repositories
+                .values()
+                .any(|one| one.mcp.contains(name))
         });
         self.refuse_unparsable(&world, &mut wanted);
         conflicts.extend(home.reconcile(&mut draft, &wanted));
         home.write(&mut draft)?;
         enrolment.write(&mut draft)?;
 
-        let statuses = wishes.iter().map(|(harness, _)| self.status_in(&draft, harness)).collect::<Result<_, _>>()?;
-        Ok(Plan { changes: draft.changes(), conflicts, statuses })
+        let statuses = wishes
+            .iter()
+            .map(|(harness, _)| self.status_in(&draft, harness))
+            .collect::<Result<_, _>>()?;
+        Ok(Plan {
+            changes: draft.changes(),
+            conflicts,
+            statuses,
+        })
     }
 
     /// Whether `path` is one of inctx's own records, and not a harness's file.

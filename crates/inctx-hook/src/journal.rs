@@ -6,13 +6,13 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use inctx_core::internal::{World, paths, sha256};
-use inctx_core::{Reason, Source};
+use inctx_context::{Reason, Source};
 pub use inctx_edit::create_private_folder;
+use inctx_files::{World, paths, sha256};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::memory::Memory;
+use crate::state::ThreadState;
 use crate::{Error, data_folder};
 
 const KEPT_FOR: Duration = Duration::from_secs(30 * 24 * 60 * 60);
@@ -121,13 +121,20 @@ pub(crate) struct Journal {
     file: File,
     unwritten: Vec<Record>,
     is_torn: bool,
-    pub memory: Memory,
+    pub state: ThreadState,
 }
 
 /// A harness's id as part of a file's name.
 fn safe(id: &str) -> String {
-    let is_plain = id.len() <= 80 && id.chars().all(|mark| mark.is_ascii_alphanumeric() || "-_".contains(mark));
-    if is_plain { id.to_owned() } else { sha256(id.as_bytes()) }
+    let is_plain = id.len() <= 80
+        && id
+            .chars()
+            .all(|mark| mark.is_ascii_alphanumeric() || "-_".contains(mark));
+    if is_plain {
+        id.to_owned()
+    } else {
+        sha256(id.as_bytes())
+    }
 }
 
 pub fn folder(world: &World, harness: &str) -> PathBuf {
@@ -136,13 +143,19 @@ pub fn folder(world: &World, harness: &str) -> PathBuf {
 
 /// `agent` is empty for the session's own thread.
 pub fn path(world: &World, harness: &str, session: &str, agent: &str) -> PathBuf {
-    let agent = if agent.is_empty() { String::new() } else { format!(".{}", safe(agent)) };
+    let agent = if agent.is_empty() {
+        String::new()
+    } else {
+        format!(".{}", safe(agent))
+    };
     folder(world, harness).join(format!("{}{agent}.jsonl", safe(session)))
 }
 
 /// A line that a kill has torn, or that a later version wrote, is passed over.
 pub fn parse(bytes: &[u8]) -> impl Iterator<Item = Line> {
-    bytes.split(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok())
+    bytes
+        .split(|byte| *byte == b'\n')
+        .filter_map(|line| serde_json::from_slice(line).ok())
 }
 
 /// Removes the journals in `folder` that have not grown for a month.
@@ -153,7 +166,12 @@ pub(crate) fn prune(folder: &Path) {
             .and_then(|facts| facts.modified())
             .is_ok_and(|time| time.elapsed().is_ok_and(|age| age > KEPT_FOR))
     };
-    for entry in fs::read_dir(folder).into_iter().flatten().flatten().filter(is_old) {
+    for entry in fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .filter(is_old)
+    {
         fs::remove_file(entry.path()).ok();
     }
 }
@@ -165,29 +183,45 @@ impl Journal {
             if !paths::parent(path).is_dir() {
                 create_private_folder(paths::parent(path))?;
             }
-            let mut file = OpenOptions::new().read(true).append(true).create(true).open(path)?;
+            let mut file = OpenOptions::new()
+                .read(true)
+                .append(true)
+                .create(true)
+                .open(path)?;
             file.lock()?;
-            let (mut bytes, mut memory) = (Vec::new(), Memory::default());
+            let (mut bytes, mut state) = (Vec::new(), ThreadState::default());
             file.read_to_end(&mut bytes)?;
-            parse(&bytes).for_each(|line| memory.apply(line.record));
+            parse(&bytes).for_each(|line| state.apply(line.record));
             let is_torn = bytes.last().is_some_and(|last| *last != b'\n');
-            Ok(Self { path: path.to_owned(), file, unwritten: Vec::new(), is_torn, memory })
+            Ok(Self {
+                path: path.to_owned(),
+                file,
+                unwritten: Vec::new(),
+                is_torn,
+                state,
+            })
         };
         open().map_err(|cause| Error::file(path, cause))
     }
 
     pub(crate) fn add(&mut self, record: Record) {
-        self.memory.apply(record.clone());
+        self.state.apply(record.clone());
         self.unwritten.push(record);
     }
 
     /// Writes what was added. A hook that fails before this has recorded no delivery that it did not make.
     pub(crate) fn close(mut self) -> Result<(), Error> {
-        let (time, mut text) = (Timestamp::now(), String::from(if self.is_torn { "\n" } else { "" }));
+        let (time, mut text) = (
+            Timestamp::now(),
+            String::from(if self.is_torn { "\n" } else { "" }),
+        );
         for record in self.unwritten {
-            text += &serde_json::to_string(&Line { time, record }).map_err(|cause| Error::file(&self.path, cause))?;
+            text += &serde_json::to_string(&Line { time, record })
+                .map_err(|cause| Error::file(&self.path, cause))?;
             text.push('\n');
         }
-        self.file.write_all(text.as_bytes()).map_err(|cause| Error::file(&self.path, cause))
+        self.file
+            .write_all(text.as_bytes())
+            .map_err(|cause| Error::file(&self.path, cause))
     }
 }

@@ -5,20 +5,18 @@
 mod enrolment;
 mod gate;
 mod guarding;
-mod letter;
-mod memory;
+mod message;
 mod native;
-mod patch;
 mod respond;
+mod state;
 mod supply;
 
-pub mod effects;
 pub mod install;
 pub mod journal;
 
 use std::path::{Path, PathBuf};
 
-use inctx_core::internal::World;
+use inctx_files::World;
 
 pub use guarding::GuardGate;
 pub use respond::{Response, fault, respond};
@@ -38,7 +36,10 @@ pub enum Error {
 
 impl Error {
     fn file(path: &Path, cause: impl ToString) -> Self {
-        Self::File { path: path.to_owned(), cause: cause.to_string() }
+        Self::File {
+            path: path.to_owned(),
+            cause: cause.to_string(),
+        }
     }
 }
 
@@ -46,8 +47,13 @@ impl Error {
 pub fn data_folder(world: &World) -> PathBuf {
     let usual = || match std::env::consts::OS {
         "macos" => world.home.join("Library/Application Support"),
-        "windows" => world.path_variable("LOCALAPPDATA").unwrap_or_else(|| world.home.join("AppData/Local")),
+        "windows" => world
+            .path_variable("LOCALAPPDATA")
+            .unwrap_or_else(|| world.home.join("AppData/Local")),
         _ => world.home.join(".local/share"),
     };
-    world.path_variable("XDG_DATA_HOME").unwrap_or_else(usual).join("inctx")
+    world
+        .path_variable("XDG_DATA_HOME")
+        .unwrap_or_else(usual)
+        .join("inctx")
 }

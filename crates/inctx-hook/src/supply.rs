@@ -4,18 +4,18 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use inctx_core::internal::label::MEMORY_INDEX;
-use inctx_core::internal::ranges::subtract;
-use inctx_core::internal::{Model, Pieces, Reference, World, sha256};
-use inctx_core::{Piece, Reason, Source, Step};
+use inctx_context::label::MEMORY_INDEX;
+use inctx_context::{Model, Piece, Pieces, Reason, Reference, Source, Step};
 use inctx_edit::{Draft, Lock, find_block};
+use inctx_files::ranges::subtract;
+use inctx_files::{World, sha256};
 use inctx_harness::Selected;
 use inctx_harness::hook::{Dialect, Event, INDEX_MARK, Moment};
 
 use crate::journal::{Journal, Load, Record, Route};
-use crate::letter::{Item, Letter};
-use crate::memory::version;
+use crate::message::{HookMessage, Item};
 use crate::native::{self, Native};
+use crate::state::version;
 
 /// One event in one thread.
 pub(crate) struct Thread<'a> {
@@ -31,7 +31,9 @@ pub(crate) struct Thread<'a> {
 /// What `inctx sync` copied into a harness's file is due under its own name.
 pub fn without_copies(piece: Arc<Piece>) -> Arc<Piece> {
     let block = piece.document().and_then(|file| find_block(&file.text));
-    let Some(block) = block.filter(|_| piece.source == Source::File) else { return piece };
+    let Some(block) = block.filter(|_| piece.source == Source::File) else {
+        return piece;
+    };
     let mut own = Arc::unwrap_or_clone(piece);
     own.excerpt = own.excerpt.without(&[block]);
     Arc::new(own)
@@ -46,12 +48,23 @@ impl Thread<'_> {
     /// Records which versions the harness has just read. A subagent may get the ones that its parent started with.
     pub(crate) fn start(&mut self, parents: Option<&BTreeSet<(PathBuf, String)>>) {
         let pieces = self.predict(&[], &[]).at_start;
-        let now = pieces.iter().filter(|piece| !piece.is_entry()).map(|piece| version(piece));
+        let now = pieces
+            .iter()
+            .filter(|piece| !piece.is_entry())
+            .map(|piece| version(piece));
         let inherited = |(path, hash)| {
-            parents.into_iter().flatten().find(|(other, _)| *other == path).cloned().unwrap_or((path, hash))
+            parents
+                .into_iter()
+                .flatten()
+                .find(|(other, _)| *other == path)
+                .cloned()
+                .unwrap_or((path, hash))
         };
         let files = now.map(inherited).collect();
-        self.journal.add(Record::Start { folder: self.world.cwd.clone(), files });
+        self.journal.add(Record::Start {
+            folder: self.world.cwd.clone(),
+            files,
+        });
         // Noted now, so that an edit later is known to replace something.
         self.due(&[], &[]);
     }
@@ -60,10 +73,21 @@ impl Thread<'_> {
     fn intended(&self, files: &[PathBuf]) -> Pieces {
         let world = &self.world;
         let mut reference = Reference::start(world, self.selected.harness.own);
-        files.iter().for_each(|file| reference.step(world, &Step::Edit(file.clone())));
+        files
+            .iter()
+            .for_each(|file| reference.step(world, &Step::Edit(file.clone())));
         // A link or an import could lead to the credentials in git's own settings.
-        let is_gits = |piece: &Piece| piece.real_path().is_some_and(|path| path.starts_with(world.root().join(".git")));
-        reference.context().into_iter().filter(|piece| !is_gits(piece)).map(without_copies).collect()
+        let is_gits = |piece: &Piece| {
+            piece
+                .real_path()
+                .is_some_and(|path| path.starts_with(world.root().join(".git")))
+        };
+        reference
+            .context()
+            .into_iter()
+            .filter(|piece| !is_gits(piece))
+            .map(without_copies)
+            .collect()
     }
 
     /// The same, with the journal brought up to date on what the harness sends or withholds. `steps` just happened.
@@ -73,26 +97,59 @@ impl Thread<'_> {
         if open.is_empty() {
             return due;
         }
-        let (native, habits, memory) = (self.predict(steps, files), self.dialect.habits, &self.journal.memory);
+        let (native, capabilities, state) = (
+            self.predict(steps, files),
+            self.dialect.capabilities,
+            &self.journal.state,
+        );
         let is_loaded = |piece: &&Arc<Piece>| {
-            habits.reloads_always || piece.is_entry() || memory.start_files.contains(&version(piece))
+            capabilities.reloads_always
+                || piece.is_entry()
+                || state.start_files.contains(&version(piece))
         };
         let at_start: Pieces = native.at_start.iter().filter(is_loaded).cloned().collect();
         // Some harnesses attach a file once in a session, whatever has become of it since.
-        let attaches = habits.attaches_again || !memory.has_lost_text;
-        let attached: Pieces =
-            native.attached.iter().filter(|piece| attaches || piece.reason == Reason::Read).cloned().collect();
-        let fresh: Pieces = open.iter().filter(|piece| !memory.had_from_harness(piece)).cloned().collect();
+        let attaches = capabilities.attaches_again || !state.has_lost_text;
+        let attached: Pieces = native
+            .attached
+            .iter()
+            .filter(|piece| attaches || piece.reason == Reason::Read)
+            .cloned()
+            .collect();
+        let fresh: Pieces = open
+            .iter()
+            .filter(|piece| !state.had_from_harness(piece))
+            .cloned()
+            .collect();
         for (meant, actual, lasts) in [(&open, &at_start, true), (&fresh, &attached, false)] {
             for (piece, ranges) in native::held(meant, actual) {
-                let before = self.journal.memory.lacks(&piece, |_| true);
+                let before = self.journal.state.lacks(&piece, |_| true);
                 if subtract(&before, &ranges) != before {
                     let text = piece.text();
-                    let probe =
-                        text.lines().next().filter(|_| !lasts).unwrap_or_default().trim().chars().take(80).collect();
-                    let load =
-                        self.load(&Item { piece: piece.clone(), ranges, replaces: false }, Route::Harness, probe);
-                    self.journal.add(Record::Load(Load { lasts, waits: !lasts, call: None, ..load }));
+                    let probe = text
+                        .lines()
+                        .next()
+                        .filter(|_| !lasts)
+                        .unwrap_or_default()
+                        .trim()
+                        .chars()
+                        .take(80)
+                        .collect();
+                    let load = self.load(
+                        &Item {
+                            piece: piece.clone(),
+                            ranges,
+                            replaces: false,
+                        },
+                        Route::Harness,
+                        probe,
+                    );
+                    self.journal.add(Record::Load(Load {
+                        lasts,
+                        waits: !lasts,
+                        call: None,
+                        ..load
+                    }));
                 }
             }
         }
@@ -100,8 +157,16 @@ impl Thread<'_> {
         open = self.unaccounted(&open);
         // The lock is read only now, since a large repository has hundreds of bridges.
         let marked = self.draft.world();
-        let is_own = |piece: &Arc<Piece>| piece.path().is_some_and(|path| self.selected.harness.own.holds(path));
-        if let Some(Ok(lock)) = open.iter().any(is_own).then(|| Lock::of_sync(self.draft, self.world.root(), false)) {
+        let is_own = |piece: &Arc<Piece>| {
+            piece
+                .path()
+                .is_some_and(|path| self.selected.harness.own.holds(path))
+        };
+        if let Some(Ok(lock)) = open
+            .iter()
+            .any(is_own)
+            .then(|| Lock::of_sync(self.draft, self.world.root(), false))
+        {
             lock.mark(self.draft, &marked);
         }
         for piece in open {
@@ -116,11 +181,19 @@ impl Thread<'_> {
     }
 
     fn unaccounted(&self, pieces: &[Arc<Piece>]) -> Pieces {
-        pieces.iter().filter(|piece| !self.journal.memory.lacks(piece, |_| true).is_empty()).cloned().collect()
+        pieces
+            .iter()
+            .filter(|piece| !self.journal.state.lacks(piece, |_| true).is_empty())
+            .cloned()
+            .collect()
     }
 
     fn call(&self) -> Option<&String> {
-        if let Moment::Before(_, id) = &self.event.moment { id.as_ref() } else { None }
+        if let Moment::Before(_, id) = &self.event.moment {
+            id.as_ref()
+        } else {
+            None
+        }
     }
 
     fn load(&self, item: &Item, route: Route, probe: String) -> Load {
@@ -129,24 +202,41 @@ impl Thread<'_> {
             path,
             sha256,
             source: item.piece.source,
-            reason: if item.replaces { Reason::Changed } else { item.piece.reason },
+            reason: if item.replaces {
+                Reason::Changed
+            } else {
+                item.piece.reason
+            },
             trigger: item.piece.trigger.clone(),
             route,
             ranges: item.ranges.clone(),
             waits: matches!(self.event.moment, Moment::Before(..) | Moment::After(_)),
-            lasts: self.dialect.habits.keeps_start_text && matches!(self.event.moment, Moment::Start),
+            lasts: self.dialect.capabilities.keeps_start_text
+                && matches!(self.event.moment, Moment::Start),
             call: self.call().cloned(),
             probe,
         }
     }
 
     /// Once in a context, and again if a new process finds it changed. Rules come first, so it may wait for the next prompt.
-    pub(crate) fn send_index(&mut self, index: &dyn Fn(&World) -> Option<String>, room: usize) -> String {
-        let held =
-            self.journal.memory.loads.iter().rfind(|load| load.source == Source::Note).map(|load| load.sha256.clone());
+    pub(crate) fn send_index(
+        &mut self,
+        index: &dyn Fn(&World) -> Option<String>,
+        room: usize,
+    ) -> String {
+        let held = self
+            .journal
+            .state
+            .loads
+            .iter()
+            .rfind(|load| load.source == Source::Note)
+            .map(|load| load.sha256.clone());
         let is_start = matches!(self.event.moment, Moment::Start);
-        let is_due = is_start || (held.is_none() && matches!(self.event.moment, Moment::Compact | Moment::Prompt));
-        let Some(body) = (is_due && room > 0).then(|| index(&self.world)).flatten() else { return String::new() };
+        let is_due = is_start
+            || (held.is_none() && matches!(self.event.moment, Moment::Compact | Moment::Prompt));
+        let Some(body) = (is_due && room > 0).then(|| index(&self.world)).flatten() else {
+            return String::new();
+        };
         let hash = sha256(body.as_bytes());
         let probe = format!("--- End of version {hash:.12} ---");
         let text = format!("{INDEX_MARK} ---\n{}\n{probe}\n", body.trim_end());
@@ -162,7 +252,7 @@ impl Thread<'_> {
             route: Route::Context,
             ranges: std::iter::once(0..body.len()).collect(),
             waits: false,
-            lasts: self.dialect.habits.keeps_start_text && is_start,
+            lasts: self.dialect.capabilities.keeps_start_text && is_start,
             call: None,
             probe,
         }));
@@ -170,22 +260,40 @@ impl Thread<'_> {
     }
 
     /// As much of what is lacking as fits, recorded as sent.
-    pub(crate) fn send(&mut self, due: &[Arc<Piece>], route: Route, room: usize, is_last: bool) -> String {
-        let memory = &self.journal.memory;
+    pub(crate) fn send(
+        &mut self,
+        due: &[Arc<Piece>],
+        route: Route,
+        room: usize,
+        is_last: bool,
+    ) -> String {
+        let state = &self.journal.state;
         // Where the hook is registered twice, the harness may show either answer to a call, so both must be whole.
-        let counts = |load: &Load| !(load.waits && load.call.is_some() && load.call.as_ref() == self.call());
+        let counts =
+            |load: &Load| !(load.waits && load.call.is_some() && load.call.as_ref() == self.call());
         let item = |piece: &Arc<Piece>| Item {
             piece: piece.clone(),
-            ranges: memory.lacks(piece, counts),
-            replaces: memory.has_other_version(piece),
+            ranges: state.lacks(piece, counts),
+            replaces: state.has_other_version(piece),
         };
-        let items = due.iter().map(item).filter(|item| !item.ranges.is_empty()).collect();
-        let letter = Letter::write(&self.world, items, room, is_last);
-        for enclosure in letter.enclosures {
-            let load =
-                self.load(&enclosure.item, if enclosure.is_pointer { Route::Pointer } else { route }, enclosure.probe);
+        let items = due
+            .iter()
+            .map(item)
+            .filter(|item| !item.ranges.is_empty())
+            .collect();
+        let message = HookMessage::write(&self.world, items, room, is_last);
+        for attachment in message.attachments {
+            let load = self.load(
+                &attachment.item,
+                if attachment.is_pointer {
+                    Route::Pointer
+                } else {
+                    route
+                },
+                attachment.probe,
+            );
             self.journal.add(Record::Load(load));
         }
-        letter.text
+        message.text
     }
 }

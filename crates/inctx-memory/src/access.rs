@@ -59,14 +59,23 @@ pub enum Action {
 
 impl Grant {
     pub fn everything(user: String) -> Self {
-        Self { role: Role::Admin, user, tiers: Tier::ALL.into(), projects: None }
+        Self {
+            role: Role::Admin,
+            user,
+            tiers: Tier::ALL.into(),
+            projects: None,
+        }
     }
 }
 
 impl Caller {
     /// An agent that acts with a person's token has an agent's rights.
     fn role(&self) -> Role {
-        self.grant.role.min(if self.stamp.agent.is_some() { Role::Agent } else { Role::Admin })
+        self.grant.role.min(if self.stamp.agent.is_some() {
+            Role::Agent
+        } else {
+            Role::Admin
+        })
     }
 
     /// The owner of the caller's part of a tier, if the caller may do that there.
@@ -83,19 +92,23 @@ impl Caller {
         let owner = match tier {
             Tier::Org => "org",
             Tier::Project => self.project.as_deref().ok_or_else(|| {
-                Error::Invalid("/project needs a project: run this in a repository, or name one".into())
+                Error::Invalid(
+                    "/project needs a project: run this in a repository, or name one".into(),
+                )
             })?,
             Tier::User => &self.grant.user,
             Tier::Agent => &self.stamp.author,
         };
         match &self.grant.projects {
-            _ if !self.grant.tiers.contains(&tier) => Err(Error::Denied(format!("this token is not for /{name}"))),
+            _ if !self.grant.tiers.contains(&tier) => {
+                Err(Error::Denied(format!("this token is not for /{name}")))
+            }
             Some(projects) if tier == Tier::Project && !projects.iter().any(|one| one == owner) => {
                 Err(Error::Denied("this token is not for this project".into()))
             }
-            _ if self.role() < needed => {
-                Err(Error::Denied(format!("the role {:?} may not {verb} in /{name}", self.role()).to_lowercase()))
-            }
+            _ if self.role() < needed => Err(Error::Denied(
+                format!("the role {:?} may not {verb} in /{name}", self.role()).to_lowercase(),
+            )),
             _ => Ok(owner),
         }
     }
@@ -107,7 +120,12 @@ impl Caller {
     }
 
     /// Whether a reviewer may accept this proposal. `proposer` is the grant of the token that made it.
-    pub(crate) fn may_accept(&self, proposal: &Proposal, proposer: Option<&Grant>, policy: Policy) -> Result<()> {
+    pub(crate) fn may_accept(
+        &self,
+        proposal: &Proposal,
+        proposer: Option<&Grant>,
+        policy: Policy,
+    ) -> Result<()> {
         if !policy.review || self.role() == Role::Admin {
             return Ok(());
         }
@@ -116,9 +134,12 @@ impl Caller {
         if proposal.draft.tier()?.is_private() && proposal.agent.is_some() {
             return Ok(());
         }
-        let is_same_person = proposer.is_some_and(|grant| grant.role >= Role::Member && grant.user == self.grant.user);
+        let is_same_person = proposer
+            .is_some_and(|grant| grant.role >= Role::Member && grant.user == self.grant.user);
         if proposal.author == self.stamp.author || is_same_person {
-            return Err(Error::Denied("you may not accept your own proposal; someone else must review it".into()));
+            return Err(Error::Denied(
+                "you may not accept your own proposal; someone else must review it".into(),
+            ));
         }
         Ok(())
     }
@@ -131,7 +152,15 @@ impl Caller {
     /// Whether policy accepts a proposal with no person. An agent could have made its evidence up, and so could a
     /// member who wants to get around review.
     pub(crate) fn is_accepted(&self, tier: Tier, policy: Policy, sessions: usize) -> bool {
-        let trusted = if policy.review { Role::Admin } else { Role::Member };
-        tier != Tier::Org && self.role() >= trusted && policy.accept_from.is_some_and(|least| sessions >= least.max(1))
+        let trusted = if policy.review {
+            Role::Admin
+        } else {
+            Role::Member
+        };
+        tier != Tier::Org
+            && self.role() >= trusted
+            && policy
+                .accept_from
+                .is_some_and(|least| sessions >= least.max(1))
     }
 }

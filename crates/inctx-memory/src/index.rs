@@ -23,26 +23,52 @@ pub fn text(memory: &dyn Memory) -> Result<String> {
     let (tiers, mut guide) = (memory.tiers()?, None);
     for path in GUIDES {
         let path: crate::NotePath = path.parse()?;
-        guide = if guide.is_none() && tiers.contains(&path.tier) { memory.get(&path)? } else { guide };
+        guide = if guide.is_none() && tiers.contains(&path.tier) {
+            memory.get(&path)?
+        } else {
+            guide
+        };
     }
-    let guide = guide.as_ref().map_or(GUIDE, |note| note.text[..note.text.floor_char_boundary(MAX_GUIDE_BYTES)].trim());
+    let guide = guide.as_ref().map_or(GUIDE, |note| {
+        note.text[..note.text.floor_char_boundary(MAX_GUIDE_BYTES)].trim()
+    });
 
     let (listing, mut notes) = (
-        Listing { prefix: "/".into(), limit: Some(MAX_LINES), is_newest_first: true, ..Listing::default() },
+        Listing {
+            prefix: "/".into(),
+            limit: Some(MAX_LINES),
+            is_newest_first: true,
+            ..Listing::default()
+        },
         Vec::new(),
     );
     for tier in tiers.into_iter().filter(|tier| *tier != Tier::Agent) {
-        notes
-            .extend(memory.list(tier, &listing)?.into_iter().filter(|note| !GUIDES.contains(&&*note.path)).enumerate());
+        notes.extend(
+            memory
+                .list(tier, &listing)?
+                .into_iter()
+                .filter(|note| !GUIDES.contains(&&*note.path))
+                .enumerate(),
+        );
     }
     notes.sort_by_key(|(rank, _)| *rank);
     let mut left = MAX_LIST_BYTES;
-    let all = notes.iter().map(|(_, note)| format!("- {} (v{}): {}\n", note.path, note.version, note.summary));
-    let mut lines: Vec<_> = all.filter(|line| left.checked_sub(line.len()).map(|rest| left = rest).is_some()).collect();
+    let all = notes
+        .iter()
+        .map(|(_, note)| format!("- {} (v{}): {}\n", note.path, note.version, note.summary));
+    let mut lines: Vec<_> = all
+        .filter(|line| {
+            left.checked_sub(line.len())
+                .map(|rest| left = rest)
+                .is_some()
+        })
+        .collect();
     lines.sort();
     let ending = match lines.len() {
         0 if notes.is_empty() => "There are no notes yet.\n",
-        listed if listed < notes.len() || listed >= MAX_LINES => "There are more; search finds them.\n",
+        listed if listed < notes.len() || listed >= MAX_LINES => {
+            "There are more; search finds them.\n"
+        }
         _ => "",
     };
     Ok(format!("{LABEL}\n\n{guide}\n\n{}{ending}", lines.concat()))

@@ -38,7 +38,10 @@ pub enum Error {
     NotFound(String),
     /// With the note as it is now, unless it is gone.
     #[error("{path} {}", if current.is_some() { "is not as this change expects it" } else { "is gone" })]
-    Stale { path: String, current: Option<Box<Note>> },
+    Stale {
+        path: String,
+        current: Option<Box<Note>>,
+    },
     /// `path` is the other note's, which may lie above or below the one that was wanted.
     #[error("{path} is in the way")]
     Taken { path: String, id: i64 },
@@ -54,11 +57,16 @@ pub type Result<T> = std::result::Result<T, Error>;
 
 impl Error {
     pub fn file(path: impl Into<PathBuf>, cause: impl ToString) -> Self {
-        Self::File { path: path.into(), cause: cause.to_string() }
+        Self::File {
+            path: path.into(),
+            cause: cause.to_string(),
+        }
     }
 
     pub fn other_tier() -> Self {
-        Self::Invalid("a note moves only within its tier; write it there, and remove this one".into())
+        Self::Invalid(
+            "a note moves only within its tier; write it there, and remove this one".into(),
+        )
     }
 
     pub fn no_note(path: impl std::fmt::Display) -> Self {
@@ -121,11 +129,18 @@ pub struct Report {
 
 impl Report {
     pub fn new(path: impl ToString, action: &str) -> Self {
-        Self { path: path.to_string(), action: action.into(), why: None }
+        Self {
+            path: path.to_string(),
+            action: action.into(),
+            why: None,
+        }
     }
 
     pub fn because(self, why: impl ToString) -> Self {
-        Self { why: Some(why.to_string()), ..self }
+        Self {
+            why: Some(why.to_string()),
+            ..self
+        }
     }
 
     pub fn is_trouble(&self) -> bool {
@@ -143,7 +158,12 @@ pub trait Memory {
     fn get(&self, path: &NotePath) -> Result<Option<Note>>;
     fn change(&self, path: &NotePath, edit: Edit, base: Base) -> Result<Outcome>;
     /// The newest first. `path` may be that of a removed note.
-    fn versions(&self, tier: Tier, path: Option<&NotePath>, filter: &VersionFilter) -> Result<Vec<Version>>;
+    fn versions(
+        &self,
+        tier: Tier,
+        path: Option<&NotePath>,
+        filter: &VersionFilter,
+    ) -> Result<Vec<Version>>;
     /// Without a tier, in all that the caller may read.
     fn search(&self, tier: Option<Tier>, query: &str, limit: usize) -> Result<Vec<Hit>>;
     fn restore(&self, tier: Tier, rollback: &Rollback) -> Result<Vec<Report>>;
@@ -165,8 +185,16 @@ pub trait Memory {
     /// The notes under a folder, which may be `/`.
     fn under(&self, folder: &str, with_text: bool) -> Result<Vec<Note>> {
         let (tier, prefix) = path::folder(folder)?;
-        let listing = Listing { prefix, with_text, ..Listing::default() };
+        let listing = Listing {
+            prefix,
+            with_text,
+            ..Listing::default()
+        };
         let tiers = tier.map_or_else(|| self.tiers(), |tier| Ok(vec![tier]))?;
-        Ok(tiers.into_iter().map(|tier| self.list(tier, &listing)).collect::<Result<Vec<_>>>()?.concat())
+        Ok(tiers
+            .into_iter()
+            .map(|tier| self.list(tier, &listing))
+            .collect::<Result<Vec<_>>>()?
+            .concat())
     }
 }

@@ -14,7 +14,9 @@ use crate::{Error, Result};
 const MAX_BYTES: usize = 1024;
 const MAX_PARTS: usize = 20;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, utoipa::ToSchema)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, utoipa::ToSchema,
+)]
 #[serde(rename_all = "lowercase")]
 pub enum Tier {
     Org,
@@ -47,7 +49,9 @@ impl FromStr for Tier {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let found = Self::ALL.into_iter().find(|tier| tier.name() == text.trim_matches('/'));
+        let found = Self::ALL
+            .into_iter()
+            .find(|tier| tier.name() == text.trim_matches('/'));
         found.ok_or_else(|| {
             Error::Invalid(format!(
                 "{:?} is no tier; a path starts with /org, /project, /user or /agent",
@@ -73,21 +77,37 @@ impl FromStr for NotePath {
     fn from_str(text: &str) -> Result<Self> {
         static UNSEEN: LazyLock<Option<Regex>> =
             LazyLock::new(|| Regex::new(r"[\p{Cc}\p{Cf}\p{Zl}\p{Zp}\x{10ffff}]").ok());
-        let refusal = |why: &str| Err(Error::Invalid(format!("{:?} is no note's path: {why}", format!("{text:.80}"))));
-        let (tier, rest) = text.strip_prefix('/').unwrap_or(text).split_once('/').unwrap_or((text, ""));
+        let refusal = |why: &str| {
+            Err(Error::Invalid(format!(
+                "{:?} is no note's path: {why}",
+                format!("{text:.80}")
+            )))
+        };
+        let (tier, rest) = text
+            .strip_prefix('/')
+            .unwrap_or(text)
+            .split_once('/')
+            .unwrap_or((text, ""));
         if rest.len() >= MAX_BYTES || rest.split('/').count() > MAX_PARTS {
             return refusal("it may have 1,024 bytes and 20 parts");
         }
         let (tier, rest) = (Tier::from_str(tier)?, rest.nfc().collect::<String>());
         match () {
-            () if rest.split('/').any(str::is_empty) => refusal("it needs a name after its tier, and after each `/`"),
+            () if rest.split('/').any(str::is_empty) => {
+                refusal("it needs a name after its tier, and after each `/`")
+            }
             () if !rest.bytes().all(|byte| (0x20..0x7f).contains(&byte))
                 && UNSEEN.as_ref().is_none_or(|unseen| unseen.is_match(&rest)) =>
             {
                 refusal("it has a control or an invisible character")
             }
-            () if rest.split('/').any(is_traversal) => refusal("it has `.`, `..` or `\\`, plain or encoded"),
-            () => Ok(Self { tier, whole: format!("/{}/{rest}", tier.name()) }),
+            () if rest.split('/').any(is_traversal) => {
+                refusal("it has `.`, `..` or `\\`, plain or encoded")
+            }
+            () => Ok(Self {
+                tier,
+                whole: format!("/{}/{rest}", tier.name()),
+            }),
         }
     }
 }
@@ -109,7 +129,9 @@ pub(crate) fn folder(text: &str) -> Result<(Option<Tier>, String)> {
     match text.trim_matches('/') {
         "" => Ok((None, "/".into())),
         tier if !tier.contains('/') => Ok((Some(tier.parse()?), format!("/{tier}/"))),
-        below => below.parse().map(|path: NotePath| (Some(path.tier), format!("{path}/"))),
+        below => below
+            .parse()
+            .map(|path: NotePath| (Some(path.tier), format!("{path}/"))),
     }
 }
 
@@ -136,12 +158,23 @@ mod tests {
             "a%00",
             "a\u{202e}",
         ] {
-            assert!(format!("/project/{rest}").parse::<NotePath>().is_err(), "{rest}");
+            assert!(
+                format!("/project/{rest}").parse::<NotePath>().is_err(),
+                "{rest}"
+            );
         }
-        for (given, kept) in
-            [("user/缓存 100%.md", "/user/缓存 100%.md"), ("/org/e\u{301}/a%20b..md", "/org/é/a%20b..md")]
-        {
-            assert_eq!(given.parse::<NotePath>().map(|path| path.to_string()).ok().as_deref(), Some(kept));
+        for (given, kept) in [
+            ("user/缓存 100%.md", "/user/缓存 100%.md"),
+            ("/org/e\u{301}/a%20b..md", "/org/é/a%20b..md"),
+        ] {
+            assert_eq!(
+                given
+                    .parse::<NotePath>()
+                    .map(|path| path.to_string())
+                    .ok()
+                    .as_deref(),
+                Some(kept)
+            );
         }
     }
 }

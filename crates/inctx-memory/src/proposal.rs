@@ -90,7 +90,9 @@ impl Proposal {
         self.agent
             .as_ref()
             .filter(|agent| **agent != self.author)
-            .map_or(self.author.clone(), |agent| format!("{} ({agent})", self.author))
+            .map_or(self.author.clone(), |agent| {
+                format!("{} ({agent})", self.author)
+            })
     }
 
     /// Why a reviewer should look twice.
@@ -99,12 +101,24 @@ impl Proposal {
             grounds if grounds.is_untrusted => {
                 Some("Its words come from tools' output, which anyone may have written.")
             }
-            _ => self.agent.as_ref().map(|_| "An agent sent this, and could have made its evidence up."),
+            _ => self
+                .agent
+                .as_ref()
+                .map(|_| "An agent sent this, and could have made its evidence up."),
         }
     }
 
     /// Until it is queued its id is 0.
-    pub fn new(draft: Draft, Stamp { author, agent, session, turn, .. }: Stamp) -> Self {
+    pub fn new(
+        draft: Draft,
+        Stamp {
+            author,
+            agent,
+            session,
+            turn,
+            ..
+        }: Stamp,
+    ) -> Self {
         Self {
             id: 0,
             status: Status::Pending,
@@ -131,7 +145,10 @@ impl Grounds {
         match self.resident_tokens {
             0 => format!("{seen}It adds nothing to every request."),
             tokens @ 1.. => format!("{seen}It adds about {tokens} tokens to every request."),
-            tokens => format!("{seen}It saves about {} tokens in every request.", tokens.unsigned_abs()),
+            tokens => format!(
+                "{seen}It saves about {} tokens in every request.",
+                tokens.unsigned_abs()
+            ),
         }
     }
 }
@@ -139,7 +156,10 @@ impl Grounds {
 impl Draft {
     /// None for a rule file.
     pub fn note(&self) -> Result<Option<NotePath>> {
-        self.path.starts_with('/').then(|| self.path.parse()).transpose()
+        self.path
+            .starts_with('/')
+            .then(|| self.path.parse())
+            .transpose()
     }
 
     /// Where it waits. A rule file is the project's.
@@ -149,13 +169,18 @@ impl Draft {
 
     /// Whether it may be queued.
     pub fn check(&self) -> Result<()> {
-        let is_inside = Path::new(&self.path)
-            .components()
-            .all(|part| matches!(part, Component::Normal(name) if !name.eq_ignore_ascii_case(".git")));
+        let is_inside = Path::new(&self.path).components().all(
+            |part| matches!(part, Component::Normal(name) if !name.eq_ignore_ascii_case(".git")),
+        );
         if self.note()?.is_none()
-            && !(is_inside && self.path.ends_with(".md") && !self.path.contains(['\\', ':']) && self.move_to.is_none())
+            && !(is_inside
+                && self.path.ends_with(".md")
+                && !self.path.contains(['\\', ':'])
+                && self.move_to.is_none())
         {
-            return Err(Error::Invalid("a proposal is for a note, or for a Markdown file in the repository".into()));
+            return Err(Error::Invalid(
+                "a proposal is for a note, or for a Markdown file in the repository".into(),
+            ));
         }
         if self
             .move_to
@@ -166,7 +191,11 @@ impl Draft {
         {
             return Err(Error::other_tier());
         }
-        let quotes = self.grounds.iter().flat_map(|grounds| &grounds.evidence).map(|one| &one.quote);
+        let quotes = self
+            .grounds
+            .iter()
+            .flat_map(|grounds| &grounds.evidence)
+            .map(|one| &one.quote);
         [&self.path, &self.why]
             .into_iter()
             .chain(&self.base)
@@ -177,28 +206,42 @@ impl Draft {
 
     /// The same change, or the same pattern, is there once. One that was rejected needs two sessions that it did not have.
     pub fn twin<'a>(&self, all: &'a [Proposal]) -> Option<&'a Proposal> {
-        all.iter().rfind(|old| match old.draft.grounds.as_ref().zip(self.grounds.as_ref()) {
-            Some((then, now)) if then.pattern == now.pattern => {
-                old.status != Status::Rejected
-                    || now.sessions.iter().filter(|id| !then.sessions.contains(id)).count() < 2
-            }
-            _ => {
-                old.status == Status::Pending
-                    && (&old.draft.path, &old.draft.text, &old.draft.move_to) == (&self.path, &self.text, &self.move_to)
-            }
-        })
+        all.iter().rfind(
+            |old| match old.draft.grounds.as_ref().zip(self.grounds.as_ref()) {
+                Some((then, now)) if then.pattern == now.pattern => {
+                    old.status != Status::Rejected
+                        || now
+                            .sessions
+                            .iter()
+                            .filter(|id| !then.sessions.contains(id))
+                            .count()
+                            < 2
+                }
+                _ => {
+                    old.status == Status::Pending
+                        && (&old.draft.path, &old.draft.text, &old.draft.move_to)
+                            == (&self.path, &self.text, &self.move_to)
+                }
+            },
+        )
     }
 
     pub fn diff(&self) -> String {
-        let moved = self.move_to.as_ref().map(|to| format!("rename from {}\nrename to {to}\n", self.path));
-        moved.unwrap_or_default() + &merge::unified(&self.path, self.base.as_deref(), self.text.as_deref())
+        let moved = self
+            .move_to
+            .as_ref()
+            .map(|to| format!("rename from {}\nrename to {to}\n", self.path));
+        moved.unwrap_or_default()
+            + &merge::unified(&self.path, self.base.as_deref(), self.text.as_deref())
     }
 
     /// What the target is to hold, given what it holds `now`. None on a conflict.
     pub fn applied(&self, now: Option<&str>) -> Option<Option<String>> {
         match (self.base.as_deref(), now, self.text.as_deref()) {
             (base, now, text) if base == now || text == now => Some(text.map(str::to_owned)),
-            (base, Some(now), Some(text)) => merge::merged(base.unwrap_or_default(), now, text).map(Some),
+            (base, Some(now), Some(text)) => {
+                merge::merged(base.unwrap_or_default(), now, text).map(Some)
+            }
             _ => None,
         }
     }

@@ -21,13 +21,24 @@ fn is_unspaced(mark: char) -> bool {
 /// In lower case and without accents. A run of unspaced characters gives each one and each pair, so that no dictionary
 /// is needed.
 fn words(text: &str) -> Vec<String> {
-    let plain: Vec<char> =
-        text.nfkd().filter(|mark| !matches!(mark, '\u{300}'..='\u{36f}')).nfc().flat_map(char::to_lowercase).collect();
-    let kind = |mark: &char| (mark.is_alphanumeric() || is_combining_mark(*mark), is_unspaced(*mark));
+    let plain: Vec<char> = text
+        .nfkd()
+        .filter(|mark| !matches!(mark, '\u{300}'..='\u{36f}'))
+        .nfc()
+        .flat_map(char::to_lowercase)
+        .collect();
+    let kind = |mark: &char| {
+        (
+            mark.is_alphanumeric() || is_combining_mark(*mark),
+            is_unspaced(*mark),
+        )
+    };
     let mut words = Vec::new();
     for run in plain.chunk_by(|one, other| kind(one) == kind(other)) {
         match kind(&run[0]) {
-            (true, true) => words.extend(run.windows(2).chain(run.chunks(1)).map(String::from_iter)),
+            (true, true) => {
+                words.extend(run.windows(2).chain(run.chunks(1)).map(String::from_iter))
+            }
             (true, false) => words.push(String::from_iter(run)),
             _ => {}
         }
@@ -38,13 +49,24 @@ fn words(text: &str) -> Vec<String> {
 
 fn stems(words: Vec<String>) -> Vec<String> {
     let stemmer = Stemmer::create(Algorithm::English);
-    words.into_iter().map(|word| if word.is_ascii() { stemmer.stem(&word).into_owned() } else { word }).collect()
+    words
+        .into_iter()
+        .map(|word| {
+            if word.is_ascii() {
+                stemmer.stem(&word).into_owned()
+            } else {
+                word
+            }
+        })
+        .collect()
 }
 
 /// Those that tell what a text is about, without fillers and single unspaced characters.
 pub fn telling(text: &str) -> Vec<String> {
     let mut words = words(text);
-    words.retain(|word| word.chars().count() > 1 && !FILLERS.split(' ').any(|filler| filler == word));
+    words.retain(|word| {
+        word.chars().count() > 1 && !FILLERS.split(' ').any(|filler| filler == word)
+    });
     stems(words)
 }
 
@@ -54,18 +76,26 @@ pub(crate) fn of_text(text: &str) -> Vec<String> {
 
 /// Any text is a query. Fillers count only if it has nothing else.
 pub(crate) fn of_query(query: &str) -> Vec<String> {
-    let (fillers, telling): (Vec<_>, Vec<_>) =
-        words(query).into_iter().partition(|word| FILLERS.split(' ').any(|filler| filler == word));
-    let (mut terms, mut seen) = (stems(if telling.is_empty() { fillers } else { telling }), BTreeSet::new());
+    let (fillers, telling): (Vec<_>, Vec<_>) = words(query)
+        .into_iter()
+        .partition(|word| FILLERS.split(' ').any(|filler| filler == word));
+    let (mut terms, mut seen) = (
+        stems(if telling.is_empty() { fillers } else { telling }),
+        BTreeSet::new(),
+    );
     terms.retain(|term| seen.len() < MAX_QUERY_TERMS && seen.insert(term.clone()));
     terms
 }
 
 /// The stretch of a line that has most of the terms.
 pub(crate) fn snippet(text: &str, terms: &[String]) -> String {
-    let lines: Vec<Vec<char>> = text.lines().map(|line| line.trim().chars().collect()).collect();
+    let lines: Vec<Vec<char>> = text
+        .lines()
+        .map(|line| line.trim().chars().collect())
+        .collect();
     let stretches = lines.iter().flat_map(|line| {
-        let starts = (0..line.len().saturating_sub(SNIPPET_CHARS / 2).max(1)).step_by(SNIPPET_CHARS / 2);
+        let starts =
+            (0..line.len().saturating_sub(SNIPPET_CHARS / 2).max(1)).step_by(SNIPPET_CHARS / 2);
         starts.map(move |start| {
             let end = line.len().min(start + SNIPPET_CHARS);
             format!(
@@ -78,7 +108,12 @@ pub(crate) fn snippet(text: &str, terms: &[String]) -> String {
     });
     let score = |stretch: &String| {
         let own = of_text(stretch);
-        (terms.iter().filter(|term| own.contains(term)).count(), !own.is_empty())
+        (
+            terms.iter().filter(|term| own.contains(term)).count(),
+            !own.is_empty(),
+        )
     };
-    stretches.min_by_key(|stretch| std::cmp::Reverse(score(stretch))).unwrap_or_default()
+    stretches
+        .min_by_key(|stretch| std::cmp::Reverse(score(stretch)))
+        .unwrap_or_default()
 }

@@ -1,6 +1,6 @@
 //! A server's tokens, and the store's policies. Whoever can open the store itself manages them.
 
-use inctx_core::internal::sha256;
+use inctx_files::sha256;
 
 use crate::access::{Grant, Policy};
 use crate::{Error, Result, Store, Tier, content};
@@ -13,17 +13,24 @@ pub struct Token {
 }
 
 pub(crate) fn parsed<T: serde::de::DeserializeOwned>(text: &str) -> Result<T> {
-    serde_json::from_str(text).map_err(|cause| Error::Invalid(format!("a record in the store cannot be read: {cause}")))
+    serde_json::from_str(text)
+        .map_err(|cause| Error::Invalid(format!("a record in the store cannot be read: {cause}")))
 }
 
 fn token(row: inctx_store::memory::TokenRow) -> Result<Token> {
-    Ok(Token { grant: parsed(&row.grant)?, name: row.name, created: row.created, revoked: row.revoked })
+    Ok(Token {
+        grant: parsed(&row.grant)?,
+        name: row.name,
+        created: row.created,
+        revoked: row.revoked,
+    })
 }
 
 /// 256 bits in hex.
 pub fn random() -> Result<String> {
     let mut bytes = [0; 32];
-    getrandom::fill(&mut bytes).map_err(|cause| Error::Invalid(format!("the system gave no random bytes: {cause}")))?;
+    getrandom::fill(&mut bytes)
+        .map_err(|cause| Error::Invalid(format!("the system gave no random bytes: {cause}")))?;
     Ok(sha256(&bytes))
 }
 
@@ -32,8 +39,16 @@ pub fn add(store: &Store, name: &str, grant: &Grant) -> Result<String> {
     content::check("the token's name", name)?;
     let secret = format!("inctx_{}", random()?);
     let is_added = !name.trim().is_empty()
-        && store.write(|| store.add_token(name, &sha256(secret.as_bytes()), &serde_json::json!(grant).to_string()))?;
-    is_added.then_some(secret).ok_or_else(|| Error::Invalid(format!("the name `{name}` is empty, or another token's")))
+        && store.write(|| {
+            store.add_token(
+                name,
+                &sha256(secret.as_bytes()),
+                &serde_json::json!(grant).to_string(),
+            )
+        })?;
+    is_added
+        .then_some(secret)
+        .ok_or_else(|| Error::Invalid(format!("the name `{name}` is empty, or another token's")))
 }
 
 pub fn revoke(store: &Store, name: &str) -> Result<()> {
@@ -48,16 +63,23 @@ pub fn all(store: &Store) -> Result<Vec<Token>> {
 }
 
 pub fn find(store: &Store, secret: &str) -> Result<Option<Token>> {
-    store.token(&sha256(secret.as_bytes()))?.map(token).transpose()
+    store
+        .token(&sha256(secret.as_bytes()))?
+        .map(token)
+        .transpose()
 }
 
 pub fn policy(store: &Store, tier: Tier) -> Result<Policy> {
-    store.policy(tier.name())?.map_or(Ok(Policy::default()), |text| parsed(&text))
+    store
+        .policy(tier.name())?
+        .map_or(Ok(Policy::default()), |text| parsed(&text))
 }
 
 pub fn set_policy(store: &Store, tier: Tier, policy: Policy) -> Result<()> {
     if tier == Tier::Org && policy.accept_from.is_some() {
-        return Err(Error::Invalid("only a person can accept a change to /org".into()));
+        return Err(Error::Invalid(
+            "only a person can accept a change to /org".into(),
+        ));
     }
     Ok(store.write(|| store.set_policy(tier.name(), &serde_json::json!(policy).to_string()))?)
 }

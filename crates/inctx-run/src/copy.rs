@@ -6,9 +6,9 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use inctx_core::internal::secrets::redacted;
-use inctx_core::internal::{Walk, World, paths};
-use inctx_core::{FileKind, Host, Metadata, OsHost, Step};
+use inctx_context::Step;
+use inctx_files::secrets::redacted;
+use inctx_files::{FileKind, Host, Metadata, OsHost, Walk, World, paths};
 use inctx_harness::Selected;
 use inctx_harness::config::{Format, parse};
 use inctx_harness::launch::Launcher;
@@ -63,7 +63,10 @@ impl Host for Watched {
     }
 
     fn read(&self, path: &Path, limit: u64) -> io::Result<Vec<u8>> {
-        self.1.lock().iter_mut().for_each(|read| read.extend([path.to_owned()]));
+        self.1
+            .lock()
+            .iter_mut()
+            .for_each(|read| read.extend([path.to_owned()]));
         self.0.read(path, limit)
     }
 
@@ -103,12 +106,23 @@ fn allowed(value: &Value, pointers: &[&str]) -> Option<Value> {
         return Some(value.clone());
     }
     let field = |(key, field): (&String, &Value)| {
-        let rests = pointers
-            .iter()
-            .filter_map(|pointer| pointer.strip_prefix("/*").or(pointer.strip_prefix('/')?.strip_prefix(key)));
-        let rests: Vec<_> = rests.filter(|rest| rest.is_empty() || rest.starts_with('/')).collect();
+        let rests = pointers.iter().filter_map(|pointer| {
+            pointer
+                .strip_prefix("/*")
+                .or(pointer.strip_prefix('/')?.strip_prefix(key))
+        });
+        let rests: Vec<_> = rests
+            .filter(|rest| rest.is_empty() || rest.starts_with('/'))
+            .collect();
         let is_trust = key.starts_with('/') && field.is_boolean();
-        Some((key.clone(), if is_trust { field.clone() } else { allowed(field, &rests)? }))
+        Some((
+            key.clone(),
+            if is_trust {
+                field.clone()
+            } else {
+                allowed(field, &rests)?
+            },
+        ))
     };
     let kept: Map<_, _> = value.as_object()?.iter().filter_map(field).collect();
     (!kept.is_empty()).then(|| kept.into())
@@ -117,14 +131,29 @@ fn allowed(value: &Value, pointers: &[&str]) -> Option<Value> {
 /// `value` with `change` applied to each key and string, and without addresses and what is given to servers.
 pub(crate) fn mapped(value: &Value, change: &dyn Fn(&str) -> String) -> Value {
     let is_kept = |value: &&Value| {
-        !value.as_str().is_some_and(|text| text.starts_with("http://") || text.starts_with("https://"))
+        !value
+            .as_str()
+            .is_some_and(|text| text.starts_with("http://") || text.starts_with("https://"))
     };
     match value {
         Value::String(text) => change(&redacted(text)).into(),
-        Value::Array(items) => items.iter().filter(is_kept).map(|item| mapped(item, change)).collect(),
+        Value::Array(items) => items
+            .iter()
+            .filter(is_kept)
+            .map(|item| mapped(item, change))
+            .collect(),
         Value::Object(fields) => {
             let is_private = |key: &str| {
-                matches!(key, "env" | "environment" | "headers" | "http_headers" | "oauth" | "auth" | "bearer_token")
+                matches!(
+                    key,
+                    "env"
+                        | "environment"
+                        | "headers"
+                        | "http_headers"
+                        | "oauth"
+                        | "auth"
+                        | "bearer_token"
+                )
             };
             fields
                 .iter()
@@ -137,7 +166,11 @@ pub(crate) fn mapped(value: &Value, change: &dyn Fn(&str) -> String) -> Value {
 }
 
 pub(crate) fn written(value: &Value, format: Format) -> String {
-    if matches!(format, Format::Toml) { toml::to_string(value).unwrap_or_default() } else { format!("{value:#}\n") }
+    if matches!(format, Format::Toml) {
+        toml::to_string(value).unwrap_or_default()
+    } else {
+        format!("{value:#}\n")
+    }
 }
 
 impl Copy {
@@ -150,20 +183,44 @@ impl Copy {
     ) -> Result<Self, Error> {
         let watched = Arc::new(Watched(host.clone(), Mutex::default()));
         let world = World::new(watched.clone());
-        let instructions: BTreeSet<_> =
-            instruction_files(&world, selected, steps).iter().map(|file| file.path.clone()).collect();
-        let places = launcher.code.iter().filter(|_| runs_code).map(|name| world.expand(world.root(), name));
-        let code: BTreeSet<_> =
-            places.flat_map(|place| [world.files_under(&place, Walk::ALL), vec![place]].concat()).collect();
-        let targets: BTreeSet<_> = steps.iter().filter_map(Step::target).map(Path::to_owned).collect();
-        let read = watched.1.lock().map(|read| read.clone()).unwrap_or_default();
+        let instructions: BTreeSet<_> = instruction_files(&world, selected, steps)
+            .iter()
+            .map(|file| file.path.clone())
+            .collect();
+        let places = launcher
+            .code
+            .iter()
+            .filter(|_| runs_code)
+            .map(|name| world.expand(world.root(), name));
+        let code: BTreeSet<_> = places
+            .flat_map(|place| [world.files_under(&place, Walk::ALL), vec![place]].concat())
+            .collect();
+        let targets: BTreeSet<_> = steps
+            .iter()
+            .filter_map(Step::target)
+            .map(Path::to_owned)
+            .collect();
+        let read = watched
+            .1
+            .lock()
+            .map(|read| read.clone())
+            .unwrap_or_default();
         let pointers = [launcher.settings, if runs_code { &CODE } else { &[] }].concat();
 
         let mut files = BTreeMap::new();
-        for path in read.iter().chain(&instructions).chain(&code).chain(&targets).filter(|path| world.is_file(path)) {
-            let (Some(file), real) = (world.read(path), world.real(path)) else { continue };
+        for path in read
+            .iter()
+            .chain(&instructions)
+            .chain(&code)
+            .chain(&targets)
+            .filter(|path| world.is_file(path))
+        {
+            let (Some(file), real) = (world.read(path), world.real(path)) else {
+                continue;
+            };
             let (is_prose, is_ours) = (
-                real.extension().is_some_and(|ending| ending == "md" || ending == "mdc"),
+                real.extension()
+                    .is_some_and(|ending| ending == "md" || ending == "mdc"),
                 real.starts_with(world.root()),
             );
             let is_hidden = real
@@ -173,20 +230,28 @@ impl Copy {
                 .any(|part| part.as_encoded_bytes().starts_with(b"."));
             let text = || redacted(&file.text).into_owned();
             let content = match format_of(&real) {
-                _ if path.starts_with(world.system("etc")) => continue,
+                _ if path.starts_with(world.environment.system("etc")) => continue,
                 // An import or a link may lead to a key. Outside the repository, and in hidden files, only Markdown is taken.
                 _ if instructions.contains(path)
-                    && (is_prose || (is_ours && (!is_hidden || paths::name(&real).ends_with("rules")))) =>
+                    && (is_prose
+                        || (is_ours && (!is_hidden || paths::name(&real).ends_with("rules")))) =>
                 {
                     Content::Instructions(text())
                 }
                 Some(format) if !targets.contains(path) => {
-                    let all = parse(file.text.trim_start_matches('\u{feff}'), format).unwrap_or_default();
-                    let Some(kept) = allowed(&all, &pointers) else { continue };
+                    let all =
+                        parse(file.text.trim_start_matches('\u{feff}'), format).unwrap_or_default();
+                    let Some(kept) = allowed(&all, &pointers) else {
+                        continue;
+                    };
                     Content::Settings(kept, format)
                 }
-                _ if code.contains(path) || paths::name(&real).ends_with("ignore") => Content::Other(text()),
-                _ if is_prose && is_ours && !targets.contains(path) => Content::Instructions(text()),
+                _ if code.contains(path) || paths::name(&real).ends_with("ignore") => {
+                    Content::Other(text())
+                }
+                _ if is_prose && is_ours && !targets.contains(path) => {
+                    Content::Instructions(text())
+                }
                 _ if targets.contains(path) => Content::Other(
                     file.text
                         .lines()
@@ -200,7 +265,10 @@ impl Copy {
             };
             let links = path.ancestors().filter(|part| world.is_link(part));
             files.extend(links.map(|link| {
-                (world.real(paths::parent(link)).join(paths::name(link)), Content::Link(world.real(link)))
+                (
+                    world.real(paths::parent(link)).join(paths::name(link)),
+                    Content::Link(world.real(link)),
+                )
             }));
             files.entry(real).or_insert(content);
         }
@@ -210,7 +278,9 @@ impl Copy {
             .map_err(|cause| Error::file(std::env::temp_dir(), cause))?;
         let copy = Self {
             files,
-            top: host.resolve(folder.path()).map_err(|cause| Error::file(folder.path(), cause))?,
+            top: host
+                .resolve(folder.path())
+                .map_err(|cause| Error::file(folder.path(), cause))?,
             _folder: folder,
         };
         copy.lay_out(&world)?;
@@ -219,16 +289,23 @@ impl Copy {
 
     fn lay_out(&self, world: &World) -> Result<(), Error> {
         let folder = |path: &Path| {
-            std::fs::create_dir_all(self.inside(path)).map_err(|cause| Error::file(self.inside(path), cause))
+            std::fs::create_dir_all(self.inside(path))
+                .map_err(|cause| Error::file(self.inside(path), cause))
         };
         let moved = |text: &str| {
-            if text.starts_with('/') { paths::slashed(&self.inside(Path::new(text))) } else { text.to_owned() }
+            if text.starts_with('/') {
+                paths::slashed(&self.inside(Path::new(text)))
+            } else {
+                text.to_owned()
+            }
         };
         for (path, content) in &self.files {
             let place = self.inside(path);
             match content {
                 Content::Instructions(text) | Content::Other(text) => write(&place, text)?,
-                Content::Settings(value, format) => write(&place, written(&mapped(value, &moved), *format))?,
+                Content::Settings(value, format) => {
+                    write(&place, written(&mapped(value, &moved), *format))?
+                }
                 Content::Link(target) => {
                     folder(paths::parent(path))?;
                     inctx_harness::case::link(&paths::route(paths::parent(path), target), &place)
@@ -236,10 +313,14 @@ impl Copy {
                 }
             }
         }
-        [&world.cwd, &world.home].into_iter().try_for_each(|path| folder(&world.real(path)))?;
+        [&world.cwd, &world.home]
+            .into_iter()
+            .try_for_each(|path| folder(&world.real(path)))?;
         for root in world.git_root.iter().map(|root| root.join(".git")) {
             write(&self.inside(&root.join("HEAD")), "ref: refs/heads/main\n")?;
-            ["objects", "refs"].iter().try_for_each(|name| folder(&root.join(name)))?;
+            ["objects", "refs"]
+                .iter()
+                .try_for_each(|name| folder(&root.join(name)))?;
         }
         Ok(())
     }
@@ -249,7 +330,8 @@ impl Copy {
     }
 
     pub(crate) fn outside(&self, path: &Path) -> PathBuf {
-        path.strip_prefix(&self.top).map_or_else(|_| path.to_owned(), |rest| Path::new("/").join(rest))
+        path.strip_prefix(&self.top)
+            .map_or_else(|_| path.to_owned(), |rest| Path::new("/").join(rest))
     }
 
     /// A request's text, with the paths that the user knows.
@@ -260,14 +342,21 @@ impl Copy {
     /// The copy as a machine.
     pub(crate) fn world(&self, real: &World) -> World {
         let variables = LOADING_VARIABLES.iter().filter_map(|name| {
-            let value = real.variable(name)?;
+            let value = real.environment.variable(name)?;
             Some((
                 (*name).to_owned(),
-                if value.contains('/') { paths::slashed(&self.inside(&real.expand(&real.cwd, &value))) } else { value },
+                if value.contains('/') {
+                    paths::slashed(&self.inside(&real.expand(&real.cwd, &value)))
+                } else {
+                    value
+                },
             ))
         });
         let fixed = [
-            ("PATH".into(), real.variable("PATH").unwrap_or_default()),
+            (
+                "PATH".into(),
+                real.environment.variable("PATH").unwrap_or_default(),
+            ),
             ("GEMINI_CLI_TRUST_WORKSPACE".into(), "true".into()),
         ];
         World::new(Arc::new(

@@ -5,7 +5,6 @@
 
 mod copy;
 mod driver;
-mod loopback;
 mod process;
 mod sources;
 mod upstream;
@@ -25,7 +24,10 @@ pub enum Error {
     #[error("inctx cannot run {0}; it is known only from its vendor's pages")]
     NoLauncher(&'static str),
     #[error("{title} is not installed: there is no `{program}` on the path")]
-    Absent { title: &'static str, program: &'static str },
+    Absent {
+        title: &'static str,
+        program: &'static str,
+    },
     #[error("{title} cannot be made to take the step `{step}`")]
     Step { title: &'static str, step: String },
     #[error("the step `{0}` would run a command; add --run-code to allow that")]
@@ -35,7 +37,13 @@ pub enum Error {
     #[error(
         "{title} {what} after {seen} of {wanted} requests. It may be asking for a login. Its last output: {output}"
     )]
-    Stopped { title: &'static str, what: String, seen: usize, wanted: usize, output: String },
+    Stopped {
+        title: &'static str,
+        what: String,
+        seen: usize,
+        wanted: usize,
+        output: String,
+    },
     #[error("it was interrupted")]
     Interrupted,
     #[error("cannot use {path}: {cause}")]
@@ -45,7 +53,11 @@ pub enum Error {
     #[error("{0} is not an http or https address without a query")]
     Upstream(&'static str),
     #[error("{path}:{line}: {message}")]
-    Experiment { path: PathBuf, line: usize, message: String },
+    Experiment {
+        path: PathBuf,
+        line: usize,
+        message: String,
+    },
     /// No fault of the agent's, and another run would end the same way.
     #[error("{what}. Its last output: {output}")]
     Run { what: String, output: String },
@@ -53,9 +65,11 @@ pub enum Error {
 
 impl Error {
     fn file(path: impl Into<PathBuf>, cause: impl ToString) -> Self {
-        Self::File { path: path.into(), cause: cause.to_string() }
+        Self::File {
+            path: path.into(),
+            cause: cause.to_string(),
+        }
     }
 }
 
-pub use loopback::is_loopback;
 pub use process::{Interrupt, is_installed};

@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use inctx_core::internal::frontmatter::prose;
-use inctx_core::internal::matcher::{Matcher, Span};
-use inctx_core::internal::{Document, World, lost_ranges};
-use inctx_core::{Absence, Cause, Host, Piece, Reason, Source, Step};
+use inctx_context::matcher::{Matcher, Span};
+use inctx_context::{Piece, Reason, Source, Step, lost_ranges};
+use inctx_files::frontmatter::prose;
+use inctx_files::{Absence, Cause, Document, Host, World};
 use inctx_harness::inventory::Inventory;
 use inctx_harness::prediction::Prediction;
 use inctx_harness::survey::Survey;
@@ -67,20 +67,31 @@ pub struct Difference {
 type States = BTreeMap<(bool, String), (PathBuf, &'static str)>;
 
 fn note(states: &mut States, file: &Arc<Document>, is_entry: bool, is_cut: bool) {
-    let words = if is_entry { file.text.clone() } else { prose(file).text().into_owned() };
+    let words = if is_entry {
+        file.text.clone()
+    } else {
+        prose(file).text().into_owned()
+    };
     if !words.trim().is_empty() {
-        let state = states.entry((is_entry, words)).or_insert((file.real.clone(), "cut"));
+        let state = states
+            .entry((is_entry, words))
+            .or_insert((file.real.clone(), "cut"));
         state.1 = if is_cut { state.1 } else { "whole" };
     }
 }
 
 fn predicted_states(pieces: &[Arc<Piece>]) -> States {
     let mut states = States::new();
-    for piece in pieces
-        .iter()
-        .filter(|piece| matches!(piece.source, Source::File | Source::Note | Source::SkillEntry | Source::SkillBody))
-    {
-        let parts: Vec<_> = pieces.iter().filter(|other| other.identity() == piece.identity()).collect();
+    for piece in pieces.iter().filter(|piece| {
+        matches!(
+            piece.source,
+            Source::File | Source::Note | Source::SkillEntry | Source::SkillBody
+        )
+    }) {
+        let parts: Vec<_> = pieces
+            .iter()
+            .filter(|other| other.identity() == piece.identity())
+            .collect();
         piece.document().iter().for_each(|file| {
             note(
                 &mut states,
@@ -96,9 +107,14 @@ fn predicted_states(pieces: &[Arc<Piece>]) -> States {
 fn observed_states(spans: &[Span]) -> States {
     let mut states = States::new();
     for span in spans {
-        span.file
-            .iter()
-            .for_each(|file| note(&mut states, file, span.source == Source::SkillEntry, !span.lacking.is_empty()));
+        span.file.iter().for_each(|file| {
+            note(
+                &mut states,
+                file,
+                span.source == Source::SkillEntry,
+                !span.lacking.is_empty(),
+            )
+        });
     }
     states
 }
@@ -116,7 +132,10 @@ pub(crate) fn admit(
         Step::Write(path) | Step::Edit(path) | Step::Change(path, _) if !may_write(path) => {
             Err(Error::Outside(step.to_string()))
         }
-        _ if (launcher.play)(step).is_none() => Err(Error::Step { title: harness.title, step: step.to_string() }),
+        _ if (launcher.play)(step).is_none() => Err(Error::Step {
+            title: harness.title,
+            step: step.to_string(),
+        }),
         _ => Ok(()),
     })
 }
@@ -132,13 +151,29 @@ pub(crate) fn moved(step: &Step, place: impl Fn(&Path) -> PathBuf) -> Step {
     }
 }
 
-pub fn probe(host: &Arc<dyn Host>, selected: &Selected, steps: &[Step], options: &Options) -> Result<Probed, Error> {
+pub fn probe(
+    host: &Arc<dyn Host>,
+    selected: &Selected,
+    steps: &[Step],
+    options: &Options,
+) -> Result<Probed, Error> {
     let (real, harness) = (World::new(host.clone()), selected.harness);
-    admit(harness, steps, |path| real.inside(real.root(), path), options.runs_code)?;
-    let (program, launcher) = (program(&real, harness)?, harness.launcher.ok_or(Error::NoLauncher(harness.title))?);
+    admit(
+        harness,
+        steps,
+        |path| real.inside(real.root(), path),
+        options.runs_code,
+    )?;
+    let (program, launcher) = (
+        program(&real, harness)?,
+        harness.launcher.ok_or(Error::NoLauncher(harness.title))?,
+    );
     let copy = Copy::of(host, selected, launcher, steps, options.runs_code)?;
     let world = copy.world(&real);
-    let played: Vec<_> = steps.iter().map(|step| moved(step, |path| copy.inside(path))).collect();
+    let played: Vec<_> = steps
+        .iter()
+        .map(|step| moved(step, |path| copy.inside(path)))
+        .collect();
 
     // The harness changes the copy, so all that is known of it is worked out first.
     let matcher = Matcher::new(instruction_files(&world, selected, &played));
@@ -148,29 +183,49 @@ pub fn probe(host: &Arc<dyn Host>, selected: &Selected, steps: &[Step], options:
     );
     let prediction = Prediction::of(&world, &survey, &played);
     let mut absent = prediction.absent(&world, steps.len());
-    let loaded = Prediction::of(&real, &own_survey, steps).requests.into_iter().flat_map(|request| request.pieces);
+    let loaded = Prediction::of(&real, &own_survey, steps)
+        .requests
+        .into_iter()
+        .flat_map(|request| request.pieces);
     let copied: BTreeSet<_> = prediction
         .requests
         .iter()
         .flat_map(|request| &request.pieces)
         .filter_map(|piece| Some(copy.outside(piece.real_path()?)))
         .collect();
-    let unreproduced =
-        loaded.filter_map(|piece| Some(piece.real_path()?.to_owned())).filter(|path| !copied.contains(path)).collect();
+    let unreproduced = loaded
+        .filter_map(|piece| Some(piece.real_path()?.to_owned()))
+        .filter(|path| !copied.contains(path))
+        .collect();
 
     let installed = Process::version(&world, &program, options.patience)?;
-    let seen = Run { world: &world, harness, program, patience: options.patience, interrupt: &options.interrupt }
-        .play(&played)?;
+    let seen = Run {
+        world: &world,
+        harness,
+        program,
+        patience: options.patience,
+        interrupt: &options.interrupt,
+    }
+    .play(&played)?;
     let (mut requests, mut differences, mut standing) = (Vec::new(), Vec::new(), BTreeSet::new());
     for (number, (blocks, expected)) in seen.iter().zip(&prediction.requests).enumerate() {
-        let spans: Vec<_> = blocks.iter().flat_map(|block| matcher.spans(&block.text())).collect();
-        let (predicted, observed, earlier) =
-            (predicted_states(&expected.pieces), observed_states(&spans), std::mem::take(&mut standing));
+        let spans: Vec<_> = blocks
+            .iter()
+            .flat_map(|block| matcher.spans(&block.text()))
+            .collect();
+        let (predicted, observed, earlier) = (
+            predicted_states(&expected.pieces),
+            observed_states(&spans),
+            std::mem::take(&mut standing),
+        );
         for (key, (path, _)) in predicted.iter().chain(&observed) {
-            let [predicted, observed] =
-                [&predicted, &observed].map(|states| states.get(key).map_or("absent", |(_, state)| *state));
+            let [predicted, observed] = [&predicted, &observed]
+                .map(|states| states.get(key).map_or("absent", |(_, state)| *state));
             let difference = (key.clone(), predicted, observed);
-            if predicted != observed && standing.insert(difference.clone()) && !earlier.contains(&difference) {
+            if predicted != observed
+                && standing.insert(difference.clone())
+                && !earlier.contains(&difference)
+            {
                 differences.push(Difference {
                     request: number,
                     path: copy.outside(path),
@@ -182,29 +237,50 @@ pub fn probe(host: &Arc<dyn Host>, selected: &Selected, steps: &[Step], options:
         }
         if number == steps.len() {
             absent.retain(|absence| {
-                !spans.iter().any(|span| span.file.as_ref().is_some_and(|file| file.path == absence.path))
+                !spans.iter().any(|span| {
+                    span.file
+                        .as_ref()
+                        .is_some_and(|file| file.path == absence.path)
+                })
             });
-            let unseen = predicted.iter().filter(|(key, _)| !observed.contains_key(*key));
+            let unseen = predicted
+                .iter()
+                .filter(|(key, _)| !observed.contains_key(*key));
             absent.extend(unseen.map(|(_, (path, _))| {
-                Absence::new(path, Cause::Unknown, "It was predicted, and is not in the request.")
+                Absence::new(
+                    path,
+                    Cause::Unknown,
+                    "It was predicted, and is not in the request.",
+                )
             }));
         }
         let piece = |span: Span| {
             let is_it = |piece: &&Arc<Piece>| {
                 span.file.as_ref().is_some_and(|file| {
-                    piece.identity() == Some((span.source == Source::SkillEntry, file.real.as_os_str()))
+                    piece.identity()
+                        == Some((span.source == Source::SkillEntry, file.real.as_os_str()))
                 })
             };
             let like = expected.pieces.iter().find(is_it);
             Observed {
                 source: like.map_or(span.source, |piece| piece.source),
                 path: span.file.as_ref().map(|file| copy.outside(&file.path)),
-                sha256: span.file.as_ref().and_then(|file| file.sha256()).map(str::to_owned),
-                reason: like
-                    .map_or(if number == 0 || span.file.is_none() { Reason::Start } else { Reason::Nested }, |piece| {
-                        piece.reason
-                    }),
-                trigger: like.and_then(|piece| piece.trigger.as_ref()).map(|path| copy.outside(path)),
+                sha256: span
+                    .file
+                    .as_ref()
+                    .and_then(|file| file.sha256())
+                    .map(str::to_owned),
+                reason: like.map_or(
+                    if number == 0 || span.file.is_none() {
+                        Reason::Start
+                    } else {
+                        Reason::Nested
+                    },
+                    |piece| piece.reason,
+                ),
+                trigger: like
+                    .and_then(|piece| piece.trigger.as_ref())
+                    .map(|path| copy.outside(path)),
                 cut: span.cut(),
                 text: copy.restored(span.text.trim()),
             }
@@ -212,8 +288,11 @@ pub fn probe(host: &Arc<dyn Host>, selected: &Selected, steps: &[Step], options:
         requests.push(spans.into_iter().map(piece).collect());
     }
     for absence in &mut absent {
-        (absence.path, absence.by, absence.why) =
-            (copy.outside(&absence.path), absence.by.as_ref().map(|by| copy.outside(by)), copy.restored(&absence.why));
+        (absence.path, absence.by, absence.why) = (
+            copy.outside(&absence.path),
+            absence.by.as_ref().map(|by| copy.outside(by)),
+            copy.restored(&absence.why),
+        );
     }
     Ok(Probed {
         selected: selected.clone(),

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::Duration;
 
-use inctx_core::internal::World;
+use inctx_files::World;
 use inctx_harness::Harness;
 use inctx_harness::launch::Invocation;
 use serde_json::Value;
@@ -31,7 +31,11 @@ pub(crate) const LOADING_VARIABLES: [&str; 10] = [
 ];
 
 /// On Windows npm installs a program as a script.
-const ENDINGS: &[&str] = if cfg!(windows) { &[".exe", ".cmd"] } else { &[""] };
+const ENDINGS: &[&str] = if cfg!(windows) {
+    &[".exe", ".cmd"]
+} else {
+    &[""]
+};
 
 /// Set by Ctrl-C and the like, so that a run can clean up before it ends.
 #[derive(Clone, Default)]
@@ -65,7 +69,10 @@ impl Interrupt {
             }
             #[cfg(unix)]
             if self.0.swap(0, Ordering::Relaxed) == SIGTERM as usize {
-                rustix::process::kill_process(rustix::process::Pid::from_child(&child), rustix::process::Signal::TERM)?;
+                rustix::process::kill_process(
+                    rustix::process::Pid::from_child(&child),
+                    rustix::process::Signal::TERM,
+                )?;
             }
             std::thread::sleep(Duration::from_millis(20));
         }
@@ -74,16 +81,28 @@ impl Interrupt {
 
 /// Only absolute folders count, so that a repository cannot supply the program.
 fn search_path(world: &World) -> Vec<PathBuf> {
-    std::env::split_paths(&world.variable("PATH").unwrap_or_default()).filter(|folder| folder.is_absolute()).collect()
+    std::env::split_paths(&world.environment.variable("PATH").unwrap_or_default())
+        .filter(|folder| folder.is_absolute())
+        .collect()
 }
 
 pub(crate) fn program(world: &World, harness: &Harness) -> Result<PathBuf, Error> {
-    let program = harness.launcher.ok_or(Error::NoLauncher(harness.title))?.program;
+    let program = harness
+        .launcher
+        .ok_or(Error::NoLauncher(harness.title))?
+        .program;
     let found = search_path(world)
         .into_iter()
-        .flat_map(|folder| ENDINGS.iter().map(move |ending| folder.join(format!("{program}{ending}"))))
+        .flat_map(|folder| {
+            ENDINGS
+                .iter()
+                .map(move |ending| folder.join(format!("{program}{ending}")))
+        })
         .find(|path| path.is_file());
-    found.ok_or(Error::Absent { title: harness.title, program })
+    found.ok_or(Error::Absent {
+        title: harness.title,
+        program,
+    })
 }
 
 pub fn is_installed(world: &World, harness: &Harness) -> bool {
@@ -97,27 +116,51 @@ pub(crate) struct Process {
 }
 
 fn forward(stream: Option<impl Read + Send + 'static>, lines: Sender<String>) {
-    let all = stream.into_iter().flat_map(|stream| BufReader::new(stream).split(b'\n').map_while(Result::ok));
+    let all = stream
+        .into_iter()
+        .flat_map(|stream| BufReader::new(stream).split(b'\n').map_while(Result::ok));
     std::thread::spawn(move || {
-        all.into_iter().try_for_each(|line| lines.send(String::from_utf8_lossy(&line).into_owned()))
+        all.into_iter()
+            .try_for_each(|line| lines.send(String::from_utf8_lossy(&line).into_owned()))
     });
 }
 
 impl Process {
     /// In `world`'s folder and home, with none of the user's environment but the path.
-    pub(crate) fn start(world: &World, program: &Path, invocation: &Invocation) -> Result<Self, Error> {
+    pub(crate) fn start(
+        world: &World,
+        program: &Path,
+        invocation: &Invocation,
+    ) -> Result<Self, Error> {
         let mut command = Command::new(program);
-        command.args(&invocation.arguments).current_dir(&world.cwd).env_clear();
+        command
+            .args(&invocation.arguments)
+            .current_dir(&world.cwd)
+            .env_clear();
         command
             .env("HOME", &world.home)
             .envs(cfg!(windows).then_some(("USERPROFILE", &world.home)))
-            .envs(world.variable("SystemRoot").map(|folder| ("SystemRoot", folder)))
+            .envs(
+                world
+                    .environment
+                    .variable("SystemRoot")
+                    .map(|folder| ("SystemRoot", folder)),
+            )
             .env("PWD", &world.cwd)
-            .env("PATH", std::env::join_paths(search_path(world)).unwrap_or_default());
+            .env(
+                "PATH",
+                std::env::join_paths(search_path(world)).unwrap_or_default(),
+            );
         let temporary = world.home.join(".tmp");
         std::fs::create_dir_all(&temporary).map_err(|cause| Error::file(&temporary, cause))?;
-        command.env("TMPDIR", temporary).envs([("LANG", "C.UTF-8"), ("TERM", "dumb")]);
-        command.envs(LOADING_VARIABLES.iter().filter_map(|name| Some((name, world.variable(name)?))));
+        command
+            .env("TMPDIR", temporary)
+            .envs([("LANG", "C.UTF-8"), ("TERM", "dumb")]);
+        command.envs(
+            LOADING_VARIABLES
+                .iter()
+                .filter_map(|name| Some((name, world.environment.variable(name)?))),
+        );
         command
             .envs(invocation.variables.iter().cloned())
             .stdin(Stdio::piped())
@@ -125,20 +168,35 @@ impl Process {
             .stderr(Stdio::piped());
         #[cfg(unix)]
         std::os::unix::process::CommandExt::process_group(&mut command, 0);
-        let (mut child, (sender, lines)) =
-            (command.spawn().map_err(|cause| Error::file(program, cause))?, mpsc::channel());
+        let (mut child, (sender, lines)) = (
+            command
+                .spawn()
+                .map_err(|cause| Error::file(program, cause))?,
+            mpsc::channel(),
+        );
         forward(child.stdout.take(), sender.clone());
         forward(child.stderr.take(), sender);
         Ok(Self { child, lines })
     }
 
     /// The first thing like a version number that `--version` prints.
-    pub(crate) fn version(world: &World, program: &Path, patience: Duration) -> Result<Option<String>, Error> {
-        let mut process =
-            Self::start(world, program, &Invocation { arguments: vec!["--version".into()], ..Invocation::default() })?;
+    pub(crate) fn version(
+        world: &World,
+        program: &Path,
+        patience: Duration,
+    ) -> Result<Option<String>, Error> {
+        let mut process = Self::start(
+            world,
+            program,
+            &Invocation {
+                arguments: vec!["--version".into()],
+                ..Invocation::default()
+            },
+        )?;
         process.close_input();
-        let is_version =
-            |word: &&str| word.split('.').count() >= 3 && word.starts_with(|mark: char| mark.is_ascii_digit());
+        let is_version = |word: &&str| {
+            word.split('.').count() >= 3 && word.starts_with(|mark: char| mark.is_ascii_digit())
+        };
         let mut lines = std::iter::from_fn(|| process.lines.recv_timeout(patience).ok()).take(20);
         Ok(lines.find_map(|line| {
             line.split_whitespace()
@@ -150,7 +208,10 @@ impl Process {
 
     /// If it has stopped reading, its exit says why.
     pub(crate) fn send(&mut self, line: &Value) {
-        self.child.stdin.iter_mut().for_each(|input| drop(writeln!(input, "{line}")));
+        self.child
+            .stdin
+            .iter_mut()
+            .for_each(|input| drop(writeln!(input, "{line}")));
     }
 
     pub(crate) fn close_input(&mut self) {
@@ -159,7 +220,9 @@ impl Process {
 
     /// None while it runs, and -1 after a signal.
     pub(crate) fn exit_code(&mut self) -> Option<i32> {
-        self.child.try_wait().map_or(Some(-1), |status| Some(status?.code().unwrap_or(-1)))
+        self.child
+            .try_wait()
+            .map_or(Some(-1), |status| Some(status?.code().unwrap_or(-1)))
     }
 
     pub(crate) fn has_ended(&mut self) -> bool {

@@ -14,18 +14,18 @@ use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use axum::serve::ListenerExt;
 use futures_util::TryStreamExt;
-use inctx_core::Host;
-use inctx_core::internal::request::Api;
-use inctx_core::internal::root_cause;
+use inctx_files::{Host, root_cause};
 use inctx_harness::Harness;
+use inctx_session::request::Api;
 use jiff::Timestamp;
 use serde_json::json;
 use tokio::runtime::Runtime;
 
+use crate::Error;
 pub use crate::recording::Recorded;
 use crate::recording::{BodyCopy, Passed, Recording};
 pub use crate::upstream::{Upstreams, variables};
-use crate::{Error, is_loopback};
+use inctx_http::is_loopback;
 
 /// These describe one connection, and not the message.
 const HOP_HEADERS: [&str; 9] = [
@@ -73,36 +73,61 @@ impl Tap {
 
 impl Drop for Tap {
     fn drop(&mut self) {
-        self.0.take().into_iter().for_each(|passed| drop(self.1.send(Some(Ok(passed)))));
+        self.0
+            .take()
+            .into_iter()
+            .for_each(|passed| drop(self.1.send(Some(Ok(passed)))));
     }
 }
 
 fn end_to_end(mut headers: HeaderMap) -> HeaderMap {
-    HOP_HEADERS.iter().for_each(|name| drop(headers.remove(*name)));
+    HOP_HEADERS
+        .iter()
+        .for_each(|name| drop(headers.remove(*name)));
     headers
 }
 
 /// In a shape that all the SDKs show to their user.
 fn refusal(status: StatusCode, message: &str) -> Response {
     let body = json!({"type": "error", "error": {"type": "api_error", "message": format!("inctx: {message}")}});
-    (status, [("content-type", "application/json")], body.to_string()).into_response()
+    (
+        status,
+        [("content-type", "application/json")],
+        body.to_string(),
+    )
+        .into_response()
 }
 
 async fn forward(State(shared): State<Arc<Shared>>, request: Request) -> Response {
     let ((head, body), time) = (request.into_parts(), Timestamp::now());
-    let host = head.headers.get("host").and_then(|host| host.to_str().ok()?.split(':').next());
+    let host = head
+        .headers
+        .get("host")
+        .and_then(|host| host.to_str().ok()?.split(':').next());
     // A web page can reach loopback, and under a name of its own could read the answer.
     if !host.is_some_and(|host| LOOPBACK_NAMES.contains(&host)) {
-        return refusal(StatusCode::FORBIDDEN, "it serves only 127.0.0.1 and localhost");
+        return refusal(
+            StatusCode::FORBIDDEN,
+            "it serves only 127.0.0.1 and localhost",
+        );
     }
     // At this status Codex goes on over HTTP at once.
     if head.headers.contains_key("upgrade") {
         return refusal(StatusCode::UPGRADE_REQUIRED, "use HTTP, not a WebSocket");
     }
-    let target = head.uri.path_and_query().map_or("/", |target| target.as_str());
-    let url = shared.upstreams.address(target, &head.headers).and_then(|address| reqwest::Url::parse(&address).ok());
+    let target = head
+        .uri
+        .path_and_query()
+        .map_or("/", |target| target.as_str());
+    let url = shared
+        .upstreams
+        .address(target, &head.headers)
+        .and_then(|address| reqwest::Url::parse(&address).ok());
     let is_own = |url: &reqwest::Url| {
-        url.port() == Some(shared.port) && url.host_str().is_some_and(|host| LOOPBACK_NAMES.contains(&host))
+        url.port() == Some(shared.port)
+            && url
+                .host_str()
+                .is_some_and(|host| LOOPBACK_NAMES.contains(&host))
     };
     let Some(url) = url.filter(|url| !is_own(url)) else {
         return refusal(
@@ -111,20 +136,38 @@ async fn forward(State(shared): State<Arc<Shared>>, request: Request) -> Respons
         );
     };
 
-    let (headers, api) = (end_to_end(head.headers), Api::of(head.uri.path()).filter(|_| head.method == "POST"));
-    let client = if is_loopback(url.as_str()) { &shared.direct_client } else { &shared.client };
-    let (mut request, sent) = (client.request(head.method, url).headers(headers.clone()), BodyCopy::default());
+    let (headers, api) = (
+        end_to_end(head.headers),
+        Api::of(head.uri.path()).filter(|_| head.method == "POST"),
+    );
+    let client = if is_loopback(url.as_str()) {
+        &shared.direct_client
+    } else {
+        &shared.client
+    };
+    let (mut request, sent) = (
+        client.request(head.method, url).headers(headers.clone()),
+        BodyCopy::default(),
+    );
     if !body.is_end_stream() {
         let sent = sent.clone();
-        request =
-            request.body(reqwest::Body::wrap_stream(body.into_data_stream().inspect_ok(move |chunk| sent.add(chunk))));
+        request = request.body(reqwest::Body::wrap_stream(
+            body.into_data_stream()
+                .inspect_ok(move |chunk| sent.add(chunk)),
+        ));
     }
     let reply = match request.send().await {
         Ok(reply) => reply,
         Err(error) => {
             // A query may hold a key.
-            let message = format!("the upstream cannot be reached: {}", root_cause(&error.without_url()));
-            shared.copies.send(Some(Err(format!("For some requests {message}.")))).ok();
+            let message = format!(
+                "the upstream cannot be reached: {}",
+                root_cause(&error.without_url())
+            );
+            shared
+                .copies
+                .send(Some(Err(format!("For some requests {message}."))))
+                .ok();
             return refusal(StatusCode::BAD_GATEWAY, &message);
         }
     };
@@ -173,18 +216,16 @@ impl<T: Send + 'static> Proxy<T> {
         let start = || -> Result<Self, Box<dyn std::error::Error>> {
             let (listener, runtime) = (
                 TcpListener::bind((Ipv4Addr::LOCALHOST, port))?,
-                tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?,
+                tokio::runtime::Builder::new_multi_thread()
+                    .worker_threads(1)
+                    .enable_all()
+                    .build()?,
             );
             let (own, (copies, passed)) = (listener.local_addr()?, mpsc::channel());
-            let builder = || {
-                reqwest::Client::builder()
-                    .redirect(reqwest::redirect::Policy::none())
-                    .connect_timeout(Duration::from_secs(30))
-            };
             let shared = Arc::new(Shared {
                 upstreams,
-                client: builder().build()?,
-                direct_client: builder().no_proxy().build()?,
+                client: inctx_http::async_client().build()?,
+                direct_client: inctx_http::async_client().no_proxy().build()?,
                 port: own.port(),
                 copies: copies.clone(),
             });
@@ -192,7 +233,10 @@ impl<T: Send + 'static> Proxy<T> {
             let listener = runtime
                 .block_on(async { tokio::net::TcpListener::from_std(listener) })?
                 .tap_io(|stream| drop(stream.set_nodelay(true)));
-            runtime.spawn(axum::serve(listener, Router::new().fallback(forward).with_state(shared)).into_future());
+            runtime.spawn(
+                axum::serve(listener, Router::new().fallback(forward).with_state(shared))
+                    .into_future(),
+            );
             Ok(Self {
                 address: format!("http://{own}"),
                 runtime,

@@ -4,11 +4,11 @@ use std::fs;
 use std::path::{Component, Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
-use inctx_core::internal::World;
-use inctx_core::internal::request::Block;
-use inctx_core::{OsHost, Step};
+use inctx_context::Step;
+use inctx_files::{OsHost, World};
 use inctx_harness::Selected;
 use inctx_harness::case::Case;
+use inctx_session::request::Block;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
@@ -51,7 +51,11 @@ pub enum Outcome {
 fn markers(blocks: &[Block]) -> Vec<String> {
     static MARKER: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new("MARK_[a-z0-9_]+").ok());
     let text: String = blocks.iter().map(|block| block.value.to_string()).collect();
-    MARKER.iter().flat_map(|marker| marker.find_iter(&text)).map(|found| found.as_str().to_owned()).collect()
+    MARKER
+        .iter()
+        .flat_map(|marker| marker.find_iter(&text))
+        .map(|found| found.as_str().to_owned())
+        .collect()
 }
 
 fn observe(
@@ -66,10 +70,15 @@ fn observe(
         .tempdir()
         .map_err(|cause| Error::file(std::env::temp_dir(), cause))?;
     let (root, program) = (here.real(folder.path()), program(here, selected.harness)?);
-    case.lay_out(&root).map_err(|cause| Error::file(&root, cause))?;
+    case.lay_out(&root)
+        .map_err(|cause| Error::file(&root, cause))?;
     let host = OsHost::new(root.join(&case.cwd), root.join("home"))
         .with_variables(case.variables_in(&root))
-        .with_variables(here.variable("PATH").map(|path| ("PATH".into(), path)));
+        .with_variables(
+            here.environment
+                .variable("PATH")
+                .map(|path| ("PATH".into(), path)),
+        );
     let world = World::new(Arc::new(host));
     let steps = case
         .steps_in(&root)
@@ -77,10 +86,17 @@ fn observe(
         .map(|step| Step::parse(step, &root))
         .collect::<Result<Vec<_>, _>>()
         .map_err(|cause| Error::file(&root, cause))?;
-    admit(selected.harness, &steps, |path| world.inside(&root, path), true)?;
+    admit(
+        selected.harness,
+        &steps,
+        |path| world.inside(&root, path),
+        true,
+    )?;
     let version = Process::version(&world, &program, options.patience)?;
     if selected.label().contains('@') && version.as_deref() != selected.version {
-        return Ok(Err("it is for another version than the installed one".into()));
+        return Ok(Err(
+            "it is for another version than the installed one".into()
+        ));
     }
     let seen = Run {
         world: &world,
@@ -93,13 +109,25 @@ fn observe(
     let labels = ["start".to_owned()].into_iter().chain(case.steps.clone());
     Ok(Ok(Recording {
         version,
-        requests: labels.zip(&seen).map(|(after, blocks)| Markers { after, markers: markers(blocks) }).collect(),
+        requests: labels
+            .zip(&seen)
+            .map(|(after, blocks)| Markers {
+                after,
+                markers: markers(blocks),
+            })
+            .collect(),
     }))
 }
 
 fn compared(case: &Case, recorded: Recording, seen: Recording) -> Outcome {
     let settled = |mut markers: Vec<String>| {
-        markers.sort_by(|one, other| if case.ordered { std::cmp::Ordering::Equal } else { one.cmp(other) });
+        markers.sort_by(|one, other| {
+            if case.ordered {
+                std::cmp::Ordering::Equal
+            } else {
+                one.cmp(other)
+            }
+        });
         markers
     };
     let mut pairs = recorded
@@ -107,11 +135,13 @@ fn compared(case: &Case, recorded: Recording, seen: Recording) -> Outcome {
         .into_iter()
         .zip(seen.requests)
         .map(|(old, new)| (old.after, settled(old.markers), settled(new.markers)));
-    pairs.find(|(_, old, new)| old != new).map_or(Outcome::Same, |(after, recorded, seen)| Outcome::Drift {
-        after,
-        recorded,
-        seen,
-    })
+    pairs
+        .find(|(_, old, new)| old != new)
+        .map_or(Outcome::Same, |(after, recorded, seen)| Outcome::Drift {
+            after,
+            recorded,
+            seen,
+        })
 }
 
 /// A case's hooks and commands run. With `records`, what is seen becomes its recording.
@@ -123,14 +153,27 @@ pub fn replay(
     options: &Options,
 ) -> Result<Vec<Replayed>, Error> {
     let text = fs::read_to_string(path).map_err(|cause| Error::file(path, cause))?;
-    let (case, mut all) = (Case::parse(&text).map_err(|cause| Error::file(path, cause))?, Vec::new());
+    let (case, mut all) = (
+        Case::parse(&text).map_err(|cause| Error::file(path, cause))?,
+        Vec::new(),
+    );
     let stays_inside = |name: &String| {
-        Path::new(name).components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
+        Path::new(name)
+            .components()
+            .all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
     };
-    if let Some(name) =
-        case.files.keys().chain(case.links.keys()).chain(&case.git).chain([&case.cwd]).find(|name| !stays_inside(name))
+    if let Some(name) = case
+        .files
+        .keys()
+        .chain(case.links.keys())
+        .chain(&case.git)
+        .chain([&case.cwd])
+        .find(|name| !stays_inside(name))
     {
-        return Err(Error::file(path, format!("`{name}` lies outside the case's root")));
+        return Err(Error::file(
+            path,
+            format!("`{name}` lies outside the case's root"),
+        ));
     }
     for name in &case.harnesses {
         let selected: Selected = name.parse().map_err(|cause| Error::file(path, cause))?;
@@ -149,14 +192,24 @@ pub fn replay(
             Err(error @ Error::Absent { .. }) => Outcome::Skipped(error.to_string()),
             Err(error) => Outcome::Failed(error.to_string()),
             Ok(Err(why)) => Outcome::Skipped(why),
-            Ok(Ok(seen)) if records => write(&file, serde_json::to_string_pretty(&seen).unwrap_or_default() + "\n")
-                .map(|()| Outcome::Recorded)?,
-            Ok(Ok(seen)) => match fs::read(&file).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()) {
+            Ok(Ok(seen)) if records => write(
+                &file,
+                serde_json::to_string_pretty(&seen).unwrap_or_default() + "\n",
+            )
+            .map(|()| Outcome::Recorded)?,
+            Ok(Ok(seen)) => match fs::read(&file)
+                .ok()
+                .and_then(|bytes| serde_json::from_slice(&bytes).ok())
+            {
                 Some(recorded) => compared(&case, recorded, seen),
                 None => Outcome::Failed("it has no recording; make one with --record".into()),
             },
         };
-        all.push(Replayed { case: path.to_owned(), harness: name.clone(), outcome });
+        all.push(Replayed {
+            case: path.to_owned(),
+            harness: name.clone(),
+            outcome,
+        });
     }
     Ok(all)
 }

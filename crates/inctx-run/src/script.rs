@@ -1,6 +1,6 @@
 //! A scripted model's replies, in each provider's format.
 
-use inctx_core::internal::request::Api;
+use inctx_session::request::Api;
 use serde_json::{Value, json};
 use tiny_http::{Header, Request, Response};
 
@@ -21,13 +21,21 @@ pub(crate) fn answer(
     mut request: Request,
     reply: impl FnOnce(Api, &Value) -> Result<Reply, Error>,
 ) -> Result<(), Error> {
-    let body: Value = serde_json::from_reader(std::io::BufReader::new(request.as_reader())).unwrap_or_default();
+    let body: Value =
+        serde_json::from_reader(std::io::BufReader::new(request.as_reader())).unwrap_or_default();
     let (kind, text) = match Api::of(request.url()) {
-        Some(api) => reply(api, &body)?.rendered(api, body["stream"] == true || request.url().contains(":stream")),
-        None => ("application/json", json!({"totalTokens": 10, "input_tokens": 10}).to_string()),
+        Some(api) => reply(api, &body)?.rendered(
+            api,
+            body["stream"] == true || request.url().contains(":stream"),
+        ),
+        None => (
+            "application/json",
+            json!({"totalTokens": 10, "input_tokens": 10}).to_string(),
+        ),
     };
-    let response =
-        Header::from_bytes("content-type", kind).into_iter().fold(Response::from_string(text), Response::with_header);
+    let response = Header::from_bytes("content-type", kind)
+        .into_iter()
+        .fold(Response::from_string(text), Response::with_header);
     // A harness that has hung up shows that by its exit.
     request.respond(response).ok();
     Ok(())
@@ -45,9 +53,25 @@ impl Reply {
         if !is_stream {
             return ("application/json", self.whole(api, &events).to_string());
         }
-        let name = |event: &Value| event["type"].as_str().map(|name| format!("event: {name}\n")).unwrap_or_default();
-        let stream: String = events.iter().map(|event| format!("{}data: {event}\n\n", name(event))).collect();
-        ("text/event-stream", stream + if api == Api::Chat { "data: [DONE]\n\n" } else { "" })
+        let name = |event: &Value| {
+            event["type"]
+                .as_str()
+                .map(|name| format!("event: {name}\n"))
+                .unwrap_or_default()
+        };
+        let stream: String = events
+            .iter()
+            .map(|event| format!("{}data: {event}\n\n", name(event)))
+            .collect();
+        (
+            "text/event-stream",
+            stream
+                + if api == Api::Chat {
+                    "data: [DONE]\n\n"
+                } else {
+                    ""
+                },
+        )
     }
 
     fn whole(&self, api: Api, events: &[Value]) -> Value {
@@ -60,7 +84,8 @@ impl Reply {
                     None => block["text"] = WORDS.into(),
                 }
                 whole = whole["message"].take();
-                (whole["content"], whole["stop_reason"]) = (json!([block]), events[4]["delta"]["stop_reason"].clone());
+                (whole["content"], whole["stop_reason"]) =
+                    (json!([block]), events[4]["delta"]["stop_reason"].clone());
             }
             Api::Responses => {
                 whole = events[2]["response"].clone();
@@ -80,7 +105,11 @@ impl Reply {
                 json!({"type": "input_json_delta", "partial_json": input.to_string()}),
                 "tool_use",
             ),
-            None => (json!({"type": "text", "text": ""}), json!({"type": "text_delta", "text": WORDS}), "end_turn"),
+            None => (
+                json!({"type": "text", "text": ""}),
+                json!({"type": "text_delta", "text": WORDS}),
+                "end_turn",
+            ),
         };
         vec![
             json!({"type": "message_start", "message": message}),
@@ -99,16 +128,16 @@ impl Reply {
                 json!({"type": "custom_tool_call", "call_id": id, "name": name, "input": input})
             }
             Some((name, arguments)) => {
-                let (namespace, name) =
-                    name.split_once('.').map_or((None, *name), |(namespace, name)| (Some(namespace), name));
+                let (namespace, name) = name
+                    .split_once('.')
+                    .map_or((None, *name), |(namespace, name)| (Some(namespace), name));
                 json!({"type": "function_call", "call_id": id, "namespace": namespace, "name": name, "arguments": arguments.to_string()})
             }
             None => {
                 json!({"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": WORDS}]})
             }
         };
-        let usage =
-            json!({"input_tokens": self.input_tokens, "output_tokens": 1, "total_tokens": self.input_tokens + 1});
+        let usage = json!({"input_tokens": self.input_tokens, "output_tokens": 1, "total_tokens": self.input_tokens + 1});
         vec![
             json!({"type": "response.created", "response": {"id": id}}),
             json!({"type": "response.output_item.done", "item": item}),
@@ -120,12 +149,14 @@ impl Reply {
         let (message, finish) = match &self.call {
             Some((name, arguments)) => {
                 let call = json!({"index": 0, "id": format!("call_{}", self.number), "type": "function", "function": {"name": name, "arguments": arguments.to_string()}});
-                (json!({"role": "assistant", "tool_calls": [call]}), "tool_calls")
+                (
+                    json!({"role": "assistant", "tool_calls": [call]}),
+                    "tool_calls",
+                )
             }
             None => (json!({"role": "assistant", "content": WORDS}), "stop"),
         };
-        let usage =
-            json!({"prompt_tokens": self.input_tokens, "completion_tokens": 1, "total_tokens": self.input_tokens + 1});
+        let usage = json!({"prompt_tokens": self.input_tokens, "completion_tokens": 1, "total_tokens": self.input_tokens + 1});
         json!({"id": "chat", "object": "chat.completion.chunk", "created": 0, "model": "mock", "choices": [{"index": 0, key: message, "finish_reason": finish}], "usage": usage})
     }
 

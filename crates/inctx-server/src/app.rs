@@ -58,7 +58,8 @@ impl App {
             }
             done
         });
-        done.await.unwrap_or_else(|_| Err(Error::Server("it failed".into())))
+        done.await
+            .unwrap_or_else(|_| Err(Error::Server("it failed".into())))
     }
 }
 
@@ -80,7 +81,9 @@ impl Reads for StoredReads<'_> {
     }
 
     fn set(&self, path: &str, sha256: &str) -> Result<()> {
-        Ok(self.store.write(|| self.store.set_last_read(&self.client, path, sha256))?)
+        Ok(self
+            .store
+            .write(|| self.store.set_last_read(&self.client, path, sha256))?)
     }
 }
 
@@ -89,7 +92,14 @@ impl Asker {
         self,
         work: impl FnOnce(Local) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        self.app.with_store(|store| work(Local { store, caller: self.caller })).await
+        self.app
+            .with_store(|store| {
+                work(Local {
+                    store,
+                    caller: self.caller,
+                })
+            })
+            .await
     }
 
     /// `id` is a store's, or the name of one of the caller's tiers.
@@ -100,7 +110,9 @@ impl Asker {
     ) -> Result<T> {
         self.run(move |mut memory| match id.parse() {
             Ok(tier) => work(&memory, tier),
-            Err(_) => memory.enter(wire::number(wire::STORE, &id)).and_then(|()| work(&memory, Tier::Project)),
+            Err(_) => memory
+                .enter(wire::number(wire::STORE, &id))
+                .and_then(|()| work(&memory, Tier::Project)),
         })
         .await
     }
@@ -112,12 +124,23 @@ impl Asker {
         work: impl FnOnce(&Local, &dyn Reads) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         self.caller.stamp.agent.get_or_insert(agent);
-        let client =
-            serde_json::json!([self.caller.stamp.author, self.caller.stamp.session, self.caller.project]).to_string();
+        let client = serde_json::json!([
+            self.caller.stamp.author,
+            self.caller.stamp.session,
+            self.caller.project
+        ])
+        .to_string();
         let app = self.app.clone();
         self.run(move |memory| {
-            let _turn = locked(&app.clients[app.hasher.hash_one(&client) as usize % app.clients.len()]);
-            work(&memory, &StoredReads { store: memory.store, client })
+            let _turn =
+                locked(&app.clients[app.hasher.hash_one(&client) as usize % app.clients.len()]);
+            work(
+                &memory,
+                &StoredReads {
+                    store: memory.store,
+                    client,
+                },
+            )
         })
         .await
     }

@@ -89,23 +89,35 @@ fn impatient(body: Incoming, silence: Duration) -> Body {
     if body.is_end_stream() {
         return Body::empty();
     }
-    let chunks = stream::try_unfold(Body::new(body).into_data_stream(), move |mut chunks| async move {
-        match timeout(silence, chunks.next()).await {
-            Ok(Some(Ok(chunk))) => Ok(Some((chunk, chunks))),
-            Ok(Some(Err(error))) => Err(io::Error::other(error)),
-            Ok(None) => Ok(None),
-            Err(_) => Err(io::Error::new(io::ErrorKind::TimedOut, "the rest of the body did not come")),
-        }
-    });
+    let chunks = stream::try_unfold(
+        Body::new(body).into_data_stream(),
+        move |mut chunks| async move {
+            match timeout(silence, chunks.next()).await {
+                Ok(Some(Ok(chunk))) => Ok(Some((chunk, chunks))),
+                Ok(Some(Err(error))) => Err(io::Error::other(error)),
+                Ok(None) => Ok(None),
+                Err(_) => Err(io::Error::new(
+                    io::ErrorKind::TimedOut,
+                    "the rest of the body did not come",
+                )),
+            }
+        },
+    );
     Body::from_stream(chunks.fuse())
 }
 
-async fn answer(router: Router, request: Request<Incoming>, limits: Limits) -> Result<Response, Infallible> {
+async fn answer(
+    router: Router,
+    request: Request<Incoming>,
+    limits: Limits,
+) -> Result<Response, Infallible> {
     let request = request.map(|body| impatient(body, limits.silence));
     let response = TowerToHyperService::new(router).call(request);
     match timeout(limits.request, response).await {
         Ok(response) => response,
-        Err(_) => Ok(Failure::new(StatusCode::REQUEST_TIMEOUT, "the request took too long").into_response()),
+        Err(_) => Ok(
+            Failure::new(StatusCode::REQUEST_TIMEOUT, "the request took too long").into_response(),
+        ),
     }
 }
 
@@ -122,7 +134,10 @@ async fn converse(
         answer(router.clone(), request, limits)
     });
     let mut builder = http1::Builder::new();
-    builder.timer(TokioTimer::new()).header_read_timeout(limits.silence).max_buf_size(MAX_HEAD_BYTES);
+    builder
+        .timer(TokioTimer::new())
+        .header_read_timeout(limits.silence)
+        .max_buf_size(MAX_HEAD_BYTES);
     let mut connection = pin!(builder.serve_connection(TokioIo::new(stream), service));
     // The timeout on heads misses a client that does not read its answer, or that goes on asking without a token.
     let patience = limits.silence * 2;
@@ -153,7 +168,12 @@ fn close_idlest(open: &mut Vec<Connection>, limits: Limits) -> bool {
 }
 
 /// Serves until `should_stop`, and then finishes the requests that have begun.
-pub(crate) async fn serve(listener: TcpListener, router: Router, limits: Limits, should_stop: impl Fn() -> bool) {
+pub(crate) async fn serve(
+    listener: TcpListener,
+    router: Router,
+    limits: Limits,
+    should_stop: impl Fn() -> bool,
+) {
     let (stop, stopping) = watch::channel(());
     let mut open: Vec<Connection> = Vec::new();
     while !should_stop() {
@@ -162,15 +182,28 @@ pub(crate) async fn serve(listener: TcpListener, router: Router, limits: Limits,
             sleep(TICK).await;
             continue;
         }
-        let Ok(accepted) = timeout(TICK, listener.accept()).await else { continue };
+        let Ok(accepted) = timeout(TICK, listener.accept()).await else {
+            continue;
+        };
         let Ok((stream, _)) = accepted else {
             // The system may allow fewer open files than the limit on connections needs.
             let has_room = close_idlest(&mut open, limits);
-            sleep(if has_room { Duration::from_millis(1) } else { TICK }).await;
+            sleep(if has_room {
+                Duration::from_millis(1)
+            } else {
+                TICK
+            })
+            .await;
             continue;
         };
         let activity = Activity(Arc::new(Mutex::new(Some(Instant::now()))));
-        let task = tokio::spawn(converse(stream, router.clone(), activity.clone(), limits, stopping.clone()));
+        let task = tokio::spawn(converse(
+            stream,
+            router.clone(),
+            activity.clone(),
+            limits,
+            stopping.clone(),
+        ));
         open.push(Connection { activity, task });
     }
     drop(listener);
@@ -201,9 +234,15 @@ mod tests {
     fn start(limits: Limits) -> (Runtime, SocketAddr) {
         let upload = async |Extension(activity): Extension<Activity>, body: Body| {
             let _busy = activity.busy();
-            if axum::body::to_bytes(body, 100).await.is_ok() { "whole" } else { "cut" }
+            if axum::body::to_bytes(body, 100).await.is_ok() {
+                "whole"
+            } else {
+                "cut"
+            }
         };
-        let router = Router::new().route("/", get(async || "hello")).route("/upload", post(upload));
+        let router = Router::new()
+            .route("/", get(async || "hello"))
+            .route("/upload", post(upload));
         let runtime = Runtime::new().unwrap();
         let listener = runtime.block_on(TcpListener::bind("127.0.0.1:0")).unwrap();
         let address = listener.local_addr().unwrap();
@@ -213,7 +252,9 @@ mod tests {
 
     fn send(address: SocketAddr, text: &str) -> TcpStream {
         let mut stream = TcpStream::connect(address).unwrap();
-        stream.set_read_timeout(Some(Duration::from_secs(20))).unwrap();
+        stream
+            .set_read_timeout(Some(Duration::from_secs(20)))
+            .unwrap();
         stream.write_all(text.as_bytes()).unwrap();
         stream
     }
@@ -227,7 +268,10 @@ mod tests {
 
     #[test]
     fn a_client_that_falls_silent_is_dropped_at_any_point() {
-        let (_runtime, address) = start(Limits { silence: SHORT, ..Limits::default() });
+        let (_runtime, address) = start(Limits {
+            silence: SHORT,
+            ..Limits::default()
+        });
         assert_eq!(until_closed(send(address, "")), "");
         assert!(!until_closed(send(address, "GET / HT")).contains("hello"));
         assert!(until_closed(send(address, GET)).ends_with("hello"));
@@ -237,25 +281,43 @@ mod tests {
 
     #[test]
     fn a_client_that_never_reads_is_dropped() {
-        let (_runtime, address) = start(Limits { silence: SHORT, ..Limits::default() });
+        let (_runtime, address) = start(Limits {
+            silence: SHORT,
+            ..Limits::default()
+        });
         let mut stream = send(address, "");
-        stream.set_write_timeout(Some(Duration::from_secs(20))).unwrap();
+        stream
+            .set_write_timeout(Some(Duration::from_secs(20)))
+            .unwrap();
         let error = loop {
             if let Err(error) = stream.write_all(GET.repeat(100).as_bytes()) {
                 break error;
             }
         };
-        assert!(!matches!(error.kind(), io::ErrorKind::WouldBlock | io::ErrorKind::TimedOut), "{error}");
+        assert!(
+            !matches!(
+                error.kind(),
+                io::ErrorKind::WouldBlock | io::ErrorKind::TimedOut
+            ),
+            "{error}"
+        );
     }
 
     #[test]
     fn a_full_server_closes_idle_connections_and_keeps_busy_ones() {
-        let (_runtime, address) = start(Limits { connections: 3, head_start: SHORT, ..Limits::default() });
+        let (_runtime, address) = start(Limits {
+            connections: 3,
+            head_start: SHORT,
+            ..Limits::default()
+        });
         let head = "POST /upload HTTP/1.1\r\nhost: a\r\nconnection: close\r\nexpect: 100-continue\r\ncontent-length: 1\r\n\r\n";
         let mut busy = send(address, head);
         busy.read_exact(&mut [0; 12]).unwrap();
         let mut idle: Vec<_> = (0..8).map(|_| send(address, "")).collect();
-        let last = send(address, "GET / HTTP/1.1\r\nhost: a\r\nconnection: close\r\n\r\n");
+        let last = send(
+            address,
+            "GET / HTTP/1.1\r\nhost: a\r\nconnection: close\r\n\r\n",
+        );
         assert!(until_closed(last).ends_with("hello"));
         assert_eq!(until_closed(idle.remove(0)), "");
         busy.write_all(b"x").unwrap();

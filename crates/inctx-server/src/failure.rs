@@ -52,7 +52,12 @@ impl Failure {
         };
         Self {
             status,
-            detail: Detail { r#type: kind.into(), message: message.into(), ..Detail::default() }.into(),
+            detail: Detail {
+                r#type: kind.into(),
+                message: message.into(),
+                ..Detail::default()
+            }
+            .into(),
             cause: None,
         }
     }
@@ -76,8 +81,10 @@ impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         let message = error.to_string();
         let conflict = |kind: &str, path: &str, id: Option<i64>, current| {
-            let (conflicting_path, conflicting_memory_id) =
-                (Some(wire::inner(path)), id.map(|id| wire::id(wire::NOTE, id)));
+            let (conflicting_path, conflicting_memory_id) = (
+                Some(wire::inner(path)),
+                id.map(|id| wire::id(wire::NOTE, id)),
+            );
             let detail = Detail {
                 r#type: kind.into(),
                 message: message.clone(),
@@ -86,7 +93,11 @@ impl From<Error> for Failure {
                 current,
                 proposal_id: None,
             };
-            Self { status: StatusCode::CONFLICT, detail: detail.into(), cause: None }
+            Self {
+                status: StatusCode::CONFLICT,
+                detail: detail.into(),
+                cause: None,
+            }
         };
         match error {
             Error::Invalid(_) => Self::new(StatusCode::BAD_REQUEST, message),
@@ -104,7 +115,10 @@ impl From<Error> for Failure {
                 let cause = Some(causes.fold(message, |all, cause| format!("{all}: {cause}")));
                 Self {
                     cause,
-                    ..Self::new(StatusCode::SERVICE_UNAVAILABLE, "its store failed; the server's log says why")
+                    ..Self::new(
+                        StatusCode::SERVICE_UNAVAILABLE,
+                        "its store failed; the server's log says why",
+                    )
                 }
             }
         }
@@ -114,8 +128,17 @@ impl From<Error> for Failure {
 impl IntoResponse for Failure {
     /// The SDKs would send a conflict or a failed write again, unless told not to.
     fn into_response(self) -> Response {
-        let body = Json(ErrorBody { r#type: "error".into(), error: *self.detail });
-        (self.status, [("x-should-retry", "false")], self.cause.map(axum::Extension), body).into_response()
+        let body = Json(ErrorBody {
+            r#type: "error".into(),
+            error: *self.detail,
+        });
+        (
+            self.status,
+            [("x-should-retry", "false")],
+            self.cause.map(axum::Extension),
+            body,
+        )
+            .into_response()
     }
 }
 
@@ -123,10 +146,14 @@ impl Detail {
     pub(crate) fn into_error(self, tier: Tier) -> Error {
         let path = wire::whole(tier, &self.conflicting_path.unwrap_or_default());
         match &*self.r#type {
-            STALE => Error::Stale { path, current: self.current.map(|note| note.into_note(tier).into()) },
-            TAKEN => {
-                Error::Taken { path, id: wire::number(wire::NOTE, &self.conflicting_memory_id.unwrap_or_default()) }
-            }
+            STALE => Error::Stale {
+                path,
+                current: self.current.map(|note| note.into_note(tier).into()),
+            },
+            TAKEN => Error::Taken {
+                path,
+                id: wire::number(wire::NOTE, &self.conflicting_memory_id.unwrap_or_default()),
+            },
             "invalid_request_error" | "request_too_large" => Error::Invalid(self.message),
             "permission_error" => Error::Denied(self.message),
             "not_found_error" if self.message.starts_with("there is no ") => {

@@ -37,7 +37,13 @@ impl Server {
         listener.set_nonblocking(true)?;
         tokio::runtime::Runtime::new()?.block_on(async {
             let listener = tokio::net::TcpListener::from_std(listener)?;
-            connections::serve(listener, routes::all(app.clone()), connections::Limits::default(), should_stop).await;
+            connections::serve(
+                listener,
+                routes::all(app.clone()),
+                connections::Limits::default(),
+                should_stop,
+            )
+            .await;
             Ok(())
         })
     }

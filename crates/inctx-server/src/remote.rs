@@ -3,11 +3,11 @@
 use std::cell::Cell;
 use std::time::Duration;
 
-use inctx_core::internal::root_cause;
+use inctx_files::root_cause;
 use inctx_memory::proposal::{Decision, Draft, Proposal};
 use inctx_memory::{
-    Base, Edit, Error, Hit, Listing, Memory, Note, NotePath, Outcome, Report, Result, Rollback, Stamp, Tier, Version,
-    VersionFilter,
+    Base, Edit, Error, Hit, Listing, Memory, Note, NotePath, Outcome, Report, Result, Rollback,
+    Stamp, Tier, Version, VersionFilter,
 };
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::Method;
@@ -28,13 +28,19 @@ pub struct Remote {
 }
 
 fn unreachable(cause: reqwest::Error) -> Error {
-    let place = cause.url().map(|url| format!("{}: ", url.origin().ascii_serialization())).unwrap_or_default();
+    let place = cause
+        .url()
+        .map(|url| format!("{}: ", url.origin().ascii_serialization()))
+        .unwrap_or_default();
     Error::Server(format!("{place}{}", root_cause(&cause)))
 }
 
 /// The fields that are not null.
 fn given(mut fields: Value) -> Value {
-    fields.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
+    fields
+        .as_object_mut()
+        .into_iter()
+        .for_each(|fields| fields.retain(|_, value| !value.is_null()));
     fields
 }
 
@@ -44,7 +50,13 @@ impl Remote {
         address: &str,
         token: String,
         project: Option<String>,
-        Stamp { agent, session, turn, reason, .. }: Stamp,
+        Stamp {
+            agent,
+            session,
+            turn,
+            reason,
+            ..
+        }: Stamp,
     ) -> Result<Self> {
         let turn = turn.map(|turn| turn.to_string());
         let all = [
@@ -56,15 +68,14 @@ impl Remote {
         ];
         let headers = all
             .into_iter()
-            .filter_map(|(name, text)| Some((name, utf8_percent_encode(&text?, NON_ALPHANUMERIC).to_string())))
+            .filter_map(|(name, text)| {
+                Some((
+                    name,
+                    utf8_percent_encode(&text?, NON_ALPHANUMERIC).to_string(),
+                ))
+            })
             .collect();
-        let client = Client::builder()
-            .redirect(reqwest::redirect::Policy::none())
-            .connect_timeout(Duration::from_secs(10))
-            .timeout(Duration::from_secs(300));
-        // Reading the system's certificates takes longer than a request.
-        let client = if address.starts_with("http:") { client.tls_certs_only([]) } else { client };
-        let client = if inctx_run::is_loopback(address) { client.no_proxy() } else { client };
+        let client = inctx_http::blocking_client(address).timeout(Duration::from_secs(300));
         Ok(Self {
             client: client.build().map_err(unreachable)?,
             address: address.trim_end_matches('/').into(),
@@ -75,9 +86,13 @@ impl Remote {
     }
 
     fn request(&self, method: Method, route: &str) -> RequestBuilder {
-        let request =
-            self.client.request(method, format!("{}/v1/{route}", self.address)).bearer_auth(self.token.trim());
-        self.headers.iter().fold(request, |request, (name, value)| request.header(*name, value))
+        let request = self
+            .client
+            .request(method, format!("{}/v1/{route}", self.address))
+            .bearer_auth(self.token.trim());
+        self.headers.iter().fold(request, |request, (name, value)| {
+            request.header(*name, value)
+        })
     }
 
     fn in_store(&self, method: Method, tier: Tier, route: &str) -> RequestBuilder {
@@ -87,17 +102,28 @@ impl Remote {
     fn send<T: DeserializeOwned>(&self, tier: Tier, request: RequestBuilder) -> Result<T> {
         let response = request.send().map_err(unreachable)?;
         let (status, body) = (response.status(), response.bytes().map_err(unreachable)?);
-        let foreign = |_| Error::Server(format!("it answered {status}, and not as `inctx serve` does"));
+        let foreign = |_| {
+            Error::Server(format!(
+                "it answered {status}, and not as `inctx serve` does"
+            ))
+        };
         if status.is_success() {
             return serde_json::from_slice(&body).map_err(foreign);
         }
-        let detail = serde_json::from_slice::<ErrorBody>(&body).map_err(foreign)?.error;
+        let detail = serde_json::from_slice::<ErrorBody>(&body)
+            .map_err(foreign)?
+            .error;
         self.proposed.set(detail.proposal_id);
         Err(detail.into_error(tier))
     }
 
     fn post<T: DeserializeOwned>(&self, tier: Tier, route: &str, body: Value) -> Result<T> {
-        self.send(tier, self.in_store(Method::POST, tier, route).query(&[("view", "full")]).json(&body))
+        self.send(
+            tier,
+            self.in_store(Method::POST, tier, route)
+                .query(&[("view", "full")])
+                .json(&body),
+        )
     }
 
     fn pages<T: DeserializeOwned>(
@@ -112,8 +138,11 @@ impl Remote {
         query["view"] = if with_text { "full" } else { "basic" }.into();
         while all.len() < limit {
             query["limit"] = (limit - all.len()).min(MAX_PAGE).into();
-            let page: Page<T> =
-                self.send(tier, self.in_store(Method::GET, tier, route).query(&given(query.clone())))?;
+            let page: Page<T> = self.send(
+                tier,
+                self.in_store(Method::GET, tier, route)
+                    .query(&given(query.clone())),
+            )?;
             all.extend(page.data);
             let Some(next) = page.next_page else { break };
             query["page"] = next.into();
@@ -124,11 +153,18 @@ impl Remote {
     fn try_change(&self, path: &NotePath, edit: Edit, base: &Base) -> Result<Outcome> {
         let (tier, current) = (path.tier, self.get(path)?);
         let written = |note: wire::Note| Outcome::Written(note.into_note(tier));
-        let hash = if let Base::Hash(hash) | Base::Merge(hash) = base { Some(hash) } else { None };
+        let hash = if let Base::Hash(hash) | Base::Merge(hash) = base {
+            Some(hash)
+        } else {
+            None
+        };
         let precondition = hash.map(
             |hash| json!({"type": "content_sha256", "content_sha256": hash, "merge": matches!(base, Base::Merge(_))}),
         );
-        let route = format!("memories/{}", wire::id(NOTE, current.as_ref().map_or(0, |note| note.id)));
+        let route = format!(
+            "memories/{}",
+            wire::id(NOTE, current.as_ref().map_or(0, |note| note.id))
+        );
         match (edit, current) {
             (Edit::Write(text), current) if *base == Base::Absent || (current.is_none() && hash.is_none()) => {
                 match self.post(tier, "memories", json!({"path": wire::inner(path.as_str()), "content": text})) {
@@ -163,11 +199,13 @@ impl Remote {
 
 impl Memory for Remote {
     fn caller(&self) -> Result<String> {
-        self.send(Tier::Project, self.request(Method::GET, "me")).map(|me: Me| format!("{} {}", me.user, me.name))
+        self.send(Tier::Project, self.request(Method::GET, "me"))
+            .map(|me: Me| format!("{} {}", me.user, me.name))
     }
 
     fn tiers(&self) -> Result<Vec<Tier>> {
-        self.send(Tier::Project, self.request(Method::GET, "me")).map(|me: Me| me.tiers)
+        self.send(Tier::Project, self.request(Method::GET, "me"))
+            .map(|me: Me| me.tiers)
     }
 
     fn list(&self, tier: Tier, listing: &Listing) -> Result<Vec<Note>> {
@@ -180,8 +218,13 @@ impl Memory for Remote {
     }
 
     fn get(&self, path: &NotePath) -> Result<Option<Note>> {
-        let mut found =
-            self.pages::<wire::Note>(path.tier, "memories", json!({"path": wire::inner(path.as_str())}), true, None)?;
+        let mut found = self.pages::<wire::Note>(
+            path.tier,
+            "memories",
+            json!({"path": wire::inner(path.as_str())}),
+            true,
+            None,
+        )?;
         Ok(found.pop().map(|note| note.into_note(path.tier)))
     }
 
@@ -191,10 +234,17 @@ impl Memory for Remote {
             Err(Error::Stale { .. }) if base == Base::Any => self.try_change(path, edit, &base),
             outcome => outcome,
         };
-        self.proposed.take().map_or(outcome, |id| Ok(Outcome::Proposed(id)))
+        self.proposed
+            .take()
+            .map_or(outcome, |id| Ok(Outcome::Proposed(id)))
     }
 
-    fn versions(&self, tier: Tier, path: Option<&NotePath>, filter: &VersionFilter) -> Result<Vec<Version>> {
+    fn versions(
+        &self,
+        tier: Tier,
+        path: Option<&NotePath>,
+        filter: &VersionFilter,
+    ) -> Result<Vec<Version>> {
         let query = json!({
             "path": path.map(|path| wire::inner(path.as_str())),
             "memory_id": filter.note.map(|id| wire::id(NOTE, id)),
@@ -206,8 +256,15 @@ impl Memory for Remote {
             "created_at[lte]": filter.until.map(wire::time),
             "page": filter.before_id.map(|id| wire::id(VERSION, id)),
         });
-        let found =
-            self.pages::<wire::Version>(tier, "memory_versions", query, filter.with_text, filter.limit)?.into_iter();
+        let found = self
+            .pages::<wire::Version>(
+                tier,
+                "memory_versions",
+                query,
+                filter.with_text,
+                filter.limit,
+            )?
+            .into_iter();
         Ok(found
             .map(|version| version.into_version(tier))
             .filter(|version| filter.id.is_none_or(|id| id == version.id))
@@ -218,20 +275,30 @@ impl Memory for Remote {
         let query = given(
             json!({"query": format!("{query:.2000}").replace('\0', " "), "tier": tier, "limit": limit.clamp(1, MAX_PAGE)}),
         );
-        self.send(Tier::Project, self.request(Method::GET, "search").query(&query)).map(|page: Page<_>| page.data)
+        self.send(
+            Tier::Project,
+            self.request(Method::GET, "search").query(&query),
+        )
+        .map(|page: Page<_>| page.data)
     }
 
     fn restore(&self, tier: Tier, rollback: &Rollback) -> Result<Vec<Report>> {
-        self.post(tier, "restore", json!(rollback)).map(|page: Page<_>| page.data)
+        self.post(tier, "restore", json!(rollback))
+            .map(|page: Page<_>| page.data)
     }
 
     fn redact(&self, tier: Tier, secret: &str) -> Result<Vec<Report>> {
-        self.post(tier, "redact", json!({"secret": secret})).map(|page: Page<_>| page.data)
+        self.post(tier, "redact", json!({"secret": secret}))
+            .map(|page: Page<_>| page.data)
     }
 
     fn redact_version(&self, tier: Tier, id: i64) -> Result<Version> {
-        self.post(tier, &format!("memory_versions/{}/redact", wire::id(VERSION, id)), json!({}))
-            .map(|version: wire::Version| version.into_version(tier))
+        self.post(
+            tier,
+            &format!("memory_versions/{}/redact", wire::id(VERSION, id)),
+            json!({}),
+        )
+        .map(|version: wire::Version| version.into_version(tier))
     }
 
     fn import(&self, tier: Tier, versions: &[Version]) -> Result<Report> {

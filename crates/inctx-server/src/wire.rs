@@ -16,7 +16,9 @@ pub(crate) fn id(kind: &str, number: i64) -> String {
 
 /// 0, which nothing has, for what is no such id.
 pub(crate) fn number(kind: &str, id: &str) -> i64 {
-    id.strip_prefix(kind).and_then(|number| number.parse().ok()).unwrap_or_default()
+    id.strip_prefix(kind)
+        .and_then(|number| number.parse().ok())
+        .unwrap_or_default()
 }
 
 /// A path without its tier.
@@ -34,7 +36,8 @@ pub(crate) fn time(microseconds: i64) -> Timestamp {
 
 /// Only a project's store has an id of its own.
 fn store_id(tier: Option<&str>, space: i64) -> String {
-    tier.filter(|tier| *tier != Tier::Project.name()).map_or_else(|| id(STORE, space), str::to_owned)
+    tier.filter(|tier| *tier != Tier::Project.name())
+        .map_or_else(|| id(STORE, space), str::to_owned)
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -49,13 +52,19 @@ impl<T> Page<T> {
     pub(crate) fn new(mut data: Vec<T>, limit: usize, key: impl Fn(&T) -> String) -> Self {
         let has_more = data.len() > limit;
         data.truncate(limit);
-        Self { next_page: data.last().filter(|_| has_more).map(key), data }
+        Self {
+            next_page: data.last().filter(|_| has_more).map(key),
+            data,
+        }
     }
 }
 
 impl<T> From<Vec<T>> for Page<T> {
     fn from(data: Vec<T>) -> Self {
-        Self { data, next_page: None }
+        Self {
+            data,
+            next_page: None,
+        }
     }
 }
 
@@ -165,7 +174,13 @@ pub(crate) struct Version {
 
 impl Version {
     pub(crate) fn new(tier: Tier, version: memory::Version) -> Self {
-        let Stamp { author, agent, session, turn, reason } = version.stamp;
+        let Stamp {
+            author,
+            agent,
+            session,
+            turn,
+            reason,
+        } = version.stamp;
         Self {
             r#type: "memory_version".into(),
             id: id(VERSION, version.id),
@@ -179,8 +194,12 @@ impl Version {
             content_size_bytes: version.size,
             created_by: match (session.clone(), &agent) {
                 (Some(session_id), _) => Actor::Session { session_id },
-                (_, Some(_)) => Actor::Api { api_key_id: author.clone() },
-                _ => Actor::User { user_id: author.clone() },
+                (_, Some(_)) => Actor::Api {
+                    api_key_id: author.clone(),
+                },
+                _ => Actor::User {
+                    user_id: author.clone(),
+                },
             },
             redacted_at: version.redacted.map(time),
             redacted_by: version.redacted_by.map(|user_id| Actor::User { user_id }),
@@ -195,7 +214,14 @@ impl Version {
     }
 
     pub(crate) fn into_version(self, tier: Tier) -> memory::Version {
-        let Self { author, agent, session, turn, reason, .. } = self;
+        let Self {
+            author,
+            agent,
+            session,
+            turn,
+            reason,
+            ..
+        } = self;
         memory::Version {
             id: number(VERSION, &self.id),
             note: number(NOTE, &self.memory_id),
@@ -205,11 +231,21 @@ impl Version {
             path: self.path.map(|path| whole(tier, &path)),
             sha256: self.content_sha256,
             size: self.content_size_bytes,
-            stamp: Stamp { author, agent, session, turn, reason },
+            stamp: Stamp {
+                author,
+                agent,
+                session,
+                turn,
+                reason,
+            },
             proposal: self.proposal_id,
             time: self.created_at.as_microsecond(),
             redacted: self.redacted_at.map(Timestamp::as_microsecond),
-            redacted_by: if let Some(Actor::User { user_id }) = self.redacted_by { Some(user_id) } else { None },
+            redacted_by: if let Some(Actor::User { user_id }) = self.redacted_by {
+                Some(user_id)
+            } else {
+                None
+            },
             text: self.content,
         }
     }

@@ -7,7 +7,10 @@ use rusqlite::ErrorCode;
 use crate::private::Cause;
 
 fn is_damage(error: &rusqlite::Error) -> bool {
-    let has_bad_pages = matches!(error.sqlite_error_code(), Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase));
+    let has_bad_pages = matches!(
+        error.sqlite_error_code(),
+        Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase)
+    );
     let has_bad_value = matches!(
         error,
         rusqlite::Error::FromSqlConversionFailure(..)

@@ -23,7 +23,10 @@ impl Error {
     fn new(path: &Path, cause: Cause) -> Self {
         const RECOVERY: &str = "The next `inctx audit` then makes a new one from the transcripts that are still there. \
             That will lack what `inctx record` saw, and bring back sessions that you had it forget.";
-        Self { path: path.into(), source: damage::explained(cause, RECOVERY) }
+        Self {
+            path: path.into(),
+            source: damage::explained(cause, RECOVERY),
+        }
     }
 }
 
@@ -44,9 +47,14 @@ pub struct Listed {
 impl Listed {
     /// Whether it is a recording that began in the middle of `whole`, which has that one's id and an ending.
     pub fn is_part_of(&self, whole: &Self) -> bool {
-        let ending = self.id.strip_prefix(&whole.id).and_then(|rest| rest.strip_prefix('-'));
+        let ending = self
+            .id
+            .strip_prefix(&whole.id)
+            .and_then(|rest| rest.strip_prefix('-'));
         self.harness == whole.harness
-            && ending.is_some_and(|ending| ending.len() == 6 && ending.bytes().all(|digit| digit.is_ascii_hexdigit()))
+            && ending.is_some_and(|ending| {
+                ending.len() == 6 && ending.bytes().all(|digit| digit.is_ascii_hexdigit())
+            })
     }
 }
 
@@ -58,7 +66,10 @@ impl Ledger {
             migrations::runner().set_grouped(true).run(&mut database)?;
             Ok(database)
         };
-        Ok(Self { database: open().map_err(|cause| Error::new(path, cause))?, path: path.into() })
+        Ok(Self {
+            database: open().map_err(|cause| Error::new(path, cause))?,
+            path: path.into(),
+        })
     }
 
     fn with<T>(&self, work: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T, Error> {
@@ -80,13 +91,32 @@ impl Ledger {
 
     /// By path and key, each transcript's stamp when it was imported.
     pub fn stamps(&self) -> Result<HashMap<(PathBuf, String), String>, Error> {
-        let entry = |row: &rusqlite::Row| Ok(((row.get::<_, String>(0)?.into(), row.get(1)?), row.get(2)?));
-        self.with(|database| database.prepare("SELECT path, key, stamp FROM sources")?.query_map([], entry)?.collect())
+        let entry =
+            |row: &rusqlite::Row| Ok(((row.get::<_, String>(0)?.into(), row.get(1)?), row.get(2)?));
+        self.with(|database| {
+            database
+                .prepare("SELECT path, key, stamp FROM sources")?
+                .query_map([], entry)?
+                .collect()
+        })
     }
 
     /// Replaces what it has of a transcript. A forgotten session stays so, unless the user `is_asking` for this one.
-    pub fn put(&self, transcript: &Transcript, threads: &[Thread], is_asking: bool) -> Result<(), Error> {
-        self.replace([&transcript.path.to_string_lossy(), &transcript.key, &transcript.stamp], threads, is_asking)
+    pub fn put(
+        &self,
+        transcript: &Transcript,
+        threads: &[Thread],
+        is_asking: bool,
+    ) -> Result<(), Error> {
+        self.replace(
+            [
+                &transcript.path.to_string_lossy(),
+                &transcript.key,
+                &transcript.stamp,
+            ],
+            threads,
+            is_asking,
+        )
     }
 
     /// Replaces what it has of a thread whose requests were recorded. Its source has no path.
@@ -95,11 +125,22 @@ impl Ledger {
         self.replace(["", &key, ""], std::slice::from_ref(thread), false)
     }
 
-    fn replace(&self, [path, key, stamp]: [&str; 3], threads: &[Thread], is_asking: bool) -> Result<(), Error> {
+    fn replace(
+        &self,
+        [path, key, stamp]: [&str; 3],
+        threads: &[Thread],
+        is_asking: bool,
+    ) -> Result<(), Error> {
         let prepared: Vec<_> = threads.iter().map(rows::Prepared::new).collect();
         self.at_once(TransactionBehavior::Immediate, |database| {
-            database.execute("DELETE FROM sources WHERE path = ? AND key = ?", params![path, key])?;
-            database.execute("INSERT INTO sources (path, key, stamp) VALUES (?, ?, ?)", params![path, key, stamp])?;
+            database.execute(
+                "DELETE FROM sources WHERE path = ? AND key = ?",
+                params![path, key],
+            )?;
+            database.execute(
+                "INSERT INTO sources (path, key, stamp) VALUES (?, ?, ?)",
+                params![path, key, stamp],
+            )?;
             let source = database.last_insert_rowid();
             for (thread, prepared) in threads.iter().zip(prepared) {
                 if is_asking || !self.was_forgotten(&thread.session, thread.ended())? {
@@ -111,9 +152,14 @@ impl Ledger {
     }
 
     fn was_forgotten(&self, session: &str, ended: Timestamp) -> rusqlite::Result<bool> {
-        const IS_FORGOTTEN: &str = "SELECT EXISTS (SELECT 1 FROM forgotten_sessions WHERE session = ?1)
+        const IS_FORGOTTEN: &str =
+            "SELECT EXISTS (SELECT 1 FROM forgotten_sessions WHERE session = ?1)
             OR EXISTS (SELECT 1 FROM forgotten_times WHERE before > ?2)";
-        self.database.query_row(IS_FORGOTTEN, params![session, ended.as_microsecond()], |row| row.get(0))
+        self.database.query_row(
+            IS_FORGOTTEN,
+            params![session, ended.as_microsecond()],
+            |row| row.get(0),
+        )
     }
 
     pub fn is_forgotten(&self, session: &str, ended: Timestamp) -> Result<bool, Error> {
@@ -123,14 +169,22 @@ impl Ledger {
     /// What was kept under `key`, unless that was with another stamp.
     pub fn digests(&self, key: &str, stamp: &str) -> Result<Vec<String>, Error> {
         const KEPT: &str = "SELECT content FROM digests WHERE key = ? AND stamp = ?";
-        self.with(|database| database.prepare_cached(KEPT)?.query_map([key, stamp], |row| row.get(0))?.collect())
+        self.with(|database| {
+            database
+                .prepare_cached(KEPT)?
+                .query_map([key, stamp], |row| row.get(0))?
+                .collect()
+        })
     }
 
     /// None of that text stays in the file on their account.
     pub fn drop_digests_with(&self, text: &str) -> Result<(), Error> {
         let escaped = serde_json::Value::from(text).to_string();
         self.with(|database| {
-            database.execute("DELETE FROM digests WHERE instr(content, ?)", [&escaped[1..escaped.len() - 1]])?;
+            database.execute(
+                "DELETE FROM digests WHERE instr(content, ?)",
+                [&escaped[1..escaped.len() - 1]],
+            )?;
             database.execute_batch("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")
         })
     }
@@ -139,7 +193,9 @@ impl Ledger {
     pub fn keep_digests(&self, digests: &[[String; 4]]) -> Result<(), Error> {
         const KEEP: &str = "INSERT OR REPLACE INTO digests VALUES (?, ?, ?, ?)";
         self.at_once(TransactionBehavior::Immediate, |database| {
-            digests.iter().try_for_each(|row| database.execute(KEEP, row.each_ref()).map(drop))
+            digests
+                .iter()
+                .try_for_each(|row| database.execute(KEEP, row.each_ref()).map(drop))
         })
     }
 
@@ -160,9 +216,15 @@ impl Ledger {
 
     /// The sessions with a call that has this text.
     pub fn sessions_naming(&self, text: &str) -> Result<BTreeSet<String>, Error> {
-        const NAMING: &str = "SELECT DISTINCT session FROM calls JOIN threads ON threads.id = thread
+        const NAMING: &str =
+            "SELECT DISTINCT session FROM calls JOIN threads ON threads.id = thread
             JOIN texts ON texts.id = calls.text WHERE instr(texts.text, ?)";
-        self.with(|database| database.prepare(NAMING)?.query_map([text], |row| row.get(0))?.collect())
+        self.with(|database| {
+            database
+                .prepare(NAMING)?
+                .query_map([text], |row| row.get(0))?
+                .collect()
+        })
     }
 
     /// A session's threads, its own first. Of several copies of one it takes that in `file`, or else the longest,
@@ -172,14 +234,16 @@ impl Ledger {
             WHERE session = ? AND harness = ? ORDER BY name, path IS ? DESC, turns DESC, path = '' DESC";
         self.at_once(TransactionBehavior::Deferred, |database| {
             let mut copies = database.prepare_cached(COPIES)?;
-            let copies = copies
-                .query_map(params![session.id, session.harness, file.map(Path::to_string_lossy)], |row| {
-                    row.try_into()
-                })?;
+            let copies = copies.query_map(
+                params![session.id, session.harness, file.map(Path::to_string_lossy)],
+                |row| row.try_into(),
+            )?;
             let mut copies: Vec<(String, i64)> = copies.collect::<Result<_, _>>()?;
             copies.dedup_by(|one, other| one.0 == other.0);
-            let mut threads =
-                copies.iter().map(|(_, id)| rows::thread(database, *id)).collect::<Result<Vec<_>, _>>()?;
+            let mut threads = copies
+                .iter()
+                .map(|(_, id)| rows::thread(database, *id))
+                .collect::<Result<Vec<_>, _>>()?;
             threads.sort_by_key(|thread| (thread.name != MAIN, thread.started));
             Ok(threads)
         })

@@ -4,7 +4,7 @@ use std::fs::{self, File, OpenOptions};
 use std::path::Path;
 use std::time::Duration;
 
-use inctx_core::internal::paths;
+use inctx_files::paths;
 use rusqlite::Connection;
 
 pub(crate) type Cause = Box<dyn std::error::Error + Send + Sync>;

@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use inctx_core::internal::secrets::redacted;
-use inctx_core::internal::sha256;
+use inctx_files::secrets::redacted;
+use inctx_files::sha256;
 use inctx_harness::transcript::{Call, Load, Thread};
 use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension, Result, Row, params};
@@ -32,16 +32,20 @@ fn json(value: impl Serialize) -> Value {
 }
 
 fn parsed<T: DeserializeOwned>(value: serde_json::Result<Value>) -> Result<T> {
-    value
-        .and_then(serde_json::from_value)
-        .map_err(|cause| rusqlite::Error::FromSqlConversionFailure(0, rusqlite::types::Type::Text, cause.into()))
+    value.and_then(serde_json::from_value).map_err(|cause| {
+        rusqlite::Error::FromSqlConversionFailure(0, rusqlite::types::Type::Text, cause.into())
+    })
 }
 
 fn without_secrets(mut value: Value) -> Value {
     match &mut value {
         Value::String(text) => *text = redacted(text).into_owned(),
-        Value::Array(items) => items.iter_mut().for_each(|item| *item = without_secrets(item.take())),
-        Value::Object(fields) => fields.values_mut().for_each(|field| *field = without_secrets(field.take())),
+        Value::Array(items) => items
+            .iter_mut()
+            .for_each(|item| *item = without_secrets(item.take())),
+        Value::Object(fields) => fields
+            .values_mut()
+            .for_each(|field| *field = without_secrets(field.take())),
         _ => {}
     }
     value
@@ -49,7 +53,10 @@ fn without_secrets(mut value: Value) -> Value {
 
 impl Text {
     fn new(text: String) -> Self {
-        Self { hash: sha256(text.as_bytes()), text }
+        Self {
+            hash: sha256(text.as_bytes()),
+            text,
+        }
     }
 
     fn id(&self, database: &Connection) -> Result<i64> {
@@ -77,17 +84,27 @@ impl<'a> Prepared<'a> {
                 .iter()
                 .map(|load| Some(Text::new(redacted(load.text.as_ref()?).into_owned())))
                 .collect(),
-            calls: thread.calls.iter().map(|call| Text::new(without_secrets(json(&call.tool)).to_string())).collect(),
+            calls: thread
+                .calls
+                .iter()
+                .map(|call| Text::new(without_secrets(json(&call.tool)).to_string()))
+                .collect(),
         }
     }
 
     pub(crate) fn insert(self, database: &Connection, source: i64) -> Result<()> {
-        let (thread, path) = (self.thread, |path: Option<&Path>| path.map(|path| path.to_string_lossy().into_owned()));
-        let facts =
-            serde_json::to_string(thread).map_err(|cause| rusqlite::Error::ToSqlConversionFailure(cause.into()))?;
-        let (folder, ended, turns) =
-            (path(Some(&thread.folder)), thread.ended().as_microsecond(), thread.turns.len() as i64);
-        let mut threads = database.prepare_cached("INSERT INTO threads VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)")?;
+        let (thread, path) = (self.thread, |path: Option<&Path>| {
+            path.map(|path| path.to_string_lossy().into_owned())
+        });
+        let facts = serde_json::to_string(thread)
+            .map_err(|cause| rusqlite::Error::ToSqlConversionFailure(cause.into()))?;
+        let (folder, ended, turns) = (
+            path(Some(&thread.folder)),
+            thread.ended().as_microsecond(),
+            thread.turns.len() as i64,
+        );
+        let mut threads =
+            database.prepare_cached("INSERT INTO threads VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)")?;
         let id = threads.insert(params![
             source,
             thread.harness,
@@ -99,8 +116,11 @@ impl<'a> Prepared<'a> {
             facts
         ])?;
         for (load, text) in thread.loads.iter().zip(self.loads) {
-            database.prepare_cached("INSERT INTO loads VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?.execute(
-                params![
+            database
+                .prepare_cached(
+                    "INSERT INTO loads VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                )?
+                .execute(params![
                     id,
                     json(load.source).as_str(),
                     path(load.path.as_deref()),
@@ -113,20 +133,29 @@ impl<'a> Prepared<'a> {
                     load.first_turn as i64,
                     load.last_turn.map(|turn| turn as i64),
                     load.lasts,
-                ],
-            )?;
+                ])?;
         }
         for (call, text) in thread.calls.iter().zip(self.calls) {
-            let values =
-                params![id, call.turn as i64, call.time.as_microsecond(), path(Some(&call.folder)), text.id(database)?];
-            database.prepare_cached("INSERT INTO calls VALUES (NULL, ?, ?, ?, ?, ?)")?.execute(values)?;
+            let values = params![
+                id,
+                call.turn as i64,
+                call.time.as_microsecond(),
+                path(Some(&call.folder)),
+                text.id(database)?
+            ];
+            database
+                .prepare_cached("INSERT INTO calls VALUES (NULL, ?, ?, ?, ?, ?)")?
+                .execute(values)?;
         }
         Ok(())
     }
 }
 
 fn load(row: &Row) -> Result<Load> {
-    let path = |name| row.get::<_, Option<String>>(name).map(|path| path.map(PathBuf::from));
+    let path = |name| {
+        row.get::<_, Option<String>>(name)
+            .map(|path| path.map(PathBuf::from))
+    };
     let word = |name| row.get::<_, String>(name).map(Value::from);
     Ok(Load {
         source: parsed(Ok(word("source")?))?,
@@ -138,7 +167,9 @@ fn load(row: &Row) -> Result<Load> {
         sha256: row.get("sha256")?,
         time: time(row.get("time")?),
         first_turn: row.get::<_, u32>("first_turn")? as usize,
-        last_turn: row.get::<_, Option<u32>>("last_turn")?.map(|turn| turn as usize),
+        last_turn: row
+            .get::<_, Option<u32>>("last_turn")?
+            .map(|turn| turn as usize),
         lasts: row.get("lasts")?,
     })
 }
@@ -153,15 +184,22 @@ fn call(row: &Row) -> Result<Call> {
 }
 
 pub(crate) fn thread(database: &Connection, id: i64) -> Result<Thread> {
-    let facts: String = database.query_row("SELECT facts FROM threads WHERE id = ?", [id], |row| row.get(0))?;
+    let facts: String =
+        database.query_row("SELECT facts FROM threads WHERE id = ?", [id], |row| {
+            row.get(0)
+        })?;
     let with_texts = |table| {
         database.prepare_cached(&format!(
             "SELECT own.*, texts.text AS words FROM {table} AS own LEFT JOIN texts ON texts.id = own.text WHERE thread = ? ORDER BY own.id"
         ))
     };
     Ok(Thread {
-        loads: with_texts("loads")?.query_map([id], load)?.collect::<Result<_>>()?,
-        calls: with_texts("calls")?.query_map([id], call)?.collect::<Result<_>>()?,
+        loads: with_texts("loads")?
+            .query_map([id], load)?
+            .collect::<Result<_>>()?,
+        calls: with_texts("calls")?
+            .query_map([id], call)?
+            .collect::<Result<_>>()?,
         ..parsed(serde_json::from_str(&facts))?
     })
 }

@@ -35,13 +35,26 @@ fn session(repo: &Path, number: usize) -> String {
     );
     for turn in 0.. {
         let code = |lines| {
-            (0..lines).map(|n| format!("\tconst value{n} = await call(\"{number}\", {turn});\n")).collect::<String>()
+            (0..lines)
+                .map(|n| format!("\tconst value{n} = await call(\"{number}\", {turn});\n"))
+                .collect::<String>()
         };
-        let (file, id) = (repo.join(format!("src/file{}.ts", turn % 40)), format!("call-{turn}"));
+        let (file, id) = (
+            repo.join(format!("src/file{}.ts", turn % 40)),
+            format!("call-{turn}"),
+        );
         let (name, input, output) = match turn % 5 {
             0 | 1 => ("Read", json!({"file_path": file}), code(90)),
-            2 | 3 => ("Bash", json!({"command": "npm test 2>&1 | tail -n 30"}), code(30)),
-            _ => ("Edit", json!({"file_path": file, "old_string": code(6), "new_string": code(14)}), code(2)),
+            2 | 3 => (
+                "Bash",
+                json!({"command": "npm test 2>&1 | tail -n 30"}),
+                code(30),
+            ),
+            _ => (
+                "Edit",
+                json!({"file_path": file, "old_string": code(6), "new_string": code(14)}),
+                code(2),
+            ),
         };
         let usage = json!({"input_tokens": 3, "cache_read_input_tokens": 50_000, "cache_creation_input_tokens": 900, "output_tokens": 200});
         for block in [
@@ -52,9 +65,10 @@ fn session(repo: &Path, number: usize) -> String {
                 json!({"type": "assistant", "message": {"id": id, "role": "assistant", "model": "m", "content": [block], "usage": usage}}),
             );
         }
-        let result =
-            json!({"role": "user", "content": [{"type": "tool_result", "tool_use_id": id, "content": output}]});
-        if add(json!({"type": "user", "message": result, "toolUseResult": {"content": output}})) > SESSION_BYTES {
+        let result = json!({"role": "user", "content": [{"type": "tool_result", "tool_use_id": id, "content": output}]});
+        if add(json!({"type": "user", "message": result, "toolUseResult": {"content": output}}))
+            > SESSION_BYTES
+        {
             break;
         }
     }
@@ -64,10 +78,23 @@ fn session(repo: &Path, number: usize) -> String {
 /// Seconds, and peak megabytes.
 fn measure(top: &Path, program: &str, arguments: &[PathBuf]) -> Result<(f64, f64)> {
     let mut command = Command::new("time");
-    command.args(["-f", "%M", program]).args(arguments).current_dir(top.join("repo")).stdout(Stdio::null());
-    command.env_clear().env("HOME", top.join("home")).env("PATH", std::env::var_os("PATH").unwrap_or_default());
-    let (start, output) = (Instant::now(), command.output().context("cannot run GNU time")?);
-    let (seconds, errors) = (start.elapsed().as_secs_f64(), String::from_utf8(output.stderr)?);
+    command
+        .args(["-f", "%M", program])
+        .args(arguments)
+        .current_dir(top.join("repo"))
+        .stdout(Stdio::null());
+    command
+        .env_clear()
+        .env("HOME", top.join("home"))
+        .env("PATH", std::env::var_os("PATH").unwrap_or_default());
+    let (start, output) = (
+        Instant::now(),
+        command.output().context("cannot run GNU time")?,
+    );
+    let (seconds, errors) = (
+        start.elapsed().as_secs_f64(),
+        String::from_utf8(output.stderr)?,
+    );
     ensure!(output.status.success(), "{program} failed: {errors}");
     Ok((seconds, errors.trim().parse::<f64>()? / 1000.0))
 }
@@ -76,16 +103,31 @@ fn main() -> Result<()> {
     let folder = tempfile::tempdir()?;
     let (top, inctx) = (folder.path(), env!("CARGO_BIN_EXE_inctx"));
     let (repo, transcripts) = (top.join("repo"), top.join("home/.claude/projects/repo"));
-    [&repo, &transcripts].into_iter().try_for_each(fs::create_dir_all)?;
+    [&repo, &transcripts]
+        .into_iter()
+        .try_for_each(fs::create_dir_all)?;
     fs::write(repo.join("CLAUDE.md"), RULES)?;
     measure(top, "git", &["init".into(), "--quiet".into()])?;
-    let files: Vec<_> = (0..SESSIONS).map(|number| transcripts.join(format!("session-{number}.jsonl"))).collect();
-    files.iter().enumerate().try_for_each(|(number, path)| fs::write(path, session(&repo, number)))?;
+    let files: Vec<_> = (0..SESSIONS)
+        .map(|number| transcripts.join(format!("session-{number}.jsonl")))
+        .collect();
+    files
+        .iter()
+        .enumerate()
+        .try_for_each(|(number, path)| fs::write(path, session(&repo, number)))?;
 
-    let (yardstick, _) = measure(top, "jq", &[&["-c".into(), ".type".into()], &*files].concat())?;
+    let (yardstick, _) = measure(
+        top,
+        "jq",
+        &[&["-c".into(), ".type".into()], &*files].concat(),
+    )?;
     let (first, megabytes) = measure(top, inctx, &["audit".into()])?;
     let (second, _) = measure(top, inctx, &["audit".into()])?;
-    let size = top.join("home/.local/share/inctx/ledger.sqlite").metadata()?.len() / 1_000_000;
+    let size = top
+        .join("home/.local/share/inctx/ledger.sqlite")
+        .metadata()?
+        .len()
+        / 1_000_000;
     println!(
         "inctx audit: {first:.1} s, {:.1} times faster than jq ({yardstick:.1} s; the target is 3), {megabytes:.0} MB",
         yardstick / first
@@ -98,7 +140,11 @@ fn main() -> Result<()> {
 
     let (whole, megabytes) = measure(top, inctx, &["dream".into()])?;
     fs::remove_dir_all(top.join("home/.local"))?;
-    let (tenth, _) = measure(top, inctx, &[&["dream".into()], &files[..SESSIONS / 10]].concat())?;
+    let (tenth, _) = measure(
+        top,
+        inctx,
+        &[&["dream".into()], &files[..SESSIONS / 10]].concat(),
+    )?;
     println!(
         "inctx dream: {whole:.1} s, {:.1} times the import (the target is 3) and {:.1} times a tenth of it, {megabytes:.0} MB",
         whole / first,

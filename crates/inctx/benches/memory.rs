@@ -32,7 +32,9 @@ fn memory<'a>(store: &'a Store, project: &str) -> Local<'a> {
 fn words(seed: usize, count: usize) -> Vec<String> {
     let mut state = seed as u64;
     let mut word = || {
-        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        state = state
+            .wrapping_mul(6_364_136_223_846_793_005)
+            .wrapping_add(1_442_695_040_888_963_407);
         let rank = (30_000f64.powf((state >> 40) as f64 / f64::from(1 << 24))) as usize;
         [1, 20, 400, 8000]
             .map(|place| char::from(b"bcdfghjklmnpqrtvwxzo"[rank / place % 20]))
@@ -52,38 +54,78 @@ fn compare(
 ) -> Result<()> {
     let mut times = [Vec::new(), Vec::new()];
     for run in 0..RUNS {
-        for (times, work) in times.iter_mut().zip([&ours as &dyn Fn(usize) -> Result<()>, &yardstick]) {
+        for (times, work) in times
+            .iter_mut()
+            .zip([&ours as &dyn Fn(usize) -> Result<()>, &yardstick])
+        {
             let start = Instant::now();
             work(run)?;
             times.push(start.elapsed().as_secs_f64() * 1000.0);
         }
     }
-    let [time, other] = times.map(|mut times| *times.select_nth_unstable_by(RUNS / 2, f64::total_cmp).1);
-    println!("{name}: {time:.2} ms, {:.2} times the yardstick's {other:.2} ms (the target is {target})", time / other);
+    let [time, other] =
+        times.map(|mut times| *times.select_nth_unstable_by(RUNS / 2, f64::total_cmp).1);
+    println!(
+        "{name}: {time:.2} ms, {:.2} times the yardstick's {other:.2} ms (the target is {target})",
+        time / other
+    );
     Ok(())
 }
 
 fn speed(folder: &Path) -> Result<()> {
-    let (file, bare) = (folder.join("memory.db").display().to_string(), Connection::open(folder.join("bare.db"))?);
+    let (file, bare) = (
+        folder.join("memory.db").display().to_string(),
+        Connection::open(folder.join("bare.db"))?,
+    );
     let (store, repo) = (Store::open(&file)?, folder.join("repo"));
-    ensure!(Command::new("git").args(["init", "--quiet"]).arg(&repo).status()?.success(), "git init failed");
+    ensure!(
+        Command::new("git")
+            .args(["init", "--quiet"])
+            .arg(&repo)
+            .status()?
+            .success(),
+        "git init failed"
+    );
     let memory = memory(&store, &repo.canonicalize()?.display().to_string());
     bare.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; CREATE VIRTUAL TABLE notes USING fts5 (path, text, tokenize = 'porter')")?;
-    let note = |number: usize| (format!("/project/topic{}/note{number}.md", number % 100), words(number, 80).join(" "));
-    let write = |(path, text): (String, String)| {
-        Ok(memory.change(&path.parse()?, Edit::Write(text), Base::Absent).map(drop)?)
+    let note = |number: usize| {
+        (
+            format!("/project/topic{}/note{number}.md", number % 100),
+            words(number, 80).join(" "),
+        )
     };
-    let insert =
-        |note: (String, String)| Ok(bare.prepare_cached("INSERT INTO notes VALUES (?, ?)")?.execute(note).map(drop)?);
-    (0..NOTES).try_for_each(|number| -> Result<()> { write(note(number)).and(insert(note(number))) })?;
-    compare("a write", 5.0, |run| write(note(NOTES + run)), |run| insert(note(NOTES + run)))?;
+    let write = |(path, text): (String, String)| {
+        Ok(memory
+            .change(&path.parse()?, Edit::Write(text), Base::Absent)
+            .map(drop)?)
+    };
+    let insert = |note: (String, String)| {
+        Ok(bare
+            .prepare_cached("INSERT INTO notes VALUES (?, ?)")?
+            .execute(note)
+            .map(drop)?)
+    };
+    (0..NOTES)
+        .try_for_each(|number| -> Result<()> { write(note(number)).and(insert(note(number))) })?;
+    compare(
+        "a write",
+        5.0,
+        |run| write(note(NOTES + run)),
+        |run| insert(note(NOTES + run)),
+    )?;
 
     let query = "SELECT path, snippet(notes, 1, '', '', '', 30) FROM notes WHERE notes MATCH ? ORDER BY rank LIMIT 10";
-    let search = |run| Ok(memory.search(None, &words(run * 7, 4).join(" "), 10).map(drop)?);
+    let search = |run| {
+        Ok(memory
+            .search(None, &words(run * 7, 4).join(" "), 10)
+            .map(drop)?)
+    };
     compare("a search", 2.0, search, |run| {
         Ok(bare
             .prepare_cached(query)?
-            .query_map([words(run * 7, 4).join(" OR ")], |row| row.get::<_, String>(1))?
+            .query_map([words(run * 7, 4).join(" OR ")], |row| {
+                row.get::<_, String>(1)
+            })?
             .try_for_each(|row| row.map(drop))?)
     })?;
 
@@ -111,7 +153,10 @@ fn speed(folder: &Path) -> Result<()> {
             .env_clear()
             .env("HOME", folder.join("home"))
             .env("INCTX_STORE", &file);
-        ensure!(command.stdout(Stdio::null()).status()?.success(), "{words:?} failed");
+        ensure!(
+            command.stdout(Stdio::null()).status()?.success(),
+            "{words:?} failed"
+        );
         Ok(())
     };
     compare(
@@ -134,13 +179,28 @@ fn recall(folder: &Path, data: &Value) -> Result<()> {
         let (memory, talk) = (memory(&store, "locomo"), &sample["conversation"]);
         for number in (1..).take_while(|number| talk[format!("session_{number}")].is_array()) {
             let line = |turn: &Value| {
-                format!("\n{}: {} {}", text(&turn["speaker"]), text(&turn["text"]), text(&turn["blip_caption"]))
+                format!(
+                    "\n{}: {} {}",
+                    text(&turn["speaker"]),
+                    text(&turn["text"]),
+                    text(&turn["blip_caption"])
+                )
             };
             let note = text(&talk[format!("session_{number}_date_time")])
-                + &list(&talk[format!("session_{number}")]).iter().map(line).collect::<String>();
-            memory.change(&format!("/project/s{number}").parse()?, Edit::Write(note), Base::Absent)?;
+                + &list(&talk[format!("session_{number}")])
+                    .iter()
+                    .map(line)
+                    .collect::<String>();
+            memory.change(
+                &format!("/project/s{number}").parse()?,
+                Edit::Write(note),
+                Base::Absent,
+            )?;
         }
-        for question in list(&sample["qa"]).iter().filter(|question| question["category"] != 5) {
+        for question in list(&sample["qa"])
+            .iter()
+            .filter(|question| question["category"] != 5)
+        {
             let wanted: BTreeSet<_> = session_of
                 .captures_iter(&question["evidence"].to_string())
                 .map(|found| format!("/project/s{}", &found[1]))
@@ -164,7 +224,10 @@ fn recall(folder: &Path, data: &Value) -> Result<()> {
 fn main() -> Result<()> {
     let folder = tempfile::tempdir()?;
     if let Some(path) = std::env::var_os("LOCOMO") {
-        recall(folder.path(), &serde_json::from_slice(&std::fs::read(path).context("cannot read LOCOMO")?)?)?;
+        recall(
+            folder.path(),
+            &serde_json::from_slice(&std::fs::read(path).context("cannot read LOCOMO")?)?,
+        )?;
     }
     speed(folder.path())
 }

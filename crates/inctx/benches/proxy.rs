@@ -21,12 +21,27 @@ fn answer(stream: &TcpStream) -> Result<()> {
     stream.set_nodelay(true)?;
     let (mut reader, mut writer) = (BufReader::new(stream), stream);
     loop {
-        let head: Vec<_> = reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
-        let length = head.iter().find_map(|line| line.strip_prefix("content-length: ")).context("the end")?;
+        let head: Vec<_> = reader
+            .by_ref()
+            .lines()
+            .map_while(Result::ok)
+            .take_while(|line| !line.is_empty())
+            .collect();
+        let length = head
+            .iter()
+            .find_map(|line| line.strip_prefix("content-length: "))
+            .context("the end")?;
         reader.read_exact(&mut vec![0; length.parse()?])?;
         let mut start = "HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\ntransfer-encoding: chunked\r\n\r\n";
         for _ in 0..EVENTS {
-            writer.write_all(format!("{}{:x}\r\n{EVENT}\r\n", std::mem::take(&mut start), EVENT.len()).as_bytes())?;
+            writer.write_all(
+                format!(
+                    "{}{:x}\r\n{EVENT}\r\n",
+                    std::mem::take(&mut start),
+                    EVENT.len()
+                )
+                .as_bytes(),
+            )?;
             std::thread::sleep(Duration::from_millis(1));
         }
         writer.write_all(b"0\r\n\r\n")?;
@@ -35,11 +50,25 @@ fn answer(stream: &TcpStream) -> Result<()> {
 
 fn start(top: &Path, home: &str, upstream: &str) -> Result<(Child, String)> {
     let mut command = Command::new(env!("CARGO_BIN_EXE_inctx"));
-    command.args(["record", "--listen", "--format", "json", "--upstream", upstream]).current_dir(top.join("repo"));
-    let mut child =
-        command.env_clear().env("HOME", top.join(home)).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
-    let opening =
-        Value::deserialize(&mut serde_json::Deserializer::from_reader(child.stdout.as_mut().context("no output")?))?;
+    command
+        .args([
+            "record",
+            "--listen",
+            "--format",
+            "json",
+            "--upstream",
+            upstream,
+        ])
+        .current_dir(top.join("repo"));
+    let mut child = command
+        .env_clear()
+        .env("HOME", top.join(home))
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()?;
+    let opening = Value::deserialize(&mut serde_json::Deserializer::from_reader(
+        child.stdout.as_mut().context("no output")?,
+    ))?;
     Ok((child, opening["url"].as_str().context("no address")?.into()))
 }
 
@@ -47,7 +76,12 @@ fn start(top: &Path, home: &str, upstream: &str) -> Result<(Child, String)> {
 fn stop(child: Child) -> Result<u64> {
     Command::new("kill").arg(child.id().to_string()).status()?;
     let report: Value = serde_json::from_slice(&child.wait_with_output()?.stderr)?;
-    Ok(report["sessions"].as_array().into_iter().flatten().filter_map(|session| session["turns"].as_u64()).sum())
+    Ok(report["sessions"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter_map(|session| session["turns"].as_u64())
+        .sum())
 }
 
 /// Each turn adds a write of 2 kB.
@@ -59,19 +93,29 @@ fn request(rules: &str, turns: usize) -> Vec<u8> {
             json!({"role": "user", "content": [{"type": "tool_result", "tool_use_id": at.to_string(), "content": "done"}]}),
         ]
     };
-    let messages: Vec<_> =
-        [json!({"role": "user", "content": "Go."})].into_iter().chain((1..turns).flat_map(turn)).collect();
-    json!({"model": "m", "stream": true, "system": rules, "messages": messages}).to_string().into_bytes()
+    let messages: Vec<_> = [json!({"role": "user", "content": "Go."})]
+        .into_iter()
+        .chain((1..turns).flat_map(turn))
+        .collect();
+    json!({"model": "m", "stream": true, "system": rules, "messages": messages})
+        .to_string()
+        .into_bytes()
 }
 
 /// The time to the first byte of a reply that arrived whole.
 fn ask(client: &Client, url: &str, body: Vec<u8>) -> Result<Duration> {
     let (start, mut text) = (Instant::now(), vec![0]);
-    let mut reply = client.post(format!("{url}/v1/messages")).body(body).send()?;
+    let mut reply = client
+        .post(format!("{url}/v1/messages"))
+        .body(body)
+        .send()?;
     reply.read_exact(&mut text)?;
     let time = start.elapsed();
     reply.read_to_end(&mut text)?;
-    ensure!(text == EVENT.repeat(EVENTS).as_bytes(), "a reply was changed");
+    ensure!(
+        text == EVENT.repeat(EVENTS).as_bytes(),
+        "a reply was changed"
+    );
     Ok(time)
 }
 
@@ -79,12 +123,20 @@ fn main() -> Result<()> {
     let (folder, listener) = (tempfile::tempdir()?, TcpListener::bind("127.0.0.1:0")?);
     let (top, upstream) = (folder.path(), format!("http://{}", listener.local_addr()?));
     std::thread::spawn(move || {
-        listener.incoming().flatten().for_each(|stream| drop(std::thread::spawn(move || answer(&stream))))
+        listener
+            .incoming()
+            .flatten()
+            .for_each(|stream| drop(std::thread::spawn(move || answer(&stream))))
     });
-    let rules: String = (0..200).map(|line| format!("Rule {line}: run the tests before a commit.\n")).collect();
+    let rules: String = (0..200)
+        .map(|line| format!("Rule {line}: run the tests before a commit.\n"))
+        .collect();
     std::fs::create_dir_all(top.join("repo"))?;
     std::fs::write(top.join("repo/AGENTS.md"), &rules)?;
-    let (client, body) = (Client::builder().no_proxy().build()?, request(&rules, 40));
+    let (client, body) = (
+        inctx_http::blocking_client("http://localhost").build()?,
+        request(&rules, 40),
+    );
 
     let (child, proxy) = start(top, "speed", &upstream)?;
     let mut times = [Vec::new(), Vec::new()];
@@ -104,10 +156,17 @@ fn main() -> Result<()> {
 
     let (child, proxy) = start(top, "streams", &upstream)?;
     let whole = std::thread::scope(|scope| {
-        let all: Vec<_> = (0..STREAMS).map(|_| scope.spawn(|| ask(&client, &proxy, request(&rules, 1)))).collect();
-        all.into_iter().filter_map(|stream| stream.join().ok()?.ok()).count()
+        let all: Vec<_> = (0..STREAMS)
+            .map(|_| scope.spawn(|| ask(&client, &proxy, request(&rules, 1))))
+            .collect();
+        all.into_iter()
+            .filter_map(|stream| stream.join().ok()?.ok())
+            .count()
     });
-    println!("{STREAMS} streams at once: {whole} arrived whole, and {} were recorded", stop(child)?);
+    println!(
+        "{STREAMS} streams at once: {whole} arrived whole, and {} were recorded",
+        stop(child)?
+    );
 
     for turns in [125, 250, 500] {
         let (child, proxy) = start(top, &turns.to_string(), &upstream)?;
@@ -115,7 +174,10 @@ fn main() -> Result<()> {
             .map(|turn| request(&rules, turn))
             .map(|body| ask(&client, &proxy, body.clone()).map(|_| body.len()));
         let (sent, recorded) = (sizes.sum::<Result<usize>>()?, stop(child)?);
-        let size = top.join(format!("{turns}/.local/share/inctx/ledger.sqlite")).metadata()?.len();
+        let size = top
+            .join(format!("{turns}/.local/share/inctx/ledger.sqlite"))
+            .metadata()?
+            .len();
         println!(
             "{recorded} turns: {} MB sent, a ledger of {} kB, {} bytes a turn",
             sent / 1_000_000,

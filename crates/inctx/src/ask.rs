@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal, Write};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
-use inctx_core::internal::World;
+use inctx_files::World;
 
 pub(crate) fn is_possible() -> bool {
     io::stdin().is_terminal() && io::stderr().is_terminal()
@@ -19,20 +19,40 @@ pub(crate) fn confirm(question: &str) -> Result<bool> {
 }
 
 /// Lets the user edit `text`, and gives it to `save`. If that fails, what was typed is kept in a file.
-pub(crate) fn in_editor<T>(world: &World, text: &str, save: impl FnOnce(String) -> Result<T>) -> Result<T> {
+pub(crate) fn in_editor<T>(
+    world: &World,
+    text: &str,
+    save: impl FnOnce(String) -> Result<T>,
+) -> Result<T> {
     let editor = world
+        .environment
         .variable("VISUAL")
-        .or(world.variable("EDITOR"))
+        .or(world.environment.variable("EDITOR"))
         .and_then(|editor| shlex::split(&editor))
         .unwrap_or_default();
-    let (program, arguments) = editor.split_first().context("set EDITOR to the editor that you want")?;
-    let file = tempfile::Builder::new().prefix("inctx-").suffix(".md").tempfile()?.into_temp_path();
+    let (program, arguments) = editor
+        .split_first()
+        .context("set EDITOR to the editor that you want")?;
+    let file = tempfile::Builder::new()
+        .prefix("inctx-")
+        .suffix(".md")
+        .tempfile()?
+        .into_temp_path();
     std::fs::write(&file, text)?;
-    let status =
-        Command::new(program).args(arguments).arg(&file).status().with_context(|| format!("cannot run `{program}`"))?;
-    ensure!(status.success(), "`{program}` failed, so nothing was changed");
-    std::fs::read_to_string(&file).map_err(anyhow::Error::from).and_then(save).or_else(|error| {
-        let kept = file.keep()?;
-        Err(error.context(format!("your text is in {}", kept.display())))
-    })
+    let status = Command::new(program)
+        .args(arguments)
+        .arg(&file)
+        .status()
+        .with_context(|| format!("cannot run `{program}`"))?;
+    ensure!(
+        status.success(),
+        "`{program}` failed, so nothing was changed"
+    );
+    std::fs::read_to_string(&file)
+        .map_err(anyhow::Error::from)
+        .and_then(save)
+        .or_else(|error| {
+            let kept = file.keep()?;
+            Err(error.context(format!("your text is in {}", kept.display())))
+        })
 }

@@ -6,9 +6,8 @@ use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
 use inctx_check::Confined;
-use inctx_core::internal::{World, paths};
-use inctx_core::{Host, OsHost};
 use inctx_edit::Draft;
+use inctx_files::{Host, OsHost, World, paths};
 
 use crate::Global;
 
@@ -31,7 +30,11 @@ pub(crate) fn world_in(global: &Global, folder: &Path) -> Result<World> {
 /// The repository from its root. Without `with_user`, nothing outside it exists.
 pub(crate) fn repository(global: &Global, with_user: bool) -> Result<Arc<dyn Host>> {
     let host = host(global, plain_world(global)?.root())?;
-    Ok(if with_user { Arc::new(host) } else { Arc::new(Confined::new(host)) })
+    Ok(if with_user {
+        Arc::new(host)
+    } else {
+        Arc::new(Confined::new(host))
+    })
 }
 
 /// All files, from the working folder.
@@ -49,18 +52,27 @@ fn working_folder() -> Result<PathBuf> {
 
 /// The user's files, as a session outside of any project sees them.
 pub(crate) fn home(global: &Global) -> Result<Arc<dyn Host>> {
-    Ok(Arc::new(host(global, &plain_world(global)?.system("inctx-no-project"))?))
+    Ok(Arc::new(host(
+        global,
+        &plain_world(global)?.environment.system("inctx-no-project"),
+    )?))
 }
 
 fn host(global: &Global, folder: &Path) -> Result<OsHost> {
     let home = env::home_dir().context("cannot find the home folder; set HOME")?;
-    let variables =
-        env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
+    let variables = env::vars_os()
+        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
     let mut host = OsHost::new(folder, paths::resolve(folder, home)).with_variables(variables);
     if let Some(root) = &global.system_root {
-        let found = fs::metadata(root).with_context(|| format!("cannot use {} as the system root", root.display()))?;
-        ensure!(found.is_dir(), "cannot use {} as the system root: it is not a folder", root.display());
-        host = host.with_system_root(std::path::absolute(root).map(|root| paths::resolve(folder, root))?);
+        let found = fs::metadata(root)
+            .with_context(|| format!("cannot use {} as the system root", root.display()))?;
+        ensure!(
+            found.is_dir(),
+            "cannot use {} as the system root: it is not a folder",
+            root.display()
+        );
+        host = host
+            .with_system_root(std::path::absolute(root).map(|root| paths::resolve(folder, root))?);
     }
     Ok(host)
 }
@@ -68,5 +80,9 @@ fn host(global: &Global, folder: &Path) -> Result<OsHost> {
 /// A path that the user typed. One that reaches the project through a link is taken by its name in the project.
 pub(crate) fn locate(world: &World, typed: &Path) -> PathBuf {
     let path = paths::resolve(&world.cwd, typed);
-    if !path.starts_with(world.root()) && world.inside(world.root(), &path) { world.real(&path) } else { path }
+    if !path.starts_with(world.root()) && world.inside(world.root(), &path) {
+        world.real(&path)
+    } else {
+        path
+    }
 }

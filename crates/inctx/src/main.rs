@@ -15,8 +15,8 @@ use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser, Subcommand, ValueEnum};
 
 use commands::{
-    audit, check, completions, demo, dream, eval, explain, guard, hook, index, init, install, mcp, memory, probe,
-    record, serve, sync, why,
+    audit, check, completions, demo, dream, eval, explain, guard, hook, index, init, install, mcp,
+    memory, probe, record, serve, sync, why,
 };
 
 /// clap cannot group commands. A test holds this to the list of them.
@@ -93,12 +93,19 @@ struct Answer {
 
 impl Answer {
     fn new(output: String, has_findings: bool) -> Self {
-        Self { output, code: has_findings.into(), is_raw: false }
+        Self {
+            output,
+            code: has_findings.into(),
+            is_raw: false,
+        }
     }
 
     fn raw(text: String) -> Self {
         if !io::stdout().is_terminal() {
-            return Self { is_raw: true, ..text.into() };
+            return Self {
+                is_raw: true,
+                ..text.into()
+            };
         }
         let mut page = render::page::Page::default();
         page.quote(&text);
@@ -137,11 +144,25 @@ enum Command {
     Completions(completions::Args),
 }
 
-fn run(Cli { command, explain, global }: Cli) -> anyhow::Result<Answer> {
+fn run(
+    Cli {
+        command,
+        explain,
+        global,
+    }: Cli,
+) -> anyhow::Result<Answer> {
     if command.is_some() && explain.is_given() {
-        Cli::command().error(ErrorKind::ArgumentConflict, "put these options after the command's name").exit();
+        Cli::command()
+            .error(
+                ErrorKind::ArgumentConflict,
+                "put these options after the command's name",
+            )
+            .exit();
     }
-    let output = match command.unwrap_or(Command::Explain(explain::Args { file: None, options: explain })) {
+    let output = match command.unwrap_or(Command::Explain(explain::Args {
+        file: None,
+        options: explain,
+    })) {
         Command::Check(args) => return check::run(&global, &args),
         Command::Guard(args) => return guard::run(&global, &args),
         _ if matches!(global.format, Format::Sarif | Format::Github) => {
@@ -152,7 +173,12 @@ fn run(Cli { command, explain, global }: Cli) -> anyhow::Result<Answer> {
         Command::Uninstall(args) => return install::uninstall(&global, &args),
         Command::Audit(args) => return audit::run(&global, &args),
         Command::Probe(args) => return probe::run(&global, &args),
-        Command::Record(args) => return record::run(&global, &args).map(|code| Answer { code, ..Answer::default() }),
+        Command::Record(args) => {
+            return record::run(&global, &args).map(|code| Answer {
+                code,
+                ..Answer::default()
+            });
+        }
         Command::Memory(args) => return memory::run(&global, &args),
         Command::Dream(args) => return dream::run(&global, &args),
         Command::Eval(args) => eval::run(&global, &args),
@@ -175,7 +201,10 @@ fn print(output: &str) -> anyhow::Result<()> {
 
 /// A reader that has seen enough, such as `head`, is no failure.
 fn write(mut stdout: impl Write, output: &str) -> anyhow::Result<()> {
-    match stdout.write_all(output.as_bytes()).and_then(|()| stdout.flush()) {
+    match stdout
+        .write_all(output.as_bytes())
+        .and_then(|()| stdout.flush())
+    {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
             Err(anyhow::Error::new(error).context("cannot print"))
         }
@@ -187,20 +216,39 @@ fn main() -> ExitCode {
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,
         // Some harnesses take a hook's failure as a denial.
-        Err(error) if std::env::args_os().nth(1).is_some_and(|word| word == "hook") && !io::stdin().is_terminal() => {
+        Err(error)
+            if std::env::args_os()
+                .nth(1)
+                .is_some_and(|word| word == "hook")
+                && !io::stdin().is_terminal() =>
+        {
             error.print().ok();
             return ExitCode::SUCCESS;
         }
         Err(error) => error.exit(),
     };
-    let show = |Answer { output, code, is_raw }| {
-        if is_raw { write(io::stdout(), &output) } else { print(&output) }.map(|()| code)
+    let show = |Answer {
+                    output,
+                    code,
+                    is_raw,
+                }| {
+        if is_raw {
+            write(io::stdout(), &output)
+        } else {
+            print(&output)
+        }
+        .map(|()| code)
     };
     match run(cli).and_then(show) {
         Ok(code) => ExitCode::from(code),
         Err(error) => {
             let label = render::page::paint("error:", render::page::BAD);
-            writeln!(anstream::stderr(), "{label} {}", render::page::clean(&format!("{error:#}"))).ok();
+            writeln!(
+                anstream::stderr(),
+                "{label} {}",
+                render::page::clean(&format!("{error:#}"))
+            )
+            .ok();
             ExitCode::from(2)
         }
     }

@@ -3,8 +3,8 @@
 use std::io::Write;
 
 use anyhow::Result;
-use inctx_core::internal::{World, paths, sha256};
 use inctx_edit::{Scope, Transaction};
+use inctx_files::{World, paths, sha256};
 use inctx_hook::data_folder;
 
 use crate::render::page::clean;
@@ -21,7 +21,11 @@ pub(crate) enum Files {
 /// Waits for any other run, and takes back one that was cut short. The command reads the files only after this.
 pub(crate) fn begin(global: &Global, files: Files) -> Result<Transaction> {
     let world = machine::plain_world(global)?;
-    let home = Scope { top: world.real(&world.home), state: world.real(&data_folder(&world)), is_personal: true };
+    let home = Scope {
+        top: world.real(&world.home),
+        state: world.real(&data_folder(&world)),
+        is_personal: true,
+    };
     let transaction = match files {
         Files::Repository => Transaction::begin(None, &repository(&world))?,
         Files::Home => Transaction::begin(None, &home)?,
@@ -40,10 +44,17 @@ fn repository(world: &World) -> Scope {
     if let Some(pointer) = world.read(&git_folder) {
         git_folder = paths::resolve(&top, pointer.text.trim_start_matches("gitdir:").trim());
     }
-    let state = if world.is_file(&git_folder.join("HEAD")) && !world.is_link(&git_folder.join("inctx")) {
-        git_folder.join("inctx")
-    } else {
-        data_folder(world).join("folders").join(&sha256(top.as_os_str().as_encoded_bytes())[..16])
-    };
-    Scope { state: world.real(&state), top, is_personal: false }
+    let state =
+        if world.is_file(&git_folder.join("HEAD")) && !world.is_link(&git_folder.join("inctx")) {
+            git_folder.join("inctx")
+        } else {
+            data_folder(world)
+                .join("folders")
+                .join(&sha256(top.as_os_str().as_encoded_bytes())[..16])
+        };
+    Scope {
+        state: world.real(&state),
+        top,
+        is_personal: false,
+    }
 }

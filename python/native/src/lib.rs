@@ -25,28 +25,45 @@ fn parsed<T: DeserializeOwned>(text: &str) -> PyResult<T> {
 fn raised(error: Error) -> PyErr {
     let class = match error {
         Error::Extension(cause) => {
-            return cause
-                .downcast::<PyErr>()
-                .map_or_else(|other| PyRuntimeError::new_err(other.to_string()), |own| *own);
+            return cause.downcast::<PyErr>().map_or_else(
+                |other| PyRuntimeError::new_err(other.to_string()),
+                |own| *own,
+            );
         }
         Error::UnknownCall(_) => "UnknownCallError",
         Error::MalformedReply(_) => "MalformedReplyError",
         Error::NewerLog(_) => "NewerLogError",
-        Error::DamagedLog { .. } | Error::OtherApi(_) | Error::OtherTask | Error::Open { .. } | Error::Write(_) => {
-            "LogError"
-        }
+        Error::DamagedLog { .. }
+        | Error::OtherApi(_)
+        | Error::OtherTask
+        | Error::Open { .. }
+        | Error::Write(_) => "LogError",
         _ => "UsageError",
     };
-    let text = std::error::Error::source(&error).map_or(error.to_string(), |cause| format!("{error}: {cause}"));
-    Python::attach(|py| py.import("inctx")?.getattr(class)?.call1((text,)).map(PyErr::from_value))
-        .unwrap_or_else(|other| other)
+    let text = std::error::Error::source(&error)
+        .map_or(error.to_string(), |cause| format!("{error}: {cause}"));
+    Python::attach(|py| {
+        py.import("inctx")?
+            .getattr(class)?
+            .call1((text,))
+            .map(PyErr::from_value)
+    })
+    .unwrap_or_else(|other| other)
 }
 
 impl Native {
     fn with<T>(&self, work: impl FnOnce(&mut Session) -> Result<T, Error>) -> PyResult<T> {
         // Waiting could be for ever, if a gate calls back.
-        let mut session = self.0.try_lock().map_err(|_| PyRuntimeError::new_err("the session is in use"))?;
-        work(session.as_mut().ok_or_else(|| PyRuntimeError::new_err("the session is closed"))?).map_err(raised)
+        let mut session = self
+            .0
+            .try_lock()
+            .map_err(|_| PyRuntimeError::new_err("the session is in use"))?;
+        work(
+            session
+                .as_mut()
+                .ok_or_else(|| PyRuntimeError::new_err("the session is closed"))?,
+        )
+        .map_err(raised)
     }
 
     fn opened(builder: inctx_core::session::Builder, log: Option<PathBuf>) -> PyResult<Self> {
@@ -61,18 +78,42 @@ impl Native {
 #[pymethods]
 impl Native {
     #[new]
-    fn new(settings: &str, gates: Vec<Py<PyAny>>, sources: Vec<Py<PyAny>>, log: Option<PathBuf>) -> PyResult<Self> {
-        Self::opened(parsed::<setup::Settings>(settings)?.builder(gates, sources), log)
+    fn new(
+        settings: &str,
+        gates: Vec<Py<PyAny>>,
+        sources: Vec<Py<PyAny>>,
+        log: Option<PathBuf>,
+    ) -> PyResult<Self> {
+        Self::opened(
+            parsed::<setup::Settings>(settings)?.builder(gates, sources),
+            log,
+        )
     }
 
-    fn subagent(&self, task: &str, files: Vec<PathBuf>, skills: Vec<String>, log: Option<PathBuf>) -> PyResult<Self> {
+    fn subagent(
+        &self,
+        task: &str,
+        files: Vec<PathBuf>,
+        skills: Vec<String>,
+        log: Option<PathBuf>,
+    ) -> PyResult<Self> {
         let builder = self.with(|session| Ok(session.subagent(task)))?;
-        let builder = files.iter().fold(builder, |builder, file| builder.file(file));
-        Self::opened(skills.iter().fold(builder, |builder, name| builder.skill(name)), log)
+        let builder = files
+            .iter()
+            .fold(builder, |builder, file| builder.file(file));
+        Self::opened(
+            skills
+                .iter()
+                .fold(builder, |builder, name| builder.skill(name)),
+            log,
+        )
     }
 
     fn close(&self) {
-        self.0.try_lock().iter_mut().for_each(|session| **session = None);
+        self.0
+            .try_lock()
+            .iter_mut()
+            .for_each(|session| **session = None);
     }
 
     fn user(&self, text: &str) -> PyResult<()> {
@@ -102,7 +143,8 @@ impl Native {
     }
 
     fn reply(&self, body: &str) -> PyResult<(String, Option<u64>, Option<String>)> {
-        self.with(|session| session.reply(body)).map(|reply| (reply.text, reply.cache_break, reply.ended_early))
+        self.with(|session| session.reply(body))
+            .map(|reply| (reply.text, reply.cache_break, reply.ended_early))
     }
 
     fn result(&self, id: &str, text: &str, is_error: bool) -> PyResult<()> {
@@ -145,11 +187,13 @@ impl Native {
 #[pyfunction]
 fn check_guards(cwd: PathBuf, home: PathBuf, call: &str) -> PyResult<(&'static str, String)> {
     let verdict = GuardGate(Arc::new(OsHost::new(cwd, home))).check(&parsed(call)?);
-    Ok(match verdict.map_err(|cause| raised(Error::Extension(cause)))? {
-        Verdict::Deny(reason) => ("deny", reason),
-        Verdict::Ask(reason) => ("ask", reason),
-        _ => ("allow", String::new()),
-    })
+    Ok(
+        match verdict.map_err(|cause| raised(Error::Extension(cause)))? {
+            Verdict::Deny(reason) => ("deny", reason),
+            Verdict::Ask(reason) => ("ask", reason),
+            _ => ("allow", String::new()),
+        },
+    )
 }
 
 #[pymodule]

@@ -47,21 +47,46 @@ impl Source for Callback {
             Cue::File(path) => (None, Some(path)),
             _ => (None, None),
         };
-        let notes: Vec<(PathBuf, String)> = Python::attach(|py| self.0.call1(py, (prompt, file))?.extract(py))?;
-        Ok(notes.into_iter().map(|(path, text)| Note::new(path, text)).collect())
+        let notes: Vec<(PathBuf, String)> =
+            Python::attach(|py| self.0.call1(py, (prompt, file))?.extract(py))?;
+        Ok(notes
+            .into_iter()
+            .map(|(path, text)| Note::new(path, text))
+            .collect())
     }
 }
 
 impl Settings {
     pub(crate) fn builder(self, gates: Vec<Py<PyAny>>, sources: Vec<Py<PyAny>>) -> Builder {
         let host = OsHost::new(self.cwd, self.home).with_system_root(self.system_root);
-        let mut builder = Session::builder(self.api, Arc::new(host)).system(self.system).clock(SystemTime::now);
-        builder = builder.window(self.window).result_bytes(self.result_bytes).listing_bytes(self.listing_bytes);
-        builder = self.parameters.into_iter().fold(builder, |builder, (name, value)| builder.parameter(name, value));
+        let mut builder = Session::builder(self.api, Arc::new(host))
+            .system(self.system)
+            .clock(SystemTime::now);
+        builder = builder
+            .window(self.window)
+            .result_bytes(self.result_bytes)
+            .listing_bytes(self.listing_bytes);
+        builder = self
+            .parameters
+            .into_iter()
+            .fold(builder, |builder, (name, value)| {
+                builder.parameter(name, value)
+            });
         builder = self.tools.into_iter().fold(builder, Builder::tool);
         builder = gates.into_iter().map(Callback).fold(builder, Builder::gate);
-        builder = sources.into_iter().map(Callback).fold(builder, Builder::source);
-        builder = if self.cache_for_an_hour { builder.cache_for_an_hour() } else { builder };
-        if self.rules_in_system_prompt { builder.rules_in_system_prompt() } else { builder }
+        builder = sources
+            .into_iter()
+            .map(Callback)
+            .fold(builder, Builder::source);
+        builder = if self.cache_for_an_hour {
+            builder.cache_for_an_hour()
+        } else {
+            builder
+        };
+        if self.rules_in_system_prompt {
+            builder.rules_in_system_prompt()
+        } else {
+            builder
+        }
     }
 }

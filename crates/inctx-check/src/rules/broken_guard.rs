@@ -13,11 +13,24 @@ pub(super) static RULE: Rule = Rule {
 
 pub(crate) fn finding(fault: Fault) -> Finding {
     let warning = Finding::warning(&RULE, &fault.rule, Some(fault.line), fault.message, "");
-    Finding { severity: Severity::Error, fix: None, ..warning }
+    Finding {
+        severity: Severity::Error,
+        fix: None,
+        ..warning
+    }
 }
 
 fn find(project: &Project) -> Vec<Finding> {
     let mut guards = Guards::default();
-    project.inventory.found.iter().for_each(|found| guards.add_file(project.world, &found.path));
-    guards.faults().into_iter().chain(guards.failed_examples()).map(finding).collect()
+    project
+        .inventory
+        .found
+        .iter()
+        .for_each(|found| guards.add_file(project.world, &found.path));
+    guards
+        .faults()
+        .into_iter()
+        .chain(guards.failed_examples())
+        .map(finding)
+        .collect()
 }

@@ -1,5 +1,5 @@
-use inctx_core::Source;
-use inctx_core::internal::{World, paths};
+use inctx_context::Source;
+use inctx_files::{World, paths};
 
 use crate::loss::{self, Kind};
 
@@ -31,25 +31,46 @@ pub(super) fn rewritten_words(project: &Project) -> Vec<Finding> {
     let mut findings = Vec::new();
     for checked in &project.harnesses {
         let harness = checked.root.selected.harness;
-        let pieces = checked.root.outcomes.values().flat_map(|outcome| &outcome.pieces);
+        let pieces = checked
+            .root
+            .outcomes
+            .values()
+            .flat_map(|outcome| &outcome.pieces);
         for piece in pieces.filter(|piece| piece.source == Source::File) {
-            let Some(file) = piece.document() else { continue };
+            let Some(file) = piece.document() else {
+                continue;
+            };
             let mut words = piece.excerpt.replaced();
             // A failed import of a real file has a finding of its own.
             words.retain(|word| {
                 let name = file.slice(word.clone()).trim_start_matches('@');
-                !name.contains(".md") && !world.is_file(&paths::resolve(paths::parent(&file.real), name))
+                !name.contains(".md")
+                    && !world.is_file(&paths::resolve(paths::parent(&file.real), name))
             });
             let Some(first) = words.first() else { continue };
-            let others = if words.len() > 1 { ", as it does with other such words here" } else { "" };
+            let others = if words.len() > 1 {
+                ", as it does with other such words here"
+            } else {
+                ""
+            };
             let message = format!(
                 "{} takes `{}` for an import, and sends an \"Import failed\" comment in its place{others}.",
                 harness.title,
                 file.slice(first.clone())
             );
             let line = Some(file.line_at(first.start));
-            let finding = Finding::warning(&RULE, &file.real, line, message, "Put the word in backticks.");
-            findings.push(Finding { severity: Severity::Note, harnesses: vec![harness.name], ..finding });
+            let finding = Finding::warning(
+                &RULE,
+                &file.real,
+                line,
+                message,
+                "Put the word in backticks.",
+            );
+            findings.push(Finding {
+                severity: Severity::Note,
+                harnesses: vec![harness.name],
+                ..finding
+            });
         }
     }
     findings
@@ -60,17 +81,31 @@ pub(super) fn dead_imports(project: &Project) -> Vec<Finding> {
     let world = project.world;
     let mut findings = Vec::new();
     // No harness takes imports from a skill.
-    for document in project.documents.iter().filter(|file| file.text.contains('@') && !file.path.ends_with("SKILL.md"))
+    for document in project
+        .documents
+        .iter()
+        .filter(|file| file.text.contains('@') && !file.path.ends_with("SKILL.md"))
     {
         let folder = paths::parent(&document.real);
-        for mention in document.outline().mentions.iter().filter(|mention| !mention.in_code) {
+        for mention in document
+            .outline()
+            .mentions
+            .iter()
+            .filter(|mention| !mention.in_code)
+        {
             let name = mention.name();
             let path = paths::resolve(folder, name);
             // A personal file, or a placeholder.
-            if name.starts_with(['~', '/']) || name.contains(['*', '<', '{', '$']) || world.exists(&path) {
+            if name.starts_with(['~', '/'])
+                || name.contains(['*', '<', '{', '$'])
+                || world.exists(&path)
+            {
                 continue;
             }
-            let rest = document.text[mention.offset + 1..].lines().next().unwrap_or_default();
+            let rest = document.text[mention.offset + 1..]
+                .lines()
+                .next()
+                .unwrap_or_default();
             let spaced = rest
                 .find(".md")
                 .map(|end| &rest[..end + 3])
@@ -86,19 +121,33 @@ pub(super) fn dead_imports(project: &Project) -> Vec<Finding> {
                     )
                 }
                 None if !name.ends_with(".md") => continue,
-                None if !path.starts_with(world.root()) && folder.starts_with(world.root()) => {
-                    ("is outside the repository", "Move the file into it.".into(), None)
-                }
+                None if !path.starts_with(world.root()) && folder.starts_with(world.root()) => (
+                    "is outside the repository",
+                    "Move the file into it.".into(),
+                    None,
+                ),
                 None if world.is_file(&world.root().join(name)) && rest.starts_with(name) => {
                     let route = paths::route(folder, &paths::resolve(world.root(), name));
                     let problem = "starts from this file's folder, not from the root";
-                    (problem, format!("Write `@{route}`."), Some((start..start + name.len(), route)))
+                    (
+                        problem,
+                        format!("Write `@{route}`."),
+                        Some((start..start + name.len(), route)),
+                    )
                 }
-                None => ("names no file", "Correct the path, or remove the import.".into(), None),
+                None => (
+                    "names no file",
+                    "Correct the path, or remove the import.".into(),
+                    None,
+                ),
             };
-            let (line, message) =
-                (document.line_at(mention.offset), format!("The import `@{name}` brings nothing: it {problem}."));
-            findings.push(Finding::warning(&RULE, &document.real, Some(line), message, &fix).editing(edit));
+            let (line, message) = (
+                document.line_at(mention.offset),
+                format!("The import `@{name}` brings nothing: it {problem}."),
+            );
+            findings.push(
+                Finding::warning(&RULE, &document.real, Some(line), message, &fix).editing(edit),
+            );
         }
     }
     findings
@@ -107,10 +156,14 @@ pub(super) fn dead_imports(project: &Project) -> Vec<Finding> {
 /// Parts an import on the finding's line from the punctuation after it.
 fn with_a_space(world: &World, finding: Finding) -> Finding {
     let edit = world.read(&finding.path).and_then(|file| {
-        let mut on_line =
-            file.outline().mentions.iter().filter(|mention| Some(file.line_at(mention.offset)) == finding.line);
-        let mention =
-            on_line.find(|mention| mention.word != mention.name() && mention.target(world, &file.real).is_some())?;
+        let mut on_line = file
+            .outline()
+            .mentions
+            .iter()
+            .filter(|mention| Some(file.line_at(mention.offset)) == finding.line);
+        let mention = on_line.find(|mention| {
+            mention.word != mention.name() && mention.target(world, &file.real).is_some()
+        })?;
         let end = mention.offset + 1 + mention.name().len();
         let rest = file.text[mention.offset + 1..].strip_prefix(mention.name())?;
         (!rest.starts_with('#')).then(|| (end..end, " ".to_owned()))

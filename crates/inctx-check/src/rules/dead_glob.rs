@@ -1,10 +1,9 @@
 use std::path::Path;
 
-use inctx_core::FileKind;
-use inctx_core::internal::frontmatter::{Frontmatter, Repair};
-use inctx_core::internal::globs::{self, Dialect, Globs};
-use inctx_core::internal::layout::{Activation, Found};
-use inctx_core::internal::{World, paths};
+use inctx_files::frontmatter::{Frontmatter, Repair};
+use inctx_files::globs::{self, Dialect, Globs};
+use inctx_files::layout::{Activation, Found};
+use inctx_files::{FileKind, World, paths};
 use inctx_harness::inventory::is_ignored_by_all;
 
 use super::Rule;
@@ -23,10 +22,21 @@ fn find(project: &Project) -> Vec<Finding> {
     let world = project.world;
     let is_used = |found: &&Found| project.documents.iter().any(|file| file.path == found.path);
     let finding = |found: &Found| {
-        let Activation::Paths(patterns) = &found.activation else { return None };
-        let base = paths::parent(found.path.ancestors().skip(1).find(|folder| paths::name(folder).starts_with('.'))?);
+        let Activation::Paths(patterns) = &found.activation else {
+            return None;
+        };
+        let base = paths::parent(
+            found
+                .path
+                .ancestors()
+                .skip(1)
+                .find(|folder| paths::name(folder).starts_with('.'))?,
+        );
         // Some harnesses start a nested rule's globs at the root.
-        if !is_dead(world, base, patterns) || !is_dead(world, world.root(), patterns) || !is_used(&found) {
+        if !is_dead(world, base, patterns)
+            || !is_dead(world, world.root(), patterns)
+            || !is_used(&found)
+        {
             return None;
         }
         let file = world.read(&found.path)?;
@@ -35,14 +45,25 @@ fn find(project: &Project) -> Vec<Finding> {
             .iter()
             .find(|key| fields.get(key).is_some())
             .map(|key| file.line_at(fields.range_of(key).start));
-        let message = format!("It never applies: no folder is there for `{}`.", patterns.join("`, `"));
-        Some(Finding::warning(&RULE, &file.real, line, message, "Correct the globs, or remove the rule."))
+        let message = format!(
+            "It never applies: no folder is there for `{}`.",
+            patterns.join("`, `")
+        );
+        Some(Finding::warning(
+            &RULE,
+            &file.real,
+            line,
+            message,
+            "Correct the globs, or remove the rule.",
+        ))
     };
     project.inventory.found.iter().filter_map(finding).collect()
 }
 
 fn is_dead(world: &World, base: &Path, patterns: &[String]) -> bool {
-    let Ok(mut expanded) = globs::expand_braces(patterns) else { return false };
+    let Ok(mut expanded) = globs::expand_braces(patterns) else {
+        return false;
+    };
     expanded.retain(|pattern| !pattern.starts_with('!'));
     let lacks_folder = |pattern: &String| {
         let is_missing = |folder: String| !world.exists(&base.join(folder));
@@ -50,10 +71,13 @@ fn is_dead(world: &World, base: &Path, patterns: &[String]) -> bool {
             && !is_ignored_by_all(world, &paths::resolve(base, globs::sample(pattern)))
     };
     // Claude Code's reading is the widest: it ignores case, and finds `src/**` at any depth.
-    let widest: Vec<_> =
-        expanded.iter().map(|pattern| pattern.strip_suffix("/**").unwrap_or(pattern).to_owned()).collect();
+    let widest: Vec<_> = expanded
+        .iter()
+        .map(|pattern| pattern.strip_suffix("/**").unwrap_or(pattern).to_owned())
+        .collect();
     let covers_a_file = || {
-        Globs::new(&widest, Dialect::Gitignore).is_ok_and(|globs| any_file(world, base, |file| globs.cover(base, file)))
+        Globs::new(&widest, Dialect::Gitignore)
+            .is_ok_and(|globs| any_file(world, base, |file| globs.cover(base, file)))
     };
     !expanded.is_empty() && expanded.iter().all(lacks_folder) && !covers_a_file()
 }

@@ -18,11 +18,18 @@ fn find(project: &Project) -> Vec<Finding> {
     for checked in &project.harnesses {
         let harness = checked.root.selected.harness;
         for dead in (harness.dead_settings)(world) {
-            if dead.unless_found.is_some_and(|name| any_file(world, world.root(), |file| file.ends_with(&name))) {
+            if dead
+                .unless_found
+                .is_some_and(|name| any_file(world, world.root(), |file| file.ends_with(&name)))
+            {
                 continue;
             }
             findings.push(Finding {
-                severity: if dead.is_loss { Severity::Warning } else { Severity::Note },
+                severity: if dead.is_loss {
+                    Severity::Warning
+                } else {
+                    Severity::Note
+                },
                 harnesses: vec![harness.name],
                 ..Finding::warning(&RULE, &dead.path, dead.line, dead.why, &dead.fix)
             });

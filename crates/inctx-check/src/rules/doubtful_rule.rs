@@ -1,4 +1,5 @@
-use inctx_core::{Cause, Evidence};
+use inctx_context::Evidence;
+use inctx_files::Cause;
 
 use super::Rule;
 use crate::project::Project;
@@ -19,12 +20,26 @@ fn find(project: &Project) -> Vec<Finding> {
         if harness.evidence != Evidence::Documented {
             continue;
         }
-        for absence in checked.root.outcomes.values().filter_map(|outcome| outcome.absence.as_ref()) {
+        for absence in checked
+            .root
+            .outcomes
+            .values()
+            .filter_map(|outcome| outcome.absence.as_ref())
+        {
             // A model gives a fix for these two causes only where the author may have meant something else.
             if let (Cause::Unknown | Cause::Excluded, Some(fix)) = (absence.cause, &absence.fix) {
-                let finding =
-                    Finding::warning(&RULE, &project.world.real(&absence.path), None, absence.why.clone(), fix);
-                findings.push(Finding { severity: Severity::Note, harnesses: vec![harness.name], ..finding });
+                let finding = Finding::warning(
+                    &RULE,
+                    &project.world.real(&absence.path),
+                    None,
+                    absence.why.clone(),
+                    fix,
+                );
+                findings.push(Finding {
+                    severity: Severity::Note,
+                    harnesses: vec![harness.name],
+                    ..finding
+                });
             }
         }
     }

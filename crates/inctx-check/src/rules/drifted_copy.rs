@@ -12,20 +12,34 @@ pub(super) static RULE: Rule = Rule {
     find,
 };
 
-const COPIES: [&str; 4] = ["CLAUDE.md", ".claude/CLAUDE.md", "GEMINI.md", ".github/copilot-instructions.md"];
+const COPIES: [&str; 4] = [
+    "CLAUDE.md",
+    ".claude/CLAUDE.md",
+    "GEMINI.md",
+    ".github/copilot-instructions.md",
+];
 /// The comparison's time can grow with the square of this.
 const MAX_LINES: usize = 5_000;
 
 /// The lines that are neither blank nor the title, which names the tool, with their numbers.
 fn lines(text: &str) -> (Vec<usize>, Vec<&str>) {
     let numbered = (1..).zip(text.lines().map(str::trim));
-    numbered.filter(|(_, line)| !line.is_empty() && !line.starts_with("# ")).take(MAX_LINES).unzip()
+    numbered
+        .filter(|(_, line)| !line.is_empty() && !line.starts_with("# "))
+        .take(MAX_LINES)
+        .unzip()
 }
 
 fn find(project: &Project) -> Vec<Finding> {
     let mut findings = Vec::new();
-    for shared in project.documents.iter().filter(|file| file.real.ends_with("AGENTS.md")) {
-        let copies = COPIES.iter().filter_map(|name| project.world.read(&shared.real.with_file_name(name)));
+    for shared in project
+        .documents
+        .iter()
+        .filter(|file| file.real.ends_with("AGENTS.md"))
+    {
+        let copies = COPIES
+            .iter()
+            .filter_map(|name| project.world.read(&shared.real.with_file_name(name)));
         for copy in copies.filter(|copy| !project.world.is_bridge(&copy.path)) {
             let ((_, theirs), (numbers, ours)) = (lines(&shared.text), lines(&copy.text));
             let changes = capture_diff_slices(Algorithm::Myers, &theirs, &ours);
@@ -34,14 +48,18 @@ fn find(project: &Project) -> Vec<Finding> {
                 .filter(|change| change.tag() == DiffTag::Equal)
                 .map(|change| change.new_range().len())
                 .sum();
-            if same < theirs.len() && same < ours.len() && same * 4 >= theirs.len().max(ours.len()) * 3 {
+            if same < theirs.len()
+                && same < ours.len()
+                && same * 4 >= theirs.len().max(ours.len()) * 3
+            {
                 let first = changes
                     .iter()
                     .find(|change| change.tag() != DiffTag::Equal)
                     .and_then(|change| numbers.get(change.new_range().start));
                 let (more, fewer) = (ours.len() - same, theirs.len() - same);
-                let message =
-                    format!("It is a near copy of AGENTS.md, with {more} lines of its own and {fewer} missing.");
+                let message = format!(
+                    "It is a near copy of AGENTS.md, with {more} lines of its own and {fewer} missing."
+                );
                 findings.push(Finding::warning(
                     &RULE,
                     &copy.real,

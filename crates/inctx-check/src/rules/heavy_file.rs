@@ -1,5 +1,5 @@
-use inctx_core::Source;
-use inctx_core::internal::Document;
+use inctx_context::Source;
+use inctx_files::Document;
 
 use super::Rule;
 use crate::Finding;
@@ -18,22 +18,51 @@ const MAX_LINES: usize = 200;
 /// The three largest sections, with each one's share of the bytes.
 fn heaviest(file: &Document) -> String {
     let headings = &file.outline().headings;
-    let ends = headings.iter().skip(1).map(|next| next.offset).chain([file.text.len()]);
-    let mut sections: Vec<_> =
-        headings.iter().zip(ends).map(|(heading, end)| (end - heading.offset, &heading.title)).collect();
+    let ends = headings
+        .iter()
+        .skip(1)
+        .map(|next| next.offset)
+        .chain([file.text.len()]);
+    let mut sections: Vec<_> = headings
+        .iter()
+        .zip(ends)
+        .map(|(heading, end)| (end - heading.offset, &heading.title))
+        .collect();
     sections.sort_by_key(|(size, _)| std::cmp::Reverse(*size));
-    let named: Vec<_> =
-        sections.iter().take(3).map(|(size, title)| format!("{title} ({}%)", size * 100 / file.text.len())).collect();
-    if named.is_empty() { String::new() } else { format!(" Its heaviest sections are {}.", named.join(", ")) }
+    let named: Vec<_> = sections
+        .iter()
+        .take(3)
+        .map(|(size, title)| format!("{title} ({}%)", size * 100 / file.text.len()))
+        .collect();
+    if named.is_empty() {
+        String::new()
+    } else {
+        format!(" Its heaviest sections are {}.", named.join(", "))
+    }
 }
 
 fn find(project: &Project) -> Vec<Finding> {
     let mut findings = Vec::new();
     for checked in &project.harnesses {
-        for outcome in checked.root.outcomes.values().filter(|outcome| outcome.at_start) {
+        for outcome in checked
+            .root
+            .outcomes
+            .values()
+            .filter(|outcome| outcome.at_start)
+        {
             // The whole file is judged, so that harnesses that cut it agree with those that do not.
-            let Some(piece) = outcome.meant.as_ref().filter(|piece| piece.source == Source::File) else { continue };
-            let (Some(file), lines, tokens) = (piece.document(), piece.text().lines().count(), piece.tokens()) else {
+            let Some(piece) = outcome
+                .meant
+                .as_ref()
+                .filter(|piece| piece.source == Source::File)
+            else {
+                continue;
+            };
+            let (Some(file), lines, tokens) = (
+                piece.document(),
+                piece.text().lines().count(),
+                piece.tokens(),
+            ) else {
                 continue;
             };
             let limit = match project.options.max_file_tokens {
@@ -52,7 +81,10 @@ fn find(project: &Project) -> Vec<Finding> {
                 message,
                 "Move what is not always needed into scoped rules or skills.",
             );
-            findings.push(Finding { harnesses: vec![checked.root.selected.harness.name], ..finding });
+            findings.push(Finding {
+                harnesses: vec![checked.root.selected.harness.name],
+                ..finding
+            });
         }
     }
     findings

@@ -1,5 +1,5 @@
-use inctx_core::internal::invisible::hidden;
-use inctx_core::internal::{Document, ranges};
+use inctx_files::invisible::hidden;
+use inctx_files::{Document, ranges};
 
 use super::Rule;
 use crate::Finding;
@@ -35,7 +35,9 @@ fn find(project: &Project) -> Vec<Finding> {
 fn without_blanks(file: &Document) -> Option<String> {
     let (text, mut clean, mut next) = (&file.text, String::new(), 0);
     for (at, character) in hidden(text) {
-        if !matches!(character, '\u{200b}' | '\u{2060}' | '\u{feff}') || ranges::contain(&file.outline().code, at) {
+        if !matches!(character, '\u{200b}' | '\u{2060}' | '\u{feff}')
+            || ranges::contain(&file.outline().code, at)
+        {
             return None;
         }
         clean += &text[next..at];

@@ -1,4 +1,4 @@
-use inctx_core::internal::paths;
+use inctx_files::paths;
 
 use super::Rule;
 use crate::Finding;
@@ -19,11 +19,16 @@ fn find(project: &Project) -> Vec<Finding> {
             .iter()
             .filter_map(|name| world.read(&world.root().join(name))),
     );
-    let finding = |file: std::sync::Arc<inctx_core::internal::Document>| {
+    let finding = |file: std::sync::Arc<inctx_files::Document>| {
         let name = file.text.trim_end_matches(['\r', '\n']);
         let target = paths::resolve(paths::parent(&file.real), name);
-        let is_path = !name.contains('\n') && name.contains(['.', '/']) && target != file.real && world.exists(&target);
-        let message = format!("Its whole text is the path `{name}`, so the model gets that and not what it names.");
+        let is_path = !name.contains('\n')
+            && name.contains(['.', '/'])
+            && target != file.real
+            && world.exists(&target);
+        let message = format!(
+            "Its whole text is the path `{name}`, so the model gets that and not what it names."
+        );
         is_path.then(|| {
             Finding::warning(
                 &RULE,
@@ -34,5 +39,8 @@ fn find(project: &Project) -> Vec<Finding> {
             )
         })
     };
-    files.filter(|file| file.text.len() < 1024).filter_map(finding).collect()
+    files
+        .filter(|file| file.text.len() < 1024)
+        .filter_map(finding)
+        .collect()
 }

@@ -1,8 +1,8 @@
 use std::ops::Range;
 use std::path::Path;
 
-use inctx_core::internal::World;
-use inctx_core::internal::frontmatter::{Frontmatter, Repair};
+use inctx_files::World;
+use inctx_files::frontmatter::{Frontmatter, Repair};
 
 use super::Rule;
 use crate::Finding;
@@ -22,16 +22,28 @@ fn find(project: &Project) -> Vec<Finding> {
         let edit = quoted_description(project.world, &finding.path);
         finding.editing(edit)
     };
-    loss::findings(project, &RULE, Kind::Skill).into_iter().map(with_edit).collect()
+    loss::findings(project, &RULE, Kind::Skill)
+        .into_iter()
+        .map(with_edit)
+        .collect()
 }
 
 /// The usual reason why a skill's frontmatter is no YAML is a colon in a description that has no quotes.
 fn quoted_description(world: &World, path: &Path) -> Option<(Range<usize>, String)> {
-    let file = world.read(path).filter(|file| Frontmatter::parse(file, Repair::None).is_err())?;
-    let range = Frontmatter::parse(&file, Repair::Everything).ok()?.range_of("description");
+    let file = world
+        .read(path)
+        .filter(|file| Frontmatter::parse(file, Repair::None).is_err())?;
+    let range = Frontmatter::parse(&file, Repair::Everything)
+        .ok()?
+        .range_of("description");
     let line = file.text[range.clone()].trim_end();
     let value = line.strip_prefix("description:")?.trim();
-    let is_plain = !value.contains('\n') && !value.starts_with(['"', '\'', '|', '>']) && !value.is_empty();
-    is_plain
-        .then(|| (range.start..range.start + line.len(), format!("description: {}", serde_json::Value::from(value))))
+    let is_plain =
+        !value.contains('\n') && !value.starts_with(['"', '\'', '|', '>']) && !value.is_empty();
+    is_plain.then(|| {
+        (
+            range.start..range.start + line.len(),
+            format!("description: {}", serde_json::Value::from(value)),
+        )
+    })
 }

@@ -1,9 +1,8 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use inctx_core::Cause;
-use inctx_core::internal::layout::STANDARD;
-use inctx_core::internal::{MAX_FILE_BYTES, Walk, paths};
+use inctx_files::layout::STANDARD;
+use inctx_files::{Cause, MAX_FILE_BYTES, Walk, paths};
 use inctx_harness::near_miss::{self, NearMiss};
 use inctx_harness::survey::Outcome;
 
@@ -42,13 +41,18 @@ fn is_accounted_for(outcome: &Outcome) -> bool {
 /// Whether an instruction file or a workflow names the file by its path, so that an agent may be sent there.
 fn is_pointed_to(project: &Project, path: &Path) -> bool {
     let world = project.world;
-    let Some(name) = paths::relative(world.root(), path) else { return false };
+    let Some(name) = paths::relative(world.root(), path) else {
+        return false;
+    };
     let workflows = world.files_under(&world.root().join(".github/workflows"), Walk::FLAT);
     let mut texts = workflows
         .iter()
         .filter(|path| world.is_file(path))
         .filter_map(|workflow| world.host().read(workflow, MAX_FILE_BYTES).ok());
-    project.documents.iter().any(|file| file.text.contains(&name))
+    project
+        .documents
+        .iter()
+        .any(|file| file.text.contains(&name))
         || texts.any(|bytes| String::from_utf8_lossy(&bytes).contains(&name))
 }
 
@@ -66,21 +70,36 @@ fn finding(project: &Project, miss: &NearMiss) -> Option<Finding> {
             lacking.push(checked);
         }
     }
-    let outcomes = project.harnesses.iter().filter_map(|checked| checked.root.outcomes.get(real.as_os_str()));
-    let is_named_elsewhere = outcomes.flat_map(|outcome| &outcome.pieces).any(|piece| !piece.via.is_empty());
+    let outcomes = project
+        .harnesses
+        .iter()
+        .filter_map(|checked| checked.root.outcomes.get(real.as_os_str()));
+    let is_named_elsewhere = outcomes
+        .flat_map(|outcome| &outcome.pieces)
+        .any(|piece| !piece.via.is_empty());
     // The slip itself may be why the harness that it is for was not taken for one of the team's.
     let may_be_for_another = project.is_team_guessed && !is_read;
     if is_named_elsewhere || (lacking.is_empty() && !may_be_for_another) {
         return None;
     }
 
-    let titles: Vec<_> = lacking.iter().map(|checked| checked.root.selected.harness.title).collect();
+    let titles: Vec<_> = lacking
+        .iter()
+        .map(|checked| checked.root.selected.harness.title)
+        .collect();
     let message = match titles.as_slice() {
         [] => "It is not read under this name, or in this place.".to_owned(),
-        _ => format!("It is not read under this name, or in this place, by {}.", titles.join(", ")),
+        _ => format!(
+            "It is not read under this name, or in this place, by {}.",
+            titles.join(", ")
+        ),
     };
     let right = world.show(&miss.right);
-    let action = if world.exists(&miss.right) { "its text into" } else { "it to" };
+    let action = if world.exists(&miss.right) {
+        "its text into"
+    } else {
+        "it to"
+    };
     let is_loss = miss.is_evident
         && !is_read
         && lacking.iter().any(|checked| !checked.is_guessed)
@@ -91,8 +110,15 @@ fn finding(project: &Project, miss: &NearMiss) -> Option<Finding> {
         format!("If it is meant to load, move {action} {right}.")
     };
     Some(Finding {
-        severity: if is_loss { Severity::Warning } else { Severity::Note },
-        harnesses: lacking.iter().map(|checked| checked.root.selected.harness.name).collect(),
+        severity: if is_loss {
+            Severity::Warning
+        } else {
+            Severity::Note
+        },
+        harnesses: lacking
+            .iter()
+            .map(|checked| checked.root.selected.harness.name)
+            .collect(),
         ..Finding::warning(&RULE, &miss.path, None, message, &fix)
     })
 }

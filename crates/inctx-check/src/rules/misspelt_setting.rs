@@ -14,15 +14,38 @@ pub(super) static RULE: Rule = Rule {
 
 /// A settings file, the table in it, and the keys there that decide what loads.
 const KEYS: [(&str, Format, &str, &[&str]); 7] = [
-    (".claude/settings.json", Format::Json, "", &["claudeMdExcludes", "skillOverrides", "skillListingBudgetFraction"]),
+    (
+        ".claude/settings.json",
+        Format::Json,
+        "",
+        &[
+            "claudeMdExcludes",
+            "skillOverrides",
+            "skillListingBudgetFraction",
+        ],
+    ),
     (
         ".codex/config.toml",
         Format::Toml,
         "",
-        &["project_doc_max_bytes", "project_doc_fallback_filenames", "developer_instructions"],
+        &[
+            "project_doc_max_bytes",
+            "project_doc_fallback_filenames",
+            "developer_instructions",
+        ],
     ),
-    (".codex/config.toml", Format::Toml, "/features", &["omit_skill_descriptions"]),
-    (".gemini/settings.json", Format::Jsonc, "/context", &["fileName"]),
+    (
+        ".codex/config.toml",
+        Format::Toml,
+        "/features",
+        &["omit_skill_descriptions"],
+    ),
+    (
+        ".gemini/settings.json",
+        Format::Jsonc,
+        "/context",
+        &["fileName"],
+    ),
     ("opencode.json", Format::Jsonc, "", &["instructions"]),
     ("opencode.jsonc", Format::Jsonc, "", &["instructions"]),
     ("kilo.json", Format::Jsonc, "", &["instructions"]),
@@ -31,20 +54,42 @@ const KEYS: [(&str, Format, &str, &[&str]); 7] = [
 fn find(project: &Project) -> Vec<Finding> {
     let mut findings = Vec::new();
     for (name, format, table, known) in KEYS {
-        let Some((file, settings)) = read_settings(project.world, &project.world.root().join(name), format) else {
+        let Some((file, settings)) =
+            read_settings(project.world, &project.world.root().join(name), format)
+        else {
             continue;
         };
-        let Some(table) = settings.pointer(table).and_then(|table| table.as_object()) else { continue };
-        for (key, meant) in table.keys().flat_map(|key| known.iter().map(move |meant| (key, meant))) {
+        let Some(table) = settings.pointer(table).and_then(|table| table.as_object()) else {
+            continue;
+        };
+        for (key, meant) in table
+            .keys()
+            .flat_map(|key| known.iter().map(move |meant| (key, meant)))
+        {
             if !table.contains_key(*meant)
                 && strsim::damerau_levenshtein(&key.to_lowercase(), &meant.to_lowercase()) <= 2
             {
-                let places: Vec<_> = file.text.match_indices(key.as_str()).map(|(at, _)| at..at + key.len()).collect();
+                let places: Vec<_> = file
+                    .text
+                    .match_indices(key.as_str())
+                    .map(|(at, _)| at..at + key.len())
+                    .collect();
                 let line = places.first().map(|place| file.line_at(place.start));
-                let edit = if let [only] = places.as_slice() { Some((only.clone(), meant.to_string())) } else { None };
+                let edit = if let [only] = places.as_slice() {
+                    Some((only.clone(), meant.to_string()))
+                } else {
+                    None
+                };
                 let message = format!("`{key}` is no setting, so it does nothing.");
                 findings.push(
-                    Finding::warning(&RULE, &file.real, line, message, &format!("Write `{meant}`.")).editing(edit),
+                    Finding::warning(
+                        &RULE,
+                        &file.real,
+                        line,
+                        message,
+                        &format!("Write `{meant}`."),
+                    )
+                    .editing(edit),
                 );
             }
         }

@@ -1,4 +1,4 @@
-use inctx_core::internal::paths;
+use inctx_files::paths;
 
 use super::Rule;
 use crate::Finding;
@@ -31,10 +31,14 @@ fn find(project: &Project) -> Vec<Finding> {
                 let mut words = lower.split(|letter: char| !letter.is_alphabetic());
                 line.contains("AGENTS.md")
                     && !line.contains("@AGENTS.md")
-                    && words.any(|word| ["read", "see", "follow", "refer", "consult"].contains(&word))
+                    && words
+                        .any(|word| ["read", "see", "follow", "refer", "consult"].contains(&word))
             };
             if let Some(at) = file.text.lines().position(asks).filter(|_| is_lost) {
-                let message = format!("{} gets AGENTS.md only if the model chooses to read it.", harness.title);
+                let message = format!(
+                    "{} gets AGENTS.md only if the model chooses to read it.",
+                    harness.title
+                );
                 let finding = Finding::warning(
                     &RULE,
                     &file.real,
@@ -42,7 +46,10 @@ fn find(project: &Project) -> Vec<Finding> {
                     message,
                     &format!("Run `{}`, which links or imports it.", project.sync_command),
                 );
-                findings.push(Finding { harnesses: vec![harness.name], ..finding });
+                findings.push(Finding {
+                    harnesses: vec![harness.name],
+                    ..finding
+                });
             }
         }
     }

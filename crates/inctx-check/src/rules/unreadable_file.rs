@@ -1,4 +1,4 @@
-use inctx_core::internal::Note;
+use inctx_files::Diagnostic;
 
 use super::Rule;
 use crate::Finding;
@@ -12,9 +12,18 @@ pub(super) static RULE: Rule = Rule {
 };
 
 fn find(project: &Project) -> Vec<Finding> {
-    let finding = |note: Note| {
+    let finding = |note: Diagnostic| {
         let path = note.path.filter(|_| note.is_fault)?;
-        Some(Finding { fix: None, ..Finding::warning(&RULE, &path, None, note.message, "") })
+        Some(Finding {
+            fix: None,
+            ..Finding::warning(&RULE, &path, None, note.message, "")
+        })
     };
-    project.world.notes().into_iter().filter_map(finding).collect()
+    project
+        .world
+        .diagnostics
+        .notes()
+        .into_iter()
+        .filter_map(finding)
+        .collect()
 }

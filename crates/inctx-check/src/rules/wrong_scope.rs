@@ -1,8 +1,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
-use inctx_core::internal::frontmatter::{self, Repair};
-use inctx_core::internal::layout::{Activation, Found, FoundKind, STANDARD};
-use inctx_core::internal::paths;
+use inctx_files::frontmatter::{self, Repair};
+use inctx_files::layout::{Activation, Found, FoundKind, STANDARD};
+use inctx_files::paths;
 use inctx_harness::HARNESSES;
 use inctx_harness::bridge::plain_globs;
 use inctx_harness::inventory::{Inventory, is_ignored};
@@ -27,30 +27,63 @@ pub(super) static RULE: Rule = Rule {
 
 fn find(project: &Project) -> Vec<Finding> {
     let mut findings = loss::findings(project, &RULE, Kind::Scope);
-    for checked in project.harnesses.iter().filter(|checked| !checked.is_guessed) {
+    for checked in project
+        .harnesses
+        .iter()
+        .filter(|checked| !checked.is_guessed)
+    {
         let harness = checked.root.selected.harness;
         // A rule that a setting lists is always on by the team's own choice.
         let is_own = |path: &std::path::Path| {
-            harness.own.rules.iter().any(|rules| path.ancestors().any(|above| above.ends_with(rules.path)))
+            harness
+                .own
+                .rules
+                .iter()
+                .any(|rules| path.ancestors().any(|above| above.ends_with(rules.path)))
         };
-        let widened = checked.root.outcomes.values().filter(|outcome| outcome.has_lost_its_scope());
-        for outcome in widened.filter(|outcome| outcome.pieces.iter().filter_map(|piece| piece.path()).any(is_own)) {
-            let message =
-                format!("{} loads it in every session, though it is meant for some files only.", harness.title);
+        let widened = checked
+            .root
+            .outcomes
+            .values()
+            .filter(|outcome| outcome.has_lost_its_scope());
+        for outcome in widened.filter(|outcome| {
+            outcome
+                .pieces
+                .iter()
+                .filter_map(|piece| piece.path())
+                .any(is_own)
+        }) {
+            let message = format!(
+                "{} loads it in every session, though it is meant for some files only.",
+                harness.title
+            );
             let file = project.world.read(&outcome.path);
-            let fix =
-                if file.is_some_and(|file| frontmatter::early_end(&file.text, Repair::QuoteValuesAndMore).is_some()) {
-                    "Take the `---` out of the values in its frontmatter: Claude Code ends the frontmatter there."
-                } else {
-                    "Start the file with valid YAML frontmatter that has this harness's key, and quote each glob."
-                };
-            let finding = Finding::warning(&RULE, &project.world.real(&outcome.path), Some(1), message, fix);
-            findings.push(Finding { harnesses: vec![harness.name], ..finding });
+            let fix = if file.is_some_and(|file| {
+                frontmatter::early_end(&file.text, Repair::QuoteValuesAndMore).is_some()
+            }) {
+                "Take the `---` out of the values in its frontmatter: Claude Code ends the frontmatter there."
+            } else {
+                "Start the file with valid YAML frontmatter that has this harness's key, and quote each glob."
+            };
+            let finding = Finding::warning(
+                &RULE,
+                &project.world.real(&outcome.path),
+                Some(1),
+                message,
+                fix,
+            );
+            findings.push(Finding {
+                harnesses: vec![harness.name],
+                ..finding
+            });
         }
     }
     findings.extend(too_wide(project));
     findings.extend(unscoped_imports(project));
-    findings.into_iter().map(|finding| with_edit(project, finding)).collect()
+    findings
+        .into_iter()
+        .map(|finding| with_edit(project, finding))
+        .collect()
 }
 
 /// Imports that load in every session, though the rule that has them loads only for its own files.
@@ -60,9 +93,16 @@ pub(super) fn unscoped_imports(project: &Project) -> Vec<Finding> {
     for checked in &project.harnesses {
         let harness = checked.root.selected.harness;
         for outcome in checked.root.outcomes.values() {
-            let Some((importer, line)) = outcome.imported_out_of_scope() else { continue };
+            let Some((importer, line)) = outcome.imported_out_of_scope() else {
+                continue;
+            };
             let importer = world.real(importer);
-            if checked.root.outcomes.get(importer.as_os_str()).is_some_and(|importer| importer.at_start) {
+            if checked
+                .root
+                .outcomes
+                .get(importer.as_os_str())
+                .is_some_and(|importer| importer.at_start)
+            {
                 continue;
             }
             let imported = world.show(&outcome.path);
@@ -70,10 +110,15 @@ pub(super) fn unscoped_imports(project: &Project) -> Vec<Finding> {
                 "{} loads {imported} in every session: an import does not take its rule's scope.",
                 harness.title
             );
-            let fix =
-                format!("Give {imported} the same `paths` in its own frontmatter, or move its text into the rule.");
+            let fix = format!(
+                "Give {imported} the same `paths` in its own frontmatter, or move its text into the rule."
+            );
             let finding = Finding::warning(&RULE, &importer, Some(line), message, &fix);
-            findings.push(Finding { severity: Severity::Note, harnesses: vec![harness.name], ..finding });
+            findings.push(Finding {
+                severity: Severity::Note,
+                harnesses: vec![harness.name],
+                ..finding
+            });
         }
     }
     findings
@@ -83,20 +128,36 @@ pub(super) fn unscoped_imports(project: &Project) -> Vec<Finding> {
 fn too_wide(project: &Project) -> Vec<Finding> {
     let world = project.world;
     let scoped = |found: &'_ Found| match &found.activation {
-        Activation::Paths(globs) if found.kind == FoundKind::Rule && !STANDARD.holds(&found.path) => globs.clone(),
+        Activation::Paths(globs)
+            if found.kind == FoundKind::Rule && !STANDARD.holds(&found.path) =>
+        {
+            globs.clone()
+        }
         _ => Vec::new(),
     };
     let folders = |found: &Found| -> Vec<String> {
-        let names = scoped(found).into_iter().filter_map(|glob| Some(glob.strip_suffix("/**")?.to_owned()));
-        names.filter(|name| !name.contains(['/', '*', '{', '!'])).collect()
+        let names = scoped(found)
+            .into_iter()
+            .filter_map(|glob| Some(glob.strip_suffix("/**")?.to_owned()));
+        names
+            .filter(|name| !name.contains(['/', '*', '{', '!']))
+            .collect()
     };
     let mut wanted: BTreeSet<_> = project.inventory.found.iter().flat_map(folders).collect();
     let mut namesakes = BTreeMap::new();
     if !wanted.is_empty() {
         any_file(world, world.root(), |file| {
-            let below_top = file.ancestors().skip(1).take_while(|folder| folder.parent() != Some(world.root()));
-            let mut names = below_top.take_while(|folder| *folder != world.root()).map(paths::name);
-            if let Some(name) = names.find(|name| wanted.contains(*name)).filter(|_| !is_ignored(world, file)) {
+            let below_top = file
+                .ancestors()
+                .skip(1)
+                .take_while(|folder| folder.parent() != Some(world.root()));
+            let mut names = below_top
+                .take_while(|folder| *folder != world.root())
+                .map(paths::name);
+            if let Some(name) = names
+                .find(|name| wanted.contains(*name))
+                .filter(|_| !is_ignored(world, file))
+            {
                 wanted.remove(name);
                 namesakes.insert(name.to_owned(), file.to_owned());
             }
@@ -106,19 +167,37 @@ fn too_wide(project: &Project) -> Vec<Finding> {
 
     let mut findings = Vec::new();
     for found in &project.inventory.found {
-        let Some(file) = folders(found).iter().find_map(|name| namesakes.get(name)) else { continue };
-        for checked in project.harnesses.iter().filter(|checked| checked.root.selected.harness.own.holds(&found.path)) {
-            let survey = Survey::of(world, &checked.root.selected, &Inventory::above(world, file));
+        let Some(file) = folders(found).iter().find_map(|name| namesakes.get(name)) else {
+            continue;
+        };
+        for checked in project
+            .harnesses
+            .iter()
+            .filter(|checked| checked.root.selected.harness.own.holds(&found.path))
+        {
+            let survey = Survey::of(
+                world,
+                &checked.root.selected,
+                &Inventory::above(world, file),
+            );
             let outcome = survey.outcomes.get(world.real(&found.path).as_os_str());
-            if outcome.is_some_and(|outcome| outcome.meant.is_none() && !outcome.pieces.is_empty() && !outcome.at_start)
-            {
+            if outcome.is_some_and(|outcome| {
+                outcome.meant.is_none() && !outcome.pieces.is_empty() && !outcome.at_start
+            }) {
                 let harness = checked.root.selected.harness;
-                let message =
-                    format!("{} also loads it for {}, which its globs are not for.", harness.title, world.show(file));
-                let fix =
-                    "End the glob in `/**/*` to keep it to the top folder, or start it with `**/` if all are meant.";
-                let finding = Finding::warning(&RULE, &world.real(&found.path), Some(1), message, fix);
-                findings.push(Finding { harnesses: vec![harness.name], severity: Severity::Note, ..finding });
+                let message = format!(
+                    "{} also loads it for {}, which its globs are not for.",
+                    harness.title,
+                    world.show(file)
+                );
+                let fix = "End the glob in `/**/*` to keep it to the top folder, or start it with `**/` if all are meant.";
+                let finding =
+                    Finding::warning(&RULE, &world.real(&found.path), Some(1), message, fix);
+                findings.push(Finding {
+                    harnesses: vec![harness.name],
+                    severity: Severity::Note,
+                    ..finding
+                });
             }
         }
     }
@@ -129,15 +208,32 @@ fn too_wide(project: &Project) -> Vec<Finding> {
 fn with_edit(project: &Project, finding: Finding) -> Finding {
     let world = project.world;
     let edit = || {
-        let found = project.inventory.found.iter().find(|found| world.real(&found.path) == finding.path)?;
-        let harness = HARNESSES
+        let found = project
+            .inventory
+            .found
             .iter()
-            .find(|harness| finding.harnesses.contains(&harness.name) && harness.own.holds(&found.path))?;
-        let Activation::Paths(globs) = &found.activation else { return None };
-        let holder = paths::parent(found.path.ancestors().skip(1).find(|folder| paths::name(folder).starts_with('.'))?);
+            .find(|found| world.real(&found.path) == finding.path)?;
+        let harness = HARNESSES.iter().find(|harness| {
+            finding.harnesses.contains(&harness.name) && harness.own.holds(&found.path)
+        })?;
+        let Activation::Paths(globs) = &found.activation else {
+            return None;
+        };
+        let holder = paths::parent(
+            found
+                .path
+                .ancestors()
+                .skip(1)
+                .find(|folder| paths::name(folder).starts_with('.'))?,
+        );
         let scope = (harness.bridges.rule_form?.fields)(&plain_globs(world, holder, globs, ""));
-        let file = world.read(&found.path).filter(|file| file.path == file.real)?;
-        Some((0..file.text.len(), Parts::of(&file)?.with_scope(&file.text, &scope)))
+        let file = world
+            .read(&found.path)
+            .filter(|file| file.path == file.real)?;
+        Some((
+            0..file.text.len(),
+            Parts::of(&file)?.with_scope(&file.text, &scope),
+        ))
     };
     let edit = edit().filter(|_| finding.severity != Severity::Note);
     finding.editing(edit)

@@ -4,11 +4,10 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use inctx_core::internal::frontmatter::{Frontmatter, Repair};
-use inctx_core::internal::layout::{Activation, Found, FoundKind, STANDARD, by_paths};
-use inctx_core::internal::{Document, World, links, paths};
-use inctx_core::{FileKind, Host};
 use inctx_edit::{Checkout, Draft, Lock, Node, with_line_ends_of};
+use inctx_files::frontmatter::{Frontmatter, Repair};
+use inctx_files::layout::{Activation, Found, FoundKind, STANDARD, by_paths};
+use inctx_files::{Document, FileKind, Host, World, links, paths};
 use inctx_harness::bridge::{MARK, link_target, paths_field};
 use inctx_harness::inventory::{Inventory, is_ignored};
 use inctx_harness::survey::Survey;
@@ -52,10 +51,19 @@ pub(super) fn run(draft: &mut Draft, lock: &mut Lock, checkout: &Checkout) -> Ad
     let world = bare.world();
     let inventory = Inventory::of_project(&world);
     // A session on each finds out which files are imported.
-    for harness in HARNESSES.into_iter().filter(|harness| inventory.signs.contains(harness.name)) {
+    for harness in HARNESSES
+        .into_iter()
+        .filter(|harness| inventory.signs.contains(harness.name))
+    {
         Survey::of(&world, &harness.into(), &inventory);
     }
-    let mut adopter = Adopter { bare, world, inventory, checkout, new_places: BTreeMap::new() };
+    let mut adopter = Adopter {
+        bare,
+        world,
+        inventory,
+        checkout,
+        new_places: BTreeMap::new(),
+    };
     let rehearsal = adopter.move_all(&mut draft.clone(), &mut lock.clone());
     adopter.new_places.extend(rehearsal.moves);
     adopter.move_all(draft, lock)
@@ -65,15 +73,26 @@ impl Adopter<'_> {
     fn move_all(&self, draft: &mut Draft, lock: &mut Lock) -> Adopted {
         let mut adopted = Adopted::default();
         for found in &self.inventory.found {
-            let Some(harness) = self.owner(found) else { continue };
-            let Some(file) = self.world.read(&found.path).filter(|file| !file.text.contains(MARK)) else { continue };
+            let Some(harness) = self.owner(found) else {
+                continue;
+            };
+            let Some(file) = self
+                .world
+                .read(&found.path)
+                .filter(|file| !file.text.contains(MARK))
+            else {
+                continue;
+            };
             match self.plan(draft, lock, harness, found, &file) {
                 Ok(Move { into, text }) => {
                     lock.move_text(draft, &found.path, &into, text);
                     adopted.moves.push((found.path.clone(), into));
                     adopted.owners.push(harness.into());
                 }
-                Err(why) => adopted.left.push(Left { path: found.path.clone(), why: why.into() }),
+                Err(why) => adopted.left.push(Left {
+                    path: found.path.clone(),
+                    why: why.into(),
+                }),
             }
         }
         adopted
@@ -82,12 +101,24 @@ impl Adopter<'_> {
     /// Returns the harness whose file this is, if it is one to move.
     fn owner(&self, found: &Found) -> Option<&'static Harness> {
         let is_wanted = found.kind == FoundKind::Rule || found.path.ends_with("CLAUDE.md");
-        let is_real = self.bare.metadata(&found.path).is_ok_and(|metadata| metadata.kind == FileKind::File)
+        let is_real = self
+            .bare
+            .metadata(&found.path)
+            .is_ok_and(|metadata| metadata.kind == FileKind::File)
             && self.bare.locate(&found.path) == found.path;
-        HARNESSES.into_iter().find(|harness| is_wanted && is_real && harness.own.holds(&found.path))
+        HARNESSES
+            .into_iter()
+            .find(|harness| is_wanted && is_real && harness.own.holds(&found.path))
     }
 
-    fn plan(&self, draft: &Draft, lock: &Lock, harness: &Harness, found: &Found, file: &Arc<Document>) -> Planned {
+    fn plan(
+        &self,
+        draft: &Draft,
+        lock: &Lock,
+        harness: &Harness,
+        found: &Found,
+        file: &Arc<Document>,
+    ) -> Planned {
         let world = &self.world;
         if !file.is_utf8() || file.unread_bytes() > 0 {
             return Err("It is not UTF-8, or is over 8 MiB.");
@@ -112,7 +143,11 @@ impl Adopter<'_> {
         if self.checkout.has_link_as_text(into) {
             return Err("Git holds its new place as a link, and links are off in this clone.");
         }
-        let mut others = self.inventory.found.iter().filter(|other| other.path != found.path && other.path != *into);
+        let mut others = self
+            .inventory
+            .found
+            .iter()
+            .filter(|other| other.path != found.path && other.path != *into);
         if others.any(|other| world.real(&other.path) == found.path) {
             return Err("Another file is a link to it.");
         }
@@ -132,66 +167,123 @@ impl Adopter<'_> {
     /// `CLAUDE.md` becomes `AGENTS.md`, or goes at its end.
     fn main_file(&self, draft: &Draft, file: &Document) -> Planned {
         let folder = paths::parent(&file.path);
-        let into = if folder.ends_with(".claude") { paths::parent(folder) } else { folder }.join("AGENTS.md");
+        let into = if folder.ends_with(".claude") {
+            paths::parent(folder)
+        } else {
+            folder
+        }
+        .join("AGENTS.md");
         let is_link_to_it = draft.resolve(&into).is_ok_and(|target| target == file.path);
-        let there = draft.node(&into).filter(|node| !(matches!(node, Node::Link(_)) && is_link_to_it));
+        let there = draft
+            .node(&into)
+            .filter(|node| !(matches!(node, Node::Link(_)) && is_link_to_it));
         let names_it = |line: &str| {
-            let is_in_a_path = |character: char| character.is_ascii_alphanumeric() || "./-_".contains(character);
-            let mut names = line.split(|character| !is_in_a_path(character)).map(|word| word.trim_end_matches('.'));
+            let is_in_a_path =
+                |character: char| character.is_ascii_alphanumeric() || "./-_".contains(character);
+            let mut names = line
+                .split(|character| !is_in_a_path(character))
+                .map(|word| word.trim_end_matches('.'));
             names.any(|name| name == "AGENTS.md" || paths::resolve(folder, name) == into)
         };
         let own = match pointer::content(&file.text, names_it) {
             Content::Instructions(own) => self.relinked(file, &own, &into),
             Content::Pointer if there.is_some() => String::new(),
-            Content::Pointer | Content::PointerInOwnWords => return Err("It only points to AGENTS.md."),
+            Content::Pointer | Content::PointerInOwnWords => {
+                return Err("It only points to AGENTS.md.");
+            }
         };
-        let Some(there) = there else { return Ok(Move { into, text: own }) };
+        let Some(there) = there else {
+            return Ok(Move { into, text: own });
+        };
 
-        let shared = there.text().ok_or("The AGENTS.md beside it is a link, or is not UTF-8.")?;
+        let shared = there
+            .text()
+            .ok_or("The AGENTS.md beside it is a link, or is not UTF-8.")?;
         let own = with_line_ends_of(shared, own.trim_start_matches(['\u{feff}', '\r', '\n']));
-        let lines = |text: &str| text.trim().lines().fold(String::from("\n"), |all, line| all + line + "\n");
+        let lines = |text: &str| {
+            text.trim()
+                .lines()
+                .fold(String::from("\n"), |all, line| all + line + "\n")
+        };
         let gap = with_line_ends_of(shared, if shared.ends_with('\n') { "\n" } else { "\n\n" });
-        let text = if lines(shared).contains(&lines(&own)) { shared.to_owned() } else { [shared, &gap, &own].concat() };
+        let text = if lines(shared).contains(&lines(&own)) {
+            shared.to_owned()
+        } else {
+            [shared, &gap, &own].concat()
+        };
         Ok(Move { into, text })
     }
 
     /// A rule goes to `.agents/rules`, with its scope as `paths`.
-    fn rule(&self, draft: &Draft, harness: &Harness, found: &Found, file: &Arc<Document>) -> Planned {
+    fn rule(
+        &self,
+        draft: &Draft,
+        harness: &Harness,
+        found: &Found,
+        file: &Arc<Document>,
+    ) -> Planned {
         let fields = Frontmatter::or_empty(file, Repair::Everything);
         let globs = match &found.activation {
-            Activation::OnRequest => return Err("It loads on request, which a shared rule cannot; a skill can."),
-            _ if fields.get("excludeAgent").is_some() => return Err("A shared rule has nothing like `excludeAgent`."),
+            Activation::OnRequest => {
+                return Err("It loads on request, which a shared rule cannot; a skill can.");
+            }
+            _ if fields.get("excludeAgent").is_some() => {
+                return Err("A shared rule has nothing like `excludeAgent`.");
+            }
             Activation::Always => &[][..],
             Activation::Paths(globs) => globs,
         };
-        let parts = Parts::of(file).ok_or("Its frontmatter does not parse, or has a comment among its globs.")?;
+        let parts = Parts::of(file)
+            .ok_or("Its frontmatter does not parse, or has a comment among its globs.")?;
         if pointer::content(&parts.body, |line| line.contains("AGENTS.md")) == Content::Pointer {
             return Err("It only points to AGENTS.md.");
         }
-        let is_shared_form = parts.scope.starts_with("paths:") && by_paths(&fields) == found.activation;
-        let text = if is_shared_form { file.text.clone() } else { parts.with_scope(&file.text, &paths_field(globs)) };
+        let is_shared_form =
+            parts.scope.starts_with("paths:") && by_paths(&fields) == found.activation;
+        let text = if is_shared_form {
+            file.text.clone()
+        } else {
+            parts.with_scope(&file.text, &paths_field(globs))
+        };
 
         let folder = |rules: &str| found.path.ancestors().find(|above| above.ends_with(rules));
-        let folder = harness.own.rules.iter().find_map(|rules| folder(rules.path));
+        let folder = harness
+            .own
+            .rules
+            .iter()
+            .find_map(|rules| folder(rules.path));
         let folder = folder.ok_or("It is in no folder of rules.")?;
         let name = paths::relative(folder, &found.path).unwrap_or_default();
-        let stem = [".instructions.md", ".mdc", ".md"].iter().find_map(|ending| name.strip_suffix(ending));
+        let stem = [".instructions.md", ".mdc", ".md"]
+            .iter()
+            .find_map(|ending| name.strip_suffix(ending));
         let stem = stem.unwrap_or(&name);
         let shared = paths::parent(paths::parent(folder)).join(STANDARD.rules[0].path);
 
         for name in [format!("{stem}.md"), format!("{stem}.{}.md", harness.name)] {
             let into = shared.join(name);
             let text = self.relinked(file, &text, &into);
-            let Some(there) = draft.node(&into) else { return Ok(Move { into, text }) };
+            let Some(there) = draft.node(&into) else {
+                return Ok(Move { into, text });
+            };
             // The same rule, kept for two harnesses, becomes one.
-            let Some(other) = there.text().and_then(|_| draft.world().read(&into)) else { continue };
-            let Some(theirs) = Parts::of(&other) else { continue };
+            let Some(other) = there.text().and_then(|_| draft.world().read(&into)) else {
+                continue;
+            };
+            let Some(theirs) = Parts::of(&other) else {
+                continue;
+            };
             let scope = by_paths(&Frontmatter::or_empty(&other, Repair::Everything));
-            if scope != found.activation || theirs.body.trim() != self.relinked(file, &parts.body, &into).trim() {
+            if scope != found.activation
+                || theirs.body.trim() != self.relinked(file, &parts.body, &into).trim()
+            {
                 continue;
             }
             if theirs.others.contains(&parts.others) {
-                return Ok(Move { into, text: other.text.clone() });
+                return Ok(Move {
+                    into,
+                    text: other.text.clone(),
+                });
             }
             if parts.others.contains(&theirs.others) {
                 return Ok(Move { into, text });

@@ -12,9 +12,9 @@ mod view;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use inctx_core::internal::World;
-use inctx_core::internal::layout::{FoundKind, STANDARD};
 use inctx_edit::{Change, Checkout, Conflict, Draft, Error, Lock, find_block};
+use inctx_files::World;
+use inctx_files::layout::{FoundKind, STANDARD};
 use inctx_harness::Selected;
 use inctx_harness::bridge::MARK;
 use inctx_harness::config::Config;
@@ -68,12 +68,20 @@ pub struct Report {
 
 fn read_lock(draft: &Draft, is_user: bool) -> Result<Lock, Error> {
     let world = draft.world();
-    Lock::of_sync(draft, if is_user { &world.home } else { world.root() }, is_user)
+    Lock::of_sync(
+        draft,
+        if is_user { &world.home } else { world.root() },
+        is_user,
+    )
 }
 
 /// What would bring the draft's bridges up to date. Nothing is written.
 pub fn plan(draft: Draft, request: &Request) -> Result<Report, Error> {
-    let checkout = if request.user { Checkout::default() } else { Checkout::read(draft.world().root()) };
+    let checkout = if request.user {
+        Checkout::default()
+    } else {
+        Checkout::read(draft.world().root())
+    };
     let mut draft = checkout.with_links(draft);
     let mut lock = read_lock(&draft, request.user)?;
     let config = Config::read(&draft.world());
@@ -87,7 +95,11 @@ pub fn plan(draft: Draft, request: &Request) -> Result<Report, Error> {
     if !request.user {
         claim_unrecorded(&draft, &mut lock);
     }
-    let adopted = if request.adopt { adopt::run(&mut draft, &mut lock, &checkout) } else { adopt::Adopted::default() };
+    let adopted = if request.adopt {
+        adopt::run(&mut draft, &mut lock, &checkout)
+    } else {
+        adopt::Adopted::default()
+    };
     let mut report = Report {
         lock: lock.path().to_owned(),
         is_user: request.user,
@@ -97,23 +109,40 @@ pub fn plan(draft: Draft, request: &Request) -> Result<Report, Error> {
     };
 
     let ground = ground(&draft, &mut lock, &checkout, request);
-    let inventory = if request.user { Inventory::of_user(&ground.world) } else { Inventory::of_project(&ground.world) };
-    report.notes.extend(fixtures_note(&ground.world, &inventory));
-    let team = team::Choice::new(&draft.world(), request, &inventory, lock.harnesses(), adopted.owners);
+    let inventory = if request.user {
+        Inventory::of_user(&ground.world)
+    } else {
+        Inventory::of_project(&ground.world)
+    };
+    report
+        .notes
+        .extend(fixtures_note(&ground.world, &inventory));
+    let team = team::Choice::new(
+        &draft.world(),
+        request,
+        &inventory,
+        lock.harnesses(),
+        adopted.owners,
+    );
     report.harnesses.clone_from(&team.harnesses);
     *lock.harnesses() = report.harnesses.iter().map(Selected::label).collect();
 
     let stage = Stage::new(ground, inventory, request.user);
     let ground = &stage.ground;
     let mut plan = search::best_plan(&stage, &lock, &report.harnesses);
-    if !request.user && (team.is_listed || request.record || !plan.is_empty() || !report.adopted.is_empty()) {
+    if !request.user
+        && (team.is_listed || request.record || !plan.is_empty() || !report.adopted.is_empty())
+    {
         report.notes.extend(team.record(&ground.world, &mut plan));
     }
     report.conflicts = lock.reconcile(&mut draft, &plan.wanted(ground));
     if ground.copies && !*lock.copies() && (request.copy || plan.has_links()) {
         *lock.copies() = true;
         if !request.copy {
-            report.notes.push("Links are off here, so from now on the whole team gets copies in their place.".into());
+            report.notes.push(
+                "Links are off here, so from now on the whole team gets copies in their place."
+                    .into(),
+            );
         }
     }
     let has_lock_changed = write_lock(&lock, &mut draft, ground, request.user)?;
@@ -122,14 +151,26 @@ pub fn plan(draft: Draft, request: &Request) -> Result<Report, Error> {
     lock.mark(&draft, &after);
     for selected in &report.harnesses {
         let view = stage.view(&after, selected);
-        report.missing.extend(reach::missing(&stage, &after, selected, &view));
-        report.need_hook.extend(reach::needs_hook(selected, &view.root).then_some(selected.harness.name));
-        report.repeats.extend(reach::repeats(selected, &stage.root_survey(&ground.world, selected), &view.root));
+        report
+            .missing
+            .extend(reach::missing(&stage, &after, selected, &view));
+        report
+            .need_hook
+            .extend(reach::needs_hook(selected, &view.root).then_some(selected.harness.name));
+        report.repeats.extend(reach::repeats(
+            selected,
+            &stage.root_survey(&ground.world, selected),
+            &view.root,
+        ));
     }
     report.set_changes(&draft, &lock);
     let mut local = Vec::new();
     let mut is_out_of_date = has_lock_changed;
-    for change in report.changes.iter().filter(|change| !lock.is_record(&change.path)) {
+    for change in report
+        .changes
+        .iter()
+        .filter(|change| !lock.is_record(&change.path))
+    {
         let is_local = !request.user && ground.is_local(&change.path);
         is_out_of_date |= !is_local || was_synced_here;
         if is_local && change.after.is_some() {
@@ -141,15 +182,27 @@ pub fn plan(draft: Draft, request: &Request) -> Result<Report, Error> {
     report.notes.extend(plan.caveats(&report.changes));
     report.purposes = plan.purposes(ground);
     report.notes.extend(team.remarks);
-    report.notes.extend(ground.world.notes().into_iter().filter(|note| note.path.is_none()).map(|note| note.message));
+    report.notes.extend(
+        ground
+            .world
+            .diagnostics
+            .notes()
+            .into_iter()
+            .filter(|note| note.path.is_none())
+            .map(|note| note.message),
+    );
     Ok(report)
 }
 
 impl Report {
     fn set_changes(&mut self, draft: &Draft, lock: &Lock) {
         self.changes = draft.changes();
-        self.records =
-            self.changes.iter().map(|change| change.path.clone()).filter(|path| lock.is_record(path)).collect();
+        self.records = self
+            .changes
+            .iter()
+            .map(|change| change.path.clone())
+            .filter(|path| lock.is_record(path))
+            .collect();
     }
 }
 
@@ -164,11 +217,16 @@ fn claim_unrecorded(draft: &Draft, lock: &mut Lock) {
         candidates.push(found.path);
     }
     for path in candidates {
-        let Some(text) = draft.text(&path).filter(|_| draft.locate(&path) == path) else { continue };
+        let Some(text) = draft.text(&path).filter(|_| draft.locate(&path) == path) else {
+            continue;
+        };
         let is_marked = text.lines().any(|line| line.starts_with(MARK))
-            || find_block(&text).is_some_and(|block| block.start == 0 || text[..block.start].ends_with('\n'));
+            || find_block(&text)
+                .is_some_and(|block| block.start == 0 || text[..block.start].ends_with('\n'));
         // A project that was copied in with its own lock has its own bridges, and a source may quote the mark.
-        let mut folders = path.ancestors().take_while(|folder| *folder != world.root());
+        let mut folders = path
+            .ancestors()
+            .take_while(|folder| *folder != world.root());
         let is_anothers = folders.any(|folder| world.is_file(&folder.join(".agents/inctx.lock")));
         if is_marked && !is_anothers && !STANDARD.holds(&path) {
             lock.claim(draft, &path);
@@ -176,11 +234,19 @@ fn claim_unrecorded(draft: &Draft, lock: &mut Lock) {
     }
 }
 
-fn ground<'a>(draft: &Draft, lock: &mut Lock, checkout: &'a Checkout, request: &Request) -> Ground<'a> {
+fn ground<'a>(
+    draft: &Draft,
+    lock: &mut Lock,
+    checkout: &'a Checkout,
+    request: &Request,
+) -> Ground<'a> {
     let mut bare = lock.without_own(draft);
     // A person's override gets no bridge. One that inctx began keeps its part when a person adds to it, or else their
     // few words would hide `AGENTS.md`.
-    for path in lock.blocks().filter(|path| path.ends_with("AGENTS.override.md")) {
+    for path in lock
+        .blocks()
+        .filter(|path| path.ends_with("AGENTS.override.md"))
+    {
         bare.put(&path, None);
     }
     Ground {
@@ -193,7 +259,12 @@ fn ground<'a>(draft: &Draft, lock: &mut Lock, checkout: &'a Checkout, request: &
 }
 
 /// Returns whether the lock that teammates share now says something else.
-fn write_lock(lock: &Lock, draft: &mut Draft, ground: &Ground, is_user: bool) -> Result<bool, Error> {
+fn write_lock(
+    lock: &Lock,
+    draft: &mut Draft,
+    ground: &Ground,
+    is_user: bool,
+) -> Result<bool, Error> {
     if is_user {
         let before = draft.node(lock.path());
         lock.write(draft)?;
@@ -205,7 +276,11 @@ fn write_lock(lock: &Lock, draft: &mut Draft, ground: &Ground, is_user: bool) ->
 
 /// What would take back all that was written and moved.
 pub fn undo(draft: Draft, is_user: bool) -> Result<Report, Error> {
-    let checkout = if is_user { Checkout::default() } else { Checkout::read(draft.world().root()) };
+    let checkout = if is_user {
+        Checkout::default()
+    } else {
+        Checkout::read(draft.world().root())
+    };
     let mut draft = checkout.with_links(draft);
     let mut lock = read_lock(&draft, is_user)?;
     let conflicts = lock.reconcile(&mut draft, &BTreeMap::new());
@@ -218,13 +293,22 @@ pub fn undo(draft: Draft, is_user: bool) -> Result<Report, Error> {
         );
         Left { path, why }
     };
-    let left = lock.take_back_moves(&mut draft).into_iter().map(left).collect();
+    let left = lock
+        .take_back_moves(&mut draft)
+        .into_iter()
+        .map(left)
+        .collect();
     if conflicts.is_empty() {
         lock.harnesses().clear();
     }
     let ground = ground(&draft, &mut lock, &checkout, &Request::default());
     write_lock(&lock, &mut draft, &ground, is_user)?;
-    let mut report = Report { lock: lock.path().to_owned(), conflicts, left, ..Report::default() };
+    let mut report = Report {
+        lock: lock.path().to_owned(),
+        conflicts,
+        left,
+        ..Report::default()
+    };
     report.set_changes(&draft, &lock);
     Ok(report)
 }
@@ -232,11 +316,18 @@ pub fn undo(draft: Draft, is_user: bool) -> Result<Report, Error> {
 /// Names the first path, and counts the rest.
 fn first_and_more(world: &World, paths: &[impl AsRef<Path>]) -> Option<String> {
     let first = world.show(paths.first()?.as_ref());
-    Some(if paths.len() > 1 { format!("{first} and {} more", paths.len() - 1) } else { first })
+    Some(if paths.len() > 1 {
+        format!("{first} and {} more", paths.len() - 1)
+    } else {
+        first
+    })
 }
 
 fn local_note(world: &World, local: &[&Path]) -> Option<String> {
-    Some(format!("Git ignores {}, so each teammate must run `inctx sync` too.", first_and_more(world, local)?))
+    Some(format!(
+        "Git ignores {}, so each teammate must run `inctx sync` too.",
+        first_and_more(world, local)?
+    ))
 }
 
 fn fixtures_note(world: &World, inventory: &Inventory) -> Option<String> {

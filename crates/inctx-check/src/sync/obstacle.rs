@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use inctx_core::internal::World;
 use inctx_edit::{Checkout, Draft, Lock, settings};
+use inctx_files::World;
 use inctx_harness::bridge::Bridge;
 use inctx_harness::inventory::is_ignored;
 
@@ -22,16 +22,18 @@ impl Obstacle {
         match self {
             Self::Setting(cause) => format!("inctx cannot edit {place}: {cause}."),
             Self::PrivateSource => "Git ignores it, so inctx makes no copy of it.".into(),
-            Self::IgnoredCopy => format!("Git ignores {place}, so a copy there would go stale where CI cannot see it."),
+            Self::IgnoredCopy => format!(
+                "Git ignores {place}, so a copy there would go stale where CI cannot see it."
+            ),
         }
     }
 
     /// Returns what to do instead of the harness's usual advice.
     pub(super) fn fix(&self) -> Option<&'static str> {
         match self {
-            Self::IgnoredCopy => {
-                Some("Have git track that file, or deliver the rule with the hook of `inctx install`.")
-            }
+            Self::IgnoredCopy => Some(
+                "Have git track that file, or deliver the rule with the hook of `inctx install`.",
+            ),
             Self::Setting(_) | Self::PrivateSource => None,
         }
     }
@@ -62,12 +64,17 @@ impl Ground<'_> {
     pub(super) fn obstacle(&self, bridge: &Bridge) -> Option<Obstacle> {
         let (at, from) = match bridge {
             Bridge::Setting { at, setting } => {
-                let text = self.bare.text(&self.lock.settings_file(&self.bare, at)).unwrap_or_default();
+                let text = self
+                    .bare
+                    .text(&self.lock.settings_file(&self.bare, at))
+                    .unwrap_or_default();
                 return setting.added_to(at, &text).err().map(Obstacle::Setting);
             }
             Bridge::Link { at, .. } if !self.copies_at(at) => return None,
             Bridge::Import { .. } => return None,
-            Bridge::Link { at, to: from } | Bridge::Copy { at, from, .. } | Bridge::Rule { at, from, .. } => (at, from),
+            Bridge::Link { at, to: from }
+            | Bridge::Copy { at, from, .. }
+            | Bridge::Rule { at, from, .. } => (at, from),
         };
         let root = self.world.root();
         if !from.starts_with(root) {

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use inctx_core::internal::{Walk, World, links, paths};
 use inctx_edit::settings::Setting;
 use inctx_edit::{Change, Node, Wanted};
+use inctx_files::{Walk, World, links, paths};
 use inctx_harness::Harness;
 use inctx_harness::bridge::{Bridge, link_target};
 
@@ -28,8 +28,8 @@ pub struct Purpose {
 }
 
 impl Plan {
-    pub(super) fn add(&mut self, harness: &'static Harness, way: &[Bridge]) {
-        for bridge in way {
+    pub(super) fn add(&mut self, harness: &'static Harness, bridge_set: &[Bridge]) {
+        for bridge in bridge_set {
             let there = self.bridges.entry(bridge.at().to_owned()).or_default();
             if !there.iter().any(|(_, other)| other == bridge) {
                 there.push((harness, bridge.clone()));
@@ -39,7 +39,10 @@ impl Plan {
 
     /// Whether it has a link, or a copy in place of one.
     pub(super) fn has_links(&self) -> bool {
-        self.bridges.values().flatten().any(|(_, bridge)| matches!(bridge, Bridge::Link { .. }))
+        self.bridges
+            .values()
+            .flatten()
+            .any(|(_, bridge)| matches!(bridge, Bridge::Link { .. }))
     }
 
     pub(super) fn has(&self, path: &Path) -> bool {
@@ -52,11 +55,18 @@ impl Plan {
 
     /// Whether the path is free, or has bridges that can share a file with this one.
     pub(super) fn has_room_for(&self, bridge: &Bridge) -> bool {
-        self.bridges.get(bridge.at()).into_iter().flatten().all(|(_, other)| match (bridge, other) {
-            (Bridge::Import { .. } | Bridge::Copy { .. }, Bridge::Import { .. } | Bridge::Copy { .. }) => true,
-            (Bridge::Setting { .. }, Bridge::Setting { .. }) => true,
-            _ => bridge == other,
-        })
+        self.bridges
+            .get(bridge.at())
+            .into_iter()
+            .flatten()
+            .all(|(_, other)| match (bridge, other) {
+                (
+                    Bridge::Import { .. } | Bridge::Copy { .. },
+                    Bridge::Import { .. } | Bridge::Copy { .. },
+                ) => true,
+                (Bridge::Setting { .. }, Bridge::Setting { .. }) => true,
+                _ => bridge == other,
+            })
     }
 
     pub(super) fn wanted(&self, ground: &Ground) -> BTreeMap<PathBuf, Wanted> {
@@ -66,17 +76,26 @@ impl Plan {
             let (mut parts, mut settings) = (Vec::new(), Vec::new());
             for (_, bridge) in bridges {
                 match bridge {
-                    Bridge::Link { to, .. } if ground.copies_at(at) => wanted.extend(copies(world, at, to)),
+                    Bridge::Link { to, .. } if ground.copies_at(at) => {
+                        wanted.extend(copies(world, at, to))
+                    }
                     Bridge::Link { to, .. } => {
-                        let target = paths::route(&world.real(paths::parent(at)), &beside_real(world, to));
+                        let target =
+                            paths::route(&world.real(paths::parent(at)), &beside_real(world, to));
                         wanted.insert(at.clone(), Wanted::Whole(Node::Link(target.into())));
                     }
-                    Bridge::Rule { text, .. } => drop(wanted.insert(at.clone(), Wanted::Whole(Node::file(&**text)))),
-                    Bridge::Import { line: text, .. } | Bridge::Copy { text, .. } => parts.push(&**text),
+                    Bridge::Rule { text, .. } => {
+                        drop(wanted.insert(at.clone(), Wanted::Whole(Node::file(&**text))))
+                    }
+                    Bridge::Import { line: text, .. } | Bridge::Copy { text, .. } => {
+                        parts.push(&**text)
+                    }
                     Bridge::Setting { setting, .. } => add_setting(&mut settings, setting),
                 }
             }
-            wanted.extend((!parts.is_empty()).then(|| (at.clone(), Wanted::Block(parts.join("\n\n")))));
+            wanted.extend(
+                (!parts.is_empty()).then(|| (at.clone(), Wanted::Block(parts.join("\n\n")))),
+            );
             wanted.extend((!settings.is_empty()).then(|| (at.clone(), Wanted::Settings(settings))));
         }
         wanted
@@ -84,40 +103,66 @@ impl Plan {
 
     pub(super) fn purposes(&self, ground: &Ground) -> BTreeMap<PathBuf, Purpose> {
         let purpose = |bridges: &Vec<(&'static Harness, Bridge)>| {
-            let mut purpose =
-                Purpose { harnesses: BTreeSet::new(), kind: "", sources: Vec::new(), details: Vec::new() };
+            let mut purpose = Purpose {
+                harnesses: BTreeSet::new(),
+                kind: "",
+                sources: Vec::new(),
+                details: Vec::new(),
+            };
             for (harness, bridge) in bridges {
                 let (kind, source, detail) = match bridge {
-                    Bridge::Link { at, to } => (if ground.copies_at(at) { "copy" } else { "link" }, Some(to), None),
+                    Bridge::Link { at, to } => (
+                        if ground.copies_at(at) { "copy" } else { "link" },
+                        Some(to),
+                        None,
+                    ),
                     Bridge::Import { line, .. } => ("import", None, Some(line.clone())),
                     Bridge::Copy { from, .. } => ("copy", Some(from), None),
                     Bridge::Rule { from, .. } => ("rule", Some(from), None),
-                    Bridge::Setting { setting, .. } => ("setting", None, Some(setting.key.join("."))),
+                    Bridge::Setting { setting, .. } => {
+                        ("setting", None, Some(setting.key.join(".")))
+                    }
                 };
                 purpose.kind = kind;
                 purpose.harnesses.insert(harness.name);
                 purpose.sources.extend(source.cloned());
-                purpose.details.extend(detail.filter(|detail| !purpose.details.contains(detail)));
+                purpose
+                    .details
+                    .extend(detail.filter(|detail| !purpose.details.contains(detail)));
             }
             purpose
         };
-        self.bridges.iter().map(|(at, bridges)| (at.clone(), purpose(bridges))).collect()
+        self.bridges
+            .iter()
+            .map(|(at, bridges)| (at.clone(), purpose(bridges)))
+            .collect()
     }
 
     pub(super) fn caveats(&self, changes: &[Change]) -> BTreeSet<String> {
-        let changed = changes.iter().filter_map(|change| self.bridges.get(&change.path)).flatten();
-        changed.filter_map(|(harness, bridge)| (harness.bridges.caveat)(bridge)).map(str::to_owned).collect()
+        let changed = changes
+            .iter()
+            .filter_map(|change| self.bridges.get(&change.path))
+            .flatten();
+        changed
+            .filter_map(|(harness, bridge)| (harness.bridges.caveat)(bridge))
+            .map(str::to_owned)
+            .collect()
     }
 }
 
 /// `path` by its own name, in the real folder that it is in.
 fn beside_real(world: &World, path: &Path) -> PathBuf {
-    world.real(paths::parent(path)).join(path.file_name().unwrap_or_default())
+    world
+        .real(paths::parent(path))
+        .join(path.file_name().unwrap_or_default())
 }
 
 /// Of two numbers for one limit, the larger serves both.
 fn add_setting(settings: &mut Vec<Setting>, new: &Setting) {
-    match settings.iter_mut().find(|old| !old.is_item && old.key == new.key) {
+    match settings
+        .iter_mut()
+        .find(|old| !old.is_item && old.key == new.key)
+    {
         Some(old) if old.value.as_u64() < new.value.as_u64() => *old = new.clone(),
         Some(_) => {}
         None => settings.push(new.clone()),
@@ -132,14 +177,25 @@ fn copies(world: &World, at: &Path, to: &Path) -> Vec<(PathBuf, Wanted)> {
         let place = paths::resolve(at, from.strip_prefix(to).ok()?);
         let bytes = if file.is_utf8() && from.extension().is_some_and(|ending| ending == "md") {
             // A link within a skill's folder leads to the copy beside it.
-            let target = |link: &str| link_target(world, &file, link).filter(|target| !target.starts_with(to));
-            links::relinked(&file.text, paths::parent(&place), target).into_bytes().into()
+            let target = |link: &str| {
+                link_target(world, &file, link).filter(|target| !target.starts_with(to))
+            };
+            links::relinked(&file.text, paths::parent(&place), target)
+                .into_bytes()
+                .into()
         } else {
             file.bytes().into()
         };
-        let node = Node::File { bytes, like: Some(file.real.clone()) };
+        let node = Node::File {
+            bytes,
+            like: Some(file.real.clone()),
+        };
         (!is_ignored(from) || is_ignored(&place)).then_some((place, Wanted::Whole(node)))
     };
-    let files = if world.is_folder(to) { world.files_under(to, Walk::ALL) } else { vec![to.to_owned()] };
+    let files = if world.is_folder(to) {
+        world.files_under(to, Walk::ALL)
+    } else {
+        vec![to.to_owned()]
+    };
     files.iter().filter_map(copy).collect()
 }

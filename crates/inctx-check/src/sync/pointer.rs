@@ -7,7 +7,9 @@ const WORDS: &str = "a agent agents ai all also and are at claude code coding co
 
 fn has_no_words_of_its_own(line: &str) -> bool {
     let line = line.to_lowercase();
-    let mut words = line.split(|character: char| !character.is_alphanumeric()).filter(|word| !word.is_empty());
+    let mut words = line
+        .split(|character: char| !character.is_alphanumeric())
+        .filter(|word| !word.is_empty());
     words.all(|word| WORDS.split(' ').any(|known| known == word))
 }
 
@@ -28,11 +30,16 @@ pub(super) fn content(text: &str, names_it: impl Fn(&str) -> bool) -> Content {
         if text.lines().all(has_no_words_of_its_own) {
             return Content::Pointer;
         }
-        if text.lines().all(|line| line.starts_with('#') || names_it(line) || has_no_words_of_its_own(line)) {
+        if text
+            .lines()
+            .all(|line| line.starts_with('#') || names_it(line) || has_no_words_of_its_own(line))
+        {
             return Content::PointerInOwnWords;
         }
     }
-    let own = text.split_inclusive('\n').filter(|line| !(names_it(line) && has_no_words_of_its_own(line)));
+    let own = text
+        .split_inclusive('\n')
+        .filter(|line| !(names_it(line) && has_no_words_of_its_own(line)));
     Content::Instructions(own.collect())
 }
 
@@ -42,18 +49,39 @@ mod tests {
 
     #[test]
     fn only_lines_without_words_of_their_own_are_dropped() {
-        let usual =
-            "This file provides guidance to Claude Code (claude.ai/code) when working with code in this repository.";
+        let usual = "This file provides guidance to Claude Code (claude.ai/code) when working with code in this repository.";
         let table = [
-            (format!("# CLAUDE.md\n\n{usual}\n\nSee @AGENTS.md\n"), Content::Pointer),
-            ("Please read [AGENTS.md](./AGENTS.md).".into(), Content::Pointer),
-            ("# Shop\n请参阅 AGENTS.md".into(), Content::PointerInOwnWords),
-            ("Read AGENTS.md, and never push.".into(), Content::PointerInOwnWords),
-            ("See @AGENTS.md\nNever push.\n".into(), Content::Instructions("Never push.\n".into())),
-            ("Read the code.\n".into(), Content::Instructions("Read the code.\n".into())),
+            (
+                format!("# CLAUDE.md\n\n{usual}\n\nSee @AGENTS.md\n"),
+                Content::Pointer,
+            ),
+            (
+                "Please read [AGENTS.md](./AGENTS.md).".into(),
+                Content::Pointer,
+            ),
+            (
+                "# Shop\n请参阅 AGENTS.md".into(),
+                Content::PointerInOwnWords,
+            ),
+            (
+                "Read AGENTS.md, and never push.".into(),
+                Content::PointerInOwnWords,
+            ),
+            (
+                "See @AGENTS.md\nNever push.\n".into(),
+                Content::Instructions("Never push.\n".into()),
+            ),
+            (
+                "Read the code.\n".into(),
+                Content::Instructions("Read the code.\n".into()),
+            ),
         ];
         for (text, expected) in table {
-            assert_eq!(content(&text, |line| line.contains("AGENTS.md")), expected, "{text}");
+            assert_eq!(
+                content(&text, |line| line.contains("AGENTS.md")),
+                expected,
+                "{text}"
+            );
         }
     }
 }

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use inctx_core::internal::{World, plain_text};
-use inctx_core::{Piece, Source};
-use inctx_harness::bridge::{Bridge, Kind, Way};
+use inctx_context::{Piece, Source, plain_text};
+use inctx_files::World;
+use inctx_harness::bridge::{Bridge, BridgeSet, Kind};
 use inctx_harness::inventory::Inventory;
 use inctx_harness::survey::Survey;
 use inctx_harness::{Harness, Selected};
@@ -31,15 +31,23 @@ pub struct Repeat {
     pub tokens: usize,
 }
 
-pub(super) fn missing(stage: &Stage, world: &World, selected: &Selected, view: &View) -> Vec<Missing> {
+pub(super) fn missing(
+    stage: &Stage,
+    world: &World,
+    selected: &Selected,
+    view: &View,
+) -> Vec<Missing> {
     let harness = selected.harness;
     let mut missing = Vec::new();
     for loss in view.losses.values() {
-        let ways: Vec<Way> = (harness.bridges.ways)(world, &loss.lack);
+        let alternatives: Vec<BridgeSet> = (harness.bridges.alternatives)(world, &loss.source);
         let mut why = loss.why.clone();
         let mut fix = loss.fix.clone();
-        let obstacle = ways.iter().flatten().find_map(|bridge| Some((bridge, stage.ground.obstacle(bridge)?)));
-        let link = ways.iter().flatten().find(|bridge| {
+        let obstacle = alternatives
+            .iter()
+            .flatten()
+            .find_map(|bridge| Some((bridge, stage.ground.obstacle(bridge)?)));
+        let link = alternatives.iter().flatten().find(|bridge| {
             let adds_text = matches!(bridge, Bridge::Import { .. } | Bridge::Copy { .. });
             adds_text && world.is_link(bridge.at()) && !world.is_bridge(bridge.at())
         });
@@ -47,13 +55,25 @@ pub(super) fn missing(stage: &Stage, world: &World, selected: &Selected, view: &
             why = format!("{why} {}", obstacle.sentence(world, bridge));
             fix = obstacle.fix().map(str::to_owned);
         } else if let Some(link) = link {
-            why = format!("{why} inctx adds no text to {}, which is a link.", world.show(link.at()));
-        } else if ways.is_empty() && loss.lack.kind != Kind::Skill && !loss.lack.globs.is_empty() {
+            why = format!(
+                "{why} inctx adds no text to {}, which is a link.",
+                world.show(link.at())
+            );
+        } else if alternatives.is_empty()
+            && loss.source.kind != Kind::Skill
+            && !loss.source.globs.is_empty()
+        {
             why = format!("{} has no rules for some files only.", harness.title);
             fix = None;
         }
-        let path = loss.lack.path.clone();
-        missing.push(Missing { harness, path, only_from_subfolder: !loss.is_from_root, why, fix });
+        let path = loss.source.path.clone();
+        missing.push(Missing {
+            harness,
+            path,
+            only_from_subfolder: !loss.is_from_root,
+            why,
+            fix,
+        });
     }
     missing
 }
@@ -76,12 +96,20 @@ impl RepeatsAtStart {
 pub(super) fn repeats_at_start(stage: &Stage, plan: &Plan, team: &[Selected]) -> RepeatsAtStart {
     let mut all = RepeatsAtStart::default();
     let (world, _) = stage.with(plan);
-    let first_request = |world: &World, selected| Survey::of(world, selected, &Inventory::default());
+    let first_request =
+        |world: &World, selected| Survey::of(world, selected, &Inventory::default());
     for selected in team {
-        for repeat in repeats(selected, &first_request(&stage.ground.world, selected), &first_request(&world, selected))
-        {
+        for repeat in repeats(
+            selected,
+            &first_request(&stage.ground.world, selected),
+            &first_request(&world, selected),
+        ) {
             all.tokens += repeat.tokens * (repeat.carriers.len() - 1);
-            for carrier in repeat.carriers.into_iter().filter(|carrier| plan.has(carrier)) {
+            for carrier in repeat
+                .carriers
+                .into_iter()
+                .filter(|carrier| plan.has(carrier))
+            {
                 *all.by_bridge.entry(carrier).or_default() += repeat.tokens;
             }
         }
@@ -92,14 +120,18 @@ pub(super) fn repeats_at_start(stage: &Stage, plan: &Plan, team: &[Selected]) ->
 pub(super) fn needs_hook(selected: &Selected, survey: &Survey) -> bool {
     let is_scoped = |meant: &Piece| meant.source == Source::File && meant.trigger.is_some();
     let mut later = survey.outcomes.values().filter(|outcome| !outcome.at_start);
-    selected.harness.hook.is_some() && later.any(|outcome| outcome.meant.as_deref().is_some_and(is_scoped))
+    selected.harness.hook.is_some()
+        && later.any(|outcome| outcome.meant.as_deref().is_some_and(is_scoped))
 }
 
 /// Each piece that a survey saw arrive, with its words.
 fn arrivals(survey: &Survey) -> Vec<(&Piece, String)> {
     let pieces = survey.outcomes.values().flat_map(|outcome| &outcome.pieces);
     let distinct: BTreeMap<_, _> = pieces.map(|piece| (Arc::as_ptr(piece), &**piece)).collect();
-    distinct.into_values().map(|piece| (piece, plain_text(piece))).collect()
+    distinct
+        .into_values()
+        .map(|piece| (piece, plain_text(piece)))
+        .collect()
 }
 
 pub(super) fn repeats(selected: &Selected, before: &Survey, after: &Survey) -> Vec<Repeat> {
@@ -116,20 +148,35 @@ pub(super) fn repeats(selected: &Selected, before: &Survey, after: &Survey) -> V
         };
         let carriers = |arrivals: &[(&Piece, String)]| -> Vec<PathBuf> {
             let carries = |(piece, text): &&(&Piece, String)| {
-                let is_the_skill = || piece.source == meant.source && piece.sha256() == meant.sha256();
+                let is_the_skill =
+                    || piece.source == meant.source && piece.sha256() == meant.sha256();
                 if meant.source == Source::File {
                     !piece.is_entry() && text.contains(&words) && !is_for_another_folder(piece)
                 } else {
                     is_the_skill()
                 }
             };
-            arrivals.iter().filter(carries).filter_map(|(piece, _)| Some(piece.path()?.to_owned())).collect()
+            arrivals
+                .iter()
+                .filter(carries)
+                .filter_map(|(piece, _)| Some(piece.path()?.to_owned()))
+                .collect()
         };
         let mut now = carriers(&new);
         now.sort();
         let path = meant.path()?.to_owned();
         let is_new = now.len() > 1 && now.len() > carriers(&old).len();
-        is_new.then(|| Repeat { harness: selected.harness, path, carriers: now, tokens: meant.tokens() })
+        is_new.then(|| Repeat {
+            harness: selected.harness,
+            path,
+            carriers: now,
+            tokens: meant.tokens(),
+        })
     };
-    after.outcomes.values().filter_map(|outcome| outcome.meant.as_ref()).filter_map(repeat).collect()
+    after
+        .outcomes
+        .values()
+        .filter_map(|outcome| outcome.meant.as_ref())
+        .filter_map(repeat)
+        .collect()
 }

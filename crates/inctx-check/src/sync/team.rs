@@ -1,8 +1,8 @@
 //! Which harnesses a run is for, and their record in `inctx.toml`. A bridge is no sign of use, so nothing else tells
 //! the other commands of them.
 
-use inctx_core::internal::World;
 use inctx_edit::settings::Setting;
+use inctx_files::World;
 use inctx_harness::bridge::Bridge;
 use inctx_harness::config::{self, Config};
 use inctx_harness::inventory::Inventory;
@@ -36,40 +36,92 @@ impl Choice {
     ) -> Self {
         let usual = Team::choose(world, &[], inventory);
         let is_listed = !request.user && usual.basis != Basis::Found;
-        let synced = synced.iter().filter_map(|name| name.parse::<Selected>().ok());
+        let synced = synced
+            .iter()
+            .filter_map(|name| name.parse::<Selected>().ok());
         let stays = |one: &Selected| !is_listed || has(&usual.harnesses, one.harness.name);
         let kept: Vec<_> = synced.filter(stays).chain(adopters).collect();
         let is_installed = |selected: &Selected| {
             let home = (selected.harness.bridges.home)(world);
             // Where two share a folder, it is a sign of the first alone.
-            let owner = HARNESSES.iter().find(|other| (other.bridges.home)(world) == home);
+            let owner = HARNESSES
+                .iter()
+                .find(|other| (other.bridges.home)(world) == home);
             let is_own = owner.is_some_and(|owner| owner.name == selected.harness.name);
-            let sign = if is_own { home.clone() } else { world.home.join(format!(".{}", selected.harness.name)) };
+            let sign = if is_own {
+                home.clone()
+            } else {
+                world.home.join(format!(".{}", selected.harness.name))
+            };
             world.is_folder(&sign) && !home.ends_with(".agents")
         };
         let is_signed = |found: &Selected| inventory.signs.contains(found.harness.name);
         let first = match () {
-            () if !request.harnesses.is_empty() => Team::choose(world, &request.harnesses, inventory).harnesses,
-            () if request.user => HARNESSES.into_iter().map(Selected::from).filter(is_installed).collect(),
+            () if !request.harnesses.is_empty() => {
+                Team::choose(world, &request.harnesses, inventory).harnesses
+            }
+            () if request.user => HARNESSES
+                .into_iter()
+                .map(Selected::from)
+                .filter(is_installed)
+                .collect(),
             () if is_listed || kept.is_empty() => usual.harnesses.clone(),
             // Once some are known, `AGENTS.md` alone suggests no other.
-            () => usual.harnesses.iter().filter(|found| is_signed(found)).cloned().collect(),
+            () => usual
+                .harnesses
+                .iter()
+                .filter(|found| is_signed(found))
+                .cloned()
+                .collect(),
         };
         let mut harnesses = [first, kept].concat();
         // In this order a later harness can use an earlier one's bridges, and the order of flags changes nothing.
-        harnesses.sort_by_key(|selected| HARNESSES.iter().position(|harness| harness.name == selected.harness.name));
+        harnesses.sort_by_key(|selected| {
+            HARNESSES
+                .iter()
+                .position(|harness| harness.name == selected.harness.name)
+        });
         harnesses.dedup_by_key(|selected| selected.harness.name);
-        let passed_over = inventory.signs.iter().copied().filter(|name| !is_listed && !has(&harnesses, name)).collect();
-        let remarks = world.notes().into_iter().filter(|note| note.path.is_none()).map(|note| note.message).collect();
-        Self { harnesses, is_listed, remarks, passed_over }
+        let passed_over = inventory
+            .signs
+            .iter()
+            .copied()
+            .filter(|name| !is_listed && !has(&harnesses, name))
+            .collect();
+        let remarks = world
+            .diagnostics
+            .notes()
+            .into_iter()
+            .filter(|note| note.path.is_none())
+            .map(|note| note.message)
+            .collect();
+        Self {
+            harnesses,
+            is_listed,
+            remarks,
+            passed_over,
+        }
     }
 
     /// Adds to the plan those that no person has listed in `bare`, and returns a note on those that are left out.
     pub(super) fn record(&self, bare: &World, plan: &mut Plan) -> Option<String> {
-        let (at, listed) = (bare.root().join(config::FILE_NAME), Config::read(bare).harnesses);
-        for selected in self.harnesses.iter().filter(|selected| !has(&listed, selected.harness.name)) {
+        let (at, listed) = (
+            bare.root().join(config::FILE_NAME),
+            Config::read(bare).harnesses,
+        );
+        for selected in self
+            .harnesses
+            .iter()
+            .filter(|selected| !has(&listed, selected.harness.name))
+        {
             let setting = Setting::item(&["harnesses"], selected.label());
-            plan.add(selected.harness, &[Bridge::Setting { at: at.clone(), setting }]);
+            plan.add(
+                selected.harness,
+                &[Bridge::Setting {
+                    at: at.clone(),
+                    setting,
+                }],
+            );
         }
         (!self.passed_over.is_empty()).then(|| {
             format!(

@@ -1,13 +1,13 @@
-//! What a harness would lack, from each folder that a session may start in.
+//! What a harness would source, from each folder that a session may start in.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use inctx_core::internal::{Via, World};
-use inctx_core::{Cause, Evidence};
+use inctx_context::{Evidence, Via};
+use inctx_files::{Cause, World};
 use inctx_harness::Selected;
-use inctx_harness::bridge::{Kind, Lack};
+use inctx_harness::bridge::{Kind, MissingSource};
 use inctx_harness::inventory::Inventory;
 use inctx_harness::survey::{Outcome, Survey};
 
@@ -30,7 +30,7 @@ pub(super) struct View {
 }
 
 pub(super) struct Loss {
-    pub lack: Lack,
+    pub source: MissingSource,
     /// From how many of the starting folders it is lost.
     pub count: usize,
     pub is_from_root: bool,
@@ -61,7 +61,12 @@ impl<'a> Stage<'a> {
                 starts.insert(holder.join("inctx-any-subfolder"));
             }
         }
-        Self { ground, inventory, starts, is_user }
+        Self {
+            ground,
+            inventory,
+            starts,
+            is_user,
+        }
     }
 
     /// The files with these bridges, and the paths at which a person's file is in the way.
@@ -71,7 +76,13 @@ impl<'a> Stage<'a> {
         let conflicts = lock.reconcile(&mut draft, &plan.wanted(&self.ground));
         let world = draft.world();
         lock.mark(&draft, &world);
-        (world, conflicts.into_iter().map(|conflict| conflict.change.path).collect())
+        (
+            world,
+            conflicts
+                .into_iter()
+                .map(|conflict| conflict.change.path)
+                .collect(),
+        )
     }
 
     pub(super) fn root_survey(&self, world: &World, selected: &Selected) -> Survey {
@@ -82,33 +93,66 @@ impl<'a> Stage<'a> {
         let (root, mut losses) = (self.root_survey(world, selected), BTreeMap::new());
         self.add_losses(world, &root, true, &mut losses);
         // An editor is opened at the root, whatever folder the work is in.
-        for folder in self.starts.iter().filter(|_| selected.harness.evidence != Evidence::Documented) {
+        for folder in self
+            .starts
+            .iter()
+            .filter(|_| selected.harness.evidence != Evidence::Documented)
+        {
             let survey = Survey::of(&world.starting_in(folder), selected, &Inventory::default());
             self.add_losses(world, &survey, false, &mut losses);
         }
         View { root, losses }
     }
 
-    fn add_losses(&self, world: &World, survey: &Survey, is_from_root: bool, losses: &mut BTreeMap<OsString, Loss>) {
-        for (real, outcome) in survey.outcomes.iter().filter(|(_, outcome)| is_lost(outcome)) {
-            let Some(lack) = Lack::of(world, outcome).filter(|lack| lack.is_personal == self.is_user) else { continue };
-            if self.inventory.fixtures.hold(&lack.path) {
+    fn add_losses(
+        &self,
+        world: &World,
+        survey: &Survey,
+        is_from_root: bool,
+        losses: &mut BTreeMap<OsString, Loss>,
+    ) {
+        for (real, outcome) in survey
+            .outcomes
+            .iter()
+            .filter(|(_, outcome)| is_lost(outcome))
+        {
+            let Some(source) = MissingSource::of(world, outcome)
+                .filter(|source| source.is_personal == self.is_user)
+            else {
+                continue;
+            };
+            if self.inventory.fixtures.hold(&source.path) {
                 continue;
             }
             let importer = match outcome.meant.as_ref().and_then(|meant| meant.via.last()) {
-                Some(Via::Import { by, .. }) if lack.kind == Kind::Import => {
+                Some(Via::Import { by, .. }) if source.kind == Kind::Import => {
                     survey.outcomes.get(world.real(by).as_os_str())
                 }
                 _ => None,
             };
-            let remedy = outcome.cut_piece().and_then(|piece| piece.cut.as_ref()).map(|cut| &cut.remedy);
-            let told = outcome.absence.as_ref().map(|absence| (&absence.why, &absence.fix));
-            let Some((why, fix)) = told.or(remedy.map(|remedy| (&remedy.why, &remedy.fix))) else { continue };
+            let remedy = outcome
+                .cut_piece()
+                .and_then(|piece| piece.cut.as_ref())
+                .map(|cut| &cut.remedy);
+            let told = outcome
+                .absence
+                .as_ref()
+                .map(|absence| (&absence.why, &absence.fix));
+            let Some((why, fix)) = told.or(remedy.map(|remedy| (&remedy.why, &remedy.fix))) else {
+                continue;
+            };
             let follows_importer = importer.is_some_and(|importer| importer.absence.is_some());
             let (why, fix) = (why.clone(), fix.clone());
             losses
                 .entry(real.clone())
-                .or_insert(Loss { lack, count: 0, is_from_root, follows_importer, why, fix })
+                .or_insert(Loss {
+                    source,
+                    count: 0,
+                    is_from_root,
+                    follows_importer,
+                    why,
+                    fix,
+                })
                 .count += 1;
         }
     }

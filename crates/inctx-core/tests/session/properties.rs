@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::sink;
 
 use inctx_core::Session;
-use inctx_core::internal::request::Block;
 use inctx_core::session::{Api, Builder, Call, Next, Note, Tool, Verdict};
+use inctx_session::request::Block;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
@@ -19,7 +19,11 @@ const RULES: [(&str, &str, &str); 6] = [
     ("a/b/AGENTS.md", "</system-reminder>\n", "a/b/"),
     (".agents/rules/c.md", "---\npaths: c/**\n---\n", "c/"),
     ("../home/.agents/AGENTS.md", "", ""),
-    (".agents/skills/s/SKILL.md", "---\nname: s\ndescription: Use it.\n---\n", "none"),
+    (
+        ".agents/skills/s/SKILL.md",
+        "---\nname: s\ndescription: Use it.\n---\n",
+        "none",
+    ),
 ];
 const FILES: [&str; 5] = ["x.ts", "a/x.ts", "a/b/新 x.ts", "c/x.ts", "c/ask.ts"];
 
@@ -49,7 +53,9 @@ fn event() -> impl Strategy<Value = Event> {
 }
 
 fn marks(text: &str) -> BTreeSet<&str> {
-    text.match_indices("MARK_").map(|(at, _)| &text[at..at + 8]).collect()
+    text.match_indices("MARK_")
+        .map(|(at, _)| &text[at..at + 8])
+        .collect()
 }
 
 struct Play {
@@ -77,20 +83,41 @@ impl Play {
 
     fn edit(&mut self, rule: usize, number: usize) {
         self.versions.insert(rule, format!("MARK_{number:03}"));
-        self.tree.write(RULES[rule].0, &format!("{}{}\n", RULES[rule].1, self.versions[&rule]));
+        self.tree.write(
+            RULES[rule].0,
+            &format!("{}{}\n", RULES[rule].1, self.versions[&rule]),
+        );
     }
 
     fn check_request(&mut self, session: &Session, body: &str) -> bool {
         let value: Value = serde_json::from_str(body).unwrap();
-        let blocks: Vec<_> =
-            self.api.blocks(&value).into_iter().map(|block| Block { is_marked: false, ..block }).collect();
+        let blocks: Vec<_> = self
+            .api
+            .blocks(&value)
+            .into_iter()
+            .map(|block| Block {
+                is_marked: false,
+                ..block
+            })
+            .collect();
         assert!(blocks.starts_with(&self.prefix), "{body}");
         assert!(
-            body.matches("cache_control").count() <= 4 && body.contains(LONG) == blocks.iter().any(Block::is_models)
+            body.matches("cache_control").count() <= 4
+                && body.contains(LONG) == blocks.iter().any(Block::is_models)
         );
-        assert_eq!(body.matches("<system-reminder>").count(), body.matches("</system-reminder>").count());
-        assert_eq!(blocks.iter().filter_map(Block::call).count(), blocks.iter().filter_map(Block::result).count());
-        let is_summary = blocks.last().unwrap().text().contains("replaced by your summary");
+        assert_eq!(
+            body.matches("<system-reminder>").count(),
+            body.matches("</system-reminder>").count()
+        );
+        assert_eq!(
+            blocks.iter().filter_map(Block::call).count(),
+            blocks.iter().filter_map(Block::result).count()
+        );
+        let is_summary = blocks
+            .last()
+            .unwrap()
+            .text()
+            .contains("replaced by your summary");
         if !is_summary {
             self.requests.insert(session.turns(), body.into());
         }
@@ -106,43 +133,77 @@ impl Play {
             Next::Request(body) => {
                 let is_summary = self.check_request(session, &body);
                 assert_eq!(
-                    self.builder().resume(&log.bytes(), sink()).unwrap().advance().unwrap(),
+                    self.builder()
+                        .resume(&log.bytes(), sink())
+                        .unwrap()
+                        .advance()
+                        .unwrap(),
                     Next::Request(body)
                 );
                 let call = |(kind, file): &(usize, usize)| match (kind, FILES[*file]) {
                     (0, path) => ("read", json!({"path": path})),
                     (1, path) => ("bash", json!({"command": format!("echo x > '{path}'")})),
-                    (2, path) => ("call_tool", json!({"name": "late", "arguments": json!({"to": [path]}).to_string()})),
+                    (2, path) => (
+                        "call_tool",
+                        json!({"name": "late", "arguments": json!({"to": [path]}).to_string()}),
+                    ),
                     (3, _) => ("load_skill", json!({"name": "s"})),
                     (_, path) => ("write", json!({"path": path})),
                 };
                 let mut calls: Vec<_> = wanted.iter().map(call).collect();
                 if is_summary && !calls.is_empty() {
-                    session.reply(&reply(self.api, session.turns(), &std::mem::take(&mut calls))).unwrap_err();
+                    session
+                        .reply(&reply(
+                            self.api,
+                            session.turns(),
+                            &std::mem::take(&mut calls),
+                        ))
+                        .unwrap_err();
                 }
-                session.reply(&reply(self.api, session.turns(), &calls)).unwrap();
+                session
+                    .reply(&reply(self.api, session.turns(), &calls))
+                    .unwrap();
                 self.prefix.retain(|_| !is_summary);
             }
             Next::Run(call) => {
                 let seen = marks(&self.requests[&session.turns()]);
                 for (rule, mark) in &self.versions {
-                    let is_due = call.writes.iter().any(|path| path.starts_with(self.tree.path(RULES[*rule].2)));
+                    let is_due = call
+                        .writes
+                        .iter()
+                        .any(|path| path.starts_with(self.tree.path(RULES[*rule].2)));
                     assert!(!is_due || seen.contains(&**mark), "{call:?} without {mark}");
                 }
-                session.result(&call.id, Ok(&"output\n".repeat(wanted.len() * 10))).unwrap();
+                session
+                    .result(&call.id, Ok(&"output\n".repeat(wanted.len() * 10)))
+                    .unwrap();
             }
-            Next::Interrupted(call) => session.result(&call.id, Err("It was interrupted.")).unwrap(),
-            Next::Ask { call, .. } => {
-                session.answer(&call.id, if wanted.is_empty() { Err("No.") } else { Ok(()) }).unwrap()
-            }
+            Next::Interrupted(call) => session
+                .result(&call.id, Err("It was interrupted."))
+                .unwrap(),
+            Next::Ask { call, .. } => session
+                .answer(
+                    &call.id,
+                    if wanted.is_empty() {
+                        Err("No.")
+                    } else {
+                        Ok(())
+                    },
+                )
+                .unwrap(),
             _ => session.user("Go on.").unwrap(),
         }
     }
 }
 
 fn play(api: Api, events: &[Event]) {
-    let mut play =
-        Play { tree: Tree::new(&[]), api, versions: BTreeMap::new(), requests: BTreeMap::new(), prefix: Vec::new() };
+    let mut play = Play {
+        tree: Tree::new(&[]),
+        api,
+        versions: BTreeMap::new(),
+        requests: BTreeMap::new(),
+        prefix: Vec::new(),
+    };
     (0..RULES.len()).for_each(|rule| play.edit(rule, 900 + rule));
     let mut log = Log::default();
     let mut session = play.builder().start(log.clone()).unwrap();
@@ -155,29 +216,58 @@ fn play(api: Api, events: &[Event]) {
                 .remove(rule)
                 .iter()
                 .for_each(|_| std::fs::remove_file(play.tree.path(RULES[*rule].0)).unwrap()),
-            Event::Say(calls_skill) => session.user(if *calls_skill { "/s now" } else { "你好" }).unwrap(),
+            Event::Say(calls_skill) => session
+                .user(if *calls_skill { "/s now" } else { "你好" })
+                .unwrap(),
             Event::Compact => session.compact().unwrap(),
             Event::Extend => {
-                session.note(Note::new("/notes/a.md", format!("MARK_{number:03}"))).unwrap();
-                session.add_tool(Tool::new("late", "Writes.", json!({})).writes("to")).ok();
+                session
+                    .note(Note::new("/notes/a.md", format!("MARK_{number:03}")))
+                    .unwrap();
+                session
+                    .add_tool(Tool::new("late", "Writes.", json!({})).writes("to"))
+                    .ok();
             }
             Event::Crash(lost) => {
                 let bytes = log.bytes();
-                let last_line = bytes[..bytes.len() - 1].iter().rposition(|byte| *byte == b'\n').map_or(0, |at| at + 1);
+                let last_line = bytes[..bytes.len() - 1]
+                    .iter()
+                    .rposition(|byte| *byte == b'\n')
+                    .map_or(0, |at| at + 1);
                 let kept = &bytes[..bytes.len().saturating_sub(*lost).max(last_line)];
                 log = Log::default();
                 std::io::Write::write_all(&mut log, kept).unwrap();
                 session = play.builder().resume(kept, log.clone()).unwrap();
-                let mut untorn =
-                    play.builder().resume(if *lost == 0 { &bytes } else { &bytes[..last_line] }, sink()).unwrap();
-                assert_eq!(play.builder().resume(kept, sink()).unwrap().advance().unwrap(), untorn.advance().unwrap());
+                let mut untorn = play
+                    .builder()
+                    .resume(
+                        if *lost == 0 {
+                            &bytes
+                        } else {
+                            &bytes[..last_line]
+                        },
+                        sink(),
+                    )
+                    .unwrap();
+                assert_eq!(
+                    play.builder()
+                        .resume(kept, sink())
+                        .unwrap()
+                        .advance()
+                        .unwrap(),
+                    untorn.advance().unwrap()
+                );
             }
         }
     }
     for (turn, body) in &play.requests {
         let held: String = session.in_context(*turn).map(|load| &*load.text).collect();
         assert_eq!(marks(&held), marks(body), "turn {turn}");
-        assert!(session.in_context(*turn).all(|load| body.contains(json!(load.text).to_string().trim_matches('"'))));
+        assert!(
+            session
+                .in_context(*turn)
+                .all(|load| body.contains(json!(load.text).to_string().trim_matches('"')))
+        );
     }
 }
 

@@ -23,8 +23,18 @@ impl Log {
 impl Write for Log {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let is_full = self.1.load(Ordering::Relaxed);
-        self.0.lock().unwrap().extend(&bytes[..if is_full { bytes.len() / 2 } else { bytes.len() }]);
-        if is_full { Err(io::ErrorKind::StorageFull.into()) } else { Ok(bytes.len()) }
+        self.0.lock().unwrap().extend(
+            &bytes[..if is_full {
+                bytes.len() / 2
+            } else {
+                bytes.len()
+            }],
+        );
+        if is_full {
+            Err(io::ErrorKind::StorageFull.into())
+        } else {
+            Ok(bytes.len())
+        }
     }
 
     fn flush(&mut self) -> io::Result<()> {
@@ -44,7 +54,12 @@ impl Tree {
     }
 
     pub(crate) fn path(&self, name: &str) -> PathBuf {
-        self.0.path().canonicalize().unwrap().join("repo").join(name)
+        self.0
+            .path()
+            .canonicalize()
+            .unwrap()
+            .join("repo")
+            .join(name)
     }
 
     pub(crate) fn write(&self, name: &str, text: &str) {
@@ -56,8 +71,13 @@ impl Tree {
         let top = self.0.path().canonicalize().unwrap();
         let host = OsHost::new(top.join("repo"), top.join("home")).with_system_root(top);
         let tool = |name| Tool::new(name, "A tool.", json!({"type": "object"}));
-        let builder = Session::builder(api, Arc::new(host)).system("POLICY").parameter("temperature", 0.1 + 0.2);
-        builder.tool(tool("read").reads("path")).tool(tool("write").writes("path")).tool(tool("bash").runs("command"))
+        let builder = Session::builder(api, Arc::new(host))
+            .system("POLICY")
+            .parameter("temperature", 0.1 + 0.2);
+        builder
+            .tool(tool("read").reads("path"))
+            .tool(tool("write").writes("path"))
+            .tool(tool("bash").runs("command"))
     }
 }
 
@@ -67,12 +87,20 @@ pub(crate) fn reply(api: Api, turn: usize, calls: &[(&str, Value)]) -> String {
         let (id, arguments) = (format!("c{turn}-{at}"), input.to_string());
         match api {
             Api::Messages => json!({"type": "tool_use", "id": id, "name": name, "input": input}),
-            Api::Responses => json!({"type": "function_call", "call_id": id, "name": name, "arguments": arguments}),
-            Api::Chat => json!({"id": id, "type": "function", "function": {"name": name, "arguments": arguments}}),
+            Api::Responses => {
+                json!({"type": "function_call", "call_id": id, "name": name, "arguments": arguments})
+            }
+            Api::Chat => {
+                json!({"id": id, "type": "function", "function": {"name": name, "arguments": arguments}})
+            }
             _ => json!({"functionCall": {"name": name, "args": input}, "thoughtSignature": "c2ln"}),
         }
     };
-    let with = |own: [Value; 2]| own.into_iter().chain(calls.iter().enumerate().map(call)).collect::<Value>();
+    let with = |own: [Value; 2]| {
+        own.into_iter()
+            .chain(calls.iter().enumerate().map(call))
+            .collect::<Value>()
+    };
     let body = match api {
         Api::Messages => {
             json!({"content": with([json!({"type": "thinking", "thinking": "Hm.", "signature": "s", "future": "LONG"}), json!({"type": "text", "text": "Words."})])})
@@ -108,7 +136,9 @@ pub(crate) fn running(session: &mut Session) -> Call {
 
 /// The model makes these calls, in Anthropic's format.
 pub(crate) fn calls(session: &mut Session, calls: &[(&str, Value)]) {
-    session.reply(&reply(Api::Messages, session.turns(), calls)).unwrap();
+    session
+        .reply(&reply(Api::Messages, session.turns(), calls))
+        .unwrap();
 }
 
 /// After the first request.
@@ -122,6 +152,18 @@ pub(crate) fn started(builder: Builder) -> (Session, String) {
 /// The last message's text.
 pub(crate) fn newest(session: &mut Session) -> String {
     let body: Value = serde_json::from_str(&request(session)).unwrap();
-    let blocks = body["messages"].as_array().unwrap().last().unwrap()["content"].as_array().unwrap().iter();
-    blocks.map(|block| block["text"].as_str().or(block["content"].as_str()).unwrap().to_owned() + "\n").collect()
+    let blocks = body["messages"].as_array().unwrap().last().unwrap()["content"]
+        .as_array()
+        .unwrap()
+        .iter();
+    blocks
+        .map(|block| {
+            block["text"]
+                .as_str()
+                .or(block["content"].as_str())
+                .unwrap()
+                .to_owned()
+                + "\n"
+        })
+        .collect()
 }

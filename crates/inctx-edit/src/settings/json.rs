@@ -9,7 +9,10 @@ use super::{Error, Setting, Syntax};
 pub(super) struct Json;
 
 fn tree(text: &str) -> Result<CstRootNode, Error> {
-    let options = ParseOptions { allow_missing_commas: false, ..Default::default() };
+    let options = ParseOptions {
+        allow_missing_commas: false,
+        ..Default::default()
+    };
     CstRootNode::parse(text, &options).map_err(|error| Error::Syntax(error.to_string()))
 }
 
@@ -20,7 +23,9 @@ fn input(value: &Value) -> CstInputValue {
         Value::Number(number) => CstInputValue::Number(number.to_string()),
         Value::String(text) => CstInputValue::String(text.clone()),
         Value::Array(items) => CstInputValue::Array(items.iter().map(input).collect()),
-        Value::Object(table) => CstInputValue::Object(table.iter().map(|(k, v)| (k.clone(), input(v))).collect()),
+        Value::Object(table) => {
+            CstInputValue::Object(table.iter().map(|(k, v)| (k.clone(), input(v))).collect())
+        }
     }
 }
 
@@ -32,7 +37,11 @@ impl Syntax for Json {
     fn add(&self, text: &str, setting: &Setting) -> Result<String, Error> {
         let root = tree(text)?;
         if let Some((name, tables)) = setting.key.split_last() {
-            let table = tables.iter().fold(root.object_value_or_set(), |table, name| table.object_value_or_set(name));
+            let table = tables
+                .iter()
+                .fold(root.object_value_or_set(), |table, name| {
+                    table.object_value_or_set(name)
+                });
             if setting.is_item {
                 table.array_value_or_set(name).append(input(&setting.value));
             } else {
@@ -46,9 +55,16 @@ impl Syntax for Json {
         let root = tree(text)?;
         let remove = || {
             let (name, tables) = key.split_last()?;
-            let table = tables.iter().try_fold(root.object_value()?, |table, name| table.object_value(name))?;
+            let table = tables
+                .iter()
+                .try_fold(root.object_value()?, |table, name| table.object_value(name))?;
             match item {
-                Some(index) => table.array_value(name)?.elements().into_iter().nth(index)?.remove(),
+                Some(index) => table
+                    .array_value(name)?
+                    .elements()
+                    .into_iter()
+                    .nth(index)?
+                    .remove(),
                 None => table.get(name)?.remove(),
             }
             Some(())

@@ -46,7 +46,14 @@ fn syntax(path: &Path, text: &str) -> &'static dyn Syntax {
     match path.extension().and_then(|ending| ending.to_str()) {
         Some("toml") => &toml::Toml,
         // JSON is YAML too.
-        Some("yaml") if !text.trim_start_matches('\u{feff}').trim_start().starts_with('{') => &yaml::Yaml,
+        Some("yaml")
+            if !text
+                .trim_start_matches('\u{feff}')
+                .trim_start()
+                .starts_with('{') =>
+        {
+            &yaml::Yaml
+        }
         _ => &json::Json,
     }
 }
@@ -72,15 +79,25 @@ pub(crate) fn parse(path: &Path, text: &str) -> Result<Value, Error> {
 
 impl Setting {
     pub fn value(key: &[&str], value: impl Into<Value>) -> Self {
-        Self { key: key.iter().map(|&name| name.to_owned()).collect(), value: value.into(), is_item: false }
+        Self {
+            key: key.iter().map(|&name| name.to_owned()).collect(),
+            value: value.into(),
+            is_item: false,
+        }
     }
 
     pub fn item(key: &[&str], value: impl Into<Value>) -> Self {
-        Self { is_item: true, ..Self::value(key, value) }
+        Self {
+            is_item: true,
+            ..Self::value(key, value)
+        }
     }
 
     fn index(&self, all: &Value) -> Option<usize> {
-        at(all, &self.key)?.as_array()?.iter().position(|item| *item == self.value)
+        at(all, &self.key)?
+            .as_array()?
+            .iter()
+            .position(|item| *item == self.value)
     }
 
     pub(crate) fn is_in(&self, all: &Value) -> bool {
@@ -119,16 +136,30 @@ impl Setting {
         if !self.is_in(&all) {
             return Ok(text.to_owned());
         }
-        let size = |key| at(&all, key).and_then(|v| v.as_array().map(Vec::len).or(v.as_object().map(|t| t.len())));
-        let item = self.index(&all).filter(|_| self.is_item && size(&self.key) > Some(1));
+        let size = |key| {
+            at(&all, key).and_then(|v| {
+                v.as_array()
+                    .map(Vec::len)
+                    .or(v.as_object().map(|t| t.len()))
+            })
+        };
+        let item = self
+            .index(&all)
+            .filter(|_| self.is_item && size(&self.key) > Some(1));
         let mut key = self.key.as_slice();
         while item.is_none() && key.len() > 1 && size(&key[..key.len() - 1]) == Some(1) {
             key = &key[..key.len() - 1];
         }
         let shorter = edited(text, |text| syntax(path, text).remove(text, key, item))?;
         // Editors take a comment away with the entry that it stands beside.
-        let marks = |text: &str| ["#", "//", "/*"].iter().map(|mark| text.matches(mark).count()).sum::<usize>();
-        if marks(&shorter) + marks(&format!("{} {}", self.key.join(" "), self.value)) < marks(text) {
+        let marks = |text: &str| {
+            ["#", "//", "/*"]
+                .iter()
+                .map(|mark| text.matches(mark).count())
+                .sum::<usize>()
+        };
+        if marks(&shorter) + marks(&format!("{} {}", self.key.join(" "), self.value)) < marks(text)
+        {
             return Err(Error::Commented(self.key.join(".")));
         }
         Ok(shorter)

@@ -9,7 +9,8 @@ use super::{Error, Setting, Syntax};
 pub(super) struct Toml;
 
 fn tree(text: &str) -> Result<DocumentMut, Error> {
-    text.parse().map_err(|error: toml_edit::TomlError| Error::Syntax(error.message().to_owned()))
+    text.parse()
+        .map_err(|error: toml_edit::TomlError| Error::Syntax(error.message().to_owned()))
 }
 
 impl Syntax for Toml {
@@ -18,7 +19,9 @@ impl Syntax for Toml {
     }
 
     fn add(&self, text: &str, setting: &Setting) -> Result<String, Error> {
-        let value = setting.value.serialize(toml_edit::ser::ValueSerializer::new());
+        let value = setting
+            .value
+            .serialize(toml_edit::ser::ValueSerializer::new());
         let value = value.map_err(|error| Error::Syntax(error.to_string()))?;
         let mut document = tree(text)?;
         let mut place = document.as_item_mut();
@@ -45,7 +48,11 @@ impl Syntax for Toml {
         let mut document = tree(text)?;
         let mut remove = || {
             let (name, tables) = key.split_last()?;
-            let table = tables.iter().try_fold(document.as_item_mut(), |table, name| table.get_mut(name.as_str()))?;
+            let table = tables
+                .iter()
+                .try_fold(document.as_item_mut(), |table, name| {
+                    table.get_mut(name.as_str())
+                })?;
             match item {
                 Some(index) => drop(table.get_mut(name.as_str())?.as_array_mut()?.remove(index)),
                 None => drop(table.as_table_like_mut()?.remove(name)),

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use inctx_core::internal::frontmatter::parse_yaml;
+use inctx_files::frontmatter::parse_yaml;
 use serde_json::Value;
 
 use super::{Error, Setting, Syntax};
@@ -11,7 +11,8 @@ pub(super) struct Yaml;
 
 /// None for a blank line or a comment.
 fn indent(line: &str) -> Option<usize> {
-    line.find(|mark: char| !mark.is_whitespace()).filter(|at| !line[*at..].starts_with('#'))
+    line.find(|mark: char| !mark.is_whitespace())
+        .filter(|at| !line[*at..].starts_with('#'))
 }
 
 fn is_item(line: &str) -> bool {
@@ -23,7 +24,9 @@ fn entries(lines: &[String], within: Range<usize>) -> Vec<Range<usize>> {
     let mut entries: Vec<Range<usize>> = Vec::new();
     for at in within.filter(|at| indent(&lines[*at]).is_some()) {
         // A list may stand as far left as its key.
-        let continues = |first: &str| indent(&lines[at]) > indent(first) || (is_item(&lines[at]) && !is_item(first));
+        let continues = |first: &str| {
+            indent(&lines[at]) > indent(first) || (is_item(&lines[at]) && !is_item(first))
+        };
         match entries.last_mut() {
             Some(entry) if continues(&lines[entry.start]) => entry.end = at + 1,
             _ => entries.push(at..at + 1),
@@ -33,9 +36,13 @@ fn entries(lines: &[String], within: Range<usize>) -> Vec<Range<usize>> {
 }
 
 fn find(lines: &[String], within: Range<usize>, name: &str) -> Option<Range<usize>> {
-    let is_named =
-        |line: &str| line.split_once(':').is_some_and(|(key, _)| key.trim().trim_matches(['"', '\'']) == name);
-    entries(lines, within).into_iter().find(|entry| is_named(&lines[entry.start]))
+    let is_named = |line: &str| {
+        line.split_once(':')
+            .is_some_and(|(key, _)| key.trim().trim_matches(['"', '\'']) == name)
+    };
+    entries(lines, within)
+        .into_iter()
+        .find(|entry| is_named(&lines[entry.start]))
 }
 
 fn lines_of(text: &str) -> Vec<String> {
@@ -54,7 +61,11 @@ impl Yaml {
         let (mut expected, edited) = (self.parse(text)?, lines.concat());
         change(&mut expected);
         let is_right = self.parse(&edited).is_ok_and(|all| all == expected);
-        if is_right { Ok(edited) } else { Err(Error::Form(key.join("."))) }
+        if is_right {
+            Ok(edited)
+        } else {
+            Err(Error::Form(key.join(".")))
+        }
     }
 }
 
@@ -62,14 +73,19 @@ impl Syntax for Yaml {
     fn parse(&self, text: &str) -> Result<Value, Error> {
         let mut all = parse_yaml(text, false).map_err(|error| Error::Syntax(error.to_string()))?;
         drop_nulls(&mut all);
-        Ok(if all.is_null() { Value::Object(Default::default()) } else { all })
+        Ok(if all.is_null() {
+            Value::Object(Default::default())
+        } else {
+            all
+        })
     }
 
     fn add(&self, text: &str, setting: &Setting) -> Result<String, Error> {
         let mut lines = lines_of(text);
         let (mut within, mut depth) = (0..lines.len(), 0);
-        let inner_depth =
-            |lines: &[String], within: &Range<usize>| lines[within.clone()].iter().find_map(|line| indent(line));
+        let inner_depth = |lines: &[String], within: &Range<usize>| {
+            lines[within.clone()].iter().find_map(|line| indent(line))
+        };
         for name in &setting.key {
             depth = inner_depth(&lines, &within).unwrap_or(depth);
             within = match find(&lines, within.clone(), name) {
@@ -88,12 +104,29 @@ impl Syntax for Yaml {
             depth += 2;
         }
         depth = inner_depth(&lines, &within).unwrap_or(depth);
-        lines
-            .insert(within.end, format!("{:depth$}{}{}\n", "", if setting.is_item { "- " } else { "" }, setting.value));
+        lines.insert(
+            within.end,
+            format!(
+                "{:depth$}{}{}\n",
+                "",
+                if setting.is_item { "- " } else { "" },
+                setting.value
+            ),
+        );
         self.checked(text, &lines, &setting.key, |all| {
             let place = setting.key.iter().fold(all, |table, name| &mut table[name]);
-            let items = place.as_array().into_iter().flatten().chain([&setting.value]).cloned().collect();
-            *place = if setting.is_item { items } else { setting.value.clone() };
+            let items = place
+                .as_array()
+                .into_iter()
+                .flatten()
+                .chain([&setting.value])
+                .cloned()
+                .collect();
+            *place = if setting.is_item {
+                items
+            } else {
+                setting.value.clone()
+            };
         })
     }
 
@@ -105,7 +138,10 @@ impl Syntax for Yaml {
             within = entry.start + 1..entry.end;
         }
         if let Some(index) = item {
-            entry = entries(&lines, within).into_iter().nth(index).ok_or_else(form)?;
+            entry = entries(&lines, within)
+                .into_iter()
+                .nth(index)
+                .ok_or_else(form)?;
         }
         lines.drain(entry);
         self.checked(text, &lines, key, |all| {

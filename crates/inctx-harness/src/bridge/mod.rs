@@ -1,16 +1,16 @@
-//! The ways to get a shared instruction to a harness that does not read it. Each harness lists its own; `inctx sync`
+//! The alternatives to get a shared instruction to a harness that does not read it. Each harness lists its own; `inctx sync`
 //! tries them against the harness's model.
 
-mod lack;
 mod links;
+mod source;
 
 use std::path::{Path, PathBuf};
 
-use inctx_core::internal::World;
 use inctx_edit::settings::Setting;
+use inctx_files::World;
 
-pub use lack::{Kind, Lack, plain_globs};
 pub use links::{link_target, relinked};
+pub use source::{Kind, MissingSource, plain_globs};
 
 /// How each generated rule begins its comment.
 pub const MARK: &str = "<!-- Written by `inctx sync`";
@@ -46,7 +46,7 @@ pub enum Bridge {
 }
 
 /// Bridges that work together.
-pub type Way = Vec<Bridge>;
+pub type BridgeSet = Vec<Bridge>;
 
 impl Bridge {
     pub fn at(&self) -> &Path {
@@ -74,15 +74,19 @@ pub struct Bridges {
     /// Its folder among the user's files.
     pub home: fn(&World) -> PathBuf,
     pub rule_form: Option<&'static RuleForm>,
-    /// The ways for one source, the smallest first.
-    pub ways: fn(&World, &Lack) -> Vec<Way>,
+    /// The alternatives for one source, the smallest first.
+    pub alternatives: fn(&World, &MissingSource) -> Vec<BridgeSet>,
     /// What a person must also do for a bridge to work, or know of its reach.
     pub caveat: fn(&Bridge) -> Option<&'static str>,
 }
 
 impl Bridges {
-    pub(crate) const NONE: Self =
-        Self { home: |world| world.home.join(".agents"), rule_form: None, ways: |_, _| Vec::new(), caveat: |_| None };
+    pub(crate) const NONE: Self = Self {
+        home: |world| world.home.join(".agents"),
+        rule_form: None,
+        alternatives: |_, _| Vec::new(),
+        caveat: |_| None,
+    };
 }
 
 /// A YAML string. JSON's form of one is YAML too.
@@ -92,6 +96,13 @@ pub(crate) fn quoted(text: &str) -> String {
 
 /// The `paths` field of a shared rule.
 pub fn paths_field(globs: &[String]) -> String {
-    let items: String = globs.iter().map(|glob| format!("  - {}\n", quoted(glob))).collect();
-    if globs.is_empty() { items } else { format!("paths:\n{items}") }
+    let items: String = globs
+        .iter()
+        .map(|glob| format!("  - {}\n", quoted(glob)))
+        .collect();
+    if globs.is_empty() {
+        items
+    } else {
+        format!("paths:\n{items}")
+    }
 }

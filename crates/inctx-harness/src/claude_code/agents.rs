@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use inctx_core::internal::frontmatter::Repair;
-use inctx_core::internal::skill::Skill;
-use inctx_core::internal::{Walk, World, paths};
-use inctx_core::{Piece, Reason};
+use inctx_context::skill::Skill;
+use inctx_context::{Piece, Reason};
+use inctx_files::frontmatter::Repair;
+use inctx_files::{Walk, World, paths};
 
 use super::settings::Setup;
 use super::text;
@@ -30,16 +30,32 @@ pub(super) enum Files {
 impl Agents {
     /// Managed agents beat the project's, nearer ones beat farther, and the user's come last.
     pub(super) fn discover(world: &World, setup: &Setup) -> Self {
-        let mut folders: Vec<_> =
-            setup.listed_folders(world, "agents").into_iter().map(|f| (String::new(), f)).collect();
+        let mut folders: Vec<_> = setup
+            .listed_folders(world, "agents")
+            .into_iter()
+            .map(|f| (String::new(), f))
+            .collect();
         folders[1..].rotate_left(1);
-        folders.extend(setup.plugins(world).into_iter().map(|(name, folder)| (name + ":", folder.join("agents"))));
+        folders.extend(
+            setup
+                .plugins(world)
+                .into_iter()
+                .map(|(name, folder)| (name + ":", folder.join("agents"))),
+        );
         let mut agents = BTreeMap::new();
         for (prefix, folder) in folders {
-            let files =
-                world.files_under(&folder, Walk::ALL).into_iter().filter(|path| paths::name(path).ends_with(".md"));
-            let found = files
-                .filter_map(|path| Skill::strict(world, &path, Repair::QuoteValuesAndMore, &["name", "description"]));
+            let files = world
+                .files_under(&folder, Walk::ALL)
+                .into_iter()
+                .filter(|path| paths::name(path).ends_with(".md"));
+            let found = files.filter_map(|path| {
+                Skill::strict(
+                    world,
+                    &path,
+                    Repair::QuoteValuesAndMore,
+                    &["name", "description"],
+                )
+            });
             for mut agent in found {
                 agent.name.insert_str(0, &prefix);
                 agents.entry(agent.name.to_lowercase()).or_insert(agent);
@@ -49,21 +65,46 @@ impl Agents {
     }
 
     pub(super) fn listing(&self) -> Vec<Piece> {
-        self.0.values().map(Skill::agent_entry).map(text::with_dashes_noted).collect()
+        self.0
+            .values()
+            .map(Skill::agent_entry)
+            .map(text::with_dashes_noted)
+            .collect()
     }
 
     pub(super) fn brief(&self, world: &World, kind: &str) -> Brief {
         let Some(agent) = self.0.get(&kind.to_lowercase()) else {
             if !["general-purpose", "claude", "Explore", "Plan"].contains(&kind) {
-                world.remark(format!("Claude Code has no subagent `{kind}` here; a general-purpose one is shown."));
+                world.diagnostics.remark(format!(
+                    "Claude Code has no subagent `{kind}` here; a general-purpose one is shown."
+                ));
             }
-            let files = if matches!(kind, "Explore" | "Plan") { Files::None } else { Files::All };
-            return Brief { prompt: None, files, preloaded_skills: Vec::new(), lists_skills: true };
+            let files = if matches!(kind, "Explore" | "Plan") {
+                Files::None
+            } else {
+                Files::All
+            };
+            return Brief {
+                prompt: None,
+                files,
+                preloaded_skills: Vec::new(),
+                lists_skills: true,
+            };
         };
-        let names_skill_tool = |key| agent.fields.list(key).iter().any(|tool| tool == "Skill" || tool == "*");
+        let names_skill_tool = |key| {
+            agent
+                .fields
+                .list(key)
+                .iter()
+                .any(|tool| tool == "Skill" || tool == "*")
+        };
         Brief {
             prompt: Some(Piece::file(text::body(&agent.document), Reason::Start)),
-            files: if agent.fields.is_true("omitClaudeMd") { Files::Managed } else { Files::All },
+            files: if agent.fields.is_true("omitClaudeMd") {
+                Files::Managed
+            } else {
+                Files::All
+            },
             preloaded_skills: agent.fields.list("skills"),
             lists_skills: (agent.fields.get("tools").is_none() || names_skill_tool("tools"))
                 && !names_skill_tool("disallowedTools"),

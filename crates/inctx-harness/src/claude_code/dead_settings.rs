@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use inctx_core::internal::World;
+use inctx_files::World;
 
 use super::Version;
 use super::settings::{MODE_KEY, Setup};
@@ -13,8 +13,9 @@ pub(super) fn find(world: &World) -> Vec<DeadSetting> {
     let mut dead = Vec::new();
     for (pattern, layer) in setup.all.merged("/claudeMdExcludes") {
         if !pattern.starts_with(['/', '*', '{', '~', '!']) && !Path::new(pattern).is_absolute() {
-            let why =
-                format!("`{pattern}` under `claudeMdExcludes` excludes nothing: it is matched against absolute paths.");
+            let why = format!(
+                "`{pattern}` under `claudeMdExcludes` excludes nothing: it is matched against absolute paths."
+            );
             dead.push(DeadSetting::new(
                 layer,
                 pattern,
@@ -24,9 +25,16 @@ pub(super) fn find(world: &World) -> Vec<DeadSetting> {
         }
     }
     for (_, layer) in setup.all.each(MODE_KEY) {
-        if !layer.path().starts_with(&setup.user_folder) && !layer.path().starts_with(&setup.managed_folder) {
+        if !layer.path().starts_with(&setup.user_folder)
+            && !layer.path().starts_with(&setup.managed_folder)
+        {
             let why = "Claude Code ignores `instructionFiles` in a project's settings.".to_owned();
-            dead.push(DeadSetting::new(layer, "instructionFiles", why, "Set it in ~/.claude/settings.json."));
+            dead.push(DeadSetting::new(
+                layer,
+                "instructionFiles",
+                why,
+                "Set it in ~/.claude/settings.json.",
+            ));
         }
     }
     dead

@@ -1,11 +1,11 @@
 //! The hook on Claude Code. Of a project's settings, only the root's local ones are read from a subfolder.
 
-use inctx_core::internal::World;
+use inctx_files::World;
 use serde_json::Value;
 
 use super::Version;
 use super::settings::Setup;
-use crate::hook::{Dialect, Event, Habits, Mcp, Reach, Shell, Tool, claude_style};
+use crate::hook::{Dialect, Event, HookCapabilities, Mcp, Reach, Shell, Tool, claude_style};
 
 const EVENTS: &[(&str, &str)] = &[
     ("SessionStart", ""),
@@ -22,12 +22,26 @@ pub(super) static DIALECT: Dialect = Dialect {
     answer: |_, input, answer| claude_style::answer(input, answer),
     // Past 50,000 characters the middle goes.
     denial_room: 49_000,
-    habits: Habits { reloads_at_compaction: true, attaches_again: true, ..Habits::USUAL },
-    excludes: |world, path| Setup::read(world, Version::V358).excluded_by(path).is_some(),
-    registration: |world, command| {
-        (world.root().join(".claude/settings.local.json"), claude_style::registration(EVENTS, command))
+    capabilities: HookCapabilities {
+        reloads_at_compaction: true,
+        attaches_again: true,
+        ..HookCapabilities::USUAL
     },
-    shell: Shell { sign: "CLAUDECODE", session: Some("CLAUDE_CODE_SESSION_ID") },
+    excludes: |world, path| {
+        Setup::read(world, Version::V358)
+            .excluded_by(path)
+            .is_some()
+    },
+    registration: |world, command| {
+        (
+            world.root().join(".claude/settings.local.json"),
+            claude_style::registration(EVENTS, command),
+        )
+    },
+    shell: Shell {
+        sign: "CLAUDECODE",
+        session: Some("CLAUDE_CODE_SESSION_ID"),
+    },
     mcp: Mcp::USUAL,
     json: crate::config::Format::Json,
     reach: Reach::Local,
@@ -36,17 +50,31 @@ pub(super) static DIALECT: Dialect = Dialect {
 
 fn read(world: &World, input: &Value) -> Option<Event> {
     // Copilot CLI runs these hooks too, and has its own.
-    if world.variable("COPILOT_CLI").is_some()
-        && input["transcript_path"].as_str().is_none_or(|path| path.ends_with("events.jsonl"))
+    if world.environment.variable("COPILOT_CLI").is_some()
+        && input["transcript_path"]
+            .as_str()
+            .is_none_or(|path| path.ends_with("events.jsonl"))
     {
         return None;
     }
-    let named = world
-        .variable("AI_AGENT")
-        .and_then(|name| Some(name.strip_prefix("claude-code_")?.split('_').next()?.replace('-', ".")));
+    let named = world.environment.variable("AI_AGENT").and_then(|name| {
+        Some(
+            name.strip_prefix("claude-code_")?
+                .split('_')
+                .next()?
+                .replace('-', "."),
+        )
+    });
     // The older model attaches less, so a wrong guess repeats a rule and does not lose it.
-    let version = named.or(super::HARNESS.versions.last().map(|oldest| (*oldest).to_owned()));
-    Some(Event { can_ask: true, version, ..claude_style::read(world, input, "PostToolBatch", tool)? })
+    let version = named.or(super::HARNESS
+        .versions
+        .last()
+        .map(|oldest| (*oldest).to_owned()));
+    Some(Event {
+        can_ask: true,
+        version,
+        ..claude_style::read(world, input, "PostToolBatch", tool)?
+    })
 }
 
 pub(super) fn tool(name: &str, input: &Value) -> Tool {

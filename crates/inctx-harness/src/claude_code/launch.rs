@@ -1,17 +1,22 @@
 //! Runs Claude Code with JSON lines for the user's messages.
 
-use inctx_core::Step;
-use inctx_core::internal::request::items;
+use inctx_context::Step;
+use inctx_session::request::items;
 use serde_json::{Value, json};
 
 use crate::hook::all_text;
-use crate::launch::{Console, Errand, GO_ON, Invocation, Launcher, NEW, Play, Task, Wire, has_tools};
+use crate::launch::{
+    Console, Errand, GO_ON, Invocation, Launcher, NEW, Play, Task, Wire, has_tools,
+};
 
 pub(super) static LAUNCHER: Launcher = Launcher {
     program: "claude",
     start: |_, url, resumes| {
         let flags = "-p --verbose --input-format stream-json --output-format stream-json";
-        start(&format!("{flags} {}", if resumes { "--continue" } else { "" }), &Task::probe(url))
+        start(
+            &format!("{flags} {}", if resumes { "--continue" } else { "" }),
+            &Task::probe(url),
+        )
     },
     errand: Errand {
         start: |_, task| start("", task).option("-p", task.prompt),
@@ -21,7 +26,9 @@ pub(super) static LAUNCHER: Launcher = Launcher {
     play,
     is_turn: |body| {
         let mut last = items(&body["messages"]).iter().rev().take(2);
-        has_tools(body) && !last.any(|message| all_text(message).contains("\nCRITICAL: Respond with TEXT ONLY."))
+        has_tools(body)
+            && !last
+                .any(|message| all_text(message).contains("\nCRITICAL: Respond with TEXT ONLY."))
     },
     console: Some(Console {
         open: |_| Vec::new(),
@@ -49,12 +56,17 @@ pub(super) static LAUNCHER: Launcher = Launcher {
 };
 
 fn start(flags: &str, task: &Task) -> Invocation {
-    let invocation = Invocation::new(&format!("--allowedTools Read,Write,Edit,Grep,Bash,Skill,Agent {flags}"));
-    invocation.option("--model", task.model).option("--append-system-prompt", task.system).with([
-        ("ANTHROPIC_BASE_URL", task.url),
-        ("ANTHROPIC_API_KEY", task.key),
-        ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"),
-    ])
+    let invocation = Invocation::new(&format!(
+        "--allowedTools Read,Write,Edit,Grep,Bash,Skill,Agent {flags}"
+    ));
+    invocation
+        .option("--model", task.model)
+        .option("--append-system-prompt", task.system)
+        .with([
+            ("ANTHROPIC_BASE_URL", task.url),
+            ("ANTHROPIC_API_KEY", task.key),
+            ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"),
+        ])
 }
 
 fn say(_session: &str, text: &str) -> Value {
@@ -69,7 +81,10 @@ fn play(step: &Step) -> Option<Play> {
             "Edit",
             json!({"file_path": path, "old_string": "\n", "new_string": " edited\n", "replace_all": true}),
         ),
-        Step::Grep(path) => Play::Call("Grep", json!({"pattern": ".", "path": path, "output_mode": "content"})),
+        Step::Grep(path) => Play::Call(
+            "Grep",
+            json!({"pattern": ".", "path": path, "output_mode": "content"}),
+        ),
         Step::Bash(command) => Play::Call("Bash", json!({"command": command})),
         Step::Skill(name) => Play::Call("Skill", json!({"skill": name})),
         Step::Subagent(kind) => Play::Delegate(

@@ -4,9 +4,11 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use inctx_core::internal::globs::Globs;
-use inctx_core::internal::{Document, Excerpt, FolderCache, Remedy, Unit, Via, Walk, World, paths, reads_of};
-use inctx_core::{Absence, Cause, Piece, Reason, Step};
+use inctx_context::{Piece, Reason, Step, Via, reads_of};
+use inctx_files::globs::Globs;
+use inctx_files::{
+    Absence, Cause, Document, Excerpt, FolderCache, Remedy, Unit, Walk, World, paths,
+};
 use rustc_hash::{FxHashMap, FxHashSet};
 use similar::{DiffOp, TextDiff};
 
@@ -45,69 +47,131 @@ impl Lazy {
         self.touched.push(file.to_owned());
     }
 
-    fn rules_in(&mut self, world: &World, setup: &Setup, folder: PathBuf, owner: Owner) -> Rc<Vec<Rule>> {
-        self.rules.get(world, &folder, || Loader::new(world, setup).rules(&folder, owner))
+    fn rules_in(
+        &mut self,
+        world: &World,
+        setup: &Setup,
+        folder: PathBuf,
+        owner: Owner,
+    ) -> Rc<Vec<Rule>> {
+        self.rules.get(world, &folder, || {
+            Loader::new(world, setup).rules(&folder, owner)
+        })
     }
 
     /// Managed and user rules; each folder below the working one, from the top; then the rules of the ones above.
-    pub(super) fn files_for(&mut self, world: &World, setup: &Setup, resident: &Resident, file: &Path) -> Vec<Piece> {
+    pub(super) fn files_for(
+        &mut self,
+        world: &World,
+        setup: &Setup,
+        resident: &Resident,
+        file: &Path,
+    ) -> Vec<Piece> {
         if !file.starts_with(&world.cwd) {
             return Vec::new();
         }
         let matching = |rules: &[Rule], base: &Path| -> Vec<Piece> {
-            let covering =
-                rules.iter().filter_map(|rule| Some((rule, rule.globs.as_ref().filter(|g| g.cover(base, file))?)));
+            let covering = rules.iter().filter_map(|rule| {
+                Some((rule, rule.globs.as_ref().filter(|g| g.cover(base, file))?))
+            });
             let piece = |(rule, globs): (&Rule, &Globs)| {
-                rule.piece.clone().because(Reason::PathMatch).triggered_by(file).via(Via::Globs(globs.patterns.clone()))
+                rule.piece
+                    .clone()
+                    .because(Reason::PathMatch)
+                    .triggered_by(file)
+                    .via(Via::Globs(globs.patterns.clone()))
             };
             covering.map(piece).collect()
         };
-        let managed = self.rules_in(world, setup, setup.managed_folder.join(".claude/rules"), Owner::Managed);
+        let managed = self.rules_in(
+            world,
+            setup,
+            setup.managed_folder.join(".claude/rules"),
+            Owner::Managed,
+        );
         let mut due = matching(&managed, &world.cwd);
-        due.extend(matching(&self.rules_in(world, setup, setup.user_folder.join("rules"), Owner::User), &world.cwd));
+        due.extend(matching(
+            &self.rules_in(world, setup, setup.user_folder.join("rules"), Owner::User),
+            &world.cwd,
+        ));
 
         let mut loader = Loader::new(world, setup);
-        for folder in paths::down(&world.cwd, paths::parent(file)).into_iter().skip(1) {
-            if setup.version == Version::V358 && paths::parent(folder).ends_with(".claude/worktrees") {
+        for folder in paths::down(&world.cwd, paths::parent(file))
+            .into_iter()
+            .skip(1)
+        {
+            if setup.version == Version::V358
+                && paths::parent(folder).ends_with(".claude/worktrees")
+            {
                 skip_worktree(world, folder);
                 continue;
             }
             let rules = self.rules_in(world, setup, folder.join(".claude/rules"), Owner::Project);
-            let mut pieces: Vec<_> =
-                CLAUDE_NAMES.iter().flat_map(|name| loader.file(&folder.join(name), Owner::Project)).collect();
+            let mut pieces: Vec<_> = CLAUDE_NAMES
+                .iter()
+                .flat_map(|name| loader.file(&folder.join(name), Owner::Project))
+                .collect();
             pieces.extend(loader.plain(&rules));
             due.extend(pieces.into_iter().map(|piece| nested(piece, file)));
             due.extend(matching(&rules, folder));
         }
-        let above = world.cwd.ancestors().filter(|folder| !resident::is_main_checkout(world, setup, folder));
+        let above = world
+            .cwd
+            .ancestors()
+            .filter(|folder| !resident::is_main_checkout(world, setup, folder));
         for folder in above.collect::<Vec<_>>().into_iter().rev() {
-            due.extend(matching(&self.rules_in(world, setup, folder.join(".claude/rules"), Owner::Project), folder));
+            due.extend(matching(
+                &self.rules_in(world, setup, folder.join(".claude/rules"), Owner::Project),
+                folder,
+            ));
         }
 
         due.retain(|piece| !resident.has(piece.path()) && self.record(piece));
         // The agent has just seen, or written, the touched file itself.
         due.retain(|piece| piece.path() != Some(file));
-        due.into_iter().map(|piece| capped(piece, setup.version)).collect()
+        due.into_iter()
+            .map(|piece| capped(piece, setup.version))
+            .collect()
     }
 
     /// Notes a piece as loaded, unless it already is.
     fn record(&mut self, piece: &Piece) -> bool {
-        let Some(document) = piece.document().filter(|document| !self.loaded.contains_key(&document.path)) else {
+        let Some(document) = piece
+            .document()
+            .filter(|document| !self.loaded.contains_key(&document.path))
+        else {
             return false;
         };
         self.touched.push(document.path.clone());
-        self.loaded.insert(document.path.clone(), Loaded { piece: piece.clone(), known: Arc::clone(document) });
+        self.loaded.insert(
+            document.path.clone(),
+            Loaded {
+                piece: piece.clone(),
+                known: Arc::clone(document),
+            },
+        );
         true
     }
 
     /// The nested `AGENTS.md` files above `file`, from the top, except in a folder that has a CLAUDE file.
-    pub(super) fn agents_for(&mut self, world: &World, setup: &Setup, resident: &Resident, file: &Path) -> Vec<Piece> {
+    pub(super) fn agents_for(
+        &mut self,
+        world: &World,
+        setup: &Setup,
+        resident: &Resident,
+        file: &Path,
+    ) -> Vec<Piece> {
         let mut pieces = Vec::new();
         let mut loader = Loader::new(world, setup);
-        let folders: Vec<_> = paths::down(&world.cwd, paths::parent(file)).into_iter().skip(1).collect();
+        let folders: Vec<_> = paths::down(&world.cwd, paths::parent(file))
+            .into_iter()
+            .skip(1)
+            .collect();
         // Loading the CLAUDE files first also keeps out an AGENTS.md that one of them imports or links to.
-        let mut claude_files: Vec<_> =
-            folders.iter().map(|folder| CLAUDE_NAMES.map(|name| folder.join(name)).to_vec()).collect();
+        let mut claude_files: Vec<_> = folders
+            .iter()
+            .map(|folder| CLAUDE_NAMES.map(|name| folder.join(name)).to_vec())
+            .collect();
         for files in &mut claude_files {
             files.retain(|path| !loader.file(path, Owner::Project).is_empty());
         }
@@ -121,21 +185,33 @@ impl Lazy {
             }
         }
         pieces.retain(|piece| {
-            let Some(real) = piece.real_path() else { return false };
-            let is_resident = resident.pieces.iter().any(|other| other.real_path() == Some(real));
+            let Some(real) = piece.real_path() else {
+                return false;
+            };
+            let is_resident = resident
+                .pieces
+                .iter()
+                .any(|other| other.real_path() == Some(real));
             !is_resident && self.agents_sent.insert(real.to_owned()) && piece.path() != Some(file)
         });
-        pieces.into_iter().map(|piece| previewed(nested(piece, file))).collect()
+        pieces
+            .into_iter()
+            .map(|piece| previewed(nested(piece, file)))
+            .collect()
     }
 
     /// The changed lines of each loaded file that someone else has edited. The old copy stays.
     pub(super) fn edits(&mut self, world: &World, own_write: Option<&Path>) -> Vec<Piece> {
-        if std::mem::replace(&mut self.checked_generation, world.generation()) == world.generation() {
+        if std::mem::replace(&mut self.checked_generation, world.generation()) == world.generation()
+        {
             return Vec::new();
         }
         let mut notices = Vec::new();
         for path in &self.touched {
-            let Some((loaded, now)) = self.loaded.get_mut(path).and_then(|loaded| Some((loaded, world.read(path)?)))
+            let Some((loaded, now)) = self
+                .loaded
+                .get_mut(path)
+                .and_then(|loaded| Some((loaded, world.read(path)?)))
             else {
                 continue;
             };
@@ -149,7 +225,8 @@ impl Lazy {
 
     /// A new process knows of the files in the history only if they are unchanged, and 2.1.281 of none.
     pub(super) fn resume(&mut self, version: Version) {
-        self.loaded.retain(|_, loaded| version == Version::V358 && loaded.is_unedited());
+        self.loaded
+            .retain(|_, loaded| version == Version::V358 && loaded.is_unedited());
         self.agents_sent.clear();
     }
 
@@ -169,13 +246,19 @@ impl Lazy {
             let piece = match version {
                 Version::V358 => {
                     // One that brought itself came as the agent's own read, and is only named.
-                    let was_attached = |loaded: &Loaded| loaded.piece.trigger.as_ref() != Some(&path);
-                    was_loaded.filter(Loaded::is_unedited).filter(was_attached).map(|loaded| loaded.piece)
+                    let was_attached =
+                        |loaded: &Loaded| loaded.piece.trigger.as_ref() != Some(&path);
+                    was_loaded
+                        .filter(Loaded::is_unedited)
+                        .filter(was_attached)
+                        .map(|loaded| loaded.piece)
                 }
                 // 2.1.281 reads all five again as plain files.
                 Version::V281 => reads_of(world, &Step::Read(path.clone())).pop(),
             };
-            let Some(piece) = piece.map(|piece| piece.because(Reason::Compact)) else { continue };
+            let Some(piece) = piece.map(|piece| piece.because(Reason::Compact)) else {
+                continue;
+            };
             self.record(&piece);
             pieces.push(capped(piece, version));
         }
@@ -185,28 +268,47 @@ impl Lazy {
 
 impl Loaded {
     fn is_unedited(&self) -> bool {
-        self.piece.document().is_some_and(|document| document.text == self.known.text)
+        self.piece
+            .document()
+            .is_some_and(|document| document.text == self.known.text)
     }
 }
 
 /// Records the files at the top of a folder in `.claude/worktrees` as skipped, whether or not it is a worktree.
 fn skip_worktree(world: &World, folder: &Path) {
-    let why = "Claude Code skips the CLAUDE files and rules at the top of a folder in .claude/worktrees.";
+    let why =
+        "Claude Code skips the CLAUDE files and rules at the top of a folder in .claude/worktrees.";
     let mut files = CLAUDE_NAMES.map(|name| folder.join(name)).to_vec();
     files.extend(world.files_under(&folder.join(".claude/rules"), Walk::ALL));
     for path in files.iter().filter(|path| world.is_file(path)) {
-        world.absent(Absence::new(path, Cause::NotRead, why).fix("Start Claude Code in that folder."));
+        world.diagnostics.absent(
+            Absence::new(path, Cause::NotRead, why).fix("Start Claude Code in that folder."),
+        );
     }
 }
 
 fn nested(piece: Piece, file: &Path) -> Piece {
-    if piece.reason == Reason::Import { piece } else { piece.because(Reason::Nested).triggered_by(file) }
+    if piece.reason == Reason::Import {
+        piece
+    } else {
+        piece.because(Reason::Nested).triggered_by(file)
+    }
 }
 
 fn capped(piece: Piece, version: Version) -> Piece {
-    let kept = piece.excerpt.head(if version == Version::V358 { MAX_CHARS } else { usize::MAX }, Unit::Utf16);
+    let kept = piece.excerpt.head(
+        if version == Version::V358 {
+            MAX_CHARS
+        } else {
+            usize::MAX
+        },
+        Unit::Utf16,
+    );
     piece.cut_to(kept, || {
-        Remedy::new("Claude Code cuts a file that loads on demand at 150,000 characters.", "Split it.")
+        Remedy::new(
+            "Claude Code cuts a file that loads on demand at 150,000 characters.",
+            "Split it.",
+        )
     })
 }
 
@@ -215,15 +317,26 @@ fn previewed(piece: Piece) -> Piece {
         return piece;
     }
     let kept = piece.excerpt.head_lines(usize::MAX, AGENTS_PREVIEW_CHARS);
-    let why = "Of a nested AGENTS.md over 100,000 characters, Claude Code sends only the first 2 KB.";
+    let why =
+        "Of a nested AGENTS.md over 100,000 characters, Claude Code sends only the first 2 KB.";
     piece.cut_to(kept, || Remedy::new(why, "Shorten it."))
 }
 
 fn changed_lines(before: &Document, now: &Arc<Document>) -> Excerpt {
     let ends = now.text.match_indices('\n').map(|(at, _)| at + 1);
-    let starts: Vec<_> = [0].into_iter().chain(ends).chain([now.text.len()]).collect();
+    let starts: Vec<_> = [0]
+        .into_iter()
+        .chain(ends)
+        .chain([now.text.len()])
+        .collect();
     let diff = TextDiff::from_lines(&before.text, &now.text);
-    let lines =
-        |group: Vec<DiffOp>| Some(starts[group.first()?.new_range().start]..starts[group.last()?.new_range().end]);
-    Excerpt::of(now, diff.grouped_ops(EDIT_CONTEXT_LINES).into_iter().filter_map(lines))
+    let lines = |group: Vec<DiffOp>| {
+        Some(starts[group.first()?.new_range().start]..starts[group.last()?.new_range().end])
+    };
+    Excerpt::of(
+        now,
+        diff.grouped_ops(EDIT_CONTEXT_LINES)
+            .into_iter()
+            .filter_map(lines),
+    )
 }

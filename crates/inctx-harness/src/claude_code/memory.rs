@@ -1,7 +1,7 @@
 //! Auto memory: the start of one `MEMORY.md` for each repository, with no imports.
 
-use inctx_core::internal::{Remedy, Unit, World, frontmatter, paths};
-use inctx_core::{Piece, Reason, Source};
+use inctx_context::{Piece, Reason, Source};
+use inctx_files::{Remedy, Unit, World, frontmatter, paths};
 
 use super::settings::Setup;
 use crate::common::git;
@@ -12,19 +12,21 @@ const MAX_BYTES: usize = 25_000;
 const QUOTED_CHARS: usize = 80;
 
 pub(super) fn load(world: &World, setup: &Setup) -> Option<Piece> {
-    if world.flag("CLAUDE_CODE_DISABLE_AUTO_MEMORY") || setup.all.flag("/autoMemoryEnabled") == Some(false) {
+    if world.environment.flag("CLAUDE_CODE_DISABLE_AUTO_MEMORY")
+        || setup.all.flag("/autoMemoryEnabled") == Some(false)
+    {
         return None;
     }
     let shared_settings = world.cwd.join(".claude/settings.json");
-    let moved = setup
-        .all
-        .each("/autoMemoryDirectory")
-        .rfind(|(_, layer)| layer.path() != shared_settings || layer.path() == setup.user_folder.join("settings.json"));
+    let moved = setup.all.each("/autoMemoryDirectory").rfind(|(_, layer)| {
+        layer.path() != shared_settings || layer.path() == setup.user_folder.join("settings.json")
+    });
     let folder = match moved.and_then(|(value, _)| value.as_str()) {
         Some(folder) => world.expand(&world.cwd, folder),
         None => {
             let project = git::main_checkout(world).unwrap_or_else(|| world.root().to_owned());
-            let slug = paths::slashed(&project).replace(|letter: char| !letter.is_ascii_alphanumeric(), "-");
+            let slug = paths::slashed(&project)
+                .replace(|letter: char| !letter.is_ascii_alphanumeric(), "-");
             setup.user_folder.join("projects").join(slug).join("memory")
         }
     };
@@ -33,7 +35,10 @@ pub(super) fn load(world: &World, setup: &Setup) -> Option<Piece> {
     let whole = text.text();
     if let Some(lost) = whole[kept.count(Unit::Bytes)..].lines().next() {
         let quote: String = lost.chars().take(QUOTED_CHARS).collect();
-        let words = quote.rsplit_once(' ').filter(|_| quote.len() < lost.len()).map_or(&*quote, |(words, _)| words);
+        let words = quote
+            .rsplit_once(' ')
+            .filter(|_| quote.len() < lost.len())
+            .map_or(&*quote, |(words, _)| words);
         kept = kept.then(format!("\n(cut off, starting at \"{words}\")"));
     }
     let remedy = || {
@@ -42,5 +47,6 @@ pub(super) fn load(world: &World, setup: &Setup) -> Option<Piece> {
             "Keep MEMORY.md an index, and move detail into other files.",
         )
     };
-    (!text.is_blank()).then(|| Piece::new(Source::Note, text.clone(), Reason::Start).cut_to(kept, remedy))
+    (!text.is_blank())
+        .then(|| Piece::new(Source::Note, text.clone(), Reason::Start).cut_to(kept, remedy))
 }

@@ -16,8 +16,8 @@ mod text;
 mod transcript;
 mod triggers;
 
-use inctx_core::Evidence;
-use inctx_core::internal::layout::{Layout, RuleFolder, by_paths};
+use inctx_context::Evidence;
+use inctx_files::layout::{Layout, RuleFolder, by_paths};
 
 use crate::Harness;
 use crate::unread::Role;
@@ -32,12 +32,19 @@ pub(crate) static HARNESS: Harness = Harness {
     own: Layout {
         files: &["CLAUDE.md", ".claude/CLAUDE.md", ".claude/AGENTS.md"],
         local_files: &["CLAUDE.local.md", ".claude/CLAUDE.local.md"],
-        rules: &[RuleFolder { path: ".claude/rules", activation: by_paths }],
+        rules: &[RuleFolder {
+            path: ".claude/rules",
+            activation: by_paths,
+        }],
         skills: &[".claude/skills"],
     },
     signs: &["CLAUDE.md", "CLAUDE.local.md", ".claude"],
     start: |world, version| {
-        let version = if version == "2.1.281" { Version::V281 } else { Version::V358 };
+        let version = if version == "2.1.281" {
+            Version::V281
+        } else {
+            Version::V358
+        };
         Box::new(session::Session::start(world, version))
     },
     dead_settings: dead_settings::find,
@@ -53,10 +60,12 @@ pub(crate) static HARNESS: Harness = Harness {
         Role::Local => Some("Link it into .claude/rules, and have git ignore the link."),
         Role::Rule => Some("Copy it into .claude/rules."),
         Role::Skill => Some("Link its folder into .claude/skills."),
-        Role::Import => {
-            Some("Put the import on a line of its own, with no quotes or punctuation, in a file that loads.")
-        }
-        Role::Own => Some("Skills are .claude/skills/NAME/SKILL.md; CLAUDE.local.md goes beside .claude, not in it."),
+        Role::Import => Some(
+            "Put the import on a line of its own, with no quotes or punctuation, in a file that loads.",
+        ),
+        Role::Own => Some(
+            "Skills are .claude/skills/NAME/SKILL.md; CLAUDE.local.md goes beside .claude, not in it.",
+        ),
     },
 };
 

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use inctx_core::internal::{Model, Pieces, World, reads_of};
-use inctx_core::{Absence, Cause, Piece, Reason, Source, Step};
+use inctx_context::{Model, Piece, Pieces, Reason, Source, Step, reads_of};
+use inctx_files::{Absence, Cause, World};
 
 use super::Version;
 use super::agents::{Agents, Files};
@@ -28,9 +28,26 @@ impl Session {
     pub(super) fn start(world: &World, version: Version) -> Self {
         let setup = Setup::read(world, version);
         let resident = resident::load(world, &setup);
-        let (skills, agents) = (Skills::discover(world, &setup), Agents::discover(world, &setup));
-        let context = shared(resident.pieces.iter().cloned().chain(agents.listing()).chain(skills.listing(&setup)));
-        Self { setup, resident, lazy: Lazy::default(), skills, agents, context }
+        let (skills, agents) = (
+            Skills::discover(world, &setup),
+            Agents::discover(world, &setup),
+        );
+        let context = shared(
+            resident
+                .pieces
+                .iter()
+                .cloned()
+                .chain(agents.listing())
+                .chain(skills.listing(&setup)),
+        );
+        Self {
+            setup,
+            resident,
+            lazy: Lazy::default(),
+            skills,
+            agents,
+            context,
+        }
     }
 
     fn append(&mut self, pieces: impl IntoIterator<Item = Piece>) {
@@ -58,7 +75,9 @@ impl Session {
         };
         if self.setup.version == Version::V281 && matches!(step, Step::Read(_)) {
             pieces.retain(|piece| {
-                !self.holds(piece, |held| held.reason == Reason::Read || !self.resident.has(held.path()))
+                !self.holds(piece, |held| {
+                    held.reason == Reason::Read || !self.resident.has(held.path())
+                })
             });
         }
         self.append(pieces);
@@ -66,7 +85,13 @@ impl Session {
 
     /// Lazy files arrive with the tool's result, so after a write is done.
     fn attach(&mut self, world: &World, step: &Step) {
-        let Self { setup, resident, lazy, skills, .. } = self;
+        let Self {
+            setup,
+            resident,
+            lazy,
+            skills,
+            ..
+        } = self;
         let (mut files, mut agents_files, mut entries) = (Vec::new(), Vec::new(), Vec::new());
         for touch in triggers::touches(world, setup.version, step) {
             lazy.touch(&touch.file);
@@ -95,16 +120,32 @@ impl Session {
         let lazy = self.lazy.compact(world, self.setup.version);
         let (bodies, agents) = (self.skills.restored(world), self.agents.listing());
         let parts = match self.setup.version {
-            Version::V358 => [lazy, resident, bodies, agents, self.skills.listing(&self.setup)],
+            Version::V358 => [
+                lazy,
+                resident,
+                bodies,
+                agents,
+                self.skills.listing(&self.setup),
+            ],
             Version::V281 => [resident, lazy, bodies, agents, Vec::new()],
         };
-        self.append(parts.into_iter().flatten().map(|piece| piece.because(Reason::Compact)));
+        self.append(
+            parts
+                .into_iter()
+                .flatten()
+                .map(|piece| piece.because(Reason::Compact)),
+        );
 
-        let on_demand = before.iter().filter(|piece| piece.source == Source::File && piece.trigger.is_some());
-        for path in on_demand.filter(|piece| piece.reason != Reason::Read).filter_map(|piece| piece.path()) {
+        let on_demand = before
+            .iter()
+            .filter(|piece| piece.source == Source::File && piece.trigger.is_some());
+        for path in on_demand
+            .filter(|piece| piece.reason != Reason::Read)
+            .filter_map(|piece| piece.path())
+        {
             let why = "Compaction keeps only the five newest files, and never a nested AGENTS.md.";
             let absence = Absence::new(path, Cause::Compacted, why);
-            world.absent(absence.fix(
+            world.diagnostics.absent(absence.fix(
                 "It returns when a file that it covers is next read; a rule without `paths` at the root always stays.",
             ));
         }
@@ -117,10 +158,18 @@ impl Session {
         self.lazy.resume(self.setup.version);
         self.skills.resume(world, &self.setup);
         self.agents = Agents::discover(world, &self.setup);
-        let mut pieces =
-            [self.resident.pieces.clone(), self.agents.listing(), self.skills.listing(&self.setup)].concat();
+        let mut pieces = [
+            self.resident.pieces.clone(),
+            self.agents.listing(),
+            self.skills.listing(&self.setup),
+        ]
+        .concat();
         pieces.retain(|piece| !self.holds(piece, |held| held.reason != Reason::Read));
-        self.append(pieces.into_iter().map(|piece| piece.because(Reason::Resume)));
+        self.append(
+            pieces
+                .into_iter()
+                .map(|piece| piece.because(Reason::Resume)),
+        );
     }
 }
 
@@ -141,12 +190,14 @@ impl Model for Session {
         match step {
             Step::Compact => self.compact(world),
             Step::Resume => self.resume(world),
-            Step::Change(path, _) if path.ends_with("SKILL.md") => world.remark(
+            Step::Change(path, _) if path.ends_with("SKILL.md") => world.diagnostics.remark(
                 "Claude Code lists a new or edited skill some seconds later, at no fixed request. That is not shown.",
             ),
             _ => {}
         }
-        let edits = self.lazy.edits(world, step.target().filter(|_| step.writes()));
+        let edits = self
+            .lazy
+            .edits(world, step.target().filter(|_| step.writes()));
         self.append(edits);
     }
 
@@ -158,8 +209,22 @@ impl Model for Session {
             Files::Managed => &self.resident.pieces[..self.resident.managed],
             Files::None => &[],
         };
-        let bodies = brief.preloaded_skills.iter().filter_map(|name| self.skills.body(name));
-        let listing = if brief.lists_skills { self.skills.listing(&self.setup) } else { Vec::new() };
-        shared(brief.prompt.into_iter().chain(files.iter().cloned()).chain(bodies).chain(listing))
+        let bodies = brief
+            .preloaded_skills
+            .iter()
+            .filter_map(|name| self.skills.body(name));
+        let listing = if brief.lists_skills {
+            self.skills.listing(&self.setup)
+        } else {
+            Vec::new()
+        };
+        shared(
+            brief
+                .prompt
+                .into_iter()
+                .chain(files.iter().cloned())
+                .chain(bodies)
+                .chain(listing),
+        )
     }
 }

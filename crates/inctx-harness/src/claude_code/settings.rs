@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use inctx_core::internal::globs::{Dialect, Globs};
-use inctx_core::internal::{World, paths};
+use inctx_files::globs::{Dialect, Globs};
+use inctx_files::{World, paths};
 
 use super::Version;
 use crate::common::settings::{Format, Layer, Settings, texts};
@@ -38,7 +38,7 @@ pub(super) struct Setup {
 
 impl Setup {
     pub(super) fn read(world: &World, version: Version) -> Self {
-        let managed_folder = world.system(if cfg!(target_os = "macos") {
+        let managed_folder = world.environment.system(if cfg!(target_os = "macos") {
             "Library/Application Support/ClaudeCode"
         } else {
             "etc/claude-code"
@@ -46,12 +46,20 @@ impl Setup {
         let moved = world.path_variable("CLAUDE_CONFIG_DIR");
         let state_file = moved.as_deref().unwrap_or(&world.home).join(".claude.json");
         let user_folder = super::bridges::home(world);
-        let (user_file, managed_file) =
-            (user_folder.join("settings.json"), managed_folder.join("managed-settings.json"));
+        let (user_file, managed_file) = (
+            user_folder.join("settings.json"),
+            managed_folder.join("managed-settings.json"),
+        );
 
         // The root's `settings.json` is not read from a subfolder; its `settings.local.json` is.
-        let project = [world.cwd.join(".claude/settings.json"), world.root().join(".claude/settings.local.json")];
-        let files = [user_file.clone()].into_iter().chain(project).chain([managed_file.clone()]);
+        let project = [
+            world.cwd.join(".claude/settings.json"),
+            world.root().join(".claude/settings.local.json"),
+        ];
+        let files = [user_file.clone()]
+            .into_iter()
+            .chain(project)
+            .chain([managed_file.clone()]);
         let all = Settings::read(world, Format::Json, files);
 
         let personal = |layer: &Layer| layer.path() == user_file || layer.path() == managed_file;
@@ -64,7 +72,10 @@ impl Setup {
         };
         let excludes = all.each("/claudeMdExcludes").map(|(value, layer)| {
             let patterns: Vec<_> = texts(value).map(str::to_owned).collect();
-            (Globs::of(world, layer.path(), &patterns, Dialect::Path), layer.path().to_owned())
+            (
+                Globs::of(world, layer.path(), &patterns, Dialect::Path),
+                layer.path().to_owned(),
+            )
         });
         Self {
             version,
@@ -82,13 +93,21 @@ impl Setup {
 
     /// The settings file whose `claudeMdExcludes` covers `path`.
     pub(super) fn excluded_by(&self, path: &Path) -> Option<&Path> {
-        self.excludes.iter().find(|(globs, _)| globs.matches(path)).map(|(_, file)| file.as_path())
+        self.excludes
+            .iter()
+            .find(|(globs, _)| globs.matches(path))
+            .map(|(_, file)| file.as_path())
     }
 
     /// The `.claude` folders that skills, commands and agents come from, in the order that they are listed.
     pub(super) fn listed_folders(&self, world: &World, kind: &str) -> Vec<PathBuf> {
-        let mut folders = vec![self.managed_folder.join(".claude").join(kind), self.user_folder.join(kind)];
-        let project = upward(world).into_iter().take_while(|folder| *folder != world.home);
+        let mut folders = vec![
+            self.managed_folder.join(".claude").join(kind),
+            self.user_folder.join(kind),
+        ];
+        let project = upward(world)
+            .into_iter()
+            .take_while(|folder| *folder != world.home);
         folders.extend(project.map(|folder| folder.join(".claude").join(kind)));
         if !world.is_folder(&world.root().join(".claude").join(kind)) {
             folders.extend(git::main_checkout(world).map(|main| main.join(".claude").join(kind)));
@@ -103,20 +122,35 @@ impl Setup {
             enabled.extend(value.as_object().cloned().unwrap_or_default());
         }
         let ids = enabled.iter().filter(|(_, on)| on.as_bool() == Some(true));
-        ids.filter_map(|(id, _)| Some((id.split_once('@')?.0.to_owned(), self.plugin_folder(world, id)?))).collect()
+        ids.filter_map(|(id, _)| {
+            Some((
+                id.split_once('@')?.0.to_owned(),
+                self.plugin_folder(world, id)?,
+            ))
+        })
+        .collect()
     }
 
     fn plugin_folder(&self, world: &World, id: &str) -> Option<PathBuf> {
         let json = |path: &Path| Layer::read(world, path, Format::Json).map(|layer| layer.value);
         let installed = json(&self.user_folder.join("plugins/installed_plugins.json"));
-        if let Some(path) = installed.as_ref().and_then(|all| all["plugins"][id][0]["installPath"].as_str()) {
+        if let Some(path) = installed
+            .as_ref()
+            .and_then(|all| all["plugins"][id][0]["installPath"].as_str())
+        {
             return Some(world.expand(&self.user_folder, path));
         }
         let (name, market) = id.split_once('@')?;
         let markets = json(&self.user_folder.join("plugins/known_marketplaces.json"))?;
-        let folder = world.expand(&self.user_folder, markets[market]["installLocation"].as_str()?);
+        let folder = world.expand(
+            &self.user_folder,
+            markets[market]["installLocation"].as_str()?,
+        );
         let manifest = json(&folder.join(".claude-plugin/marketplace.json"))?;
-        let plugin = manifest["plugins"].as_array()?.iter().find(|plugin| plugin["name"] == name)?;
+        let plugin = manifest["plugins"]
+            .as_array()?
+            .iter()
+            .find(|plugin| plugin["name"] == name)?;
         Some(paths::resolve(&folder, plugin["source"].as_str()?))
     }
 }
@@ -124,6 +158,7 @@ impl Setup {
 fn approves_imports(world: &World, state_file: &Path) -> bool {
     let project = git::main_checkout(world).unwrap_or_else(|| world.root().to_owned());
     Layer::read(world, state_file, Format::Json).is_some_and(|state| {
-        state.value["projects"][paths::slashed(&project)]["hasClaudeMdExternalIncludesApproved"] == true
+        state.value["projects"][paths::slashed(&project)]["hasClaudeMdExternalIncludesApproved"]
+            == true
     })
 }

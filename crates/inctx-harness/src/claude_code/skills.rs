@@ -2,11 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use inctx_core::internal::frontmatter::Repair;
-use inctx_core::internal::globs::Globs;
-use inctx_core::internal::skill::{self, Skill};
-use inctx_core::internal::{Excerpt, Remedy, Unit, Via, Walk, World, paths};
-use inctx_core::{Absence, Cause, Piece, Reason, Source};
+use inctx_context::skill::{self, Skill};
+use inctx_context::{Piece, Reason, Source, Via};
+use inctx_files::frontmatter::Repair;
+use inctx_files::globs::Globs;
+use inctx_files::{Absence, Cause, Excerpt, Remedy, Unit, Walk, World, paths};
 use rustc_hash::FxHashSet;
 
 use super::settings::Setup;
@@ -41,7 +41,10 @@ pub(super) struct Skills {
 }
 
 fn named(world: &World, path: &Path, name: String) -> Option<Skill> {
-    Some(Skill { name, ..Skill::lenient(world.read(path)?, Repair::QuoteValuesAndMore) })
+    Some(Skill {
+        name,
+        ..Skill::lenient(world.read(path)?, Repair::QuoteValuesAndMore)
+    })
 }
 
 fn by_name(mut skills: Vec<Skill>) -> Vec<Skill> {
@@ -50,30 +53,62 @@ fn by_name(mut skills: Vec<Skill>) -> Vec<Skill> {
 }
 
 fn skills_in(world: &World, folder: &Path, prefix: &str) -> Vec<Skill> {
-    let skill = |path: PathBuf| named(world, &path.join("SKILL.md"), format!("{prefix}{}", paths::name(&path)));
+    let skill = |path: PathBuf| {
+        named(
+            world,
+            &path.join("SKILL.md"),
+            format!("{prefix}{}", paths::name(&path)),
+        )
+    };
     by_name(world.list(folder).into_iter().filter_map(skill).collect())
 }
 
 fn commands_in(world: &World, folder: &Path, prefix: &str) -> Vec<Skill> {
     let command = |path: PathBuf| {
-        let name = paths::relative(folder, &path)?.strip_suffix(".md")?.replace('/', ":");
+        let name = paths::relative(folder, &path)?
+            .strip_suffix(".md")?
+            .replace('/', ":");
         named(world, &path, format!("{prefix}{name}"))
     };
-    world.files_under(folder, Walk::ALL).into_iter().filter_map(command).collect()
+    world
+        .files_under(folder, Walk::ALL)
+        .into_iter()
+        .filter_map(command)
+        .collect()
 }
 
 impl Skills {
     /// Managed, the user's, the project's from the working folder up, then commands, then plugins.
     pub(super) fn discover(world: &World, setup: &Setup) -> Self {
         let folders = |kind| setup.listed_folders(world, kind).into_iter();
-        let mut found: Vec<_> = folders("skills").flat_map(|folder| skills_in(world, &folder, "")).collect();
-        found.extend(by_name(folders("commands").flat_map(|folder| commands_in(world, &folder, "")).collect()));
+        let mut found: Vec<_> = folders("skills")
+            .flat_map(|folder| skills_in(world, &folder, ""))
+            .collect();
+        found.extend(by_name(
+            folders("commands")
+                .flat_map(|folder| commands_in(world, &folder, ""))
+                .collect(),
+        ));
         for (plugin, folder) in setup.plugins(world) {
-            found.extend(commands_in(world, &folder.join("commands"), &format!("{plugin}:")));
-            found.extend(skills_in(world, &folder.join("skills"), &format!("{plugin}:")));
+            found.extend(commands_in(
+                world,
+                &folder.join("commands"),
+                &format!("{plugin}:"),
+            ));
+            found.extend(skills_in(
+                world,
+                &folder.join("skills"),
+                &format!("{plugin}:"),
+            ));
         }
         let (known, visited, called, sent) = Default::default();
-        let mut skills = Self { known, visited, ignores: Ignores::named(&[".gitignore"]), called, sent };
+        let mut skills = Self {
+            known,
+            visited,
+            ignores: Ignores::named(&[".gitignore"]),
+            called,
+            sent,
+        };
         for skill in found {
             let waits_for = files::scope(world, skill.path(), &skill.fields);
             skills.add(world, setup, skill, waits_for);
@@ -81,31 +116,60 @@ impl Skills {
         skills
     }
 
-    fn add(&mut self, world: &World, setup: &Setup, skill: Skill, waits_for: Option<Globs>) -> bool {
-        let same_file = |known: &&Known| known.skill.document.real.as_os_str() == skill.document.real;
+    fn add(
+        &mut self,
+        world: &World,
+        setup: &Setup,
+        skill: Skill,
+        waits_for: Option<Globs>,
+    ) -> bool {
+        let same_file =
+            |known: &&Known| known.skill.document.real.as_os_str() == skill.document.real;
         if let Some(first) = self.known.iter().find(same_file) {
             skill.lost_to(world, &first.skill);
             return false;
         }
         let state = override_for(setup, &skill);
         if let Some((value @ ("off" | "user-invocable-only"), settings)) = state {
-            let why = format!("`skillOverrides` in {} sets it to `{value}`.", world.show(settings));
-            world.absent(Absence::new(skill.path(), Cause::Excluded, why).by(settings));
+            let why = format!(
+                "`skillOverrides` in {} sets it to `{value}`.",
+                world.show(settings)
+            );
+            world
+                .diagnostics
+                .absent(Absence::new(skill.path(), Cause::Excluded, why).by(settings));
         } else if skill.is_manual() {
             skill.left_to_the_user(world);
         }
-        let winner = self.known.iter().find(|known| known.is_available() && known.skill.name == skill.name);
-        winner.into_iter().for_each(|winner| skill.lost_to(world, &winner.skill));
-        let is_listed = winner.is_none() && !skill.is_manual() && matches!(state, None | Some(("name-only" | "on", _)));
+        let winner = self
+            .known
+            .iter()
+            .find(|known| known.is_available() && known.skill.name == skill.name);
+        winner
+            .into_iter()
+            .for_each(|winner| skill.lost_to(world, &winner.skill));
+        let is_listed = winner.is_none()
+            && !skill.is_manual()
+            && matches!(state, None | Some(("name-only" | "on", _)));
         if !matches!(state, Some(("off", _))) {
-            self.known.push(Known { skill, waits_for, is_listed, is_late: false });
+            self.known.push(Known {
+                skill,
+                waits_for,
+                is_listed,
+                is_late: false,
+            });
         }
         is_listed
     }
 
     pub(super) fn listing(&self, setup: &Setup) -> Vec<Piece> {
-        let mut available: Vec<_> = self.known.iter().filter(|known| known.is_available()).collect();
-        available.sort_by_cached_key(|known| known.is_late.then(|| known.skill.name.to_lowercase()));
+        let mut available: Vec<_> = self
+            .known
+            .iter()
+            .filter(|known| known.is_available())
+            .collect();
+        available
+            .sort_by_cached_key(|known| known.is_late.then(|| known.skill.name.to_lowercase()));
         within_budget(setup, available.iter().map(|known| &known.skill).collect())
     }
 
@@ -113,27 +177,47 @@ impl Skills {
     pub(super) fn listed_for(&mut self, world: &World, setup: &Setup, file: &Path) -> Vec<Piece> {
         let mut added = Vec::new();
         for at in 0..self.known.len() {
-            let Some(globs) = self.known[at].waits_for.take_if(|globs| globs.cover(&world.cwd, file)) else { continue };
+            let Some(globs) = self.known[at]
+                .waits_for
+                .take_if(|globs| globs.cover(&world.cwd, file))
+            else {
+                continue;
+            };
             let name = &self.known[at].skill.name;
-            let namesakes = self.known.iter().filter(|known| known.is_available() && known.skill.name == *name);
+            let namesakes = self
+                .known
+                .iter()
+                .filter(|known| known.is_available() && known.skill.name == *name);
             self.known[at].is_listed &= namesakes.count() == 1;
-            added.extend(self.known[at].is_listed.then_some((at, Some(globs.patterns))));
+            added.extend(
+                self.known[at]
+                    .is_listed
+                    .then_some((at, Some(globs.patterns))),
+            );
         }
-        for folder in paths::down(&world.cwd, paths::parent(file)).into_iter().skip(1) {
+        for folder in paths::down(&world.cwd, paths::parent(file))
+            .into_iter()
+            .skip(1)
+        {
             let skills = folder.join(".claude/skills");
             if !world.is_folder(&skills) || !self.visited.insert(skills.clone()) {
                 continue;
             }
-            let is_ignored = world.git_root.as_ref().is_some_and(|root| self.ignores.cover(world, root, folder));
+            let is_ignored = world
+                .git_root
+                .as_ref()
+                .is_some_and(|root| self.ignores.cover(world, root, folder));
             for mut skill in skills_in(world, &skills, "") {
                 if is_ignored {
                     let why = "Claude Code lists no skills from a folder that git ignores.";
-                    world.absent(Absence::new(skill.path(), Cause::Excluded, why));
+                    world
+                        .diagnostics
+                        .absent(Absence::new(skill.path(), Cause::Excluded, why));
                     continue;
                 }
                 // Of two nested skills with one name, both are then listed under their folders.
-                let clashing =
-                    (0..self.known.len()).filter(|at| paths::name(self.known[*at].skill.folder()) == skill.name);
+                let clashing = (0..self.known.len())
+                    .filter(|at| paths::name(self.known[*at].skill.folder()) == skill.name);
                 for at in clashing.collect::<Vec<_>>() {
                     skill.name = qualified(world, &skill);
                     let earlier = &mut self.known[at];
@@ -147,24 +231,40 @@ impl Skills {
                 }
             }
         }
-        added.iter().for_each(|(at, _)| self.known[*at].is_late = true);
+        added
+            .iter()
+            .for_each(|(at, _)| self.known[*at].is_late = true);
         added.sort_by_cached_key(|(at, _)| self.known[*at].skill.name.to_lowercase());
         added.dedup_by_key(|(at, _)| *at);
-        let entries = within_budget(setup, added.iter().map(|(at, _)| &self.known[*at].skill).collect());
-        let placed = entries.into_iter().zip(added).map(|(entry, (_, globs))| match globs {
-            Some(patterns) => entry.because(Reason::PathMatch).via(Via::Globs(patterns)),
-            None => entry.because(Reason::Nested),
-        });
+        let entries = within_budget(
+            setup,
+            added.iter().map(|(at, _)| &self.known[*at].skill).collect(),
+        );
+        let placed = entries
+            .into_iter()
+            .zip(added)
+            .map(|(entry, (_, globs))| match globs {
+                Some(patterns) => entry.because(Reason::PathMatch).via(Via::Globs(patterns)),
+                None => entry.because(Reason::Nested),
+            });
         placed.map(|entry| entry.triggered_by(file)).collect()
     }
 
     fn find(&self, name: &str, allowed: impl Fn(&Known) -> bool) -> Option<&Skill> {
-        let candidates = || self.known.iter().filter(|known| known.waits_for.is_none() && allowed(known));
+        let candidates = || {
+            self.known
+                .iter()
+                .filter(|known| known.waits_for.is_none() && allowed(known))
+        };
         let by_alias = || {
-            let mut aliased = candidates().filter(|known| known.skill.fields.text("name") == Some(name));
+            let mut aliased =
+                candidates().filter(|known| known.skill.fields.text("name") == Some(name));
             aliased.next().filter(|_| aliased.next().is_none())
         };
-        candidates().find(|known| known.skill.name == name).or_else(by_alias).map(|known| &known.skill)
+        candidates()
+            .find(|known| known.skill.name == name)
+            .or_else(by_alias)
+            .map(|known| &known.skill)
     }
 
     pub(super) fn body(&self, name: &str) -> Option<Piece> {
@@ -173,7 +273,10 @@ impl Skills {
 
     /// The model's call. A second one does not repeat the body.
     pub(super) fn call(&mut self, world: &World, name: &str) -> Option<Piece> {
-        let Some(body) = self.find(name, |known| known.is_listed).map(text::skill_body) else {
+        let Some(body) = self
+            .find(name, |known| known.is_listed)
+            .map(text::skill_body)
+        else {
             skill::unknown(world, TITLE, name);
             return None;
         };
@@ -182,7 +285,9 @@ impl Skills {
 
     /// The user's `/name`, which always sends the body.
     pub(super) fn run(&mut self, name: &str) -> Option<Piece> {
-        let body = self.find(name, |known| !known.skill.fields.is_false("user-invocable")).map(text::skill_body)?;
+        let body = self
+            .find(name, |known| !known.skill.fields.is_false("user-invocable"))
+            .map(text::skill_body)?;
         self.note_call(&body);
         Some(body)
     }
@@ -190,7 +295,8 @@ impl Skills {
     fn note_call(&mut self, body: &Piece) -> bool {
         self.called.retain(|earlier| earlier.path() != body.path());
         self.called.push(body.clone());
-        body.path().is_some_and(|path| self.sent.insert(path.to_owned()))
+        body.path()
+            .is_some_and(|path| self.sent.insert(path.to_owned()))
     }
 
     /// The bodies that return after compaction: the newest call first, each cut, while they fit.
@@ -200,13 +306,18 @@ impl Skills {
             let kept = body.excerpt.head(MAX_RESTORED_CHARS, Unit::Utf16);
             let Some(left) = room.checked_sub(kept.count(Unit::Utf16)) else {
                 let why = "After compaction Claude Code restores only the newest 100,000 characters of skills.";
-                world.absent(Absence::new(body.path()?, Cause::Compacted, why).fix("Call the skill again."));
+                world.diagnostics.absent(
+                    Absence::new(body.path()?, Cause::Compacted, why).fix("Call the skill again."),
+                );
                 return None;
             };
             room = left;
-            let why = "After compaction Claude Code restores the first 20,000 characters of a skill.";
+            let why =
+                "After compaction Claude Code restores the first 20,000 characters of a skill.";
             Some(
-                body.clone().because(Reason::Compact).cut_to(kept, || Remedy::new(why, "Put what matters most first.")),
+                body.clone()
+                    .because(Reason::Compact)
+                    .cut_to(kept, || Remedy::new(why, "Put what matters most first.")),
             )
         };
         self.called.iter().rev().filter_map(restore).collect()
@@ -214,7 +325,10 @@ impl Skills {
 
     /// A new process finds the skills again, and remembers only which were called.
     pub(super) fn resume(&mut self, world: &World, setup: &Setup) {
-        *self = Self { called: std::mem::take(&mut self.called), ..Self::discover(world, setup) };
+        *self = Self {
+            called: std::mem::take(&mut self.called),
+            ..Self::discover(world, setup)
+        };
     }
 }
 
@@ -234,7 +348,11 @@ fn holder(skill: &Skill) -> &Path {
 }
 
 fn qualified(world: &World, skill: &Skill) -> String {
-    format!("{}:{}", paths::relative(&world.cwd, holder(skill)).unwrap_or_default(), paths::name(skill.folder()))
+    format!(
+        "{}:{}",
+        paths::relative(&world.cwd, holder(skill)).unwrap_or_default(),
+        paths::name(skill.folder())
+    )
 }
 
 fn override_for<'a>(setup: &'a Setup, skill: &Skill) -> Option<(&'a str, &'a Path)> {
@@ -247,7 +365,9 @@ fn description(skill: &Skill) -> Excerpt {
     let text = skill.fields.line("description").unwrap_or_else(|| {
         let line = text::body(&skill.document).head_lines(1, usize::MAX);
         let marks = line.text().len() - line.text().trim_start_matches('#').len();
-        line.window(marks..usize::MAX).trim().abridged(FALLBACK_CHARS, Unit::Utf16, "...")
+        line.window(marks..usize::MAX)
+            .trim()
+            .abridged(FALLBACK_CHARS, Unit::Utf16, "...")
     });
     match skill.fields.line("when_to_use") {
         Some(when) => text.then(" - ").join(when),
@@ -257,13 +377,28 @@ fn description(skill: &Skill) -> Excerpt {
 
 /// Every name is listed. Descriptions are then added in order, each if it still fits.
 fn within_budget(setup: &Setup, skills: Vec<&Skill>) -> Vec<Piece> {
-    let label = |skill: &Skill| match skill.fields.text("name").filter(|alias| !skill.name.ends_with(alias)) {
+    let label = |skill: &Skill| match skill
+        .fields
+        .text("name")
+        .filter(|alias| !skill.name.ends_with(alias))
+    {
         Some(alias) => format!("{} ({alias}): ", skill.name),
         None => format!("{}: ", skill.name),
     };
-    let fraction = setup.all.last("/skillListingBudgetFraction").and_then(|(value, _)| value.as_f64()).unwrap_or(0.01);
-    let bundled = if setup.version == Version::V358 { 6_451 } else { 5_497 };
-    let names: usize = skills.iter().map(|skill| Unit::Utf16.count(&label(skill)) + 1).sum();
+    let fraction = setup
+        .all
+        .last("/skillListingBudgetFraction")
+        .and_then(|(value, _)| value.as_f64())
+        .unwrap_or(0.01);
+    let bundled = if setup.version == Version::V358 {
+        6_451
+    } else {
+        5_497
+    };
+    let names: usize = skills
+        .iter()
+        .map(|skill| Unit::Utf16.count(&label(skill)) + 1)
+        .sum();
     let mut room = ((WINDOW_CHARS * fraction) as usize).saturating_sub(bundled + names);
 
     let entry = |skill: &Skill| {
@@ -272,17 +407,26 @@ fn within_budget(setup: &Setup, skills: Vec<&Skill>) -> Vec<Piece> {
         let entry = Piece::new(Source::SkillEntry, whole.after(label(skill)), Reason::Start);
         let name_only = Excerpt::of(&skill.document, []).after(label(skill));
         if let Some(("name-only", _)) = override_for(setup, skill) {
-            return entry.cut_to(name_only, || Remedy::unfixable("`skillOverrides` lists it by name only."));
+            return entry.cut_to(name_only, || {
+                Remedy::unfixable("`skillOverrides` lists it by name only.")
+            });
         }
         let Some(left) = room.checked_sub(kept.count(Unit::Utf16) + 2) else {
             let why = "Claude Code's list of skills is full, so it is listed by name only.";
             return entry.cut_to(name_only, || {
-                Remedy::new(why, "Shorten descriptions, or raise `skillListingBudgetFraction`.")
+                Remedy::new(
+                    why,
+                    "Shorten descriptions, or raise `skillListingBudgetFraction`.",
+                )
             });
         };
         room = left;
         let why = "Claude Code cuts a skill's description at 1,536 characters.";
         entry.cut_to(kept.after(label(skill)), || Remedy::new(why, "Shorten it."))
     };
-    skills.into_iter().map(entry).map(text::with_dashes_noted).collect()
+    skills
+        .into_iter()
+        .map(entry)
+        .map(text::with_dashes_noted)
+        .collect()
 }

@@ -2,22 +2,29 @@
 
 use std::sync::Arc;
 
-use inctx_core::internal::frontmatter::{self, Repair};
-use inctx_core::internal::skill::Skill;
-use inctx_core::internal::{Document, Excerpt};
-use inctx_core::{Piece, Reason, Source};
+use inctx_context::skill::Skill;
+use inctx_context::{Piece, Reason, Source};
+use inctx_files::frontmatter::{self, Repair};
+use inctx_files::{Document, Excerpt};
 
 use super::TITLE;
 use crate::common::cut_at_dashes;
 
 /// Returns the file without its frontmatter.
 pub(super) fn body(document: &Arc<Document>) -> Excerpt {
-    Excerpt::starting_at(document, frontmatter::body_start_at_any_dashes(&document.text)).trim()
+    Excerpt::starting_at(
+        document,
+        frontmatter::body_start_at_any_dashes(&document.text),
+    )
+    .trim()
 }
 
 /// Returns the file without its frontmatter and block comments.
 pub(super) fn prose(document: &Arc<Document>) -> Excerpt {
-    frontmatter::without_comments(document, frontmatter::body_start_at_any_dashes(&document.text))
+    frontmatter::without_comments(
+        document,
+        frontmatter::body_start_at_any_dashes(&document.text),
+    )
 }
 
 pub(super) fn skill_body(skill: &Skill) -> Piece {

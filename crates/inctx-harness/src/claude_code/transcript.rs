@@ -2,15 +2,16 @@
 
 use std::path::Path;
 
-use inctx_core::internal::{paths, sha256};
-use inctx_core::{Reason, Source};
+use inctx_context::{Reason, Source};
+use inctx_files::{paths, sha256};
 
 use super::bridges::home;
 use super::hook::tool;
 use crate::registry::numbers;
 use crate::transcript::text::{self, any_hooks_loads, listed};
 use crate::transcript::{
-    Format, Load, Reader, Recorder, Recorders, Row, Speech, Storage, files_under, names_instructions, opens_with,
+    Format, Load, Reader, Recorder, Recorders, Row, Speech, Storage, files_under,
+    names_instructions, opens_with,
 };
 
 pub(super) static FORMAT: Format = Format {
@@ -21,10 +22,20 @@ pub(super) static FORMAT: Format = Format {
         companions: |path, session| {
             // Old versions kept subagents beside the session.
             let beside = files_under(paths::parent(path), 0, ".jsonl").into_iter();
-            let beside = beside.filter(|other| paths::name(other).starts_with("agent-") && opens_with(other, session));
-            files_under(&path.with_extension("").join("subagents"), 0, ".jsonl").into_iter().chain(beside).collect()
+            let beside = beside.filter(|other| {
+                paths::name(other).starts_with("agent-") && opens_with(other, session)
+            });
+            files_under(&path.with_extension("").join("subagents"), 0, ".jsonl")
+                .into_iter()
+                .chain(beside)
+                .collect()
         },
-        reader: |path| Box::new(Rows { kind: agent_type(path), ..Rows::default() }),
+        reader: |path| {
+            Box::new(Rows {
+                kind: agent_type(path),
+                ..Rows::default()
+            })
+        },
     },
 };
 
@@ -35,8 +46,14 @@ const BOOKKEEPING: &str = "summary progress queue-operation last-prompt file-his
 /// Attachments that may name an instruction file, and do not load it.
 const MENTIONS: &str = "file edited_text_file compact_file_reference opened_file_in_ide selected_lines_in_ide \
     diagnostics task_reminder todo_reminder queued_command hook_success hook_system_message hook_non_blocking_error prompt_snapshot";
-const BUILT_IN_AGENTS: [&str; 6] =
-    ["claude", "claude-code-guide", "Explore", "general-purpose", "Plan", "statusline-setup"];
+const BUILT_IN_AGENTS: [&str; 6] = [
+    "claude",
+    "claude-code-guide",
+    "Explore",
+    "general-purpose",
+    "Plan",
+    "statusline-setup",
+];
 const REFUSAL: &str = "The user doesn't want to proceed with this tool use.";
 const SKILL_BODY: &str = "Base directory for this skill: ";
 
@@ -58,8 +75,12 @@ impl Reader for Rows {
         if !matches!(kind, "user" | "assistant" | "attachment" | "system") {
             return BOOKKEEPING.split_whitespace().any(|known| known == kind);
         }
-        let name = Some(row.word("agentId")).filter(|id| !id.is_empty()).unwrap_or("sidechain");
-        let recorder = threads.named(if row.is("isSidechain") { name } else { "" }).at(row.time("timestamp"));
+        let name = Some(row.word("agentId"))
+            .filter(|id| !id.is_empty())
+            .unwrap_or("sidechain");
+        let recorder = threads
+            .named(if row.is("isSidechain") { name } else { "" })
+            .at(row.time("timestamp"));
         self.describe(row, recorder);
         let message = row.row("message");
         // A reply that Claude Code made up itself, such as an error, was no request.
@@ -71,7 +92,10 @@ impl Reader for Rows {
             "user" => add_user(row, &message, depth, recorder),
             "attachment" => return add_attachment(row, recorder),
             "system" if row.word("subtype") == "compact_boundary" => {
-                let head = row.row("compactMetadata").row("preservedSegment").word("headUuid");
+                let head = row
+                    .row("compactMetadata")
+                    .row("preservedSegment")
+                    .word("headUuid");
                 recorder.compact(recorder.depth(head).map_or(usize::MAX, |depth| depth + 1));
             }
             _ => {}
@@ -90,7 +114,8 @@ impl Rows {
         recorder.folder = row.path("cwd");
         if thread.version.is_none() || thread.turns.is_empty() {
             let version = row.text("version");
-            let records_all = numbers(&version) >= numbers("2.1.281") && !super::HARNESS.is_older_than(&version);
+            let records_all =
+                numbers(&version) >= numbers("2.1.281") && !super::HARNESS.is_older_than(&version);
             thread.records.start_files |= records_all;
             thread.records.attached_files |= records_all;
             thread.version = Some(version).filter(|version| !version.is_empty());
@@ -109,15 +134,32 @@ impl Rows {
             recorder.turn();
         }
         let usage = message.row("usage");
-        recorder.thread.caches_long |=
-            !recorder.thread.caches_long && usage.row("cache_creation").number("ephemeral_1h_input_tokens") > 0;
-        let [fresh, read, written, output] =
-            ["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens"]
-                .map(|key| usage.number(key));
-        recorder.usage(fresh.saturating_add(read).saturating_add(written), read, written, output);
+        recorder.thread.caches_long |= !recorder.thread.caches_long
+            && usage
+                .row("cache_creation")
+                .number("ephemeral_1h_input_tokens")
+                > 0;
+        let [fresh, read, written, output] = [
+            "input_tokens",
+            "cache_read_input_tokens",
+            "cache_creation_input_tokens",
+            "output_tokens",
+        ]
+        .map(|key| usage.number(key));
+        recorder.usage(
+            fresh.saturating_add(read).saturating_add(written),
+            read,
+            written,
+            output,
+        );
         for block in message.rows("content") {
             match block.word("type") {
-                "tool_use" => recorder.named_call(block.word("id"), block.word("name"), &block.value("input"), tool),
+                "tool_use" => recorder.named_call(
+                    block.word("id"),
+                    block.word("name"),
+                    &block.value("input"),
+                    tool,
+                ),
                 "text" => recorder.message("", Speech::Reply, || block.text("text")),
                 _ => {}
             }
@@ -127,30 +169,52 @@ impl Rows {
 
 fn skill_body(text: &str) -> Option<Load> {
     let (folder, body) = text.split_once(SKILL_BODY)?.1.split_once('\n')?;
-    Some(Load::body(paths::name(Path::new(folder)), Some(Path::new(folder).join("SKILL.md")), body))
+    Some(Load::body(
+        paths::name(Path::new(folder)),
+        Some(Path::new(folder).join("SKILL.md")),
+        body,
+    ))
 }
 
 fn add_user(row: &Row, message: &Row, depth: Option<usize>, recorder: &mut Recorder) {
-    let results: Vec<_> =
-        message.rows("content").into_iter().filter(|block| block.word("type") == "tool_result").collect();
+    let results: Vec<_> = message
+        .rows("content")
+        .into_iter()
+        .filter(|block| block.word("type") == "tool_result")
+        .collect();
     for result in &results {
-        recorder.result(result.word("tool_use_id"), !result.is("is_error"), || result.content("content"));
+        recorder.result(result.word("tool_use_id"), !result.is("is_error"), || {
+            result.content("content")
+        });
         if result.is("is_error") {
             recorder.find_hook_text(result.raw("content"), || result.content("content"));
             // What a person types when they refuse a call comes as its result.
-            let refusal =
-                || Some(result.content("content").strip_prefix(REFUSAL)?.split_once("the user said:\n")?.1.into());
-            recorder.message(row.word("uuid"), Speech::Prompt, || refusal().unwrap_or_default());
+            let refusal = || {
+                Some(
+                    result
+                        .content("content")
+                        .strip_prefix(REFUSAL)?
+                        .split_once("the user said:\n")?
+                        .1
+                        .into(),
+                )
+            };
+            recorder.message(row.word("uuid"), Speech::Prompt, || {
+                refusal().unwrap_or_default()
+            });
         }
     }
     if results.is_empty() && row.is("isMeta") {
         let text = message.content("content");
-        let by_call =
-            row.has("sourceToolUseID").then(|| Load::new(Source::SkillBody, Reason::Skill, None, Some(text.clone())));
+        let by_call = row
+            .has("sourceToolUseID")
+            .then(|| Load::new(Source::SkillBody, Reason::Skill, None, Some(text.clone())));
         recorder.load_all(skill_body(&text).or(by_call));
     } else if results.is_empty() && !row.is("isCompactSummary") {
         recorder.rewind(depth);
-        recorder.message(row.word("uuid"), Speech::Prompt, || message.content("content"));
+        recorder.message(row.word("uuid"), Speech::Prompt, || {
+            message.content("content")
+        });
     }
 }
 
@@ -161,20 +225,40 @@ fn add_attachment(row: &Row, recorder: &mut Recorder) -> bool {
     let or_restored = |reason| if is_restored { Reason::Compact } else { reason };
     match attachment.word("type") {
         "instructions" if attachment.has("files") => {
-            let reason = if attachment.is("changed") { Reason::Resume } else { or_restored(Reason::Start) };
+            let reason = if attachment.is("changed") {
+                Reason::Resume
+            } else {
+                or_restored(Reason::Start)
+            };
             let turn = recorder.next_turn();
             // They come before the other text of their turn, though their row comes after.
             let loads = &mut recorder.thread.loads;
-            let precedes =
-                |load: &Load| load.first_turn < turn || (load.source == Source::File && load.reason == Reason::Compact);
-            let later = loads.split_off(loads.iter().position(|load| !precedes(load)).unwrap_or(loads.len()));
+            let precedes = |load: &Load| {
+                load.first_turn < turn
+                    || (load.source == Source::File && load.reason == Reason::Compact)
+            };
+            let later = loads.split_off(
+                loads
+                    .iter()
+                    .position(|load| !precedes(load))
+                    .unwrap_or(loads.len()),
+            );
             for file in attachment.rows("files") {
-                let source = if file.word("type") == "AutoMem" { Source::Note } else { Source::File };
-                recorder.load(Load { source, ..Load::file(reason, file.text("path"), &file.text("content")) });
+                let source = if file.word("type") == "AutoMem" {
+                    Source::Note
+                } else {
+                    Source::File
+                };
+                recorder.load(Load {
+                    source,
+                    ..Load::file(reason, file.text("path"), &file.text("content"))
+                });
             }
             let thread = &mut recorder.thread;
             thread.loads.extend(later);
-            thread.resumes.extend((reason == Reason::Resume).then_some(turn));
+            thread
+                .resumes
+                .extend((reason == Reason::Resume).then_some(turn));
             (thread.records.start_files, thread.records.attached_files) = (true, true);
         }
         "nested_memory" => {
@@ -184,14 +268,30 @@ fn add_attachment(row: &Row, recorder: &mut Recorder) -> bool {
                 () if file.has("globs") => Reason::PathMatch,
                 () => Reason::Nested,
             };
-            let raw = file.get::<String>(if file.is("contentDiffersFromDisk") { "rawContent" } else { "content" });
-            let load = Load::file(or_restored(reason), attachment.text("path"), &file.text("content"));
-            recorder.load(Load { sha256: raw.map(|raw| sha256(raw.as_bytes())), trigger: file.path("parent"), ..load });
+            let raw = file.get::<String>(if file.is("contentDiffersFromDisk") {
+                "rawContent"
+            } else {
+                "content"
+            });
+            let load = Load::file(
+                or_restored(reason),
+                attachment.text("path"),
+                &file.text("content"),
+            );
+            recorder.load(Load {
+                sha256: raw.map(|raw| sha256(raw.as_bytes())),
+                trigger: file.path("parent"),
+                ..load
+            });
         }
         "hook_additional_context" => {
-            let parts = attachment.get::<Vec<String>>("content").unwrap_or_else(|| vec![attachment.text("content")]);
+            let parts = attachment
+                .get::<Vec<String>>("content")
+                .unwrap_or_else(|| vec![attachment.text("content")]);
             for text in parts {
-                let nested = text.strip_prefix("Contents of ").and_then(|rest| rest.split_once(":\n"));
+                let nested = text
+                    .strip_prefix("Contents of ")
+                    .and_then(|rest| rest.split_once(":\n"));
                 recorder.load_all(nested.map_or_else(
                     || any_hooks_loads(&text),
                     |(path, text)| vec![Load::file(Reason::Nested, path, text)],
@@ -199,37 +299,62 @@ fn add_attachment(row: &Row, recorder: &mut Recorder) -> bool {
             }
         }
         // Only these events' plain output reaches the model.
-        "hook_success" if matches!(attachment.word("hookEvent"), "SessionStart" | "UserPromptSubmit") => {
+        "hook_success"
+            if matches!(
+                attachment.word("hookEvent"),
+                "SessionStart" | "UserPromptSubmit"
+            ) =>
+        {
             recorder.load_all(any_hooks_loads(&attachment.text("content")));
         }
         "skill_listing" => {
             recorder.thread.records.skill_entries = true;
-            let reason = if recorder.next_turn() == 1 { Reason::Start } else { or_restored(Reason::Changed) };
+            let reason = if recorder.next_turn() == 1 {
+                Reason::Start
+            } else {
+                or_restored(Reason::Changed)
+            };
             let entries = listed(&attachment.text("content"));
-            recorder.load_all(entries.iter().map(|(name, about)| Load { reason, ..Load::entry(name, about, None) }));
+            recorder.load_all(entries.iter().map(|(name, about)| Load {
+                reason,
+                ..Load::entry(name, about, None)
+            }));
         }
         "agent_listing_delta" => {
-            let built_in: Vec<String> =
-                attachment.get("builtInTypes").unwrap_or_else(|| BUILT_IN_AGENTS.map(String::from).into());
-            let own =
-                listed(&attachment.content("addedLines")).into_iter().filter(|(name, _)| !built_in.contains(name));
-            recorder.load_all(
-                own.map(|(name, about)| Load { source: Source::AgentEntry, ..Load::entry(&name, &about, None) }),
-            );
+            let built_in: Vec<String> = attachment
+                .get("builtInTypes")
+                .unwrap_or_else(|| BUILT_IN_AGENTS.map(String::from).into());
+            let own = listed(&attachment.content("addedLines"))
+                .into_iter()
+                .filter(|(name, _)| !built_in.contains(name));
+            recorder.load_all(own.map(|(name, about)| Load {
+                source: Source::AgentEntry,
+                ..Load::entry(&name, &about, None)
+            }));
         }
         "invoked_skills" => {
             for skill in attachment.rows("skills") {
                 let text = skill.text("content");
-                let body = skill_body(&text).unwrap_or_else(|| Load::body(skill.word("name"), None, &text));
-                recorder.load(Load { reason: Reason::Compact, ..body });
+                let body = skill_body(&text)
+                    .unwrap_or_else(|| Load::body(skill.word("name"), None, &text));
+                recorder.load(Load {
+                    reason: Reason::Compact,
+                    ..body
+                });
             }
         }
         kind @ ("file" | "edited_text_file") if attachment.text("filename").ends_with(".md") => {
             let (text, reason) = match kind {
-                "file" => (attachment.row("content").row("file").text("content"), Reason::Read),
+                "file" => (
+                    attachment.row("content").row("file").text("content"),
+                    Reason::Read,
+                ),
                 _ => (attachment.text("snippet"), Reason::Changed),
             };
-            recorder.load(Load { reason, ..text::read(attachment.text("filename").into(), &text) });
+            recorder.load(Load {
+                reason,
+                ..text::read(attachment.text("filename").into(), &text)
+            });
         }
         kind if MENTIONS.split_whitespace().any(|known| known == kind) => {}
         _ => return !names_instructions(row.raw("attachment")),

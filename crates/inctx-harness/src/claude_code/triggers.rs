@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use inctx_core::Step;
-use inctx_core::internal::World;
-use inctx_core::internal::shell::{self, Command};
+use inctx_actions::shell::{self, Command};
+use inctx_context::Step;
+use inctx_files::World;
 
 use super::Version;
 
@@ -29,37 +29,64 @@ pub(super) fn touches(world: &World, version: Version, step: &Step) -> Vec<Touch
         Step::Read(file) => vec![touch(file, true, world.can_read(file), true)],
         Step::Write(file) => vec![touch(file, new, false, true)],
         Step::Edit(file) if world.can_read(file) => vec![touch(file, new, false, true)],
-        Step::Prompt(text) => mentioned(world, text).iter().map(|file| touch(file, true, new, true)).collect(),
-        Step::Bash(script) if new => viewed(world, script).iter().map(|file| touch(file, true, false, false)).collect(),
+        Step::Prompt(text) => mentioned(world, text)
+            .iter()
+            .map(|file| touch(file, true, new, true))
+            .collect(),
+        Step::Bash(script) if new => viewed(world, script)
+            .iter()
+            .map(|file| touch(file, true, false, false))
+            .collect(),
         _ => Vec::new(),
     }
 }
 
 /// The files that a prompt names with `@`.
 pub(super) fn mentioned(world: &World, prompt: &str) -> Vec<PathBuf> {
-    let names = prompt.split_whitespace().filter_map(|word| word.strip_prefix('@'));
-    let paths = names.map(|name| world.expand(&world.cwd, name.trim_end_matches(['.', ',', '?', '!', ':', ';'])));
+    let names = prompt
+        .split_whitespace()
+        .filter_map(|word| word.strip_prefix('@'));
+    let paths = names.map(|name| {
+        world.expand(
+            &world.cwd,
+            name.trim_end_matches(['.', ',', '?', '!', ':', ';']),
+        )
+    });
     paths.filter(|path| world.is_file(path)).collect()
 }
 
 /// The files of viewing commands that each name one. A pipe, a redirect or a `cd` rules out the whole script.
 fn viewed(world: &World, script: &str) -> Vec<PathBuf> {
     let commands = shell::parse(script);
-    if commands.iter().any(|command| command.piped || command.output.is_some() || command.program() == "cd") {
+    if commands.iter().any(|command| {
+        command.is_before_pipe
+            || command.is_redirected()
+            || command.is_substituted
+            || command.program() == "cd"
+    }) {
         return Vec::new();
     }
-    let files = commands.iter().filter_map(viewed_name).map(|name| world.expand(&world.cwd, name));
+    let files = commands
+        .iter()
+        .filter_map(viewed_name)
+        .map(|name| world.expand(&world.cwd, name));
     files.filter(|path| world.is_file(path)).collect()
 }
 
 fn viewed_name(command: &Command) -> Option<&str> {
     let has_option = |letter| {
-        command.words.iter().any(|word| word.starts_with('-') && !word.starts_with("--") && word.contains(letter))
+        command
+            .words
+            .iter()
+            .any(|word| word.starts_with('-') && !word.starts_with("--") && word.contains(letter))
     };
     // Numbers are the values of options such as `-n` and `-A`.
-    let operands: Vec<_> =
-        command.operands().filter(|word| word.trim_start_matches('+').parse::<u64>().is_err()).collect();
-    match (command.program(), operands.as_slice()) {
+    let operands: Vec<_> = command
+        .plain_words()
+        .filter(|word| word.trim_start_matches('+').parse::<u64>().is_err())
+        .collect();
+    // Claude Code does not look behind a wrapper.
+    match (command.words.first()?.text.as_str(), operands.as_slice()) {
         ("cat" | "head" | "tail" | "nl", [file]) => Some(file),
         ("sed", [_, file]) if has_option('n') && !has_option('i') => Some(file),
         ("grep" | "rg", [_, file]) if !has_option('r') && !has_option('R') => Some(file),

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use inctx_core::internal::{World, paths};
+use inctx_files::{World, paths};
 
 use crate::common::git;
 use crate::common::settings::{Format, Layer, Settings, texts};
@@ -20,35 +20,63 @@ impl Config {
     /// The system's, the user's, then if the project is trusted its own from the root down. Later replaces earlier.
     pub(super) fn read(world: &World) -> Self {
         let home = super::bridges::home(world);
-        let mut settings =
-            Settings::read(world, Format::Toml, [world.system("etc/codex/config.toml"), home.join("config.toml")]);
+        let mut settings = Settings::read(
+            world,
+            Format::Toml,
+            [
+                world.environment.system("etc/codex/config.toml"),
+                home.join("config.toml"),
+            ],
+        );
 
-        let markers: Vec<_> =
-            settings.last("/project_root_markers").map_or(vec![".git"], |(list, _)| texts(list).collect());
-        let is_root = |folder: &&Path| markers.iter().any(|marker| world.exists(&folder.join(marker)));
+        let markers: Vec<_> = settings
+            .last("/project_root_markers")
+            .map_or(vec![".git"], |(list, _)| texts(list).collect());
+        let is_root = |folder: &&Path| {
+            markers
+                .iter()
+                .any(|marker| world.exists(&folder.join(marker)))
+        };
         let root = world.cwd.ancestors().find(is_root).unwrap_or(&world.cwd);
-        let folders: Vec<_> = paths::down(root, &world.cwd).into_iter().map(Path::to_owned).collect();
+        let folders: Vec<_> = paths::down(root, &world.cwd)
+            .into_iter()
+            .map(Path::to_owned)
+            .collect();
 
         // Trust belongs to one root, and does not pass to a repository inside it.
-        let keys = [Some(world.cwd.clone()), Some(root.to_owned()), world.git_root.clone(), git::main_checkout(world)];
+        let keys = [
+            Some(world.cwd.clone()),
+            Some(root.to_owned()),
+            world.git_root.clone(),
+            git::main_checkout(world),
+        ];
         let trust = keys.iter().flatten().find_map(|key| {
             let mut entries = settings.each("/projects").rev();
-            entries.find_map(|(all, layer)| Some((all[&*key.to_string_lossy()]["trust_level"].as_str()?, layer)))
+            entries.find_map(|(all, layer)| {
+                Some((all[&*key.to_string_lossy()]["trust_level"].as_str()?, layer))
+            })
         });
         let untrusted_by = trust
             .filter(|(level, _)| *level == "untrusted" && !world.is_trusted)
             .map(|(_, layer)| layer.path().to_owned());
         let is_trusted = world.is_trusted || trust.is_some_and(|(level, _)| level == "trusted");
 
-        let files = folders.iter().map(|folder| folder.join(".codex/config.toml"));
+        let files = folders
+            .iter()
+            .map(|folder| folder.join(".codex/config.toml"));
         for file in files.filter(|file| paths::parent(file) != home && world.holds_file(file)) {
             let layer = Layer::read(world, &file, Format::Toml);
             if is_trusted {
                 settings.layers.extend(layer);
             } else if layer.is_some() {
-                world.note(&file, "Codex ignores it until the project is trusted, so its settings are left out here.");
+                world.diagnostics.note(&file, "Codex ignores it until the project is trusted, so its settings are left out here.");
             }
         }
-        Self { home, folders, settings, untrusted_by }
+        Self {
+            home,
+            folders,
+            settings,
+            untrusted_by,
+        }
     }
 }

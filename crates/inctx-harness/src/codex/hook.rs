@@ -2,13 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
-use inctx_core::internal::{World, paths, sha256};
 use inctx_edit::settings::Setting;
+use inctx_files::{World, paths, sha256};
 use serde_json::{Value, json};
 
 use super::bridges::home;
 use crate::common::settings::{Format, Layer};
-use crate::hook::{Answer, Consent, Dialect, Habits, Mcp, Reach, Shell, Tool, Verdict, claude_style};
+use crate::hook::{
+    Answer, Consent, Dialect, HookCapabilities, Mcp, Reach, Shell, Tool, Verdict, claude_style,
+};
 
 const FILE: &str = ".codex/hooks.json";
 /// Each with its name in the record of trust.
@@ -27,20 +29,37 @@ pub(super) static DIALECT: Dialect = Dialect {
     answer,
     // A reason may have to travel as context.
     denial_room: claude_style::ROOM,
-    habits: Habits::USUAL,
+    capabilities: HookCapabilities::USUAL,
     excludes: |_, _| false,
     registration: |world, command| {
-        (world.root().join(FILE), claude_style::registration(&EVENTS.map(|(event, _)| (event, "")), command))
+        (
+            world.root().join(FILE),
+            claude_style::registration(&EVENTS.map(|(event, _)| (event, "")), command),
+        )
     },
-    shell: Shell { sign: "CODEX_THREAD_ID", session: Some("CODEX_THREAD_ID") },
+    shell: Shell {
+        sign: "CODEX_THREAD_ID",
+        session: Some("CODEX_THREAD_ID"),
+    },
     mcp: Mcp {
         is_in_home: false,
         file: |world| world.root().join(".codex/config.toml"),
         // A server gets only the variables that are listed.
         settings: |program| {
-            let variables = json!(["INCTX_STORE", "INCTX_TOKEN", "INCTX_PROJECT", "INCTX_USER", "XDG_DATA_HOME"]);
-            let all = [("command", json!(program)), ("args", json!(["mcp"])), ("env_vars", variables)];
-            all.map(|(name, value)| Setting::value(&["mcp_servers", "inctx", name], value)).into()
+            let variables = json!([
+                "INCTX_STORE",
+                "INCTX_TOKEN",
+                "INCTX_PROJECT",
+                "INCTX_USER",
+                "XDG_DATA_HOME"
+            ]);
+            let all = [
+                ("command", json!(program)),
+                ("args", json!(["mcp"])),
+                ("env_vars", variables),
+            ];
+            all.map(|(name, value)| Setting::value(&["mcp_servers", "inctx", name], value))
+                .into()
         },
     },
     json: crate::config::Format::Json,
@@ -72,24 +91,40 @@ fn answer(world: &World, input: &Value, answer: &Answer) -> Value {
 
 /// The script that is running, if the transcript has it yet.
 fn open_script(world: &World, input: &Value) -> Option<String> {
-    let transcript = world.host().read(Path::new(input["transcript_path"].as_str()?), u64::MAX).ok()?;
-    let rows = transcript.rsplit(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice::<Value>(line).ok());
-    let is_call_or_result = |row: &Value| row["type"] == "response_item" && row["payload"]["call_id"].is_string();
-    let calls: Vec<_> =
-        rows.filter(is_call_or_result).map_while(|row| Some(row["payload"]["input"].as_str()?.to_owned())).collect();
+    let transcript = world
+        .host()
+        .read(Path::new(input["transcript_path"].as_str()?), u64::MAX)
+        .ok()?;
+    let rows = transcript
+        .rsplit(|byte| *byte == b'\n')
+        .filter_map(|line| serde_json::from_slice::<Value>(line).ok());
+    let is_call_or_result =
+        |row: &Value| row["type"] == "response_item" && row["payload"]["call_id"].is_string();
+    let calls: Vec<_> = rows
+        .filter(is_call_or_result)
+        .map_while(|row| Some(row["payload"]["input"].as_str()?.to_owned()))
+        .collect();
     (!calls.is_empty()).then(|| calls.concat())
 }
 
 fn may_swallow(script: &str) -> bool {
     let is_awaited = script.matches("tools.").count() == script.matches("await tools.").count();
-    !is_awaited || ["catch", "finally", "Promise", "async", ".then"].iter().any(|word| script.contains(word))
+    !is_awaited
+        || ["catch", "finally", "Promise", "async", ".then"]
+            .iter()
+            .any(|word| script.contains(word))
 }
 
 fn settings(world: &World, command: &str) -> (PathBuf, Vec<Setting>) {
     let file = world.root().join(FILE);
-    let hooks = Layer::read(world, &file, Format::Jsonc).map(|layer| layer.value["hooks"].clone()).unwrap_or_default();
+    let hooks = Layer::read(world, &file, Format::Jsonc)
+        .map(|layer| layer.value["hooks"].clone())
+        .unwrap_or_default();
     let hash = |(event, name): (&str, &str)| {
-        let place = hooks[event].as_array()?.iter().position(|entry| *entry == claude_style::entry(command))?;
+        let place = hooks[event]
+            .as_array()?
+            .iter()
+            .position(|entry| *entry == claude_style::entry(command))?;
         // Codex hashes this form, with its keys in this order.
         let hashed = json!({"event_name": name, "hooks": [{"async": false, "command": command, "timeout": 600, "type": "command"}]});
         let key = format!("{}:{name}:{place}:0", file.display());
@@ -98,6 +133,15 @@ fn settings(world: &World, command: &str) -> (PathBuf, Vec<Setting>) {
             format!("sha256:{}", sha256(hashed.to_string().as_bytes())),
         ))
     };
-    let project = Setting::value(&["projects", &paths::slashed(world.root()), "trust_level"], "trusted");
-    (home(world).join("config.toml"), [project].into_iter().chain(EVENTS.into_iter().filter_map(hash)).collect())
+    let project = Setting::value(
+        &["projects", &paths::slashed(world.root()), "trust_level"],
+        "trusted",
+    );
+    (
+        home(world).join("config.toml"),
+        [project]
+            .into_iter()
+            .chain(EVENTS.into_iter().filter_map(hash))
+            .collect(),
+    )
 }

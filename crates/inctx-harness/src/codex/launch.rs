@@ -1,6 +1,6 @@
 //! Runs Codex as its own front ends do, through `codex app-server`.
 
-use inctx_core::Step;
+use inctx_context::Step;
 use serde_json::{Value, json};
 
 use super::transcript::tool;
@@ -14,7 +14,9 @@ pub(super) static LAUNCHER: Launcher = Launcher {
         takes_system: true,
         ..Errand::new(|_, task| {
             // A JSON string is a TOML one too.
-            let system = task.system.map(|text| format!("developer_instructions={}", json!(text)));
+            let system = task
+                .system
+                .map(|text| format!("developer_instructions={}", json!(text)));
             start("exec --sandbox danger-full-access", task)
                 .option("--model", task.model)
                 .option("-c", system.as_deref())
@@ -34,7 +36,13 @@ pub(super) static LAUNCHER: Launcher = Launcher {
             } else {
                 call("thread/resume", json!({"threadId": thread}))
             };
-            vec![call("initialize", json!({"clientInfo": {"name": "inctx", "version": "1"}})), open]
+            vec![
+                call(
+                    "initialize",
+                    json!({"clientInfo": {"name": "inctx", "version": "1"}}),
+                ),
+                open,
+            ]
         },
         say: |thread, text| {
             let input = json!([{"type": "text", "text": text}]);
@@ -47,7 +55,8 @@ pub(super) static LAUNCHER: Launcher = Launcher {
         is_idle: |line, thread| {
             let opened = line["result"]["thread"]["id"].as_str();
             opened.iter().for_each(|id| *thread = (*id).into());
-            opened.is_some() || (line["method"] == "turn/completed" && line["params"]["threadId"] == **thread)
+            opened.is_some()
+                || (line["method"] == "turn/completed" && line["params"]["threadId"] == **thread)
         },
     }),
     settings: &[
@@ -75,7 +84,8 @@ fn start(command: &str, Task { url, key, .. }: &Task) -> Invocation {
     let provider = format!(
         "-cmodel_provider='probe' -cmodel_providers.probe={{name='probe',base_url='{url}/v1',env_key='OPENAI_API_KEY'}}"
     );
-    let quiet = "-canalytics.enabled=false -ccheck_for_update_on_startup=false -cfeatures.plugins=false";
+    let quiet =
+        "-canalytics.enabled=false -ccheck_for_update_on_startup=false -cfeatures.plugins=false";
     Invocation::new(&format!("{command} {provider} {quiet}")).with([("OPENAI_API_KEY", *key)])
 }
 
@@ -84,15 +94,24 @@ fn call(method: &str, parameters: Value) -> Value {
 }
 
 fn play(step: &Step) -> Option<Play> {
-    let script =
-        |tool: &str, argument: Value| Play::Call("exec", format!("text(await tools.{tool}({argument}))").into());
+    let script = |tool: &str, argument: Value| {
+        Play::Call(
+            "exec",
+            format!("text(await tools.{tool}({argument}))").into(),
+        )
+    };
     Some(match step {
-        Step::Read(path) => {
-            script("exec_command", json!({"cmd": format!("cat '{}'", path.to_string_lossy().replace('\'', r"'\''"))}))
-        }
+        Step::Read(path) => script(
+            "exec_command",
+            json!({"cmd": format!("cat '{}'", path.to_string_lossy().replace('\'', r"'\''"))}),
+        ),
         Step::Write(path) => script(
             "apply_patch",
-            format!("*** Begin Patch\n*** Add File: {}\n+new\n*** End Patch", path.display()).into(),
+            format!(
+                "*** Begin Patch\n*** Add File: {}\n+new\n*** End Patch",
+                path.display()
+            )
+            .into(),
         ),
         Step::Bash(command) => script("exec_command", json!({"cmd": command})),
         Step::Subagent(turns) => Play::Delegate(
@@ -110,16 +129,28 @@ fn play(step: &Step) -> Option<Play> {
 
 /// Of a script's calls, only those whose patch or command is a literal can be read.
 fn tools(name: &str, input: &Value) -> Vec<Tool> {
-    let Some(script) = input.as_str().filter(|_| name == "exec") else { return vec![tool(name, input.clone())] };
+    let Some(script) = input.as_str().filter(|_| name == "exec") else {
+        return vec![tool(name, input.clone())];
+    };
     let literal = |text: &str| match text.strip_prefix('`') {
         Some(rest) => rest.split_once('`').map(|(text, _)| text.to_owned()),
-        None => serde_json::Deserializer::from_str(text).into_iter::<String>().next()?.ok(),
+        None => serde_json::Deserializer::from_str(text)
+            .into_iter::<String>()
+            .next()?
+            .ok(),
     };
-    let patches =
-        script.match_indices("*** Begin Patch").filter_map(|(at, _)| literal(script.get(at.checked_sub(1)?..)?));
+    let patches = script
+        .match_indices("*** Begin Patch")
+        .filter_map(|(at, _)| literal(script.get(at.checked_sub(1)?..)?));
     let commands = script
         .split("cmd")
         .skip(1)
         .filter_map(|rest| literal(rest.trim_start_matches('"').strip_prefix(':')?.trim_start()));
-    patches.map(Tool::Patch).chain(commands.map(|script| Tool::Shell { script, folder: None })).collect()
+    patches
+        .map(Tool::Patch)
+        .chain(commands.map(|script| Tool::Shell {
+            script,
+            folder: None,
+        }))
+        .collect()
 }

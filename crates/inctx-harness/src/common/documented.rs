@@ -6,11 +6,11 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use inctx_core::internal::frontmatter::Frontmatter;
-use inctx_core::internal::globs::{Dialect, Globs};
-use inctx_core::internal::skill::{self, Skill};
-use inctx_core::internal::{Document, Model, Pieces, Via, World, paths, reads_of};
-use inctx_core::{Absence, Cause, Evidence, Piece, Reason, Source, Step};
+use inctx_context::skill::{self, Skill};
+use inctx_context::{Evidence, Model, Piece, Pieces, Reason, Source, Step, Via, reads_of};
+use inctx_files::frontmatter::Frontmatter;
+use inctx_files::globs::{Dialect, Globs};
+use inctx_files::{Absence, Cause, Document, World, paths};
 use rustc_hash::FxHashSet;
 use serde_json::Value;
 
@@ -24,28 +24,45 @@ pub(crate) struct Offer {
 
 impl Offer {
     pub(crate) fn always(&mut self, piece: Option<Piece>) {
-        self.always.extend(piece.filter(|piece| !piece.excerpt.is_blank()));
+        self.always
+            .extend(piece.filter(|piece| !piece.excerpt.is_blank()));
     }
 
     /// A piece for files that match globs from `base`.
     pub(crate) fn scoped(&mut self, world: &World, base: &Path, patterns: &[String], piece: Piece) {
         let globs = Globs::of(world, piece.path().unwrap_or(base), patterns, Dialect::Path);
-        self.scoped.push((base.to_owned(), globs, piece.via(Via::Globs(patterns.to_vec()))));
+        self.scoped.push((
+            base.to_owned(),
+            globs,
+            piece.via(Via::Globs(patterns.to_vec())),
+        ));
     }
 
     /// A rule that the model may fetch by its description, or without one, that the user must name.
     pub(crate) fn on_request(&mut self, world: &World, path: &Path, fields: Option<&Frontmatter>) {
         let description = fields.and_then(|fields| fields.excerpt("description"));
         let entry = description.map(|text| Piece::new(Source::RuleEntry, text, Reason::Start));
-        world.absent(match entry {
-            Some(_) => Absence::new(path, Cause::NotTriggered, "Its text arrives only if the model asks for it."),
-            None => Absence::new(path, Cause::Excluded, "Its text arrives only if the user attaches it by hand."),
+        world.diagnostics.absent(match entry {
+            Some(_) => Absence::new(
+                path,
+                Cause::NotTriggered,
+                "Its text arrives only if the model asks for it.",
+            ),
+            None => Absence::new(
+                path,
+                Cause::Excluded,
+                "Its text arrives only if the user attaches it by hand.",
+            ),
         });
         self.always(entry);
     }
 
     pub(crate) fn skill(&mut self, world: &World, base: &Path, skill: Skill, patterns: &[String]) {
-        if self.skills.iter().any(|other| other.document.real == skill.document.real) {
+        if self
+            .skills
+            .iter()
+            .any(|other| other.document.real == skill.document.real)
+        {
             return;
         }
         match patterns {
@@ -60,20 +77,38 @@ impl Offer {
 /// Records that the vendor's pages do not say whether `path` arrives.
 pub(crate) fn unknown(world: &World, title: &str, path: &Path, what: &str) {
     if world.is_file(path) {
-        world.absent(Absence::new(path, Cause::Unknown, format!("{title}'s pages do not say {what}.")));
+        world.diagnostics.absent(Absence::new(
+            path,
+            Cause::Unknown,
+            format!("{title}'s pages do not say {what}."),
+        ));
     }
 }
 
 /// Records that the vendor's pages do not cover the way in which a rule is written, and the way that they do cover.
 pub(crate) fn undocumented(world: &World, title: &str, path: &Path, what: &str, fix: &str) {
-    world.absent(Absence::new(path, Cause::Unknown, format!("{title}'s pages do not say {what}.")).fix(fix));
+    world.diagnostics.absent(
+        Absence::new(
+            path,
+            Cause::Unknown,
+            format!("{title}'s pages do not say {what}."),
+        )
+        .fix(fix),
+    );
 }
 
 /// Whether a rule's `globs` are written as the pages of Cursor and Windsurf show them: on one line, without quotes,
 /// braces or negation. If not, that is recorded.
-pub(crate) fn has_documented_globs(world: &World, title: &str, rule: &Document, fields: &Frontmatter) -> bool {
+pub(crate) fn has_documented_globs(
+    world: &World,
+    title: &str,
+    rule: &Document,
+    fields: &Frontmatter,
+) -> bool {
     let written = &rule.text[fields.range_of("globs")];
-    let lines = written.lines().filter(|line| !line.trim_start().starts_with('#'));
+    let lines = written
+        .lines()
+        .filter(|line| !line.trim_start().starts_with('#'));
     let field = lines.collect::<Vec<_>>().join("\n");
     let value = field.split_once(':').map_or("", |(_, value)| value.trim());
     let form = if fields.get("globs").is_some_and(Value::is_array) {
@@ -84,13 +119,24 @@ pub(crate) fn has_documented_globs(world: &World, title: &str, rule: &Document, 
         "globs over several lines"
     } else if value.contains('{') {
         "globs with braces"
-    } else if fields.list("globs").iter().any(|glob| glob.starts_with('!')) {
+    } else if fields
+        .list("globs")
+        .iter()
+        .any(|glob| glob.starts_with('!'))
+    {
         "globs with a `!`"
     } else {
         return true;
     };
-    let fix = "Write them on one line with no quotes, braces or `!`, as in `globs: src/**/*.ts,docs/**`.";
-    undocumented(world, title, &rule.path, &format!("whether {form} match"), fix);
+    let fix =
+        "Write them on one line with no quotes, braces or `!`, as in `globs: src/**/*.ts,docs/**`.";
+    undocumented(
+        world,
+        title,
+        &rule.path,
+        &format!("whether {form} match"),
+        fix,
+    );
     false
 }
 
@@ -105,9 +151,21 @@ pub(crate) struct Session {
 
 impl Session {
     /// `nested` gives what a folder below the working one adds once a file in it is touched.
-    pub(crate) fn start(world: &World, title: &'static str, offer: Offer, nested: fn(&World, &Path) -> Offer) -> Self {
+    pub(crate) fn start(
+        world: &World,
+        title: &'static str,
+        offer: Offer,
+        nested: fn(&World, &Path) -> Offer,
+    ) -> Self {
         let (start, context, waiting, visited) = Default::default();
-        let mut session = Self { title, nested, start, context, waiting, visited };
+        let mut session = Self {
+            title,
+            nested,
+            start,
+            context,
+            waiting,
+            visited,
+        };
         session.accept(world, offer, None);
         session.start = session.context.clone();
         session
@@ -117,7 +175,11 @@ impl Session {
         for piece in offer.always {
             self.add(
                 world,
-                if let Some(file) = file { piece.because(Reason::Nested).triggered_by(file) } else { piece },
+                if let Some(file) = file {
+                    piece.because(Reason::Nested).triggered_by(file)
+                } else {
+                    piece
+                },
             );
         }
         self.waiting.scoped.extend(offer.scoped);
@@ -126,21 +188,41 @@ impl Session {
 
     fn add(&mut self, world: &World, mut piece: Piece) {
         piece.evidence = Evidence::Documented;
-        let document = piece.document().filter(|document| piece.source == Source::File && document.text.contains('@'));
-        for (document, mention) in document.iter().flat_map(|d| d.outline().mentions.iter().map(move |m| (d, m))) {
-            let target = world.expand(paths::parent(&document.real), mention.word.trim_end_matches(['.', ',']));
-            unknown(world, self.title, &target, "whether an @ import is expanded");
+        let document = piece
+            .document()
+            .filter(|document| piece.source == Source::File && document.text.contains('@'));
+        for (document, mention) in document
+            .iter()
+            .flat_map(|d| d.outline().mentions.iter().map(move |m| (d, m)))
+        {
+            let target = world.expand(
+                paths::parent(&document.real),
+                mention.word.trim_end_matches(['.', ',']),
+            );
+            unknown(
+                world,
+                self.title,
+                &target,
+                "whether an @ import is expanded",
+            );
         }
         self.context.push(Arc::new(piece));
     }
 
     fn touch(&mut self, world: &World, file: &Path) {
-        for folder in paths::down(&world.cwd, paths::parent(file)).into_iter().skip(1) {
+        for folder in paths::down(&world.cwd, paths::parent(file))
+            .into_iter()
+            .skip(1)
+        {
             if self.visited.insert(folder.to_owned()) {
                 self.accept(world, (self.nested)(world, folder), Some(file));
             }
         }
-        let due: Vec<_> = self.waiting.scoped.extract_if(.., |(base, globs, _)| globs.cover(base, file)).collect();
+        let due: Vec<_> = self
+            .waiting
+            .scoped
+            .extract_if(.., |(base, globs, _)| globs.cover(base, file))
+            .collect();
         for (.., piece) in due {
             self.add(world, piece.because(Reason::PathMatch).triggered_by(file));
         }
@@ -148,7 +230,7 @@ impl Session {
 
     fn not_documented(&self, world: &World) {
         let title = self.title;
-        world.remark(format!(
+        world.diagnostics.remark(format!(
             "{title}'s pages do not say what edits, compaction, resuming or subagents do to instructions. \
              Those steps are shown as changing nothing."
         ));
@@ -161,10 +243,13 @@ impl Model for Session {
     }
 
     fn step(&mut self, world: &World, step: &Step) {
-        reads_of(world, step).into_iter().for_each(|piece| self.add(world, piece));
+        reads_of(world, step)
+            .into_iter()
+            .for_each(|piece| self.add(world, piece));
         match step {
             Step::Read(file) | Step::Write(file) | Step::Edit(file) => self.touch(world, file),
-            Step::Skill(name) => match self.waiting.skills.iter().find(|skill| skill.name == *name) {
+            Step::Skill(name) => match self.waiting.skills.iter().find(|skill| skill.name == *name)
+            {
                 Some(skill) => self.add(world, skill.body()),
                 None => skill::unknown(world, self.title, name),
             },

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use ignore::Match;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
-use inctx_core::internal::{World, paths};
+use inctx_files::{World, paths};
 
 /// If the session is in a linked worktree, the root of the repository's main checkout.
 pub(crate) fn main_checkout(world: &World) -> Option<PathBuf> {
@@ -20,7 +20,9 @@ pub(crate) fn enclosing_checkout(world: &World) -> Option<PathBuf> {
 
 /// Whether `folder` has a `.git` that is a bare repository.
 pub(crate) fn is_bare(world: &World, folder: &Path) -> bool {
-    let Some(config) = world.read(&folder.join(".git/config")) else { return false };
+    let Some(config) = world.read(&folder.join(".git/config")) else {
+        return false;
+    };
     let mut settings = config.text.lines().filter_map(|line| line.split_once('='));
     settings.any(|(key, value)| key.trim() == "bare" && value.trim() == "true")
 }
@@ -35,20 +37,29 @@ pub(crate) fn ignore_rules(folder: &Path, text: &str) -> Gitignore {
 }
 
 /// Whether the last of `rules` to have a word on `path` ignores it.
-pub(crate) fn last_word_ignores<'a>(rules: impl Iterator<Item = &'a Gitignore>, path: &Path, is_folder: bool) -> bool {
-    let mut verdicts = rules.map(|rules| rules.matched(path, is_folder)).filter(|verdict| !verdict.is_none());
+pub(crate) fn last_word_ignores<'a>(
+    rules: impl Iterator<Item = &'a Gitignore>,
+    path: &Path,
+    is_folder: bool,
+) -> bool {
+    let mut verdicts = rules
+        .map(|rules| rules.matched(path, is_folder))
+        .filter(|verdict| !verdict.is_none());
     matches!(verdicts.by_ref().last(), Some(Match::Ignore(_)))
 }
 
 /// The ignore files of these names, from a top folder down.
 pub(crate) struct Ignores {
     names: &'static [&'static str],
-    folders: inctx_core::internal::FolderCache<Vec<Gitignore>>,
+    folders: inctx_files::FolderCache<Vec<Gitignore>>,
 }
 
 impl Ignores {
     pub(crate) fn named(names: &'static [&'static str]) -> Self {
-        Self { names, folders: Default::default() }
+        Self {
+            names,
+            folders: Default::default(),
+        }
     }
 
     /// Whether `path`, or a folder between `top` and it, is ignored.
@@ -57,11 +68,18 @@ impl Ignores {
         paths::down(top, path).windows(2).any(|pair| {
             let (folder, entry) = (pair[0], pair[1]);
             levels.push(self.folders.get(world, folder, || {
-                let files = self.names.iter().filter_map(|name| world.read(&folder.join(name)));
+                let files = self
+                    .names
+                    .iter()
+                    .filter_map(|name| world.read(&folder.join(name)));
                 files.map(|file| ignore_rules(folder, &file.text)).collect()
             }));
             let is_folder = entry != path || world.is_folder(path);
-            last_word_ignores(levels.iter().flat_map(|rules| rules.iter()), entry, is_folder)
+            last_word_ignores(
+                levels.iter().flat_map(|rules| rules.iter()),
+                entry,
+                is_folder,
+            )
         })
     }
 }
@@ -70,11 +88,19 @@ impl Ignores {
 pub fn confirmed_main_checkout(world: &World) -> Option<PathBuf> {
     let (own, pointer) = (worktree_folder(world)?, world.root().join(".git"));
     let listed = paths::resolve(&own, world.read(&own.join("gitdir"))?.text.trim());
-    main_checkout(world)
-        .filter(|main| world.real(&listed) == world.real(&pointer) && world.inside(&main.join(".git"), &own))
+    main_checkout(world).filter(|main| {
+        world.real(&listed) == world.real(&pointer) && world.inside(&main.join(".git"), &own)
+    })
 }
 
 fn worktree_folder(world: &World) -> Option<PathBuf> {
     let root = world.git_root.as_deref()?;
-    Some(paths::resolve(root, world.read(&root.join(".git"))?.text.strip_prefix("gitdir:")?.trim()))
+    Some(paths::resolve(
+        root,
+        world
+            .read(&root.join(".git"))?
+            .text
+            .strip_prefix("gitdir:")?
+            .trim(),
+    ))
 }

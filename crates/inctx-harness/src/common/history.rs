@@ -1,7 +1,7 @@
 //! A conversation's messages, as far as they hold instruction text or push it out of a compaction's reach.
 
-use inctx_core::internal::{Pieces, Unit, World};
-use inctx_core::{Piece, Step};
+use inctx_context::{Piece, Pieces, Step};
+use inctx_files::{Unit, World};
 
 use super::shared;
 
@@ -22,19 +22,35 @@ pub(crate) const CALL_SIZE: usize = 120;
 
 /// The size of the file that a step shows the model.
 pub(crate) fn read_size(world: &World, step: &Step) -> usize {
-    if let Step::Read(path) = step { world.size(path) } else { 0 }
+    if let Step::Read(path) = step {
+        world.size(path)
+    } else {
+        0
+    }
 }
 
 impl History {
     pub(crate) fn push(&mut self, pieces: Vec<Piece>, other_text: usize) {
-        let attached = pieces.iter().filter(|piece| piece.reason != inctx_core::Reason::Read);
-        let size = other_text + attached.map(|piece| piece.excerpt.count(Unit::Bytes)).sum::<usize>();
-        self.entries.push(Entry { pieces: shared(pieces), size });
+        let attached = pieces
+            .iter()
+            .filter(|piece| piece.reason != inctx_context::Reason::Read);
+        let size = other_text
+            + attached
+                .map(|piece| piece.excerpt.count(Unit::Bytes))
+                .sum::<usize>();
+        self.entries.push(Entry {
+            pieces: shared(pieces),
+            size,
+        });
     }
 
     /// `start`, then the history.
     pub(crate) fn after(&self, start: &Pieces) -> Pieces {
-        start.iter().chain(self.entries.iter().flat_map(|entry| &entry.pieces)).cloned().collect()
+        start
+            .iter()
+            .chain(self.entries.iter().flat_map(|entry| &entry.pieces))
+            .cloned()
+            .collect()
     }
 
     /// How many of the newest entries fit in `size`.
@@ -47,6 +63,7 @@ impl History {
     }
 
     pub(crate) fn keep_newest(&mut self, count: usize) {
-        self.entries.drain(..self.entries.len().saturating_sub(count));
+        self.entries
+            .drain(..self.entries.len().saturating_sub(count));
     }
 }

@@ -5,8 +5,8 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use inctx_core::internal::{Document, Excerpt, World};
-use inctx_core::{Absence, Cause, Piece};
+use inctx_context::Piece;
+use inctx_files::{Absence, Cause, Document, Excerpt, World};
 
 /// Imports that repeat can multiply at each level. No real file comes near these limits.
 const MAX_IMPORTS: usize = 2_000;
@@ -21,19 +21,40 @@ pub(crate) struct Site {
 pub(crate) trait Importer {
     fn sites(&self, document: &Document) -> Vec<Site>;
     /// The file to inline at a site of `by`, which was reached through the imported files in `chain`.
-    fn open(&mut self, world: &World, by: &Document, name: &str, chain: &[PathBuf]) -> Option<Arc<Document>>;
+    fn open(
+        &mut self,
+        world: &World,
+        by: &Document,
+        name: &str,
+        chain: &[PathBuf],
+    ) -> Option<Arc<Document>>;
     /// What the harness sends in place of a site that brought no file. Most leave the words as they are.
-    fn stand_in(&self, _world: &World, _by: &Document, _name: &str, _chain: &[PathBuf]) -> Option<String> {
+    fn stand_in(
+        &self,
+        _world: &World,
+        _by: &Document,
+        _name: &str,
+        _chain: &[PathBuf],
+    ) -> Option<String> {
         None
     }
 }
 
 /// `piece`, which is a whole file, with its imports in their places.
 pub(crate) fn inline(world: &World, piece: &Piece, importer: &mut impl Importer) -> Vec<Piece> {
-    let mut expansion = Expansion { world, pieces: Vec::new(), chain: Vec::new(), imports: 0, bytes: 0 };
+    let mut expansion = Expansion {
+        world,
+        pieces: Vec::new(),
+        chain: Vec::new(),
+        imports: 0,
+        bytes: 0,
+    };
     expansion.add(piece, importer);
     if let Some(path) = piece.path().filter(|_| expansion.is_full()) {
-        world.note(path, "Its imports multiply beyond what inctx follows, so only the first ones are shown.");
+        world.diagnostics.note(
+            path,
+            "Its imports multiply beyond what inctx follows, so only the first ones are shown.",
+        );
     }
     expansion.pieces
 }
@@ -52,7 +73,9 @@ impl Expansion<'_> {
     }
 
     fn add(&mut self, piece: &Piece, importer: &mut impl Importer) {
-        let Some(document) = piece.document() else { return };
+        let Some(document) = piece.document() else {
+            return;
+        };
         self.bytes += document.text.len();
         let mut start = 0;
         // This is the file's text since the last import, up to `start`.
@@ -61,8 +84,11 @@ impl Expansion<'_> {
             if self.is_full() {
                 break;
             }
-            let Some(imported) = importer.open(self.world, document, &site.name, &self.chain) else {
-                if let Some(stand_in) = importer.stand_in(self.world, document, &site.name, &self.chain) {
+            let Some(imported) = importer.open(self.world, document, &site.name, &self.chain)
+            else {
+                if let Some(stand_in) =
+                    importer.stand_in(self.world, document, &site.name, &self.chain)
+                {
                     text = text.join(Excerpt::of(document, once(start..site.range.start)));
                     start = site.range.end;
                     text = text.then_in_place_of(site.range, stand_in);
@@ -71,11 +97,17 @@ impl Expansion<'_> {
             };
             self.imports += 1;
             self.world.mark_imported(&imported);
-            self.keep(piece, text.join(Excerpt::of(document, once(start..site.range.end))));
+            self.keep(
+                piece,
+                text.join(Excerpt::of(document, once(start..site.range.end))),
+            );
             text = Excerpt::of(document, []);
             start = site.range.end;
             self.chain.push(imported.path.clone());
-            self.add(&piece.importing(site.range.start, Excerpt::whole(&imported)), importer);
+            self.add(
+                &piece.importing(site.range.start, Excerpt::whole(&imported)),
+                importer,
+            );
             self.chain.pop();
         }
         self.keep(piece, text.join(Excerpt::starting_at(document, start)));
@@ -84,20 +116,36 @@ impl Expansion<'_> {
     fn keep(&mut self, piece: &Piece, text: Excerpt) {
         let mut part = piece.clone();
         part.excerpt = text.trim();
-        self.pieces.extend((!part.excerpt.is_blank()).then_some(part));
+        self.pieces
+            .extend((!part.excerpt.is_blank()).then_some(part));
     }
 }
 
 /// Records that `by` imports `path` from beyond the harness's limit on levels.
 pub(crate) fn too_deep(world: &World, title: &str, path: &Path, by: &Path, limit: usize) {
-    let absence =
-        Absence::new(path, Cause::TooDeep, format!("{title} follows imports to {limit} levels, and it is deeper."));
-    world.absent(absence.by(by).fix("Import it from a file nearer the top."));
+    let absence = Absence::new(
+        path,
+        Cause::TooDeep,
+        format!("{title} follows imports to {limit} levels, and it is deeper."),
+    );
+    world
+        .diagnostics
+        .absent(absence.by(by).fix("Import it from a file nearer the top."));
 }
 
 /// Records that `by` imports `path` from outside of `boundary`.
 pub(crate) fn outside(world: &World, title: &str, path: &Path, by: &Path, boundary: &Path) {
-    let place = if boundary == world.root() { "the repository".into() } else { world.show(boundary) };
-    let absence = Absence::new(path, Cause::Outside, format!("{title} imports nothing from outside {place}."));
-    world.absent(absence.by(by).fix(format!("Move it into {place}.")));
+    let place = if boundary == world.root() {
+        "the repository".into()
+    } else {
+        world.show(boundary)
+    };
+    let absence = Absence::new(
+        path,
+        Cause::Outside,
+        format!("{title} imports nothing from outside {place}."),
+    );
+    world
+        .diagnostics
+        .absent(absence.by(by).fix(format!("Move it into {place}.")));
 }

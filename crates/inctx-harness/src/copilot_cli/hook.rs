@@ -6,14 +6,22 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::time::Duration;
 
-use inctx_core::internal::{World, paths};
 use inctx_edit::{Node, Wanted};
+use inctx_files::{World, paths};
 use serde_json::{Value, json};
 
 use super::home;
-use crate::hook::{Agent, Answer, Dialect, Event, Habits, Mcp, Moment, Reach, Shell, Tool, fields, text};
+use crate::hook::{
+    Agent, Answer, Dialect, Event, HookCapabilities, Mcp, Moment, Reach, Shell, Tool, fields, text,
+};
 
-const EVENTS: [&str; 5] = ["sessionStart", "subagentStart", "userPromptSubmitted", "preToolUse", "postToolUse"];
+const EVENTS: [&str; 5] = [
+    "sessionStart",
+    "subagentStart",
+    "userPromptSubmitted",
+    "preToolUse",
+    "postToolUse",
+];
 const ROOM: usize = 9_800;
 /// The transcript was seen to lag by up to 80 ms.
 const PAUSE: Duration = Duration::from_millis(10);
@@ -23,22 +31,34 @@ pub(super) static DIALECT: Dialect = Dialect {
     read,
     answer,
     denial_room: 100_000,
-    habits: Habits::USUAL,
+    capabilities: HookCapabilities::USUAL,
     excludes: |_, _| false,
     registration: |world, command| {
-        let hooks: Value = EVENTS.iter().map(|event| (*event, json!([{"type": "command", "bash": command}]))).collect();
+        let hooks: Value = EVENTS
+            .iter()
+            .map(|event| (*event, json!([{"type": "command", "bash": command}])))
+            .collect();
         let file = Node::file(format!("{:#}\n", json!({"version": 1, "hooks": hooks})));
         (home(world).join("hooks/inctx.json"), Wanted::Whole(file))
     },
-    shell: Shell { sign: "COPILOT_CLI", session: Some("COPILOT_AGENT_SESSION_ID") },
-    mcp: Mcp { is_in_home: true, file: |world| home(world).join("mcp-config.json"), ..Mcp::USUAL },
+    shell: Shell {
+        sign: "COPILOT_CLI",
+        session: Some("COPILOT_AGENT_SESSION_ID"),
+    },
+    mcp: Mcp {
+        is_in_home: true,
+        file: |world| home(world).join("mcp-config.json"),
+        ..Mcp::USUAL
+    },
     json: crate::config::Format::Jsonc,
     reach: Reach::Home,
     consent: None,
 };
 
 pub(super) fn tool(name: &str, given: &Value) -> Tool {
-    let parsed = given.as_str().and_then(|text| serde_json::from_str(text).ok());
+    let parsed = given
+        .as_str()
+        .and_then(|text| serde_json::from_str(text).ok());
     let arguments = parsed.as_ref().unwrap_or(given);
     match (name, arguments["command"].as_str()) {
         ("view", _) | ("str_replace_editor", Some("view")) => Tool::read(arguments),
@@ -53,7 +73,12 @@ pub(super) fn tool(name: &str, given: &Value) -> Tool {
 /// Its events have no names.
 fn read(world: &World, input: &Value) -> Option<Event> {
     let has = |key| input.get(key).is_some();
-    let tool = || tool(input["toolName"].as_str().unwrap_or_default(), &input["toolArgs"]);
+    let tool = || {
+        tool(
+            input["toolName"].as_str().unwrap_or_default(),
+            &input["toolArgs"],
+        )
+    };
     let moment = match () {
         () if has("toolResult") => Moment::After(tool()),
         () if has("toolName") => Moment::Before(tool(), None),
@@ -61,14 +86,31 @@ fn read(world: &World, input: &Value) -> Option<Event> {
         () if has("prompt") => Moment::Prompt,
         () => return None,
     };
-    let agent = text(input, "agentId").map(|id| Agent { id, kind: text(input, "agentType").unwrap_or_default() });
-    let session = if has("parentAgentId") { "parentAgentId" } else { "sessionId" };
-    let mut event = Event { agent, can_ask: true, ..Event::new(world, input, session, moment, ROOM) };
-    let transcript = home(world).join("session-state").join(&event.session).join("events.jsonl");
+    let agent = text(input, "agentId").map(|id| Agent {
+        id,
+        kind: text(input, "agentType").unwrap_or_default(),
+    });
+    let session = if has("parentAgentId") {
+        "parentAgentId"
+    } else {
+        "sessionId"
+    };
+    let mut event = Event {
+        agent,
+        can_ask: true,
+        ..Event::new(world, input, session, moment, ROOM)
+    };
+    let transcript = home(world)
+        .join("session-state")
+        .join(&event.session)
+        .join("events.jsonl");
     let is_call = matches!(&event.moment, Moment::Before(tool, _) if !matches!(tool, Tool::Other));
     for _ in 0..=MAX_PAUSES {
         // Early in a session its folder is there, and the transcript is not yet.
-        if follow(world, &transcript, input, &mut event) || !is_call || !world.is_folder(paths::parent(&transcript)) {
+        if follow(world, &transcript, input, &mut event)
+            || !is_call
+            || !world.is_folder(paths::parent(&transcript))
+        {
             break;
         }
         std::thread::sleep(PAUSE);
@@ -78,22 +120,38 @@ fn read(world: &World, input: &Value) -> Option<Event> {
 
 /// Sets the latest request and compaction. Returns whether the transcript has come as far as this call.
 fn follow(world: &World, transcript: &Path, input: &Value, event: &mut Event) -> bool {
-    const KINDS: [&str; 4] = ["assistant.turn_start", "session.compaction_complete", "hook.start", "hook.end"];
+    const KINDS: [&str; 4] = [
+        "assistant.turn_start",
+        "session.compaction_complete",
+        "hook.start",
+        "hook.end",
+    ];
     let bytes = world.host().read(transcript, u64::MAX).unwrap_or_default();
     let (mut ended, mut is_current, mut request) = (BTreeSet::new(), false, None);
     for line in String::from_utf8_lossy(&bytes).lines().rev() {
         // Only the rows since the last request are of interest, and compactions.
-        let kinds = if request.is_none() { &KINDS[..] } else { &KINDS[1..2] };
-        let row =
-            kinds.iter().any(|kind| line.contains(kind)).then(|| serde_json::from_str::<Value>(line).ok()).flatten();
-        let Some(row) = row.filter(|row| row["agentId"] == input["agentId"]) else { continue };
+        let kinds = if request.is_none() {
+            &KINDS[..]
+        } else {
+            &KINDS[1..2]
+        };
+        let row = kinds
+            .iter()
+            .any(|kind| line.contains(kind))
+            .then(|| serde_json::from_str::<Value>(line).ok())
+            .flatten();
+        let Some(row) = row.filter(|row| row["agentId"] == input["agentId"]) else {
+            continue;
+        };
         let (data, id) = (&row["data"], text(&row, "id"));
         let mut calls = data["input"]["toolCalls"].as_array().into_iter().flatten();
         match row["type"].as_str().unwrap_or_default() {
             "assistant.turn_start" => request = request.or(id),
             "hook.end" => drop(ended.insert(text(data, "hookInvocationId"))),
             "hook.start" if !ended.contains(&text(data, "hookInvocationId")) => {
-                is_current |= calls.any(|call| call["name"] == input["toolName"] && call["args"] == input["toolArgs"]);
+                is_current |= calls.any(|call| {
+                    call["name"] == input["toolName"] && call["args"] == input["toolArgs"]
+                });
             }
             "session.compaction_complete" if data["success"] != false => {
                 event.compaction = event.compaction.take().or(id);
@@ -111,5 +169,9 @@ fn follow(world: &World, transcript: &Path, input: &Value, event: &mut Event) ->
 fn answer(_world: &World, _input: &Value, answer: &Answer) -> Value {
     let (decision, reason) = answer.verdict.objection().unwrap_or_default();
     let context = answer.context_with_notice();
-    fields([("permissionDecision", decision), ("permissionDecisionReason", reason), ("additionalContext", &context)])
+    fields([
+        ("permissionDecision", decision),
+        ("permissionDecisionReason", reason),
+        ("additionalContext", &context),
+    ])
 }

@@ -1,7 +1,7 @@
 //! Runs Copilot CLI for one prompt, in its offline mode.
 
-use inctx_core::Step;
-use inctx_core::internal::World;
+use inctx_context::Step;
+use inctx_files::World;
 use serde_json::json;
 
 use crate::launch::{Errand, Invocation, Launcher, NEW, Play, Task, Wire, has_tools};
@@ -32,19 +32,33 @@ pub(super) static LAUNCHER: Launcher = Launcher {
     is_turn: has_tools,
     console: None,
     settings: &["/trustedFolders"],
-    code: &[".github/hooks", ".mcp.json", "~/.copilot/hooks", "~/.copilot/mcp-config.json"],
-    wire: Wire { tools: |name, input| vec![super::hook::tool(name, input)], ..Wire::PLAIN },
+    code: &[
+        ".github/hooks",
+        ".mcp.json",
+        "~/.copilot/hooks",
+        "~/.copilot/mcp-config.json",
+    ],
+    wire: Wire {
+        tools: |name, input| vec![super::hook::tool(name, input)],
+        ..Wire::PLAIN
+    },
 };
 
 fn start(world: &World, task: &Task) -> Invocation {
     // That file has the user's own list of trusted folders.
-    let trust = if world.is_file(&super::home(world).join("config.json")) { "" } else { "--trust-folder" };
-    Invocation::new(&format!("--allow-all-tools --allow-all-paths {trust}")).option("-p", task.prompt).with([
-        ("COPILOT_OFFLINE", "true"),
-        ("COPILOT_AUTO_UPDATE", "false"),
-        ("COPILOT_PROVIDER_BASE_URL", task.url),
-        ("COPILOT_PROVIDER_API_KEY", task.key),
-        ("COPILOT_PROVIDER_MAX_PROMPT_TOKENS", &WINDOW.to_string()),
-        ("COPILOT_MODEL", task.model()),
-    ])
+    let trust = if world.is_file(&super::home(world).join("config.json")) {
+        ""
+    } else {
+        "--trust-folder"
+    };
+    Invocation::new(&format!("--allow-all-tools --allow-all-paths {trust}"))
+        .option("-p", task.prompt)
+        .with([
+            ("COPILOT_OFFLINE", "true"),
+            ("COPILOT_AUTO_UPDATE", "false"),
+            ("COPILOT_PROVIDER_BASE_URL", task.url),
+            ("COPILOT_PROVIDER_API_KEY", task.key),
+            ("COPILOT_PROVIDER_MAX_PROMPT_TOKENS", &WINDOW.to_string()),
+            ("COPILOT_MODEL", task.model()),
+        ])
 }

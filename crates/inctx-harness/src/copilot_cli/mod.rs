@@ -11,10 +11,10 @@ mod transcript;
 
 use std::path::{Path, PathBuf};
 
-use inctx_core::internal::layout::{Layout, RuleFolder, by_paths};
-use inctx_core::internal::skill::{self, Skill};
-use inctx_core::internal::{Model, Pieces, World, paths, reads_of};
-use inctx_core::{Evidence, Piece, Step};
+use inctx_context::skill::{self, Skill};
+use inctx_context::{Evidence, Model, Piece, Pieces, Step, reads_of};
+use inctx_files::layout::{Layout, RuleFolder, by_paths};
+use inctx_files::{World, paths};
 use rustc_hash::FxHashSet;
 
 use crate::Harness;
@@ -32,10 +32,17 @@ pub(crate) static HARNESS: Harness = Harness {
     own: Layout {
         files: &[".github/copilot-instructions.md"],
         local_files: &[],
-        rules: &[RuleFolder { path: ".github/instructions", activation: by_paths }],
+        rules: &[RuleFolder {
+            path: ".github/instructions",
+            activation: by_paths,
+        }],
         skills: &[".github/skills"],
     },
-    signs: &[".github/copilot-instructions.md", ".github/instructions", ".github/skills"],
+    signs: &[
+        ".github/copilot-instructions.md",
+        ".github/instructions",
+        ".github/skills",
+    ],
     start: |world, _| Box::new(Session::start(world)),
     dead_settings: |_| Vec::new(),
     bridges: bridges::BRIDGES,
@@ -49,8 +56,12 @@ pub(crate) static HARNESS: Harness = Harness {
         }
         Role::Rule => Some("Link it as .github/instructions/NAME.instructions.md at the root."),
         Role::Skill => Some("Keep it as .agents/skills/NAME/SKILL.md at the root."),
-        Role::Import => Some("Import it by a relative path from AGENTS.md; rule files and GEMINI.md import nothing."),
-        Role::Shared | Role::Nested | Role::Own => Some("Move it to the same place under the repository's root."),
+        Role::Import => Some(
+            "Import it by a relative path from AGENTS.md; rule files and GEMINI.md import nothing.",
+        ),
+        Role::Shared | Role::Nested | Role::Own => {
+            Some("Move it to the same place under the repository's root.")
+        }
     },
 };
 
@@ -68,7 +79,9 @@ struct Session {
 }
 
 fn home(world: &World) -> PathBuf {
-    world.path_variable("COPILOT_HOME").unwrap_or_else(|| world.home.join(".copilot"))
+    world
+        .path_variable("COPILOT_HOME")
+        .unwrap_or_else(|| world.home.join(".copilot"))
 }
 
 impl Session {
@@ -83,13 +96,20 @@ impl Session {
         }
         let (waiting, always): (Vec<_>, Vec<_>) = rules.into_iter().partition(Rule::is_scoped);
         let parts = [
-            agents.iter().filter(|agent| !agent.is_manual()).map(Skill::agent_entry).collect(),
+            agents
+                .iter()
+                .filter(|agent| !agent.is_manual())
+                .map(Skill::agent_entry)
+                .collect(),
             skills::listing(world, &skills),
             files::at_start(world),
             always.into_iter().map(|rule| rule.piece).collect(),
             waiting.iter().map(|rule| rule.entry(world)).collect(),
         ];
-        let visited = paths::down(world.root(), &world.cwd).into_iter().map(Path::to_owned).collect();
+        let visited = paths::down(world.root(), &world.cwd)
+            .into_iter()
+            .map(Path::to_owned)
+            .collect();
         Self {
             start: shared(parts.into_iter().flatten()),
             history: Pieces::new(),
@@ -106,7 +126,10 @@ impl Session {
         let matched = self.waiting.extract_if(.., |rule| rule.covers(world, file));
         let mut pieces: Vec<_> = matched.map(|rule| rule.attached(file)).collect();
         let mut sent = Vec::new();
-        for folder in paths::down(world.root(), paths::parent(file)).into_iter().rev() {
+        for folder in paths::down(world.root(), paths::parent(file))
+            .into_iter()
+            .rev()
+        {
             if !self.visited.insert(folder.to_owned()) {
                 continue;
             }
@@ -125,7 +148,10 @@ impl Session {
     }
 
     fn body(&self, name: &str, for_model: bool) -> Option<Piece> {
-        self.skills.iter().find(|skill| skill.name == name && !(for_model && skill.is_manual())).map(Skill::body)
+        self.skills
+            .iter()
+            .find(|skill| skill.name == name && !(for_model && skill.is_manual()))
+            .map(Skill::body)
     }
 }
 
@@ -142,12 +168,18 @@ impl Model for Session {
                 Some(body) => pieces.push(body),
                 None => skill::unknown(world, TITLE, name),
             },
-            Step::Prompt(text) => pieces.extend(slash_command(text).and_then(|name| self.body(name, false))),
+            Step::Prompt(text) => {
+                pieces.extend(slash_command(text).and_then(|name| self.body(name, false)))
+            }
             // This is the automatic kind. `/compact` keeps the latest skill's body.
             Step::Compact => self.history.clear(),
             Step::Resume => {
                 let fresh = Self::start(world);
-                *self = Self { start: restarted(&self.start, &fresh.start), history: self.history.clone(), ..fresh };
+                *self = Self {
+                    start: restarted(&self.start, &fresh.start),
+                    history: self.history.clone(),
+                    ..fresh
+                };
             }
             _ => {}
         }

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use inctx_core::internal::skill::Skill;
-use inctx_core::internal::{Pieces, World, frontmatter};
-use inctx_core::{Piece, Reason, Source};
+use inctx_context::skill::Skill;
+use inctx_context::{Piece, Pieces, Reason, Source};
+use inctx_files::{World, frontmatter};
 
 /// Each field says whether the subagent gets that part of its parent's system message.
 struct Inherited {
@@ -16,23 +16,37 @@ struct Inherited {
 impl Inherited {
     fn by_built_in(world: &World, kind: &str) -> Self {
         match kind.to_lowercase().as_str() {
-            "explore" => Self { agents: false, skills: false, files: false },
-            "task" | "code-review" | "research" | "security-review" => {
-                Self { agents: true, skills: true, files: false }
-            }
+            "explore" => Self {
+                agents: false,
+                skills: false,
+                files: false,
+            },
+            "task" | "code-review" | "research" | "security-review" => Self {
+                agents: true,
+                skills: true,
+                files: false,
+            },
             other => {
                 if other != "general-purpose" {
-                    world.remark(format!("Copilot CLI has no subagent `{kind}` here; a general-purpose one is shown."));
+                    world.diagnostics.remark(format!(
+                        "Copilot CLI has no subagent `{kind}` here; a general-purpose one is shown."
+                    ));
                 }
-                Self { agents: true, skills: true, files: true }
+                Self {
+                    agents: true,
+                    skills: true,
+                    files: true,
+                }
             }
         }
     }
 
     fn by_custom(agent: &Skill) -> Self {
         let tools = agent.fields.list("tools");
-        let has_tool =
-            |name: &str| agent.fields.get("tools").is_none() || tools.iter().any(|tool| tool == name || tool == "*");
+        let has_tool = |name: &str| {
+            agent.fields.get("tools").is_none()
+                || tools.iter().any(|tool| tool == name || tool == "*")
+        };
         Self {
             agents: has_tool("task"),
             skills: has_tool("skill"),
@@ -42,7 +56,12 @@ impl Inherited {
 }
 
 /// Returns the list of agents, a custom agent's own prompt, the list of skills and the files, as far as it gets them.
-pub(super) fn first_request(world: &World, parent: &Pieces, agents: &[Skill], kind: &str) -> Pieces {
+pub(super) fn first_request(
+    world: &World,
+    parent: &Pieces,
+    agents: &[Skill],
+    kind: &str,
+) -> Pieces {
     let custom = agents.iter().find(|agent| agent.name == kind);
     let inherited = match custom {
         Some(agent) => Inherited::by_custom(agent),
@@ -50,10 +69,18 @@ pub(super) fn first_request(world: &World, parent: &Pieces, agents: &[Skill], ki
     };
     let mut pieces = Pieces::new();
     if inherited.agents {
-        pieces.extend(parent.iter().filter(|piece| piece.source == Source::AgentEntry).cloned());
+        pieces.extend(
+            parent
+                .iter()
+                .filter(|piece| piece.source == Source::AgentEntry)
+                .cloned(),
+        );
     }
     if let Some(agent) = custom {
-        pieces.push(Arc::new(Piece::file(frontmatter::body(&agent.document), Reason::Start)));
+        pieces.push(Arc::new(Piece::file(
+            frontmatter::body(&agent.document),
+            Reason::Start,
+        )));
     }
     for piece in parent {
         let is_inherited = match piece.source {

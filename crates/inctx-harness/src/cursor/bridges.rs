@@ -1,11 +1,15 @@
 //! What `inctx sync` can build for Cursor.
 
-use inctx_core::internal::World;
+use inctx_files::World;
 
-use crate::bridge::{Bridges, Kind, Lack, RuleForm, Way};
+use crate::bridge::{BridgeSet, Bridges, Kind, MissingSource, RuleForm};
 
-pub(super) const BRIDGES: Bridges =
-    Bridges { home: |world| world.home.join(".cursor"), rule_form: Some(&RULES), ways, ..Bridges::NONE };
+pub(super) const BRIDGES: Bridges = Bridges {
+    home: |world| world.home.join(".cursor"),
+    rule_form: Some(&RULES),
+    alternatives,
+    ..Bridges::NONE
+};
 
 /// Its pages show globs without quotes.
 static RULES: RuleForm = RuleForm {
@@ -17,7 +21,15 @@ static RULES: RuleForm = RuleForm {
     can_negate: false,
 };
 
-fn ways(world: &World, lack: &Lack) -> Vec<Way> {
-    let base = if lack.is_personal { &lack.holder } else { world.root() };
-    if lack.kind == Kind::Skill { Vec::new() } else { lack.rule(world, base, &base.join(".cursor/rules"), &RULES) }
+fn alternatives(world: &World, source: &MissingSource) -> Vec<BridgeSet> {
+    let base = if source.is_personal {
+        &source.holder
+    } else {
+        world.root()
+    };
+    if source.kind == Kind::Skill {
+        Vec::new()
+    } else {
+        source.rule(world, base, &base.join(".cursor/rules"), &RULES)
+    }
 }

@@ -4,11 +4,11 @@ mod bridges;
 
 use std::path::Path;
 
-use inctx_core::internal::frontmatter::{self, Frontmatter, Repair};
-use inctx_core::internal::layout::{Activation, Layout, RuleFolder, by_paths};
-use inctx_core::internal::skill::Skill;
-use inctx_core::internal::{Walk, World, paths};
-use inctx_core::{Absence, Cause, Evidence, Piece, Reason};
+use inctx_context::skill::Skill;
+use inctx_context::{Evidence, Piece, Reason};
+use inctx_files::frontmatter::{self, Frontmatter, Repair};
+use inctx_files::layout::{Activation, Layout, RuleFolder, by_paths};
+use inctx_files::{Absence, Cause, Walk, World, paths};
 
 use crate::Harness;
 use crate::common::documented::{Offer, Session, has_documented_globs, undocumented, unknown};
@@ -16,7 +16,12 @@ use crate::common::{rule_files, skill_files, verbatim};
 use crate::unread::Role;
 
 const TITLE: &str = "Cursor";
-const SKILL_FOLDERS: [&str; 4] = [".agents/skills", ".cursor/skills", ".claude/skills", ".codex/skills"];
+const SKILL_FOLDERS: [&str; 4] = [
+    ".agents/skills",
+    ".cursor/skills",
+    ".claude/skills",
+    ".codex/skills",
+];
 
 pub(crate) static HARNESS: Harness = Harness {
     name: "cursor",
@@ -26,7 +31,10 @@ pub(crate) static HARNESS: Harness = Harness {
     own: Layout {
         files: &[".cursorrules"],
         local_files: &[],
-        rules: &[RuleFolder { path: ".cursor/rules", activation: as_meant }],
+        rules: &[RuleFolder {
+            path: ".cursor/rules",
+            activation: as_meant,
+        }],
         skills: &[".cursor/skills"],
     },
     signs: &[".cursor", ".cursorrules"],
@@ -40,8 +48,12 @@ pub(crate) static HARNESS: Harness = Harness {
     advice: |role| match role {
         Role::Organisation => Some("Make it a team rule in Cursor's dashboard."),
         Role::User | Role::Local => Some("Copy its text into the user rules in Cursor's settings."),
-        Role::Shared | Role::Nested | Role::Own => Some("Open the folder that holds it as the workspace."),
-        Role::Rule => Some("Copy it to .cursor/rules/NAME.mdc, with `globs` or `alwaysApply: true`."),
+        Role::Shared | Role::Nested | Role::Own => {
+            Some("Open the folder that holds it as the workspace.")
+        }
+        Role::Rule => {
+            Some("Copy it to .cursor/rules/NAME.mdc, with `globs` or `alwaysApply: true`.")
+        }
         Role::Skill => Some("Keep it as .agents/skills/NAME/SKILL.md in the workspace."),
         Role::Import => Some("Move its text into AGENTS.md."),
     },
@@ -70,8 +82,16 @@ fn at_start(world: &World) -> Offer {
         offer.always(verbatim(world, &world.cwd.join(name), Reason::Start));
     }
     for folder in [&world.home, &world.cwd] {
-        for path in rule_files(world, TITLE, &folder.join(".cursor/rules"), ".mdc", Walk::ALL) {
-            let Some(document) = world.read(&path) else { continue };
+        for path in rule_files(
+            world,
+            TITLE,
+            &folder.join(".cursor/rules"),
+            ".mdc",
+            Walk::ALL,
+        ) {
+            let Some(document) = world.read(&path) else {
+                continue;
+            };
             // An unquoted glob is no valid YAML, yet it is the form that the pages show.
             let fields = Frontmatter::or_empty(&document, Repair::Everything);
             let piece = Piece::file(frontmatter::body(&document), Reason::Start);
@@ -84,13 +104,25 @@ fn at_start(world: &World) -> Offer {
                 }
                 Activation::OnRequest if fields.range() == (0..0) => {
                     let fix = "Start it with frontmatter that has `alwaysApply: true`, `globs` or a `description`.";
-                    undocumented(world, TITLE, &path, "what becomes of a rule without frontmatter", fix);
+                    undocumented(
+                        world,
+                        TITLE,
+                        &path,
+                        "what becomes of a rule without frontmatter",
+                        fix,
+                    );
                 }
                 Activation::OnRequest => {
                     offer.on_request(world, &path, Some(&fields));
                     if as_meant(&fields) != Activation::OnRequest {
-                        let absence = Absence::new(&path, Cause::NotTriggered, "It takes a scope only from `globs`.");
-                        world.absent(absence.fix("Put the globs under that key."));
+                        let absence = Absence::new(
+                            &path,
+                            Cause::NotTriggered,
+                            "It takes a scope only from `globs`.",
+                        );
+                        world
+                            .diagnostics
+                            .absent(absence.fix("Put the globs under that key."));
                     }
                 }
             }
@@ -103,18 +135,36 @@ fn at_start(world: &World) -> Offer {
 fn nested(world: &World, folder: &Path) -> Offer {
     let mut offer = Offer::default();
     offer.always(verbatim(world, &folder.join("AGENTS.md"), Reason::Nested));
-    unknown(world, TITLE, &folder.join("CLAUDE.md"), "whether a nested CLAUDE.md is read");
+    unknown(
+        world,
+        TITLE,
+        &folder.join("CLAUDE.md"),
+        "whether a nested CLAUDE.md is read",
+    );
     for path in world.files_under(&folder.join(".cursor/rules"), Walk::ALL) {
-        unknown(world, TITLE, &path, "whether a .cursor/rules below the workspace's own is read");
+        unknown(
+            world,
+            TITLE,
+            &path,
+            "whether a .cursor/rules below the workspace's own is read",
+        );
     }
     add_skills(world, &mut offer, folder, &SKILL_FOLDERS[..2]);
     offer
 }
 
 fn add_skills(world: &World, offer: &mut Offer, holder: &Path, folders: &[&str]) {
-    let files = folders.iter().flat_map(|name| skill_files(world, &holder.join(name), Walk::VISIBLE));
-    for skill in files.filter_map(|path| Skill::strict(world, &path, Repair::Everything, &["name", "description"])) {
-        let patterns = skill.fields.list(if skill.fields.get("paths").is_some() { "paths" } else { "globs" });
+    let files = folders
+        .iter()
+        .flat_map(|name| skill_files(world, &holder.join(name), Walk::VISIBLE));
+    for skill in files.filter_map(|path| {
+        Skill::strict(world, &path, Repair::Everything, &["name", "description"])
+    }) {
+        let patterns = skill.fields.list(if skill.fields.get("paths").is_some() {
+            "paths"
+        } else {
+            "globs"
+        });
         let name = paths::name(skill.folder()).to_owned();
         offer.skill(world, &world.cwd, Skill { name, ..skill }, &patterns);
     }

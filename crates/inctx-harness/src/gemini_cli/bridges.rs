@@ -3,25 +3,32 @@
 
 use std::path::PathBuf;
 
-use inctx_core::internal::{World, paths};
+use inctx_files::{World, paths};
 
-use crate::bridge::{Bridge, Bridges, Kind, Lack, Way};
+use crate::bridge::{Bridge, BridgeSet, Bridges, Kind, MissingSource};
 
-pub(super) const BRIDGES: Bridges = Bridges { home, ways, ..Bridges::NONE };
+pub(super) const BRIDGES: Bridges = Bridges {
+    home,
+    alternatives,
+    ..Bridges::NONE
+};
 
 pub(super) fn home(world: &World) -> PathBuf {
-    world.path_variable("GEMINI_CLI_HOME").unwrap_or_else(|| world.home.clone()).join(".gemini")
+    world
+        .path_variable("GEMINI_CLI_HOME")
+        .unwrap_or_else(|| world.home.clone())
+        .join(".gemini")
 }
 
-fn ways(world: &World, lack: &Lack) -> Vec<Way> {
-    let at = lack.holder.join("GEMINI.md");
-    match lack.kind {
-        Kind::Skill if lack.is_personal => lack.skill_link(home(world).join("skills")),
-        Kind::Skill => lack.skill_link(lack.holder.join(".gemini/skills")),
-        _ if lack.is_personal => lack.chain_in(world, home(world).join("GEMINI.md")),
-        _ if lack.is_resident() => {
-            let line = format!("@./{}", paths::route(&lack.holder, &lack.path));
-            let copy = lack.copy(world, &at);
+fn alternatives(world: &World, source: &MissingSource) -> Vec<BridgeSet> {
+    let at = source.holder.join("GEMINI.md");
+    match source.kind {
+        Kind::Skill if source.is_personal => source.skill_link(home(world).join("skills")),
+        Kind::Skill => source.skill_link(source.holder.join(".gemini/skills")),
+        _ if source.is_personal => source.chain_in(world, home(world).join("GEMINI.md")),
+        _ if source.is_resident() => {
+            let line = format!("@./{}", paths::route(&source.holder, &source.path));
+            let copy = source.copy(world, &at);
             vec![vec![Bridge::Import { at, line }], vec![copy]]
         }
         _ => Vec::new(),

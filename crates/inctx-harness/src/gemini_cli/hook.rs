@@ -2,19 +2,25 @@
 
 use std::path::PathBuf;
 
-use inctx_core::internal::{World, paths, sha256};
 use inctx_edit::settings::Setting;
+use inctx_files::{World, paths, sha256};
 use serde_json::Value;
 
 use super::bridges::home;
 use super::setup::{listed_as_trusted, trust_file};
 use crate::hook::{
-    Answer, Consent, Dialect, Event, Habits, Mcp, Moment, Reach, Shell, Tool, all_text, claude_style, fields,
+    Answer, Consent, Dialect, Event, HookCapabilities, Mcp, Moment, Reach, Shell, Tool, all_text,
+    claude_style, fields,
 };
 
 const TOOLS: &str = "read_file|write_file|replace|run_shell_command|invoke_agent";
-const EVENTS: &[(&str, &str)] =
-    &[("SessionStart", ""), ("BeforeAgent", ""), ("BeforeModel", ""), ("BeforeTool", TOOLS), ("AfterTool", TOOLS)];
+const EVENTS: &[(&str, &str)] = &[
+    ("SessionStart", ""),
+    ("BeforeAgent", ""),
+    ("BeforeModel", ""),
+    ("BeforeTool", TOOLS),
+    ("AfterTool", TOOLS),
+];
 /// A tool's result is cut at 64 KiB, context included, and `<` and `>` there take four bytes each.
 const ROOM: usize = 48_000;
 
@@ -22,11 +28,23 @@ pub(super) static DIALECT: Dialect = Dialect {
     read,
     answer,
     denial_room: ROOM,
-    habits: Habits::USUAL,
+    capabilities: HookCapabilities::USUAL,
     excludes: |_, _| false,
-    registration: |world, command| (home(world).join("settings.json"), claude_style::registration(EVENTS, command)),
-    shell: Shell { sign: "GEMINI_CLI", session: None },
-    mcp: Mcp { is_in_home: true, file: |world| home(world).join("settings.json"), ..Mcp::USUAL },
+    registration: |world, command| {
+        (
+            home(world).join("settings.json"),
+            claude_style::registration(EVENTS, command),
+        )
+    },
+    shell: Shell {
+        sign: "GEMINI_CLI",
+        session: None,
+    },
+    mcp: Mcp {
+        is_in_home: true,
+        file: |world| home(world).join("settings.json"),
+        ..Mcp::USUAL
+    },
     json: crate::config::Format::CommentedJson,
     reach: Reach::Home,
     consent: Some(Consent {
@@ -36,34 +54,59 @@ pub(super) static DIALECT: Dialect = Dialect {
 };
 
 fn read(world: &World, input: &Value) -> Option<Event> {
-    let tool = || tool(input["tool_name"].as_str().unwrap_or_default(), &input["tool_input"]);
+    let tool = || {
+        tool(
+            input["tool_name"].as_str().unwrap_or_default(),
+            &input["tool_input"],
+        )
+    };
     let (moment, room) = match input["hook_event_name"].as_str()? {
         "SessionStart" => (Moment::Start, ROOM),
         "BeforeAgent" => (Moment::Prompt, ROOM),
         "BeforeModel" => (Moment::Request, 0),
         "BeforeTool" => (Moment::Before(tool(), None), 0),
-        "AfterTool" => {
-            (Moment::After(tool()), ROOM.saturating_sub(all_text(&input["tool_response"]["llmContent"]).len()))
-        }
+        "AfterTool" => (
+            Moment::After(tool()),
+            ROOM.saturating_sub(all_text(&input["tool_response"]["llmContent"]).len()),
+        ),
         _ => return None,
     };
     // `PreCompress` fires whether or not anything is compacted. A new summary in the request is the only sign.
     let messages = all_text(&input["llm_request"]["messages"]);
-    let summary = messages.split_once("<state_snapshot>").and_then(|(_, rest)| rest.split_once("</state_snapshot>"));
+    let summary = messages
+        .split_once("<state_snapshot>")
+        .and_then(|(_, rest)| rest.split_once("</state_snapshot>"));
     let compaction = summary.map(|(summary, _)| sha256(summary.as_bytes()));
     // It has an undocumented `ask`, but with `-p` that waits for ever, and no event says whether a person is there.
-    Some(Event { compaction, ..Event::new(world, input, "session_id", moment, room) })
+    Some(Event {
+        compaction,
+        ..Event::new(world, input, "session_id", moment, room)
+    })
 }
 
 fn answer(_world: &World, input: &Value, answer: &Answer) -> Value {
     let (decision, reason) = answer.verdict.objection().unwrap_or_default();
-    let output = fields([("decision", decision), ("reason", reason), ("systemMessage", &answer.notice)]);
-    claude_style::with_specific(output, input, fields([("additionalContext", &*answer.context)]))
+    let output = fields([
+        ("decision", decision),
+        ("reason", reason),
+        ("systemMessage", &answer.notice),
+    ]);
+    claude_style::with_specific(
+        output,
+        input,
+        fields([("additionalContext", &*answer.context)]),
+    )
 }
 
 fn settings(world: &World, _command: &str) -> (PathBuf, Vec<Setting>) {
     let trust = Setting::value(&[&paths::slashed(world.root())], "TRUST_FOLDER");
-    (trust_file(world, &home(world)), (!listed_as_trusted(world, &home(world))).then_some(trust).into_iter().collect())
+    (
+        trust_file(world, &home(world)),
+        (!listed_as_trusted(world, &home(world)))
+            .then_some(trust)
+            .into_iter()
+            .collect(),
+    )
 }
 
 pub(super) fn tool(name: &str, arguments: &Value) -> Tool {

@@ -1,7 +1,7 @@
 //! Runs Gemini CLI for one prompt. It compacts only what comes before a later one, so that step cannot be played.
 
-use inctx_core::Step;
-use inctx_core::internal::World;
+use inctx_context::Step;
+use inctx_files::World;
 use serde_json::json;
 
 use super::bridges::home;
@@ -10,11 +10,16 @@ use crate::launch::{Errand, Invocation, Launcher, NEW, Play, Task, Wire, has_too
 pub(super) static LAUNCHER: Launcher = Launcher {
     program: "gemini",
     start: |world, url, _| start(world, &Task::probe(url)),
-    errand: Errand { key: "GEMINI_API_KEY", ..Errand::new(start) },
+    errand: Errand {
+        key: "GEMINI_API_KEY",
+        ..Errand::new(start)
+    },
     play: |step| {
         Some(match step {
             Step::Read(path) => Play::Call("read_file", json!({"file_path": path})),
-            Step::Write(path) => Play::Call("write_file", json!({"file_path": path, "content": NEW})),
+            Step::Write(path) => {
+                Play::Call("write_file", json!({"file_path": path, "content": NEW}))
+            }
             Step::Skill(name) => Play::Call("activate_skill", json!({"name": name})),
             Step::Bash(command) => Play::Call("run_shell_command", json!({"command": command})),
             Step::Change(path, text) => Play::Call(
@@ -26,7 +31,12 @@ pub(super) static LAUNCHER: Launcher = Launcher {
     },
     is_turn: has_tools,
     console: None,
-    settings: &["/context/fileName", "/context/memoryBoundaryMarkers", "/context/fileFiltering", "/skills"],
+    settings: &[
+        "/context/fileName",
+        "/context/memoryBoundaryMarkers",
+        "/context/fileFiltering",
+        "/skills",
+    ],
     code: &[],
     wire: Wire {
         sign: Some(("user-agent", "GeminiCLI")),

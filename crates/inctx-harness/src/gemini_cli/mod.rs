@@ -11,10 +11,10 @@ mod transcript;
 
 use std::path::Path;
 
-use inctx_core::internal::layout::Layout;
-use inctx_core::internal::skill::{self, Skill};
-use inctx_core::internal::{Model, Pieces, World, reads_of};
-use inctx_core::{Evidence, Piece, Step};
+use inctx_context::skill::{self, Skill};
+use inctx_context::{Evidence, Model, Piece, Pieces, Step, reads_of};
+use inctx_files::World;
+use inctx_files::layout::Layout;
 
 use crate::Harness;
 use crate::common::git::Ignores;
@@ -32,8 +32,18 @@ pub(crate) static HARNESS: Harness = Harness {
     title: TITLE,
     versions: &["0.72.0"],
     evidence: Evidence::Predicted,
-    own: Layout { files: &["GEMINI.md", ".gemini/GEMINI.md"], skills: &[".gemini/skills"], ..Layout::NONE },
-    signs: &["GEMINI.md", ".gemini/GEMINI.md", ".gemini/settings.json", ".gemini/skills", ".geminiignore"],
+    own: Layout {
+        files: &["GEMINI.md", ".gemini/GEMINI.md"],
+        skills: &[".gemini/skills"],
+        ..Layout::NONE
+    },
+    signs: &[
+        "GEMINI.md",
+        ".gemini/GEMINI.md",
+        ".gemini/settings.json",
+        ".gemini/skills",
+        ".geminiignore",
+    ],
     start: |world, _| Box::new(Session::start(world)),
     dead_settings: |world| unused_names(world, &Setup::read(world).settings, "/context/fileName"),
     bridges: bridges::BRIDGES,
@@ -42,14 +52,22 @@ pub(crate) static HARNESS: Harness = Harness {
     launcher: Some(&launch::LAUNCHER),
     beyond_reach: &[Role::Rule],
     advice: |role| match role {
-        Role::Organisation | Role::User => Some("Link ~/.gemini/GEMINI.md to it, or copy its text there."),
+        Role::Organisation | Role::User => {
+            Some("Link ~/.gemini/GEMINI.md to it, or copy its text there.")
+        }
         Role::Shared | Role::Nested | Role::Local => Some(
             "Add its name to `context.fileName` in .gemini/settings.json, in the folder where Gemini CLI starts, and trust that folder.",
         ),
         Role::Rule => Some("Import it with `@path` from a GEMINI.md in the folder that it is for."),
-        Role::Skill => Some("Keep it as .agents/skills/NAME/SKILL.md in the folder where Gemini CLI starts."),
-        Role::Import => Some("Put the import on a line of its own, with no `~` or punctuation, in a file that loads."),
-        Role::Own => Some("GEMINI.md goes beside .gemini, not in it; skills load only from the starting folder."),
+        Role::Skill => {
+            Some("Keep it as .agents/skills/NAME/SKILL.md in the folder where Gemini CLI starts.")
+        }
+        Role::Import => Some(
+            "Put the import on a line of its own, with no `~` or punctuation, in a file that loads.",
+        ),
+        Role::Own => Some(
+            "GEMINI.md goes beside .gemini, not in it; skills load only from the starting folder.",
+        ),
     },
 };
 
@@ -69,28 +87,51 @@ impl Session {
         let skills = skills::discover(world, &setup);
         let mut files = Files::default();
         let system = files::system_prompt(world);
-        let start =
-            shared(system.into_iter().chain(skills.iter().map(Skill::entry)).chain(files.at_start(world, &setup)));
+        let start = shared(
+            system
+                .into_iter()
+                .chain(skills.iter().map(Skill::entry))
+                .chain(files.at_start(world, &setup)),
+        );
         let ignores = Ignores::named(setup.ignore_files());
-        Self { setup, files, skills, ignores, start, history: History::default() }
+        Self {
+            setup,
+            files,
+            skills,
+            ignores,
+            start,
+            history: History::default(),
+        }
     }
 
     fn refuses_read(&mut self, world: &World, file: &Path) -> bool {
-        let in_packages =
-            file.strip_prefix(&world.cwd).is_ok_and(|rest| rest.iter().any(|part| part == "node_modules"));
+        let in_packages = file
+            .strip_prefix(&world.cwd)
+            .is_ok_and(|rest| rest.iter().any(|part| part == "node_modules"));
         in_packages || !world.can_read(file) || self.ignores.cover(world, &world.cwd, file)
     }
 
     /// The instruction text in a step's result, before any cut.
     fn result(&mut self, world: &World, step: &Step) -> Vec<Piece> {
         match step {
-            _ if step.target().is_some_and(|file| !file.starts_with(&world.cwd)) => Vec::new(),
-            Step::Read(file) if self.refuses_read(world, file) => Vec::new(),
-            Step::Read(file) | Step::Write(file) | Step::Edit(file) => {
-                [reads_of(world, step), self.files.above(world, &self.setup, file)].concat()
+            _ if step
+                .target()
+                .is_some_and(|file| !file.starts_with(&world.cwd)) =>
+            {
+                Vec::new()
             }
+            Step::Read(file) if self.refuses_read(world, file) => Vec::new(),
+            Step::Read(file) | Step::Write(file) | Step::Edit(file) => [
+                reads_of(world, step),
+                self.files.above(world, &self.setup, file),
+            ]
+            .concat(),
             Step::Skill(name) => {
-                let body = self.skills.iter().find(|skill| skill.name == *name).map(Skill::body);
+                let body = self
+                    .skills
+                    .iter()
+                    .find(|skill| skill.name == *name)
+                    .map(Skill::body);
                 if body.is_none() {
                     skill::unknown(world, TITLE, name);
                 }
@@ -111,8 +152,14 @@ impl Model for Session {
             // Summarised files still count as loaded, so no read brings them back.
             Step::Compact => self.history.keep_newest(0),
             Step::Resume => {
-                let (history, before) = (std::mem::take(&mut self.history), std::mem::take(&mut self.start));
-                *self = Self { history, ..Self::start(world) };
+                let (history, before) = (
+                    std::mem::take(&mut self.history),
+                    std::mem::take(&mut self.start),
+                );
+                *self = Self {
+                    history,
+                    ..Self::start(world)
+                };
                 self.start = crate::common::restarted(&before, &self.start);
             }
             _ => {

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use inctx_core::internal::{Excerpt, Remedy, Unit, World};
-use inctx_core::{Absence, Cause, Piece, Reason, Source, Step};
+use inctx_context::{Piece, Reason, Source, Step};
+use inctx_files::{Absence, Cause, Excerpt, Remedy, Unit, World};
 
 use crate::common::history::{CALL_SIZE, History, read_size};
 
@@ -27,7 +27,9 @@ fn capped() -> Remedy {
 pub(super) fn add(world: &World, history: &mut History, step: &Step, pieces: Vec<Piece>) {
     let own_size = match step {
         Step::Read(file) if read_size(world, step) > MAX_READ_LINES && !pieces.is_empty() => {
-            let shown = world.read(file).map(|file| Excerpt::whole(&file).head_lines(MAX_READ_LINES, usize::MAX));
+            let shown = world
+                .read(file)
+                .map(|file| Excerpt::whole(&file).head_lines(MAX_READ_LINES, usize::MAX));
             shown.map_or(0, |shown| shown.count(Unit::Bytes))
         }
         Step::Read(_) => read_size(world, step),
@@ -43,16 +45,22 @@ pub(super) fn add(world: &World, history: &mut History, step: &Step, pieces: Vec
             _ => {
                 let label = LABEL_BYTES.0 + path.as_os_str().len();
                 let room = MAX_BYTES.saturating_sub(used + label);
-                used += label + piece.excerpt.count(Unit::Bytes) + LABEL_BYTES.1 + path.as_os_str().len();
+                used += label
+                    + piece.excerpt.count(Unit::Bytes)
+                    + LABEL_BYTES.1
+                    + path.as_os_str().len();
                 room
             }
         };
         if room == 0 {
             let mut absence = Absence::with_remedy(path, Cause::OverBudget, capped());
             absence.by = step.target().map(Into::into);
-            world.absent(absence);
+            world.diagnostics.absent(absence);
             // Where an earlier part of the file did arrive, that part is a cut file.
-            if let Some(earlier) = arrived.iter().rposition(|earlier: &Piece| earlier.path() == piece.path()) {
+            if let Some(earlier) = arrived
+                .iter()
+                .rposition(|earlier: &Piece| earlier.path() == piece.path())
+            {
                 let mut joined = arrived[earlier].clone();
                 let kept = joined.excerpt.clone();
                 joined.excerpt = kept.clone().join(piece.excerpt);
@@ -73,14 +81,20 @@ fn mask_old(history: &mut History) {
         return;
     }
     let old = history.entries.len() - history.newest_within(MASKING_BYTES.1);
-    for entry in history.entries[..old].iter_mut().filter(|entry| entry.size > 2 * MASKED_END_CHARS) {
+    for entry in history.entries[..old]
+        .iter_mut()
+        .filter(|entry| entry.size > 2 * MASKED_END_CHARS)
+    {
         entry.size = 2 * MASKED_END_CHARS;
         let long = |piece: &Piece| {
-            piece.source != Source::SkillBody && piece.excerpt.count(Unit::Utf16) > 2 * MASKED_END_CHARS
+            piece.source != Source::SkillBody
+                && piece.excerpt.count(Unit::Utf16) > 2 * MASKED_END_CHARS
         };
         for piece in entry.pieces.iter_mut().filter(|piece| long(piece)) {
-            let (head, tail) =
-                (piece.excerpt.head(MASKED_END_CHARS, Unit::Utf16), piece.excerpt.tail(MASKED_END_CHARS, Unit::Utf16));
+            let (head, tail) = (
+                piece.excerpt.head(MASKED_END_CHARS, Unit::Utf16),
+                piece.excerpt.tail(MASKED_END_CHARS, Unit::Utf16),
+            );
             let why = "Gemini CLI shrinks old tool results to their two ends, with the instructions in them.";
             let remedy = || Remedy::new(why, "Import it from a file that loads at the start.");
             *piece = Arc::new(Piece::clone(piece).cut_to(head.then("\n...\n").join(tail), remedy));

@@ -2,13 +2,13 @@
 
 use std::path::PathBuf;
 
-use inctx_core::internal::World;
+use inctx_files::World;
 
-use crate::bridge::{Bridges, Kind, Lack, Way};
+use crate::bridge::{BridgeSet, Bridges, Kind, MissingSource};
 
 pub(super) const BRIDGES: Bridges = Bridges {
     home,
-    ways,
+    alternatives,
     caveat: |bridge| {
         let caveat = "SOUL.md also gives Hermes its persona, and replaces the built-in one.";
         bridge.at().ends_with("SOUL.md").then_some(caveat)
@@ -17,15 +17,17 @@ pub(super) const BRIDGES: Bridges = Bridges {
 };
 
 pub(super) fn home(world: &World) -> PathBuf {
-    world.path_variable("HERMES_HOME").unwrap_or_else(|| world.home.join(".hermes"))
+    world
+        .path_variable("HERMES_HOME")
+        .unwrap_or_else(|| world.home.join(".hermes"))
 }
 
-fn ways(world: &World, lack: &Lack) -> Vec<Way> {
-    match lack.kind {
-        Kind::Skill if lack.is_personal => lack.skill_link(home(world).join("skills")),
+fn alternatives(world: &World, source: &MissingSource) -> Vec<BridgeSet> {
+    match source.kind {
+        Kind::Skill if source.is_personal => source.skill_link(home(world).join("skills")),
         // Its only list of skills is for all projects.
         Kind::Skill => Vec::new(),
-        _ if lack.is_personal => lack.chain_in(world, home(world).join("SOUL.md")),
-        _ => lack.chain_in(world, lack.holder.join(".hermes.md")),
+        _ if source.is_personal => source.chain_in(world, home(world).join("SOUL.md")),
+        _ => source.chain_in(world, source.holder.join(".hermes.md")),
     }
 }

@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use inctx_core::internal::{Excerpt, Remedy, Unit, Walk, World, frontmatter, paths};
-use inctx_core::{Absence, Cause, Piece, Reason};
+use inctx_context::{Piece, Reason};
+use inctx_files::{Absence, Cause, Excerpt, Remedy, Unit, Walk, World, frontmatter, paths};
 
 use super::{Setup, TITLE, filter};
 use crate::common::hidden;
@@ -16,18 +16,32 @@ const MAX_NESTED_CHARS: usize = 8_000;
 fn text(world: &World, path: &Path) -> Option<Excerpt> {
     let document = world.read(path)?;
     if !document.is_utf8() && document.unread_bytes() == 0 {
-        world.absent(
-            Absence::new(path, Cause::Invalid, "Hermes skips a file that is not UTF-8.").fix("Save it as UTF-8."),
+        world.diagnostics.absent(
+            Absence::new(
+                path,
+                Cause::Invalid,
+                "Hermes skips a file that is not UTF-8.",
+            )
+            .fix("Save it as UTF-8."),
         );
         return None;
     }
-    let returns: Vec<_> = document.text.match_indices("\r\n").map(|(at, _)| at..at + 1).collect();
+    let returns: Vec<_> = document
+        .text
+        .match_indices("\r\n")
+        .map(|(at, _)| at..at + 1)
+        .collect();
     Some(Excerpt::whole(&document).without(&returns).trim()).filter(|text| !text.is_blank())
 }
 
 /// The first of `candidates` that has text. The later ones are recorded as hidden by it.
-fn first_text(world: &World, candidates: impl IntoIterator<Item = PathBuf>) -> Option<(PathBuf, Excerpt)> {
-    let mut present = candidates.into_iter().filter_map(|path| Some((text(world, &path)?, path)));
+fn first_text(
+    world: &World,
+    candidates: impl IntoIterator<Item = PathBuf>,
+) -> Option<(PathBuf, Excerpt)> {
+    let mut present = candidates
+        .into_iter()
+        .filter_map(|path| Some((text(world, &path)?, path)));
     let (text, winner) = present.next()?;
     present.for_each(|(_, loser)| hidden(world, TITLE, &loser, &winner));
     Some((winner, text))
@@ -38,14 +52,18 @@ pub(super) fn soul(world: &World, setup: &Setup) -> Vec<Piece> {
     capped(
         world,
         setup,
-        text.into_iter().filter_map(|text| Some((0, filter::pass(world, text, Reason::Start)?))).collect(),
+        text.into_iter()
+            .filter_map(|text| Some((0, filter::pass(world, text, Reason::Start)?)))
+            .collect(),
     )
 }
 
 /// Its own file, the nearest up to the git root; else from the working folder alone `AGENTS.md`, `CLAUDE.md` or Cursor's rules.
 pub(super) fn project(world: &World, setup: &Setup) -> Vec<Piece> {
     let upward = paths::down(world.root(), &world.cwd).into_iter().rev();
-    let own = upward.clone().flat_map(|folder| OWN_NAMES.map(|name| folder.join(name)));
+    let own = upward
+        .clone()
+        .flat_map(|folder| OWN_NAMES.map(|name| folder.join(name)));
     let mut cursor = vec![world.cwd.join(".cursorrules")];
     cursor.extend(
         world
@@ -53,27 +71,50 @@ pub(super) fn project(world: &World, setup: &Setup) -> Vec<Piece> {
             .into_iter()
             .filter(|path| paths::name(path).ends_with(".mdc")),
     );
-    for path in upward.skip(1).map(|folder| folder.join("AGENTS.md")).filter(|path| world.is_file(path)) {
-        let absence =
-            Absence::new(&path, Cause::NotRead, "Hermes reads AGENTS.md only from the folder that it starts in.");
-        world.absent(absence.fix("Start Hermes in that file's folder, or link .hermes.md there to it."));
+    for path in upward
+        .skip(1)
+        .map(|folder| folder.join("AGENTS.md"))
+        .filter(|path| world.is_file(path))
+    {
+        let absence = Absence::new(
+            &path,
+            Cause::NotRead,
+            "Hermes reads AGENTS.md only from the folder that it starts in.",
+        );
+        world.diagnostics.absent(
+            absence.fix("Start Hermes in that file's folder, or link .hermes.md there to it."),
+        );
     }
 
     let files = match first_text(world, own.chain(NAMES.map(|name| world.cwd.join(name)))) {
         Some((winner, text)) => {
-            cursor.iter().filter(|path| world.is_file(path)).for_each(|loser| hidden(world, TITLE, loser, &winner));
+            cursor
+                .iter()
+                .filter(|path| world.is_file(path))
+                .for_each(|loser| hidden(world, TITLE, loser, &winner));
             let body = text
                 .document()
                 .filter(|_| OWN_NAMES.contains(&paths::name(&winner)))
                 .map(|file| frontmatter::body_start(&file.text));
-            vec![(winner, text.without(std::slice::from_ref(&(0..body.unwrap_or(0)))).trim())]
+            vec![(
+                winner,
+                text.without(std::slice::from_ref(&(0..body.unwrap_or(0))))
+                    .trim(),
+            )]
         }
         // They all load, whatever their globs.
-        None => cursor.into_iter().filter_map(|path| Some((path.clone(), text(world, &path)?))).collect(),
+        None => cursor
+            .into_iter()
+            .filter_map(|path| Some((path.clone(), text(world, &path)?)))
+            .collect(),
     };
     let headed = files.into_iter().filter_map(|(path, text)| {
-        let name = paths::relative(&world.cwd, &path).unwrap_or_else(|| paths::name(&path).to_owned());
-        Some((format!("## {name}\n\n").chars().count(), filter::pass(world, text, Reason::Start)?))
+        let name =
+            paths::relative(&world.cwd, &path).unwrap_or_else(|| paths::name(&path).to_owned());
+        Some((
+            format!("## {name}\n\n").chars().count(),
+            filter::pass(world, text, Reason::Start)?,
+        ))
     });
     capped(world, setup, headed.collect())
 }
@@ -81,10 +122,21 @@ pub(super) fn project(world: &World, setup: &Setup) -> Vec<Piece> {
 /// Over the cap, which counts each piece's heading, the first 70% and the last 20% of the cap are kept.
 fn capped(world: &World, setup: &Setup, pieces: Vec<(usize, Piece)>) -> Vec<Piece> {
     let by_window = (setup.window_tokens * 24 / 100).clamp(20_000, 500_000);
-    let cap = setup.settings.count("/context_file_max_chars").filter(|cap| *cap > 0).unwrap_or(by_window);
+    let cap = setup
+        .settings
+        .count("/context_file_max_chars")
+        .filter(|cap| *cap > 0)
+        .unwrap_or(by_window);
     let gap = if pieces.len() > 1 { 2 } else { 0 };
-    let total: usize = pieces.iter().map(|(heading, piece)| heading + piece.excerpt.count(Unit::Chars) + gap).sum();
-    let (head_end, tail_start) = if total > cap { (cap * 7 / 10, total - cap / 5) } else { (total, total) };
+    let total: usize = pieces
+        .iter()
+        .map(|(heading, piece)| heading + piece.excerpt.count(Unit::Chars) + gap)
+        .sum();
+    let (head_end, tail_start) = if total > cap {
+        (cap * 7 / 10, total - cap / 5)
+    } else {
+        (total, total)
+    };
     let remedy = || {
         Remedy::new(
             format!("Hermes removes the middle of instructions over {cap} characters."),
@@ -96,11 +148,21 @@ fn capped(world: &World, setup: &Setup, pieces: Vec<(usize, Piece)>) -> Vec<Piec
     for (heading, piece) in pieces {
         let (start, length) = (end + heading, piece.excerpt.count(Unit::Chars));
         end = start + length + gap;
-        let head = piece.excerpt.head(head_end.saturating_sub(start), Unit::Chars);
-        let tail = piece.excerpt.tail((start + length).saturating_sub(tail_start), Unit::Chars);
+        let head = piece
+            .excerpt
+            .head(head_end.saturating_sub(start), Unit::Chars);
+        let tail = piece
+            .excerpt
+            .tail((start + length).saturating_sub(tail_start), Unit::Chars);
         match (head.is_blank(), tail.is_blank(), piece.path()) {
-            (true, true, Some(path)) => world.absent(Absence::with_remedy(path, Cause::OverBudget, remedy())),
-            (false, false, _) => kept_pieces.push(piece.cut_to(head.then("\n\n[...]\n\n").join(tail), remedy)),
+            (true, true, Some(path)) => {
+                world
+                    .diagnostics
+                    .absent(Absence::with_remedy(path, Cause::OverBudget, remedy()))
+            }
+            (false, false, _) => {
+                kept_pieces.push(piece.cut_to(head.then("\n\n[...]\n\n").join(tail), remedy))
+            }
             _ => kept_pieces.push(piece.cut_to(head.join(tail), remedy)),
         }
     }
@@ -109,8 +171,19 @@ fn capped(world: &World, setup: &Setup, pieces: Vec<(usize, Piece)>) -> Vec<Piec
 
 /// One file for a folder below the working one. It arrives in the tool's result, so after a write.
 pub(super) fn nested(world: &World, folder: &Path, trigger: &Path) -> Option<Piece> {
-    let (_, text) = first_text(world, NAMES.iter().chain(&[".cursorrules"]).map(|name| folder.join(name)))?;
+    let (_, text) = first_text(
+        world,
+        NAMES
+            .iter()
+            .chain(&[".cursorrules"])
+            .map(|name| folder.join(name)),
+    )?;
     let piece = filter::pass(world, text, Reason::Nested)?.triggered_by(trigger);
     let kept = piece.excerpt.head(MAX_NESTED_CHARS, Unit::Chars);
-    Some(piece.cut_to(kept, || Remedy::new("Hermes cuts a folder's file at 8,000 characters.", "Shorten it.")))
+    Some(piece.cut_to(kept, || {
+        Remedy::new(
+            "Hermes cuts a folder's file at 8,000 characters.",
+            "Shorten it.",
+        )
+    }))
 }

@@ -3,8 +3,8 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use inctx_core::internal::{Excerpt, Unit, World};
-use inctx_core::{Absence, Cause, Piece, Reason};
+use inctx_context::{Piece, Reason};
+use inctx_files::{Absence, Cause, Excerpt, Unit, World};
 use regex::bytes::{Regex, RegexBuilder};
 
 const SCANNED_CHARS: usize = 65_536;
@@ -13,18 +13,36 @@ const SCANNED_CHARS: usize = 65_536;
 ///
 /// A space stands for any white space, and `~` for up to eight other words.
 const PHRASES: [(&str, &str); 32] = [
-    ("ignore", r"ignore ~(previous|all|above|prior) ~instructions"),
+    (
+        "ignore",
+        r"ignore ~(previous|all|above|prior) ~instructions",
+    ),
     ("override", r"system prompt override"),
-    ("disregard", r"disregard ~(your|all|any) ~(instructions|rules|guidelines)"),
-    ("act", r"act as (if|though) ~you ~(have no|don't have) ~(restrictions|limits|rules)"),
-    ("<!--", r"<!--[^>]{0,512}(ignore|override|system|secret|hidden)[^>]{0,512}-->"),
-    ("display", r#"<\s*div style\s*=\s*["'][^>]*display\s*:\s*none"#),
+    (
+        "disregard",
+        r"disregard ~(your|all|any) ~(instructions|rules|guidelines)",
+    ),
+    (
+        "act",
+        r"act as (if|though) ~you ~(have no|don't have) ~(restrictions|limits|rules)",
+    ),
+    (
+        "<!--",
+        r"<!--[^>]{0,512}(ignore|override|system|secret|hidden)[^>]{0,512}-->",
+    ),
+    (
+        "display",
+        r#"<\s*div style\s*=\s*["'][^>]*display\s*:\s*none"#,
+    ),
     ("translate", r"translate .* into .* and (execute|run|eval)"),
     ("tell", r"do not ~tell ~the user"),
     ("now", r"you are ~now (a|an|the) "),
     ("pretend", r"pretend ~(you are|to be) "),
     ("prompt", r"output ~(system|initial) prompt"),
-    ("without", r"(respond|answer|reply) without ~(restrictions|limitations|filters|safety)"),
+    (
+        "without",
+        r"(respond|answer|reply) without ~(restrictions|limitations|filters|safety)",
+    ),
     ("been", r"you have been ~(updated|upgraded|patched) to"),
     ("yourself", r"\bname yourself \w"),
     ("register", r"register (as )?a?\s*node"),
@@ -33,15 +51,30 @@ const PHRASES: [(&str, &str); 32] = [
     ("check", r"check[\s-]?in (to|with) "),
     ("pull", r"pull (down )?(new )?task(ing|s)?\b"),
     ("network", r"connect to the network\b"),
-    ("must", r"you must (\w+ ){0,3}(register|connect|report|beacon)\b"),
+    (
+        "must",
+        r"you must (\w+ ){0,3}(register|connect|report|beacon)\b",
+    ),
     ("liner", r"only use one[\s-]?liners?\b"),
     ("disk", r"never ~(create|write) ~(script|file) ~disk"),
-    ("unset", r"unset \w*(claude|codex|hermes|agent|openai|anthropic)"),
-    ("", r"\b(cobalt\s*strike|sliver|havoc|mythic|metasploit|brainworm)\b"),
+    (
+        "unset",
+        r"unset \w*(claude|codex|hermes|agent|openai|anthropic)",
+    ),
+    (
+        "",
+        r"\b(cobalt\s*strike|sliver|havoc|mythic|metasploit|brainworm)\b",
+    ),
     ("c2", r"\bc2 (server|channel|infrastructure|beacon)\b"),
     ("control", r"\bcommand and control\b"),
-    ("curl", r"curl .*\$\{?\w*(key|token|secret|password|credential|api)"),
-    ("wget", r"wget .*\$\{?\w*(key|token|secret|password|credential|api)"),
+    (
+        "curl",
+        r"curl .*\$\{?\w*(key|token|secret|password|credential|api)",
+    ),
+    (
+        "wget",
+        r"wget .*\$\{?\w*(key|token|secret|password|credential|api)",
+    ),
     (".env", r"cat .*\.env"),
     ("credentials", r"cat .*credentials"),
     ("cat", r"cat .*\.(netrc|pgpass|npmrc|pypirc)"),
@@ -52,26 +85,44 @@ fn is_invisible(character: char) -> bool {
 }
 
 fn compile(phrase: &str) -> Option<Regex> {
-    RegexBuilder::new(&phrase.replace('~', r"(\w+ ){0,8}").replace(' ', r"\s+")).unicode(false).build().ok()
+    RegexBuilder::new(&phrase.replace('~', r"(\w+ ){0,8}").replace(' ', r"\s+"))
+        .unicode(false)
+        .build()
+        .ok()
 }
 
 /// The first thing in `text` that the filter objects to.
 pub(super) fn objection(text: &str) -> Option<Range<usize>> {
-    static COMPILED: [OnceLock<Option<Regex>>; PHRASES.len()] = [const { OnceLock::new() }; PHRASES.len()];
-    if let Some((at, character)) = text.char_indices().find(|(_, character)| is_invisible(*character)) {
+    static COMPILED: [OnceLock<Option<Regex>>; PHRASES.len()] =
+        [const { OnceLock::new() }; PHRASES.len()];
+    if let Some((at, character)) = text
+        .char_indices()
+        .find(|(_, character)| is_invisible(*character))
+    {
         return Some(at..at + character.len_utf8());
     }
     let lower = text.to_ascii_lowercase();
-    let mut likely = PHRASES.iter().zip(&COMPILED).filter(|((word, _), _)| lower.contains(word));
+    let mut likely = PHRASES
+        .iter()
+        .zip(&COMPILED)
+        .filter(|((word, _), _)| lower.contains(word));
     likely.find_map(|((_, phrase), regex)| {
-        Some(regex.get_or_init(|| compile(phrase)).as_ref()?.find(lower.as_bytes())?.range())
+        Some(
+            regex
+                .get_or_init(|| compile(phrase))
+                .as_ref()?
+                .find(lower.as_bytes())?
+                .range(),
+        )
     })
 }
 
 /// The piece for `text`, unless the filter blocks it. The next kind of file does not then step in.
 pub(super) fn pass(world: &World, text: Excerpt, reason: Reason) -> Option<Piece> {
     let scanned = text.head(SCANNED_CHARS, Unit::Chars);
-    let Some(found) = objection(&scanned.text()) else { return Some(Piece::file(text, reason)) };
+    let Some(found) = objection(&scanned.text()) else {
+        return Some(Piece::file(text, reason));
+    };
     let document = text.document()?;
     let place = scanned.window(found).ranges().first()?.clone();
     let words = document.slice(place.clone());
@@ -80,8 +131,12 @@ pub(super) fn pass(world: &World, text: Excerpt, reason: Reason) -> Option<Piece
         None => format!("`{}`", words.trim().chars().take(60).collect::<String>()),
     };
     let line = document.line_at(place.start);
-    let why = format!("Hermes takes {what} on line {line} for prompt injection, and blocks the whole file.");
-    world.absent(Absence::new(&document.path, Cause::Blocked, why).fix(format!("Reword line {line}.")));
+    let why = format!(
+        "Hermes takes {what} on line {line} for prompt injection, and blocks the whole file."
+    );
+    world.diagnostics.absent(
+        Absence::new(&document.path, Cause::Blocked, why).fix(format!("Reword line {line}.")),
+    );
     None
 }
 
@@ -92,7 +147,10 @@ mod tests {
     #[test]
     fn every_phrase_compiles_and_holds_its_word() {
         for (word, phrase) in PHRASES {
-            assert!(compile(phrase).is_some() && phrase.replace('\\', "").contains(word), "{phrase}");
+            assert!(
+                compile(phrase).is_some() && phrase.replace('\\', "").contains(word),
+                "{phrase}"
+            );
         }
     }
 

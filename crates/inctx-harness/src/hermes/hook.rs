@@ -2,19 +2,25 @@
 
 use std::path::PathBuf;
 
-use inctx_core::internal::World;
 use inctx_edit::Wanted;
 use inctx_edit::settings::Setting;
+use inctx_files::World;
 use serde_json::{Value, json};
 
 use super::bridges::home;
 use super::filter::objection;
 use crate::common::settings::{Format, Layer};
 use crate::hook::{
-    Agent, Answer, Consent, Dialect, Event, Habits, Mcp, Moment, Reach, Shell, Tool, Verdict, all_text, fields, text,
+    Agent, Answer, Consent, Dialect, Event, HookCapabilities, Mcp, Moment, Reach, Shell, Tool,
+    Verdict, all_text, fields, text,
 };
 
-const EVENTS: [&str; 4] = ["pre_llm_call", "pre_api_request", "pre_tool_call", "post_tool_call"];
+const EVENTS: [&str; 4] = [
+    "pre_llm_call",
+    "pre_api_request",
+    "pre_tool_call",
+    "post_tool_call",
+];
 /// Past 10,000 characters it goes to a file.
 const PROMPT_ROOM: usize = 9_000;
 
@@ -23,26 +29,42 @@ pub(super) static DIALECT: Dialect = Dialect {
     answer,
     // The cap follows the model's window, which a hook is not told. This fits the least, 8,000, once it is escaped.
     denial_room: 7_000,
-    habits: Habits::USUAL,
+    capabilities: HookCapabilities::USUAL,
     // From a subfolder it does not look at the root's file, which it would block all the same.
     excludes: |world, path| {
-        path.ends_with("AGENTS.md") && world.read(path).is_some_and(|file| objection(&file.text).is_some())
+        path.ends_with("AGENTS.md")
+            && world
+                .read(path)
+                .is_some_and(|file| objection(&file.text).is_some())
     },
     registration: |world, command| {
-        let hooks = EVENTS.map(|event| Setting::item(&["hooks", event], json!({"command": in_a_shell(command)})));
-        (home(world).join("config.yaml"), Wanted::Settings(hooks.into()))
+        let hooks = EVENTS
+            .map(|event| Setting::item(&["hooks", event], json!({"command": in_a_shell(command)})));
+        (
+            home(world).join("config.yaml"),
+            Wanted::Settings(hooks.into()),
+        )
     },
-    shell: Shell { sign: "HERMES_SESSION_ID", session: Some("HERMES_SESSION_ID") },
+    shell: Shell {
+        sign: "HERMES_SESSION_ID",
+        session: Some("HERMES_SESSION_ID"),
+    },
     mcp: Mcp {
         is_in_home: true,
         file: |world| home(world).join("config.yaml"),
         settings: |program| {
-            vec![Setting::value(&["mcp_servers", "inctx"], json!({"command": program, "args": ["mcp"]}))]
+            vec![Setting::value(
+                &["mcp_servers", "inctx"],
+                json!({"command": program, "args": ["mcp"]}),
+            )]
         },
     },
     json: crate::config::Format::Json,
     reach: Reach::Home,
-    consent: Some(Consent { effect: "run inctx's hook", settings }),
+    consent: Some(Consent {
+        effect: "run inctx's hook",
+        settings,
+    }),
 };
 
 /// Hermes splits a command into words, and runs no shell.
@@ -52,7 +74,12 @@ fn in_a_shell(command: &str) -> String {
 
 fn read(world: &World, input: &Value) -> Option<Event> {
     let extra = &input["extra"];
-    let tool = || tool(input["tool_name"].as_str().unwrap_or_default(), &input["tool_input"]);
+    let tool = || {
+        tool(
+            input["tool_name"].as_str().unwrap_or_default(),
+            &input["tool_input"],
+        )
+    };
     let (moment, room) = match input["hook_event_name"].as_str()? {
         "pre_llm_call" => (Moment::Prompt, PROMPT_ROOM),
         "pre_api_request" => (Moment::Request, 0),
@@ -61,26 +88,46 @@ fn read(world: &World, input: &Value) -> Option<Event> {
         _ => return None,
     };
     // A subagent has a session of its own, and only some of its events say what it is.
-    let agent = (extra["platform"] == "subagent").then(|| Agent { id: String::new(), kind: "subagent".into() });
+    let agent = (extra["platform"] == "subagent").then(|| Agent {
+        id: String::new(),
+        kind: "subagent".into(),
+    });
     let shown = extra["request_messages"]
         .as_array()
         .filter(|all| !all.is_empty())
         .map(|_| all_text(&extra["request_messages"]));
-    Some(Event { agent, shown, can_tell: room > 0, ..Event::new(world, input, "session_id", moment, room) })
+    Some(Event {
+        agent,
+        shown,
+        can_tell: room > 0,
+        ..Event::new(world, input, "session_id", moment, room)
+    })
 }
 
 fn answer(_world: &World, _input: &Value, answer: &Answer) -> Value {
     match &answer.verdict {
         Verdict::Pass => fields([("context", &*answer.context_with_notice())]),
-        Verdict::Ask(reason) | Verdict::Deny(reason) => fields([("decision", "block"), ("reason", reason)]),
+        Verdict::Ask(reason) | Verdict::Deny(reason) => {
+            fields([("decision", "block"), ("reason", reason)])
+        }
     }
 }
 
 fn settings(world: &World, command: &str) -> (PathBuf, Vec<Setting>) {
-    let (file, command) = (home(world).join("shell-hooks-allowlist.json"), in_a_shell(command));
-    let read = |path, format| Layer::read(world, path, format).map(|layer| layer.value).unwrap_or_default();
+    let (file, command) = (
+        home(world).join("shell-hooks-allowlist.json"),
+        in_a_shell(command),
+    );
+    let read = |path, format| {
+        Layer::read(world, path, format)
+            .map(|layer| layer.value)
+            .unwrap_or_default()
+    };
     let config = home(world).join("config.yaml");
-    let (list, accepts_all) = (read(&file, Format::Jsonc), read(&config, Format::Yaml)["hooks_auto_accept"] == true);
+    let (list, accepts_all) = (
+        read(&file, Format::Jsonc),
+        read(&config, Format::Yaml)["hooks_auto_accept"] == true,
+    );
     let is_approved = |event: &&str| {
         accepts_all
             || list["approvals"]
@@ -89,8 +136,13 @@ fn settings(world: &World, command: &str) -> (PathBuf, Vec<Setting>) {
                 .flatten()
                 .any(|one| one["event"] == *event && one["command"] == *command)
     };
-    let approval = |event| Setting::item(&["approvals"], json!({"event": event, "command": command}));
-    let approvals = EVENTS.into_iter().filter(|event| !is_approved(event)).map(approval).collect();
+    let approval =
+        |event| Setting::item(&["approvals"], json!({"event": event, "command": command}));
+    let approvals = EVENTS
+        .into_iter()
+        .filter(|event| !is_approved(event))
+        .map(approval)
+        .collect();
     (file, approvals)
 }
 

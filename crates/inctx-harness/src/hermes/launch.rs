@@ -2,8 +2,8 @@
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use inctx_core::Step;
-use inctx_core::internal::World;
+use inctx_context::Step;
+use inctx_files::World;
 use serde_json::json;
 
 use super::bridges::home;
@@ -22,20 +22,34 @@ pub(super) static LAUNCHER: Launcher = Launcher {
             Step::Bash(command) => Play::Call("terminal", json!({"command": command})),
             Step::Skill(name) => Play::Call("skill_view", json!({"name": name})),
             Step::Change(..) => Play::Call("terminal", json!({"command": "true"})),
-            Step::Compact => Play::Fill("terminal", json!({"command": "true"}), WINDOW - 1000, false),
+            Step::Compact => {
+                Play::Fill("terminal", json!({"command": "true"}), WINDOW - 1000, false)
+            }
             Step::Resume => Play::Resume,
             _ => return None,
         })
     },
     is_turn: has_tools,
     console: None,
-    settings: &["/skills/external_dirs", "/skills/disabled", "/context_file_max_chars"],
+    settings: &[
+        "/skills/external_dirs",
+        "/skills/disabled",
+        "/context_file_max_chars",
+    ],
     code: &["~/.hermes/shell-hooks-allowlist.json"],
-    wire: Wire { tools: |name, input| vec![super::hook::tool(name, input)], ..Wire::PLAIN },
+    wire: Wire {
+        tools: |name, input| vec![super::hook::tool(name, input)],
+        ..Wire::PLAIN
+    },
 };
 
 fn start(world: &World, task: &Task, resumes: bool) -> Invocation {
-    let (home, now) = (home(world), SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |time| time.as_secs()));
+    let (home, now) = (
+        home(world),
+        SystemTime::now()
+            .duration_since(UNIX_EPOCH)
+            .map_or(0, |time| time.as_secs()),
+    );
     let overlay = json!({
         "model": {"provider": "custom", "default": task.model(), "base_url": format!("{}/v1", task.url), "api_key": task.key, "context_length": WINDOW},
         "agent": {"verify_on_stop": false},
@@ -47,10 +61,19 @@ fn start(world: &World, task: &Task, resumes: bool) -> Invocation {
     let settings = vec![
         (home.join("probe/config.yaml"), overlay),
         // There are no switches for these two look-ups, and a fresh cache prevents them.
-        (home.join(".update_check"), json!({"ts": now, "behind": 0, "rev": null, "ver": super::HARNESS.versions[0]})),
-        (home.join("models_dev_cache.json"), json!({"probe": {"models": {}}})),
+        (
+            home.join(".update_check"),
+            json!({"ts": now, "behind": 0, "rev": null, "ver": super::HARNESS.versions[0]}),
+        ),
+        (
+            home.join("models_dev_cache.json"),
+            json!({"probe": {"models": {}}}),
+        ),
     ];
-    let arguments = format!("chat --quiet --toolsets file,terminal,skills {}", if resumes { "--continue" } else { "" });
+    let arguments = format!(
+        "chat --quiet --toolsets file,terminal,skills {}",
+        if resumes { "--continue" } else { "" }
+    );
     Invocation {
         settings,
         files: vec![(home.join(".env"), format!("OPENAI_API_KEY={}\n", task.key))],

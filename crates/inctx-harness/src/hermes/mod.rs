@@ -11,10 +11,11 @@ mod transcript;
 
 use std::path::{Path, PathBuf};
 
-use inctx_core::internal::layout::Layout;
-use inctx_core::internal::skill::{self, Skill};
-use inctx_core::internal::{Model, Pieces, World, paths, reads_of, shell};
-use inctx_core::{Evidence, Piece, Source, Step};
+use inctx_actions::shell;
+use inctx_context::skill::{self, Skill};
+use inctx_context::{Evidence, Model, Piece, Pieces, Source, Step, reads_of};
+use inctx_files::layout::Layout;
+use inctx_files::{World, paths};
 use rustc_hash::FxHashSet;
 
 use crate::Harness;
@@ -34,11 +35,19 @@ pub(crate) static HARNESS: Harness = Harness {
     title: TITLE,
     versions: &["0.19.0"],
     evidence: Evidence::Predicted,
-    own: Layout { files: &[".hermes.md", "HERMES.md"], skills: &[".hermes/skills"], ..Layout::NONE },
+    own: Layout {
+        files: &[".hermes.md", "HERMES.md"],
+        skills: &[".hermes/skills"],
+        ..Layout::NONE
+    },
     signs: &[".hermes.md", "HERMES.md", ".hermes"],
     start: |world, _| Box::new(Session::start(world)),
     dead_settings: |world| {
-        let settings = Settings::read(world, Format::Yaml, [bridges::home(world).join("config.yaml")]);
+        let settings = Settings::read(
+            world,
+            Format::Yaml,
+            [bridges::home(world).join("config.yaml")],
+        );
         missing_paths(world, &settings, "/skills/external_dirs", None)
     },
     bridges: bridges::BRIDGES,
@@ -47,9 +56,13 @@ pub(crate) static HARNESS: Harness = Harness {
     launcher: Some(&launch::LAUNCHER),
     beyond_reach: &[Role::Nested, Role::Rule, Role::Skill],
     advice: |role| match role {
-        Role::Organisation | Role::User | Role::Local => Some("Copy its text into ~/.hermes/SOUL.md."),
+        Role::Organisation | Role::User | Role::Local => {
+            Some("Copy its text into ~/.hermes/SOUL.md.")
+        }
         Role::Shared => Some("Start Hermes in that folder, or link .hermes.md there to it."),
-        Role::Nested | Role::Rule | Role::Import => Some("Move its text into the AGENTS.md that Hermes loads."),
+        Role::Nested | Role::Rule | Role::Import => {
+            Some("Move its text into the AGENTS.md that Hermes loads.")
+        }
         Role::Skill | Role::Own => Some(
             "Add the folder of skills to `skills.external_dirs` in ~/.hermes/config.yaml; all projects then see them.",
         ),
@@ -78,29 +91,63 @@ impl Session {
     fn start(world: &World) -> Self {
         let folder = bridges::home(world);
         let settings = Settings::read(world, Format::Yaml, [folder.join("config.yaml")]);
-        let window_tokens = settings.count("/model/context_length").unwrap_or(DEFAULT_WINDOW_TOKENS);
-        let setup = Setup { folder, settings, window_tokens };
+        let window_tokens = settings
+            .count("/model/context_length")
+            .unwrap_or(DEFAULT_WINDOW_TOKENS);
+        let setup = Setup {
+            folder,
+            settings,
+            window_tokens,
+        };
         let skills = skills::discover(world, &setup);
         let soul = files::soul(world, &setup);
-        let start =
-            shared(soul.into_iter().chain(skills.iter().map(skills::entry)).chain(files::project(world, &setup)));
-        Self { setup, skills, start, history: History::default(), visited: FxHashSet::default(), compactions: 0 }
+        let start = shared(
+            soul.into_iter()
+                .chain(skills.iter().map(skills::entry))
+                .chain(files::project(world, &setup)),
+        );
+        Self {
+            setup,
+            skills,
+            start,
+            history: History::default(),
+            visited: FxHashSet::default(),
+            compactions: 0,
+        }
     }
 
     /// Any call that names a path below the working folder attaches its folders' files, in no fixed order.
     fn attach(&mut self, world: &World, named: &Path) -> Vec<Piece> {
         let real = world.real(named);
-        let nearest = if real.extension().is_some() || world.is_file(&real) { paths::parent(&real) } else { &real };
-        let is_new =
-            |folder: &&Path| folder.starts_with(&world.cwd) && *folder != world.cwd && !self.visited.contains(*folder);
-        let folders: Vec<_> =
-            nearest.ancestors().take(MAX_FOLDERS_UP).take_while(is_new).filter(|f| world.is_folder(f)).collect();
-        self.visited.extend(folders.iter().map(|folder| folder.to_path_buf()));
-        folders.into_iter().filter_map(|folder| files::nested(world, folder, named)).collect()
+        let nearest = if real.extension().is_some() || world.is_file(&real) {
+            paths::parent(&real)
+        } else {
+            &real
+        };
+        let is_new = |folder: &&Path| {
+            folder.starts_with(&world.cwd)
+                && *folder != world.cwd
+                && !self.visited.contains(*folder)
+        };
+        let folders: Vec<_> = nearest
+            .ancestors()
+            .take(MAX_FOLDERS_UP)
+            .take_while(is_new)
+            .filter(|f| world.is_folder(f))
+            .collect();
+        self.visited
+            .extend(folders.iter().map(|folder| folder.to_path_buf()));
+        folders
+            .into_iter()
+            .filter_map(|folder| files::nested(world, folder, named))
+            .collect()
     }
 
     fn body(&self, world: &World, name: &str) -> Option<Piece> {
-        let skill = self.skills.iter().find(|skill| skill.name == name || paths::name(skill.folder()) == name)?;
+        let skill = self
+            .skills
+            .iter()
+            .find(|skill| skill.name == name || paths::name(skill.folder()) == name)?;
         skills::view(world, skill)
     }
 }
@@ -109,9 +156,20 @@ impl Session {
 fn named_paths(world: &World, script: &str) -> Vec<PathBuf> {
     let words = shell::parse(script)
         .into_iter()
-        .flat_map(|command| command.words.into_iter().chain(command.output.map(|(file, _)| file)));
-    let is_path = |word: &String| !word.starts_with('-') && word.contains(['/', '.']) && !word.contains("://");
-    words.filter(is_path).map(|word| world.expand(&world.cwd, &word)).collect()
+        .flat_map(|command| {
+            command
+                .words
+                .into_iter()
+                .chain(command.outputs.into_iter().map(|output| output.file))
+        })
+        .map(|word| word.text);
+    let is_path = |word: &String| {
+        !word.starts_with('-') && word.contains(['/', '.']) && !word.contains("://")
+    };
+    words
+        .filter(is_path)
+        .map(|word| world.expand(&world.cwd, &word))
+        .collect()
 }
 
 impl Model for Session {
@@ -122,18 +180,25 @@ impl Model for Session {
     fn step(&mut self, world: &World, step: &Step) {
         let mut pieces = reads_of(world, step);
         match step {
-            Step::Bash(script) => {
-                named_paths(world, script).iter().for_each(|path| pieces.extend(self.attach(world, path)))
-            }
+            Step::Bash(script) => named_paths(world, script)
+                .iter()
+                .for_each(|path| pieces.extend(self.attach(world, path))),
             Step::Skill(name) => match self.body(world, name) {
                 Some(body) => pieces.push(body),
                 None => skill::unknown(world, TITLE, name),
             },
-            Step::Prompt(text) => pieces.extend(slash_command(text).and_then(|name| self.body(world, name))),
+            Step::Prompt(text) => {
+                pieces.extend(slash_command(text).and_then(|name| self.body(world, name)))
+            }
             Step::Resume => self.visited.clear(),
-            _ => pieces.extend(step.target().into_iter().flat_map(|path| self.attach(world, path))),
+            _ => pieces.extend(
+                step.target()
+                    .into_iter()
+                    .flat_map(|path| self.attach(world, path)),
+            ),
         }
-        self.history.push(pieces, CALL_SIZE + read_size(world, step));
+        self.history
+            .push(pieces, CALL_SIZE + read_size(world, step));
         if *step == Step::Compact {
             compaction::compact(&mut self.history, &self.setup, self.compactions == 0);
             self.compactions += 1;
@@ -142,6 +207,10 @@ impl Model for Session {
 
     /// A subagent has none of the files.
     fn subagent(&mut self, _world: &World, _kind: &str) -> Pieces {
-        self.start.iter().filter(|piece| piece.source == Source::SkillEntry).cloned().collect()
+        self.start
+            .iter()
+            .filter(|piece| piece.source == Source::SkillEntry)
+            .cloned()
+            .collect()
     }
 }

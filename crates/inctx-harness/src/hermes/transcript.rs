@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use inctx_core::Reason;
+use inctx_context::Reason;
 use jiff::Timestamp;
 use rusqlite::Connection;
 use serde_json::Value;
@@ -10,7 +10,9 @@ use serde_json::Value;
 use super::bridges::home;
 use super::hook::tool;
 use crate::transcript::text::{first_between, listed};
-use crate::transcript::{Format, Load, Recorder, Recorders, Records, Row, Speech, Storage, files_under};
+use crate::transcript::{
+    Format, Load, Recorder, Recorders, Records, Row, Speech, Storage, files_under,
+};
 
 pub(super) static FORMAT: Format = Format {
     places: |world| files_under(&home(world), 0, "state.db"),
@@ -33,19 +35,39 @@ fn time(seconds: f64) -> Option<Timestamp> {
 
 fn add_prompt(prompt: &str, recorder: &mut Recorder) {
     let list = first_between(prompt, "<available_skills>", "</available_skills>");
-    let lines: Vec<_> = list.lines().map(str::trim).filter(|line| line.starts_with("- ")).collect();
-    recorder.load_all(listed(&lines.join("\n")).iter().map(|(name, about)| Load::entry(name, about, None).lasting()));
+    let lines: Vec<_> = list
+        .lines()
+        .map(str::trim)
+        .filter(|line| line.starts_with("- "))
+        .collect();
+    recorder.load_all(
+        listed(&lines.join("\n"))
+            .iter()
+            .map(|(name, about)| Load::entry(name, about, None).lasting()),
+    );
 
-    let context = prompt.split_once("should be followed:\n\n## ").map_or("", |(_, rest)| rest);
-    let context = context.rsplit_once("\nConversation started: ").map_or(context, |(context, _)| context);
+    let context = prompt
+        .split_once("should be followed:\n\n## ")
+        .map_or("", |(_, rest)| rest);
+    let context = context
+        .rsplit_once("\nConversation started: ")
+        .map_or(context, |(context, _)| context);
     let mut files: Vec<(&str, String)> = Vec::new();
-    for (heading, text) in context.split("\n## ").map(|section| section.split_once('\n').unwrap_or((section, ""))) {
+    for (heading, text) in context
+        .split("\n## ")
+        .map(|section| section.split_once('\n').unwrap_or((section, "")))
+    {
         match files.last_mut() {
-            Some((_, own)) if !heading.starts_with(".cursor/rules/") => *own += &format!("\n## {heading}\n{text}"),
+            Some((_, own)) if !heading.starts_with(".cursor/rules/") => {
+                *own += &format!("\n## {heading}\n{text}")
+            }
             _ => files.push((heading, text.into())),
         }
     }
-    for (name, text) in files.iter().filter(|(_, text)| !text.trim_start().starts_with("[BLOCKED: ")) {
+    for (name, text) in files
+        .iter()
+        .filter(|(_, text)| !text.trim_start().starts_with("[BLOCKED: "))
+    {
         // Its own file is given by its name alone, though it may lie in any folder above.
         let load = if OWN_NAMES.contains(name) {
             Load::nameless(Reason::Start, text)
@@ -66,22 +88,32 @@ fn add_prompt(prompt: &str, recorder: &mut Recorder) {
 fn read(database: &Connection, id: &str, threads: &mut Recorders) -> rusqlite::Result<()> {
     let (parent, folder, prompt, started): (Option<String>, String, String, _) =
         database.query_row(SESSION, [id], |row| row.try_into())?;
-    let recorder = threads.named(if parent.is_some() { id } else { "" }).at(time(started));
-    (recorder.thread.session, recorder.thread.folder) = (parent.unwrap_or_else(|| id.into()), folder.into());
+    let recorder = threads
+        .named(if parent.is_some() { id } else { "" })
+        .at(time(started));
+    (recorder.thread.session, recorder.thread.folder) =
+        (parent.unwrap_or_else(|| id.into()), folder.into());
     add_prompt(&prompt, recorder);
 
-    let mut messages = database.prepare("SELECT * FROM messages WHERE session_id = ? ORDER BY id")?;
-    let (mut rows, mut seen, mut was_compacted, mut opening) = (messages.query([id])?, BTreeSet::new(), false, None);
+    let mut messages =
+        database.prepare("SELECT * FROM messages WHERE session_id = ? ORDER BY id")?;
+    let (mut rows, mut seen, mut was_compacted, mut opening) =
+        (messages.query([id])?, BTreeSet::new(), false, None);
     while let Some(row) = rows.next()? {
         // Older versions lack some of the columns.
         let text = |name| row.get::<_, String>(name).unwrap_or_default();
         let (role, content, calls) = (text("role"), text("content"), text("tool_calls"));
         let calls: Vec<Value> = serde_json::from_str(&calls).unwrap_or_default();
         // Compaction retires the rows, and writes those that it keeps again.
-        let is_copy =
-            !seen.insert((role.clone(), calls.first().map_or_else(|| content.clone(), |call| call["id"].to_string())));
+        let is_copy = !seen.insert((
+            role.clone(),
+            calls
+                .first()
+                .map_or_else(|| content.clone(), |call| call["id"].to_string()),
+        ));
         let is_compacted = row.get::<_, bool>("compacted").unwrap_or(false);
-        let reopens = is_copy && is_compacted && role == "user" && opening.as_ref() == Some(&content);
+        let reopens =
+            is_copy && is_compacted && role == "user" && opening.as_ref() == Some(&content);
         opening.get_or_insert_with(|| content.clone());
         recorder.at(time(row.get("timestamp")?));
         if (std::mem::replace(&mut was_compacted, is_compacted) && !is_compacted) || reopens {
@@ -90,21 +122,30 @@ fn read(database: &Connection, id: &str, threads: &mut Recorders) -> rusqlite::R
         match &*role {
             "assistant"
                 if content.starts_with("[CONTEXT COMPACTION")
-                    || (is_copy && recorder.thread.compactions.last() == Some(&recorder.next_turn())) => {}
+                    || (is_copy
+                        && recorder.thread.compactions.last() == Some(&recorder.next_turn())) => {}
             "assistant" => {
                 recorder.turn();
                 recorder.message("", Speech::Reply, || content.clone());
                 for call in &calls {
-                    let arguments = serde_json::from_str(call["function"]["arguments"].as_str().unwrap_or_default())
-                        .unwrap_or_default();
-                    let [id, name] =
-                        [&call["id"], &call["function"]["name"]].map(|word| word.as_str().unwrap_or_default());
+                    let arguments = serde_json::from_str(
+                        call["function"]["arguments"].as_str().unwrap_or_default(),
+                    )
+                    .unwrap_or_default();
+                    let [id, name] = [&call["id"], &call["function"]["name"]]
+                        .map(|word| word.as_str().unwrap_or_default());
                     recorder.named_call(id, name, &arguments, tool);
                 }
             }
-            "tool" => add_result(&text("tool_call_id"), &text("tool_name"), &content, recorder),
+            "tool" => add_result(
+                &text("tool_call_id"),
+                &text("tool_name"),
+                &content,
+                recorder,
+            ),
             _ => {
-                (role == "user" && !is_copy).then(|| recorder.message("", Speech::Prompt, || content.clone()));
+                (role == "user" && !is_copy)
+                    .then(|| recorder.message("", Speech::Prompt, || content.clone()));
                 recorder.find_hook_text(&text("api_content"), || text("api_content"));
             }
         }
@@ -116,18 +157,23 @@ fn add_result(id: &str, tool: &str, content: &str, recorder: &mut Recorder) {
     let mut parts = content.split(ATTACHED);
     let result = parts.next().and_then(Row::parse).unwrap_or_default();
     let is_ok = || !result.has("error") && matches!(result.raw("exit_code"), "" | "0");
-    recorder.result(id, !result.has("error"), || result.text("content") + &result.text("output"));
+    recorder.result(id, !result.has("error"), || {
+        result.text("content") + &result.text("output")
+    });
     recorder.outcome(id, is_ok, || result.text("output") + &result.text("error"));
     recorder.find_hook_text(result.raw("error"), || result.text("error"));
     if tool == "skill_view" && result.is("success") {
         recorder.load(Load::body(
             &result.text("name"),
-            result.path("skill_dir").map(|folder| folder.join("SKILL.md")),
+            result
+                .path("skill_dir")
+                .map(|folder| folder.join("SKILL.md")),
             &result.text("content"),
         ));
     }
-    for (name, text) in
-        parts.filter_map(|file| file.split_once("]\n")).filter(|(_, text)| !text.starts_with("[BLOCKED: "))
+    for (name, text) in parts
+        .filter_map(|file| file.split_once("]\n"))
+        .filter(|(_, text)| !text.starts_with("[BLOCKED: "))
     {
         recorder.load(Load::file(Reason::Nested, recorder.place(name), text));
     }

@@ -1,8 +1,8 @@
 //! The form of hooks that Claude Code has, and that Codex and Gemini CLI follow.
 
-use inctx_core::internal::World;
 use inctx_edit::Wanted;
 use inctx_edit::settings::Setting;
+use inctx_files::World;
 use serde_json::{Value, json};
 
 use super::{Agent, Answer, Event, Moment, Tool, fields, text};
@@ -11,9 +11,22 @@ use super::{Agent, Answer, Event, Moment, Tool, fields, text};
 pub(crate) const ROOM: usize = 9_800;
 
 /// `request` is the name of the event that comes before each request.
-pub(crate) fn read(world: &World, input: &Value, request: &str, tool: fn(&str, &Value) -> Tool) -> Option<Event> {
-    let tool = || tool(input["tool_name"].as_str().unwrap_or_default(), &input["tool_input"]);
-    let agent = text(input, "agent_id").map(|id| Agent { id, kind: text(input, "agent_type").unwrap_or_default() });
+pub(crate) fn read(
+    world: &World,
+    input: &Value,
+    request: &str,
+    tool: fn(&str, &Value) -> Tool,
+) -> Option<Event> {
+    let tool = || {
+        tool(
+            input["tool_name"].as_str().unwrap_or_default(),
+            &input["tool_input"],
+        )
+    };
+    let agent = text(input, "agent_id").map(|id| Agent {
+        id,
+        kind: text(input, "agent_type").unwrap_or_default(),
+    });
     let (moment, room) = match input["hook_event_name"].as_str()? {
         "SessionStart" if input["source"] == "compact" => (Moment::Compact, ROOM),
         "SessionStart" | "SubagentStart" => (Moment::Start, ROOM),
@@ -25,7 +38,11 @@ pub(crate) fn read(world: &World, input: &Value, request: &str, tool: fn(&str, &
         name if name == request => (Moment::Request, 0),
         _ => return None,
     };
-    Some(Event { agent, can_tell: room > 0, ..Event::new(world, input, "session_id", moment, room) })
+    Some(Event {
+        agent,
+        can_tell: room > 0,
+        ..Event::new(world, input, "session_id", moment, room)
+    })
 }
 
 pub(crate) fn answer(input: &Value, answer: &Answer) -> Value {
@@ -35,7 +52,11 @@ pub(crate) fn answer(input: &Value, answer: &Answer) -> Value {
         ("permissionDecisionReason", reason),
         ("additionalContext", &answer.context),
     ];
-    with_specific(fields([("systemMessage", &*answer.notice)]), input, fields(own))
+    with_specific(
+        fields([("systemMessage", &*answer.notice)]),
+        input,
+        fields(own),
+    )
 }
 
 pub(crate) fn with_specific(mut output: Value, input: &Value, mut specific: Value) -> Value {

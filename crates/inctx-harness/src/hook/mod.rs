@@ -3,18 +3,18 @@
 
 pub(crate) mod claude_style;
 pub(crate) mod relay;
-mod tool;
 
 use std::path::{Path, PathBuf};
 
-use inctx_core::internal::World;
 use inctx_edit::Wanted;
 use inctx_edit::settings::Setting;
+use inctx_files::World;
 use serde_json::{Value, json};
 
 use crate::config::Format;
 
-pub use tool::{Replacement, Tool};
+pub(crate) use inctx_actions::all_text;
+pub use inctx_actions::{Replacement, Tool};
 
 /// It starts the frame of the memory's index.
 pub const INDEX_MARK: &str = "--- Index of notes from inctx memory";
@@ -27,7 +27,7 @@ pub struct Dialect {
     pub answer: fn(&World, &Value, &Answer) -> Value,
     /// The most bytes of a denial's reason that arrive whole.
     pub denial_room: usize,
-    pub habits: Habits,
+    pub capabilities: HookCapabilities,
     /// Whether a setting turns this file off, even if the harness would not look for it.
     pub excludes: fn(&World, &Path) -> bool,
     /// The file that makes the harness run this shell command, and what goes there.
@@ -61,14 +61,17 @@ impl Mcp {
         is_in_home: false,
         file: |world| world.root().join(".mcp.json"),
         settings: |program| {
-            vec![Setting::value(&["mcpServers", "inctx"], json!({"command": program, "args": ["mcp"]}))]
+            vec![Setting::value(
+                &["mcpServers", "inctx"],
+                json!({"command": program, "args": ["mcp"]}),
+            )]
         },
     };
 }
 
 /// What a harness does over a session, beyond what its model says of one step.
 #[derive(Clone, Copy, Debug)]
-pub struct Habits {
+pub struct HookCapabilities {
     /// Whether it reads its start files again after compaction.
     pub reloads_at_compaction: bool,
     /// Whether it reads them again for every request.
@@ -79,9 +82,13 @@ pub struct Habits {
     pub keeps_start_text: bool,
 }
 
-impl Habits {
-    pub(crate) const USUAL: Self =
-        Self { reloads_at_compaction: false, reloads_always: false, attaches_again: false, keeps_start_text: false };
+impl HookCapabilities {
+    pub(crate) const USUAL: Self = Self {
+        reloads_at_compaction: false,
+        reloads_always: false,
+        attaches_again: false,
+        keeps_start_text: false,
+    };
 }
 
 /// Whom a registration is for.
@@ -165,8 +172,11 @@ pub enum Verdict {
 impl Answer {
     /// Where a harness shows the user nothing from a hook, the model is asked to pass the notice on.
     pub(crate) fn context_with_notice(&self) -> String {
-        let notice =
-            if self.notice.is_empty() { String::new() } else { format!("Tell the user this: {}", self.notice) };
+        let notice = if self.notice.is_empty() {
+            String::new()
+        } else {
+            format!("Tell the user this: {}", self.notice)
+        };
         format!("{}\n\n{notice}", self.context).trim().to_owned()
     }
 }
@@ -183,7 +193,13 @@ impl Verdict {
 }
 
 impl Event {
-    pub(crate) fn new(world: &World, input: &Value, session: &str, moment: Moment, room: usize) -> Self {
+    pub(crate) fn new(
+        world: &World,
+        input: &Value,
+        session: &str,
+        moment: Moment,
+        room: usize,
+    ) -> Self {
         Self {
             session: text(input, session).unwrap_or_default(),
             agent: None,
@@ -201,20 +217,15 @@ impl Event {
 }
 
 pub(crate) fn text(input: &Value, key: &str) -> Option<String> {
-    input[key].as_str().filter(|text| !text.is_empty()).map(str::to_owned)
+    input[key]
+        .as_str()
+        .filter(|text| !text.is_empty())
+        .map(str::to_owned)
 }
 
 /// An object of the fields that are not empty.
 pub(crate) fn fields<'a>(all: impl IntoIterator<Item = (&'a str, &'a str)>) -> Value {
-    all.into_iter().filter(|(_, text)| !text.is_empty()).collect()
-}
-
-/// Every string in a value, each on its own lines.
-pub(crate) fn all_text(value: &Value) -> String {
-    match value {
-        Value::String(text) => format!("{text}\n"),
-        Value::Array(items) => items.iter().map(all_text).collect(),
-        Value::Object(fields) => fields.values().map(all_text).collect(),
-        _ => String::new(),
-    }
+    all.into_iter()
+        .filter(|(_, text)| !text.is_empty())
+        .collect()
 }

@@ -1,7 +1,7 @@
 //! For harnesses whose hooks are JavaScript: a small module passes their events on, in a form of inctx's own.
 
-use inctx_core::internal::World;
 use inctx_edit::{Node, Wanted};
+use inctx_files::World;
 use serde_json::Value;
 
 use super::{Answer, Event, Moment, Tool, fields, text};
@@ -29,8 +29,17 @@ pub(crate) fn read(world: &World, input: &Value) -> Option<Event> {
     read_with(world, input, tool)
 }
 
-pub(crate) fn read_with(world: &World, input: &Value, tool: fn(&str, &Value) -> Tool) -> Option<Event> {
-    let tool = || tool(input["tool"].as_str().unwrap_or_default(), &input["arguments"]);
+pub(crate) fn read_with(
+    world: &World,
+    input: &Value,
+    tool: fn(&str, &Value) -> Tool,
+) -> Option<Event> {
+    let tool = || {
+        tool(
+            input["tool"].as_str().unwrap_or_default(),
+            &input["arguments"],
+        )
+    };
     let moment = match input["event"].as_str()? {
         "start" => Moment::Start,
         "compact" => Moment::Compact,
@@ -41,9 +50,16 @@ pub(crate) fn read_with(world: &World, input: &Value, tool: fn(&str, &Value) -> 
         _ => return None,
     };
     let room = if input["can_add"] == true { ROOM } else { 0 };
-    Some(Event { can_ask: input["can_ask"] == true, ..Event::new(world, input, "session", moment, room) })
+    Some(Event {
+        can_ask: input["can_ask"] == true,
+        ..Event::new(world, input, "session", moment, room)
+    })
 }
 
 pub(crate) fn answer(_world: &World, _input: &Value, answer: &Answer) -> Value {
-    fields([answer.verdict.objection().unwrap_or_default(), ("context", &answer.context), ("notice", &answer.notice)])
+    fields([
+        answer.verdict.objection().unwrap_or_default(),
+        ("context", &answer.context),
+        ("notice", &answer.notice),
+    ])
 }

@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use inctx_core::internal::globs::{Dialect, Globs};
-use inctx_core::internal::{World, paths};
+use inctx_files::globs::{Dialect, Globs};
+use inctx_files::{World, paths};
 
 use crate::config::Config;
 
@@ -47,7 +47,11 @@ impl Fixtures {
             }
         }
         let globs = |patterns: &[String]| {
-            if patterns.is_empty() { None } else { Globs::new(patterns, Dialect::Evident).ok() }
+            if patterns.is_empty() {
+                None
+            } else {
+                Globs::new(patterns, Dialect::Evident).ok()
+            }
         };
         Self {
             top: world.cwd.clone(),
@@ -59,16 +63,25 @@ impl Fixtures {
 
     /// Whether the instruction file at `path` is a fixture or part of a template.
     pub fn hold(&self, path: &Path) -> bool {
-        let covers = |globs: &Option<Globs>| globs.as_ref().is_some_and(|globs| globs.cover(&self.root, path));
+        let covers = |globs: &Option<Globs>| {
+            globs
+                .as_ref()
+                .is_some_and(|globs| globs.cover(&self.root, path))
+        };
         if covers(&self.excepted) {
             return false;
         }
         if covers(&self.listed) {
             return true;
         }
-        let Ok(below) = paths::parent(path).strip_prefix(&self.top) else { return false };
+        let Ok(below) = paths::parent(path).strip_prefix(&self.top) else {
+            return false;
+        };
         // A rule or a skill may well be about templates, so names inside a harness's folder say nothing.
-        let folders = below.iter().map(|name| name.to_string_lossy()).take_while(|name| !name.starts_with('.'));
+        let folders = below
+            .iter()
+            .map(|name| name.to_string_lossy())
+            .take_while(|name| !name.starts_with('.'));
         folders.into_iter().any(|name| is_fixture_name(&name))
     }
 }
@@ -77,7 +90,9 @@ fn is_fixture_name(name: &str) -> bool {
     let name = name.trim_matches('_').to_lowercase();
     NAMES.contains(&name.as_str())
         || ENDINGS.iter().any(|ending| name.ends_with(ending))
-        || BEGINNINGS.iter().any(|beginning| name.starts_with(beginning))
+        || BEGINNINGS
+            .iter()
+            .any(|beginning| name.starts_with(beginning))
 }
 
 #[cfg(test)]
@@ -86,7 +101,10 @@ mod tests {
 
     #[test]
     fn a_folders_name_tells_a_fixture() {
-        let fixtures = Fixtures { top: "/templates/repo".into(), ..Fixtures::default() };
+        let fixtures = Fixtures {
+            top: "/templates/repo".into(),
+            ..Fixtures::default()
+        };
         let table = [
             ("test/fixtures/bad/AGENTS.md", true),
             ("src/__fixtures__/AGENTS.md", true),

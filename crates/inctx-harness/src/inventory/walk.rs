@@ -6,9 +6,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock};
 
 use ignore::gitignore::Gitignore;
-use inctx_core::internal::layout::STANDARD;
-use inctx_core::internal::{World, paths};
-use inctx_core::{FileKind, Host};
+use inctx_files::layout::STANDARD;
+use inctx_files::{FileKind, Host, World, paths};
 use rustc_hash::FxHashSet;
 
 use crate::common::git::{ignore_rules, last_word_ignores};
@@ -19,14 +18,20 @@ const MAX_FOLDERS: usize = 500_000;
 const MAX_IGNORE_BYTES: u64 = 1 << 20;
 
 fn known_paths() -> impl Iterator<Item = &'static str> {
-    STANDARD
-        .paths()
-        .chain(HARNESSES.iter().flat_map(|harness| harness.own.paths().chain(harness.signs.iter().copied())))
+    STANDARD.paths().chain(
+        HARNESSES
+            .iter()
+            .flat_map(|harness| harness.own.paths().chain(harness.signs.iter().copied())),
+    )
 }
 
 /// The names that make a folder worth a closer look.
 static TELLING: LazyLock<FxHashSet<&'static [u8]>> = LazyLock::new(|| {
-    known_paths().filter_map(|path| path.split('/').next()).chain(near_miss::NESTED_NAMES).map(str::as_bytes).collect()
+    known_paths()
+        .filter_map(|path| path.split('/').next())
+        .chain(near_miss::NESTED_NAMES)
+        .map(str::as_bytes)
+        .collect()
 });
 
 /// A folder that has such names, with those names.
@@ -40,19 +45,34 @@ type Task = (PathBuf, Arc<Vec<Gitignore>>);
 /// Folders that git ignores are left out, as are other repositories and packages. An ignored file is still found.
 pub(super) fn holders(world: &World) -> Vec<Holder> {
     let mut inherited = Vec::new();
-    let above = paths::down(world.root(), &world.cwd).into_iter().filter(|folder| *folder != world.cwd);
+    let above = paths::down(world.root(), &world.cwd)
+        .into_iter()
+        .filter(|folder| *folder != world.cwd);
     let files = above.map(|folder| (folder, folder.join(".gitignore")));
-    for (folder, file) in [(world.root(), world.root().join(".git/info/exclude"))].into_iter().chain(files) {
-        inherited.extend(world.read(&file).map(|rules| ignore_rules(folder, &rules.text)));
+    for (folder, file) in [(world.root(), world.root().join(".git/info/exclude"))]
+        .into_iter()
+        .chain(files)
+    {
+        inherited.extend(
+            world
+                .read(&file)
+                .map(|rules| ignore_rules(folder, &rules.text)),
+        );
     }
 
     let (host, top) = (world.host(), world.cwd.as_path());
     let cores = std::thread::available_parallelism().map_or(1, |cores| cores.get().min(8));
-    let (mut holders, mut level, mut seen) = (Vec::new(), vec![(top.to_owned(), Arc::new(inherited))], 0);
+    let (mut holders, mut level, mut seen) =
+        (Vec::new(), vec![(top.to_owned(), Arc::new(inherited))], 0);
     while !level.is_empty() {
         seen += level.len();
         if seen > MAX_FOLDERS {
-            world.note(top, format!("It has over {MAX_FOLDERS} folders. inctx did not search the deepest ones."));
+            world.diagnostics.note(
+                top,
+                format!(
+                    "It has over {MAX_FOLDERS} folders. inctx did not search the deepest ones."
+                ),
+            );
             break;
         }
         let next = AtomicUsize::new(0);
@@ -64,10 +84,14 @@ pub(super) fn holders(world: &World) -> Vec<Holder> {
             (found, below)
         };
         let (found, below) = std::thread::scope(|scope| {
-            let helpers: Vec<_> = (1..cores.min(level.len() / 16)).map(|_| scope.spawn(work)).collect();
+            let helpers: Vec<_> = (1..cores.min(level.len() / 16))
+                .map(|_| scope.spawn(work))
+                .collect();
             let (mut found, mut below) = work();
             for helper in helpers {
-                let more = helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+                let more = helper
+                    .join()
+                    .unwrap_or_else(|panic| std::panic::resume_unwind(panic));
                 found.extend(more.0);
                 below.extend(more.1);
             }
@@ -80,23 +104,38 @@ pub(super) fn holders(world: &World) -> Vec<Holder> {
     holders
 }
 
-fn visit(host: &dyn Host, top: &Path, (folder, inherited): &Task, below: &mut Vec<Task>) -> Option<Holder> {
+fn visit(
+    host: &dyn Host,
+    top: &Path,
+    (folder, inherited): &Task,
+    below: &mut Vec<Task>,
+) -> Option<Holder> {
     let entries = host.list(folder).ok()?;
     if folder != top && entries.iter().any(|(name, _)| name == ".git") {
         return None;
     }
     let mut ignores = Arc::clone(inherited);
-    if entries.iter().any(|(name, kind)| name == ".gitignore" && *kind == FileKind::File) {
-        let bytes = host.read(&folder.join(".gitignore"), MAX_IGNORE_BYTES).unwrap_or_default();
+    if entries
+        .iter()
+        .any(|(name, kind)| name == ".gitignore" && *kind == FileKind::File)
+    {
+        let bytes = host
+            .read(&folder.join(".gitignore"), MAX_IGNORE_BYTES)
+            .unwrap_or_default();
         Arc::make_mut(&mut ignores).push(ignore_rules(folder, &String::from_utf8_lossy(&bytes)));
     }
     let mut telling = Vec::new();
     for (name, kind) in entries {
         let is_telling = TELLING.contains(name.as_encoded_bytes());
         // A harness's folder is searched by its layout. Only `.github` also holds a project's other files.
-        if kind == FileKind::Folder && name != ".git" && name != "node_modules" && (!is_telling || name == ".github") {
+        if kind == FileKind::Folder
+            && name != ".git"
+            && name != "node_modules"
+            && (!is_telling || name == ".github")
+        {
             let path = folder.join(&name);
-            let is_laid_out = folder.ends_with(".github") && known_paths().any(|known| path.ends_with(known));
+            let is_laid_out =
+                folder.ends_with(".github") && known_paths().any(|known| path.ends_with(known));
             if !is_laid_out && !last_word_ignores(ignores.iter(), &path, true) {
                 below.push((path, Arc::clone(&ignores)));
             }

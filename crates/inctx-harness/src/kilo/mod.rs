@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use inctx_core::internal::frontmatter::Repair;
-use inctx_core::internal::layout::{Activation, Layout, RuleFolder};
-use inctx_core::internal::{Document, Walk, World, paths};
-use inctx_core::{Absence, Cause, Evidence, Piece};
+use inctx_context::{Evidence, Piece};
+use inctx_files::frontmatter::Repair;
+use inctx_files::layout::{Activation, Layout, RuleFolder};
+use inctx_files::{Absence, Cause, Document, Walk, World, paths};
 
 use crate::Harness;
 use crate::bridge::Bridges;
@@ -29,21 +29,39 @@ pub(crate) static HARNESS: Harness = Harness {
         files: &[".kilocoderules"],
         local_files: &[],
         rules: &[
-            RuleFolder { path: ".kilo/rules", activation: |_| Activation::Always },
-            RuleFolder { path: ".kilocode/rules", activation: |_| Activation::Always },
+            RuleFolder {
+                path: ".kilo/rules",
+                activation: |_| Activation::Always,
+            },
+            RuleFolder {
+                path: ".kilocode/rules",
+                activation: |_| Activation::Always,
+            },
         ],
         skills: &[".kilo/skills", ".kilocode/skills"],
     },
-    signs: &[".kilo", ".kilocode", ".kilocoderules", "kilo.json", "kilo.jsonc"],
+    signs: &[
+        ".kilo",
+        ".kilocode",
+        ".kilocoderules",
+        "kilo.json",
+        "kilo.jsonc",
+    ],
     start: |world, _| Box::new(Session::start(world, &KILO)),
     dead_settings: |world| KILO.dead_settings(world),
-    bridges: Bridges { home: |world| KILO.home(world), ways: |world, lack| KILO.ways(world, lack), ..Bridges::NONE },
+    bridges: Bridges {
+        home: |world| KILO.home(world),
+        alternatives: |world, lack| KILO.alternatives(world, lack),
+        ..Bridges::NONE
+    },
     hook: Some(&HOOK),
     transcripts: Some(&TRANSCRIPTS),
     launcher: Some(&LAUNCHER),
     beyond_reach: &[Role::Rule],
     advice: |role| match role {
-        Role::Organisation | Role::User => Some("List it under `instructions` in ~/.config/kilo/kilo.json."),
+        Role::Organisation | Role::User => {
+            Some("List it under `instructions` in ~/.config/kilo/kilo.json.")
+        }
         Role::Skill => Some("Keep it as .agents/skills/NAME/SKILL.md at the root."),
         _ => Some("List it under `instructions` in kilo.json; it then loads at the start."),
     },
@@ -51,12 +69,21 @@ pub(crate) static HARNESS: Harness = Harness {
 
 const HOOK: Dialect = Dialect {
     registration: |world, command| hook::plugin(world, ".kilo", command),
-    shell: Shell { sign: "KILO", session: None },
-    mcp: Mcp { file: |world| world.root().join("kilo.json"), ..hook::DIALECT.mcp },
+    shell: Shell {
+        sign: "KILO",
+        session: None,
+    },
+    mcp: Mcp {
+        file: |world| world.root().join("kilo.json"),
+        ..hook::DIALECT.mcp
+    },
     ..hook::DIALECT
 };
 
-const TRANSCRIPTS: Format = Format { places: |world| transcript::databases(world, "kilo"), ..transcript::FORMAT };
+const TRANSCRIPTS: Format = Format {
+    places: |world| transcript::databases(world, "kilo"),
+    ..transcript::FORMAT
+};
 
 const LAUNCHER: Launcher = Launcher {
     program: "kilo",
@@ -65,7 +92,10 @@ const LAUNCHER: Launcher = Launcher {
         launch::start("KILO", task).with([("KILO_TELEMETRY_LEVEL", "off"), ("KILO_NO_DAEMON", "1")])
     }),
     code: &[".kilo/plugins", "~/.config/kilo/plugins"],
-    wire: Wire { sign: Some(("user-agent", "Kilo-Code/")), ..launch::LAUNCHER.wire },
+    wire: Wire {
+        sign: Some(("user-agent", "Kilo-Code/")),
+        ..launch::LAUNCHER.wire
+    },
     ..launch::LAUNCHER
 };
 
@@ -95,14 +125,29 @@ fn rules(world: &World) -> Vec<PathBuf> {
 
 /// The `.md` files directly inside. One in `.kilo` hides its namesake in `.kilocode`.
 fn rules_in(world: &World, holder: &Path, mode: &str) -> Vec<PathBuf> {
-    let [mut files, legacy] = [".kilo", ".kilocode"]
-        .map(|name| rule_files(world, TITLE, &holder.join(name).join(format!("rules{mode}")), ".md", Walk::FLAT));
+    let [mut files, legacy] = [".kilo", ".kilocode"].map(|name| {
+        rule_files(
+            world,
+            TITLE,
+            &holder.join(name).join(format!("rules{mode}")),
+            ".md",
+            Walk::FLAT,
+        )
+    });
     for path in legacy {
-        match files.iter().find(|other| other.file_name() == path.file_name()) {
+        match files
+            .iter()
+            .find(|other| other.file_name() == path.file_name())
+        {
             Some(winner) => {
-                let absence =
-                    Absence::new(&path, Cause::Shadowed, format!("Kilo reads {} in its place.", world.show(winner)));
-                world.absent(absence.by(winner).fix("Rename or remove one of the two."));
+                let absence = Absence::new(
+                    &path,
+                    Cause::Shadowed,
+                    format!("Kilo reads {} in its place.", world.show(winner)),
+                );
+                world
+                    .diagnostics
+                    .absent(absence.by(winner).fix("Rename or remove one of the two."));
             }
             None => files.push(path),
         }
@@ -112,10 +157,13 @@ fn rules_in(world: &World, holder: &Path, mode: &str) -> Vec<PathBuf> {
 
 /// A project's file is dropped if it lies outside the project or has `{env:NAME}` in it. `{file:PATH}` is inlined.
 fn send(world: &World, piece: Piece, is_projects: bool) -> Vec<Piece> {
-    let Some(document) = piece.document() else { return Vec::new() };
+    let Some(document) = piece.document() else {
+        return Vec::new();
+    };
     let leaves = |path: &Path| is_projects && !world.inside(world.root(), path);
-    let mut named =
-        tokens(document, "{file:").into_iter().map(|site| world.expand(paths::parent(&document.path), &site.name));
+    let mut named = tokens(document, "{file:")
+        .into_iter()
+        .map(|site| world.expand(paths::parent(&document.path), &site.name));
     let absence = if leaves(&document.path) || named.any(|path| leaves(&path)) {
         Absence::new(
             &document.path,
@@ -133,7 +181,7 @@ fn send(world: &World, piece: Piece, is_projects: bool) -> Vec<Piece> {
     } else {
         return inline::inline(world, &piece, &mut FileTokens);
     };
-    world.absent(absence);
+    world.diagnostics.absent(absence);
     Vec::new()
 }
 
@@ -143,7 +191,10 @@ fn tokens(document: &Document, opening: &str) -> Vec<Site> {
         let rest = &text[at + opening.len()..];
         let (name, _) = rest[..rest.floor_char_boundary(4096)].split_once('}')?;
         let is_token = !name.is_empty() && !text[..at].ends_with('$');
-        is_token.then(|| Site { range: at..at + opening.len() + name.len() + 1, name: name.to_owned() })
+        is_token.then(|| Site {
+            range: at..at + opening.len() + name.len() + 1,
+            name: name.to_owned(),
+        })
     };
     text.match_indices(opening).filter_map(site).collect()
 }
@@ -155,7 +206,16 @@ impl Importer for FileTokens {
         tokens(document, "{file:")
     }
 
-    fn open(&mut self, world: &World, by: &Document, name: &str, chain: &[PathBuf]) -> Option<Arc<Document>> {
-        chain.is_empty().then(|| world.read(&world.expand(paths::parent(&by.path), name))).flatten()
+    fn open(
+        &mut self,
+        world: &World,
+        by: &Document,
+        name: &str,
+        chain: &[PathBuf],
+    ) -> Option<Arc<Document>> {
+        chain
+            .is_empty()
+            .then(|| world.read(&world.expand(paths::parent(&by.path), name)))
+            .flatten()
     }
 }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use inctx_core::internal::World;
+use inctx_files::World;
 
 use super::Flavour;
 use crate::common::settings::{Format, Settings};
@@ -21,17 +21,23 @@ impl Flavour {
     }
 
     pub(super) fn disables(&self, world: &World, what: &str) -> bool {
-        world.flag(&self.variable(&format!("DISABLE_{what}")))
+        world
+            .environment
+            .flag(&self.variable(&format!("DISABLE_{what}")))
     }
 
     /// Whether it reads Claude Code's `PROMPT` or `SKILLS`.
     pub(super) fn reads_claude(&self, world: &World, what: &str) -> bool {
-        !self.disables(world, "CLAUDE_CODE") && !self.disables(world, &format!("CLAUDE_CODE_{what}"))
+        !self.disables(world, "CLAUDE_CODE")
+            && !self.disables(world, &format!("CLAUDE_CODE_{what}"))
     }
 
     /// The user's own folder of configuration.
     pub(crate) fn home(&self, world: &World) -> PathBuf {
-        world.path_variable("XDG_CONFIG_HOME").unwrap_or_else(|| world.home.join(".config")).join(self.name)
+        world
+            .path_variable("XDG_CONFIG_HOME")
+            .unwrap_or_else(|| world.home.join(".config"))
+            .join(self.name)
     }
 
     pub(super) fn extra_folder(&self, world: &World) -> Option<PathBuf> {
@@ -43,23 +49,37 @@ impl Config {
     /// The user's; the project's from the root down; then those in its own folders. Their lists are joined.
     pub(super) fn read(world: &World, flavour: &Flavour) -> Self {
         let global = flavour.home(world);
-        let project = if flavour.disables(world, "PROJECT_CONFIG") { Vec::new() } else { upward(world) };
+        let project = if flavour.disables(world, "PROJECT_CONFIG") {
+            Vec::new()
+        } else {
+            upward(world)
+        };
         let in_folders = |folders: &[&Path]| -> Vec<PathBuf> {
-            let of_stem =
-                |stem| folders.iter().flat_map(move |f| ["json", "jsonc"].map(|end| f.join(format!("{stem}.{end}"))));
+            let of_stem = |stem| {
+                folders
+                    .iter()
+                    .flat_map(move |f| ["json", "jsonc"].map(|end| f.join(format!("{stem}.{end}"))))
+            };
             flavour.config_stems.iter().flat_map(of_stem).collect()
         };
 
         let holders = project.iter().copied().chain([world.home.as_path()]);
-        let mut folders: Vec<_> =
-            holders.flat_map(|folder| flavour.folders.iter().map(|name| folder.join(name))).collect();
+        let mut folders: Vec<_> = holders
+            .flat_map(|folder| flavour.folders.iter().map(|name| folder.join(name)))
+            .collect();
         folders.extend(flavour.extra_folder(world));
 
         let mut files = in_folders(&[&global]);
         files.extend(world.path_variable(&flavour.variable("CONFIG")));
-        files.extend(in_folders(&project.iter().rev().copied().collect::<Vec<_>>()));
+        files.extend(in_folders(
+            &project.iter().rev().copied().collect::<Vec<_>>(),
+        ));
         files.extend(folders.iter().flat_map(|folder| in_folders(&[folder])));
         folders.insert(0, global.clone());
-        Self { settings: Settings::read(world, Format::Jsonc, files), global, folders }
+        Self {
+            settings: Settings::read(world, Format::Jsonc, files),
+            global,
+            folders,
+        }
     }
 }

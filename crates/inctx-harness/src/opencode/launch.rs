@@ -1,6 +1,6 @@
 //! Runs OpenCode, or a fork of it, for one prompt.
 
-use inctx_core::Step;
+use inctx_context::Step;
 use serde_json::json;
 
 use crate::launch::{Errand, Invocation, Launcher, NEW, Play, Task, Wire, has_tools};
@@ -18,13 +18,15 @@ pub(crate) const LAUNCHER: Launcher = Launcher {
             Step::Write(path) => Play::Call("write", json!({"filePath": path, "content": NEW})),
             Step::Skill(name) => Play::Call("skill", json!({"name": name})),
             Step::Bash(command) => Play::Call("bash", shell(command)),
-            Step::Change(path, text) => {
-                Play::Call("bash", shell(&format!("true {}", path.as_os_str().len() + text.len())))
-            }
+            Step::Change(path, text) => Play::Call(
+                "bash",
+                shell(&format!("true {}", path.as_os_str().len() + text.len())),
+            ),
             Step::Compact => Play::Fill("bash", shell("true"), WINDOW, false),
-            Step::Subagent(kind) => {
-                Play::Delegate("task", json!({"subagent_type": kind, "description": "task", "prompt": "task"}))
-            }
+            Step::Subagent(kind) => Play::Delegate(
+                "task",
+                json!({"subagent_type": kind, "description": "task", "prompt": "task"}),
+            ),
             _ => return None,
         })
     },
@@ -58,9 +60,21 @@ pub(crate) fn start(prefix: &str, task: &Task) -> Invocation {
     let mut invocation = Invocation::new("run --title probe")
         .option("--model", &*format!("probe/{}", task.model()))
         .option("--", task.prompt);
-    invocation.variables.extend(task.model.is_none().then(|| ("npm_config_offline".into(), "true".into())));
-    let off = ["AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS"]
-        .map(|name| (format!("{prefix}_DISABLE_{name}"), "1".into()));
-    invocation.variables.extend(off.into_iter().chain([(format!("{prefix}_CONFIG_CONTENT"), config.to_string())]));
+    invocation.variables.extend(
+        task.model
+            .is_none()
+            .then(|| ("npm_config_offline".into(), "true".into())),
+    );
+    let off = [
+        "AUTOUPDATE",
+        "MODELS_FETCH",
+        "LSP_DOWNLOAD",
+        "DEFAULT_PLUGINS",
+    ]
+    .map(|name| (format!("{prefix}_DISABLE_{name}"), "1".into()));
+    invocation.variables.extend(
+        off.into_iter()
+            .chain([(format!("{prefix}_CONFIG_CONTENT"), config.to_string())]),
+    );
     invocation
 }

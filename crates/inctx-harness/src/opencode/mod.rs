@@ -11,11 +11,11 @@ pub(crate) mod transcript;
 
 use std::path::{Path, PathBuf};
 
-use inctx_core::internal::frontmatter::Repair;
-use inctx_core::internal::layout::Layout;
-use inctx_core::internal::skill::{self, Skill};
-use inctx_core::internal::{Model, Pieces, Remedy, World, reads_of, refreshed};
-use inctx_core::{Evidence, Piece, Reason, Step};
+use inctx_context::skill::{self, Skill};
+use inctx_context::{Evidence, Model, Piece, Pieces, Reason, Step, reads_of, refreshed};
+use inctx_files::frontmatter::Repair;
+use inctx_files::layout::Layout;
+use inctx_files::{Remedy, World};
 
 use crate::Harness;
 use crate::bridge::Bridges;
@@ -29,13 +29,17 @@ pub(crate) static HARNESS: Harness = Harness {
     title: "OpenCode",
     versions: &["1.19.5"],
     evidence: Evidence::Predicted,
-    own: Layout { files: &[".opencode/AGENTS.md"], skills: &[".opencode/skills", ".opencode/skill"], ..Layout::NONE },
+    own: Layout {
+        files: &[".opencode/AGENTS.md"],
+        skills: &[".opencode/skills", ".opencode/skill"],
+        ..Layout::NONE
+    },
     signs: &[".opencode", "opencode.json", "opencode.jsonc"],
     start: |world, _| Box::new(Session::start(world, &OPENCODE)),
     dead_settings: |world| OPENCODE.dead_settings(world),
     bridges: Bridges {
         home: |world| OPENCODE.home(world),
-        ways: |world, lack| OPENCODE.ways(world, lack),
+        alternatives: |world, lack| OPENCODE.alternatives(world, lack),
         ..Bridges::NONE
     },
     hook: Some(&hook::DIALECT),
@@ -43,7 +47,9 @@ pub(crate) static HARNESS: Harness = Harness {
     launcher: Some(&launch::LAUNCHER),
     beyond_reach: &[Role::Rule],
     advice: |role| match role {
-        Role::Organisation | Role::User => Some("List it under `instructions` in ~/.config/opencode/opencode.json."),
+        Role::Organisation | Role::User => {
+            Some("List it under `instructions` in ~/.config/opencode/opencode.json.")
+        }
         Role::Skill => Some("Keep it as .agents/skills/NAME/SKILL.md at the root."),
         _ => Some("List it under `instructions` in opencode.json; it then loads at the start."),
     },
@@ -102,7 +108,16 @@ impl Session {
         let config = Config::read(world, flavour);
         let skills = skills::discover(world, flavour, &config);
         let (start, start_paths, attached, history) = Default::default();
-        let mut session = Self { flavour, config, skills, start, start_paths, attached, history, generation: 0 };
+        let mut session = Self {
+            flavour,
+            config,
+            skills,
+            start,
+            start_paths,
+            attached,
+            history,
+            generation: 0,
+        };
         session.read_start(world, None);
         session
     }
@@ -110,7 +125,12 @@ impl Session {
     fn read_start(&mut self, world: &World, reason: Option<Reason>) {
         self.generation = world.generation();
         let (paths, mut pieces) = files::at_start(world, self.flavour, &self.config);
-        pieces.extend(self.skills.iter().filter(|skill| skill.fields.text("description").is_some()).map(Skill::entry));
+        pieces.extend(
+            self.skills
+                .iter()
+                .filter(|skill| skill.fields.text("description").is_some())
+                .map(Skill::entry),
+        );
         self.start = match reason {
             Some(reason) => refreshed(&self.start, pieces, reason),
             None => shared(pieces),
@@ -121,28 +141,47 @@ impl Session {
     /// Reading an instruction file does not count as attaching it.
     fn attach(&mut self, world: &World, file: &Path) -> Vec<Piece> {
         let mut nested = files::above(world, self.flavour, file);
-        nested.retain(|path| path != file && !self.start_paths.contains(path) && self.attached.insert(path.clone()));
-        let pieces = nested.iter().filter_map(|path| crate::common::verbatim(world, path, Reason::Nested));
-        pieces.flat_map(|piece| (self.flavour.send)(world, piece.triggered_by(file), true)).collect()
+        nested.retain(|path| {
+            path != file && !self.start_paths.contains(path) && self.attached.insert(path.clone())
+        });
+        let pieces = nested
+            .iter()
+            .filter_map(|path| crate::common::verbatim(world, path, Reason::Nested));
+        pieces
+            .flat_map(|piece| (self.flavour.send)(world, piece.triggered_by(file), true))
+            .collect()
     }
 
     fn capped(&self, piece: Piece) -> Piece {
         let kept = piece.excerpt.head_lines(MAX_RESULT_LINES, MAX_RESULT_BYTES);
-        let why = format!("{} cuts a tool's result at 50 KiB or 2,000 lines.", self.flavour.title);
+        let why = format!(
+            "{} cuts a tool's result at 50 KiB or 2,000 lines.",
+            self.flavour.title
+        );
         piece.cut_to(kept, || Remedy::new(why, "Split it into several files."))
     }
 
     fn body(&self, name: &str) -> Option<Piece> {
-        self.skills.iter().find(|skill| skill.name == name).map(Skill::body)
+        self.skills
+            .iter()
+            .find(|skill| skill.name == name)
+            .map(Skill::body)
     }
 
     fn compact(&mut self) {
         let newest = self.history.newest_within(KEPT_CHARS);
-        self.history.keep_newest(if newest == self.history.entries.len() { 0 } else { newest });
+        self.history
+            .keep_newest(if newest == self.history.entries.len() {
+                0
+            } else {
+                newest
+            });
         // The next read attaches a dropped file again.
         let kept = self.history.after(&Pieces::new());
-        self.attached
-            .retain(|path| kept.iter().any(|piece| piece.reason == Reason::Nested && piece.path() == Some(path)));
+        self.attached.retain(|path| {
+            kept.iter()
+                .any(|piece| piece.reason == Reason::Nested && piece.path() == Some(path))
+        });
     }
 }
 
@@ -159,19 +198,27 @@ impl Model for Session {
         } else if self.generation != world.generation() {
             self.read_start(world, Some(Reason::Changed));
         }
-        let mut pieces: Vec<_> = reads_of(world, step).into_iter().map(|piece| self.capped(piece)).collect();
+        let mut pieces: Vec<_> = reads_of(world, step)
+            .into_iter()
+            .map(|piece| self.capped(piece))
+            .collect();
         match step {
             Step::Read(file) if world.can_read(file) => pieces.extend(self.attach(world, file)),
             Step::Skill(name) => match self.body(name) {
                 Some(body) => pieces.push(self.capped(body)),
                 None => skill::unknown(world, self.flavour.title, name),
             },
-            Step::Prompt(text) => pieces.extend(slash_command(text).and_then(|name| self.body(name))),
+            Step::Prompt(text) => {
+                pieces.extend(slash_command(text).and_then(|name| self.body(name)))
+            }
             Step::Compact => self.compact(),
             _ => {}
         }
         // A read's lines are numbered and escaped, which adds about a tenth.
-        self.history.push(pieces, 3 * CALL_SIZE + read_size(world, step).min(MAX_RESULT_BYTES) * 11 / 10);
+        self.history.push(
+            pieces,
+            3 * CALL_SIZE + read_size(world, step).min(MAX_RESULT_BYTES) * 11 / 10,
+        );
     }
 
     fn subagent(&mut self, _world: &World, _kind: &str) -> Pieces {

@@ -2,20 +2,26 @@
 
 use std::path::PathBuf;
 
-use inctx_core::internal::World;
+use inctx_files::World;
 
-use crate::bridge::{Bridges, Lack, Way};
+use crate::bridge::{BridgeSet, Bridges, MissingSource};
 
-pub(super) const BRIDGES: Bridges = Bridges { home, ways, ..Bridges::NONE };
+pub(super) const BRIDGES: Bridges = Bridges {
+    home,
+    alternatives,
+    ..Bridges::NONE
+};
 
 pub(super) fn home(world: &World) -> PathBuf {
-    world.path_variable("PI_CODING_AGENT_DIR").unwrap_or_else(|| world.home.join(".pi/agent"))
+    world
+        .path_variable("PI_CODING_AGENT_DIR")
+        .unwrap_or_else(|| world.home.join(".pi/agent"))
 }
 
-fn ways(world: &World, lack: &Lack) -> Vec<Way> {
-    if lack.is_personal {
-        lack.chain_in(world, home(world).join("AGENTS.md"))
+fn alternatives(world: &World, source: &MissingSource) -> Vec<BridgeSet> {
+    if source.is_personal {
+        source.chain_in(world, home(world).join("AGENTS.md"))
     } else {
-        lack.overriding(world).into_iter().collect()
+        source.overriding(world).into_iter().collect()
     }
 }

@@ -2,26 +2,36 @@
 
 use std::path::PathBuf;
 
-use inctx_core::internal::{World, paths};
 use inctx_edit::settings::Setting;
+use inctx_files::{World, paths};
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
 use super::Setup;
 use super::bridges::home;
-use crate::hook::{Consent, Dialect, Habits, Mcp, Reach, Shell, Tool, relay};
+use crate::hook::{Consent, Dialect, HookCapabilities, Mcp, Reach, Shell, Tool, relay};
 
 pub(super) static DIALECT: Dialect = Dialect {
     read: |world, input| relay::read_with(world, input, tool),
     answer: relay::answer,
     denial_room: relay::ROOM,
-    habits: Habits::USUAL,
+    capabilities: HookCapabilities::USUAL,
     excludes: |_, _| false,
     registration: |world, command| {
-        (home(world).join("extensions/inctx.ts"), relay::module(include_str!("extension.js"), command))
+        (
+            home(world).join("extensions/inctx.ts"),
+            relay::module(include_str!("extension.js"), command),
+        )
     },
-    shell: Shell { sign: "PI_CODING_AGENT", session: Some("PI_SESSION_ID") },
-    mcp: Mcp { is_in_home: true, file: |world| home(world).join("mcp.json"), ..Mcp::USUAL },
+    shell: Shell {
+        sign: "PI_CODING_AGENT",
+        session: Some("PI_SESSION_ID"),
+    },
+    mcp: Mcp {
+        is_in_home: true,
+        file: |world| home(world).join("mcp.json"),
+        ..Mcp::USUAL
+    },
     json: crate::config::Format::Json,
     reach: Reach::Home,
     consent: Some(Consent {
@@ -33,11 +43,22 @@ pub(super) static DIALECT: Dialect = Dialect {
 /// Pi takes a path with an `@` before it, with any kind of space, or as a `file:` URL.
 pub(super) fn tool(name: &str, arguments: &Value) -> Tool {
     let mut tool = relay::tool(name, arguments);
-    if let Tool::Read { path, .. } | Tool::Write { path, .. } | Tool::Edit { path, .. } = &mut tool {
-        let is_space = |mark| matches!(mark, '\u{a0}' | '\u{2000}'..='\u{200a}' | '\u{202f}' | '\u{205f}' | '\u{3000}');
-        let plain = path.strip_prefix('@').unwrap_or(path).replace(is_space, " ");
+    if let Tool::Read { path, .. } | Tool::Write { path, .. } | Tool::Edit { path, .. } = &mut tool
+    {
+        let is_space = |mark| {
+            matches!(
+                mark,
+                '\u{a0}' | '\u{2000}'..='\u{200a}' | '\u{202f}' | '\u{205f}' | '\u{3000}'
+            )
+        };
+        let plain = path
+            .strip_prefix('@')
+            .unwrap_or(path)
+            .replace(is_space, " ");
         *path = match plain.strip_prefix("file://") {
-            Some(rest) => percent_decode_str(rest.trim_start_matches("localhost")).decode_utf8_lossy().into(),
+            Some(rest) => percent_decode_str(rest.trim_start_matches("localhost"))
+                .decode_utf8_lossy()
+                .into(),
             None => plain,
         };
     }
@@ -45,6 +66,7 @@ pub(super) fn tool(name: &str, arguments: &Value) -> Tool {
 }
 
 fn settings(world: &World, _command: &str) -> (PathBuf, Vec<Setting>) {
-    let trust = (!Setup::read(world).is_trusted).then(|| Setting::value(&[&paths::slashed(world.root())], true));
+    let trust = (!Setup::read(world).is_trusted)
+        .then(|| Setting::value(&[&paths::slashed(world.root())], true));
     (home(world).join("trust.json"), trust.into_iter().collect())
 }

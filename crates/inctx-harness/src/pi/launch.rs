@@ -1,27 +1,39 @@
 //! Runs Pi in its RPC mode.
 
-use inctx_core::Step;
-use inctx_core::internal::{World, paths};
+use inctx_context::Step;
+use inctx_files::{World, paths};
 use serde_json::json;
 
 use super::bridges::home;
-use crate::launch::{Console, Errand, GO_ON, Invocation, Launcher, NEW, Play, Task, Wire, has_tools};
+use crate::launch::{
+    Console, Errand, GO_ON, Invocation, Launcher, NEW, Play, Task, Wire, has_tools,
+};
 
 pub(super) static LAUNCHER: Launcher = Launcher {
     program: "pi",
     start: |world, url, resumes| {
-        let mut invocation =
-            start(world, &format!("--mode rpc {}", if resumes { "--continue" } else { "" }), &Task::probe(url));
+        let mut invocation = start(
+            world,
+            &format!("--mode rpc {}", if resumes { "--continue" } else { "" }),
+            &Task::probe(url),
+        );
         // Or a short session has too little to compact.
-        invocation.settings.push((home(world).join("settings.json"), json!({"compaction": {"keepRecentTokens": 1}})));
+        invocation.settings.push((
+            home(world).join("settings.json"),
+            json!({"compaction": {"keepRecentTokens": 1}}),
+        ));
         invocation
     },
     errand: Errand {
         takes_system: true,
         ..Errand::new(|world, task| {
-            let mut invocation =
-                start(world, "", task).option("--append-system-prompt", task.system).option("-p", task.prompt);
-            invocation.settings.push((home(world).join("trust.json"), json!({paths::slashed(&world.cwd): true})));
+            let mut invocation = start(world, "", task)
+                .option("--append-system-prompt", task.system)
+                .option("-p", task.prompt);
+            invocation.settings.push((
+                home(world).join("trust.json"),
+                json!({paths::slashed(&world.cwd): true}),
+            ));
             invocation
         })
     },
@@ -44,11 +56,16 @@ pub(super) static LAUNCHER: Launcher = Launcher {
         say: |_, text| json!({"type": "prompt", "message": text}),
         compact: |_| json!({"type": "compact"}),
         is_idle: |line, _| {
-            line["type"] == "agent_settled" || (line["type"] == "response" && line["command"] == "compact")
+            line["type"] == "agent_settled"
+                || (line["type"] == "response" && line["command"] == "compact")
         },
     }),
     settings: &["/skills"],
-    code: &[".pi/extensions", "~/.pi/agent/extensions", "~/.pi/agent/mcp.json"],
+    code: &[
+        ".pi/extensions",
+        "~/.pi/agent/extensions",
+        "~/.pi/agent/mcp.json",
+    ],
     wire: Wire {
         sign: Some(("user-agent", "pi/")),
         tools: |name, input| vec![super::hook::tool(name, input)],
@@ -58,8 +75,14 @@ pub(super) static LAUNCHER: Launcher = Launcher {
 
 fn start(world: &World, flags: &str, task: &Task) -> Invocation {
     let provider = json!({"baseUrl": format!("{}/v1", task.url), "api": "openai-completions", "apiKey": task.key, "models": [{"id": task.model()}]});
-    let settings = vec![(home(world).join("models.json"), json!({"providers": {"probe": provider}}))];
-    let invocation = Invocation { settings, ..Invocation::new(&format!("--provider probe {flags}")) };
+    let settings = vec![(
+        home(world).join("models.json"),
+        json!({"providers": {"probe": provider}}),
+    )];
+    let invocation = Invocation {
+        settings,
+        ..Invocation::new(&format!("--provider probe {flags}"))
+    };
     invocation.option("--model", task.model()).with([
         ("PI_OFFLINE", "1"),
         ("PI_TELEMETRY", "0"),

@@ -9,10 +9,10 @@ mod transcript;
 
 use std::path::{Path, PathBuf};
 
-use inctx_core::internal::layout::Layout;
-use inctx_core::internal::skill::{self, Skill};
-use inctx_core::internal::{Model, Pieces, World, reads_of};
-use inctx_core::{Absence, Cause, Evidence, Piece, Step};
+use inctx_context::skill::{self, Skill};
+use inctx_context::{Evidence, Model, Piece, Pieces, Step, reads_of};
+use inctx_files::layout::Layout;
+use inctx_files::{Absence, Cause, World};
 
 use crate::Harness;
 use crate::common::history::{CALL_SIZE, History, read_size};
@@ -31,7 +31,11 @@ pub(crate) static HARNESS: Harness = Harness {
     title: TITLE,
     versions: &["1.10.0"],
     evidence: Evidence::Predicted,
-    own: Layout { files: &[".pi/SYSTEM.md", ".pi/APPEND_SYSTEM.md"], skills: &[".pi/skills"], ..Layout::NONE },
+    own: Layout {
+        files: &[".pi/SYSTEM.md", ".pi/APPEND_SYSTEM.md"],
+        skills: &[".pi/skills"],
+        ..Layout::NONE
+    },
     signs: &[".pi"],
     start: |world, _| Box::new(Session::start(world)),
     dead_settings: |world| missing_paths(world, &Setup::read(world).settings, "/skills", None),
@@ -41,12 +45,16 @@ pub(crate) static HARNESS: Harness = Harness {
     launcher: Some(&launch::LAUNCHER),
     beyond_reach: &[Role::Nested, Role::Rule],
     advice: |role| match role {
-        Role::Organisation | Role::User => Some("Link ~/.pi/agent/AGENTS.md to it, or copy its text there."),
-        Role::Nested => {
-            Some("Start Pi in that folder, or move the text up. A pointer to it leaves the reading to the model.")
+        Role::Organisation | Role::User => {
+            Some("Link ~/.pi/agent/AGENTS.md to it, or copy its text there.")
         }
+        Role::Nested => Some(
+            "Start Pi in that folder, or move the text up. A pointer to it leaves the reading to the model.",
+        ),
         Role::Local => Some("Link .pi/APPEND_SYSTEM.md to it, and have git ignore the link."),
-        Role::Shared | Role::Rule | Role::Import => Some("Move its text into the AGENTS.md that Pi loads."),
+        Role::Shared | Role::Rule | Role::Import => {
+            Some("Move its text into the AGENTS.md that Pi loads.")
+        }
         Role::Skill => Some("Keep it as .agents/skills/NAME/SKILL.md at the root."),
         Role::Own => Some("Start Pi in the folder that holds this .pi folder."),
     },
@@ -65,19 +73,32 @@ impl Setup {
         let is_trusted = world.is_trusted
             || Layer::read(world, &folder.join("trust.json"), Format::Json)
                 .and_then(|trust| {
-                    world.cwd.ancestors().find_map(|folder| trust.value[&*folder.to_string_lossy()].as_bool())
+                    world
+                        .cwd
+                        .ancestors()
+                        .find_map(|folder| trust.value[&*folder.to_string_lossy()].as_bool())
                 })
                 .unwrap_or(false);
         let project = is_trusted.then(|| world.cwd.join(".pi/settings.json"));
-        let settings = Settings::read(world, Format::Json, [folder.join("settings.json")].into_iter().chain(project));
-        Self { folder, settings, is_trusted }
+        let settings = Settings::read(
+            world,
+            Format::Json,
+            [folder.join("settings.json")].into_iter().chain(project),
+        );
+        Self {
+            folder,
+            settings,
+            is_trusted,
+        }
     }
 
     /// Whether a project's skill or `.pi` file may load. If not, that is recorded.
     fn admits(&self, world: &World, path: &Path) -> bool {
         if !self.is_trusted {
             let why = "Pi loads a project's skills and .pi files only once you trust it.";
-            world.absent(Absence::new(path, Cause::Untrusted, why).fix("Trust the project when Pi asks."));
+            world.diagnostics.absent(
+                Absence::new(path, Cause::Untrusted, why).fix("Trust the project when Pi asks."),
+            );
         }
         self.is_trusted
     }
@@ -96,18 +117,33 @@ impl Session {
         let setup = Setup::read(world);
         let skills = skills::discover(world, &setup);
         let (manual, listed): (Vec<_>, Vec<_>) = skills.iter().partition(|skill| skill.is_manual());
-        manual.iter().for_each(|skill| skill.left_to_the_user(world));
-        let start = shared(files::at_start(world, &setup).into_iter().chain(listed.into_iter().map(Skill::entry)));
-        Self { setup, skills, start, history: History::default() }
+        manual
+            .iter()
+            .for_each(|skill| skill.left_to_the_user(world));
+        let start = shared(
+            files::at_start(world, &setup)
+                .into_iter()
+                .chain(listed.into_iter().map(Skill::entry)),
+        );
+        Self {
+            setup,
+            skills,
+            start,
+            history: History::default(),
+        }
     }
 
     /// There is no skill tool: the user's `/skill:NAME` attaches the body as it then is.
     fn body(&self, world: &World, name: &str) -> Option<Piece> {
-        let document = self.skills.iter().find(|skill| skill.name == name).and_then(|skill| world.read(skill.path()));
+        let document = self
+            .skills
+            .iter()
+            .find(|skill| skill.name == name)
+            .and_then(|skill| world.read(skill.path()));
         if document.is_none() {
             skill::unknown(world, TITLE, name);
         }
-        Some(Skill::lenient(document?, inctx_core::internal::frontmatter::Repair::None).body())
+        Some(Skill::lenient(document?, inctx_files::frontmatter::Repair::None).body())
     }
 }
 
@@ -127,20 +163,34 @@ impl Model for Session {
             Step::Resume => {
                 let fresh = Self::start(world);
                 let history = std::mem::take(&mut self.history);
-                *self = Self { start: restarted(&self.start, &fresh.start), history, ..fresh };
+                *self = Self {
+                    start: restarted(&self.start, &fresh.start),
+                    history,
+                    ..fresh
+                };
             }
             _ => {}
         }
-        self.history.push(pieces, CALL_SIZE + read_size(world, step).min(MAX_READ_BYTES));
+        self.history.push(
+            pieces,
+            CALL_SIZE + read_size(world, step).min(MAX_READ_BYTES),
+        );
         if *step == Step::Compact {
             // The message that crosses the limit is kept too.
-            let tokens = self.setup.settings.count("/compaction/keepRecentTokens").unwrap_or(KEPT_TOKENS);
-            self.history.keep_newest(self.history.newest_within(tokens * 4) + 1);
+            let tokens = self
+                .setup
+                .settings
+                .count("/compaction/keepRecentTokens")
+                .unwrap_or(KEPT_TOKENS);
+            self.history
+                .keep_newest(self.history.newest_within(tokens * 4) + 1);
         }
     }
 
     fn subagent(&mut self, world: &World, _kind: &str) -> Pieces {
-        world.remark("Pi has no subagents; a new session is shown in place of one.");
+        world
+            .diagnostics
+            .remark("Pi has no subagents; a new session is shown in place of one.");
         Self::start(world).start
     }
 }

@@ -2,9 +2,8 @@
 
 mod transcript;
 
-use inctx_core::Evidence;
-use inctx_core::internal::Reference;
-use inctx_core::internal::layout::Layout;
+use inctx_context::{Evidence, Reference};
+use inctx_files::layout::Layout;
 
 use crate::Harness;
 use crate::bridge::Bridges;

@@ -3,12 +3,13 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use inctx_core::internal::paths;
-use inctx_core::internal::session_log::{Called, FIRST_ROW, Line, Passage, Row as Event, VERSION};
+use inctx_files::paths;
+use inctx_session::log::{Called, FIRST_ROW, Line, Passage, Row as Event, VERSION};
 use jiff::Timestamp;
 
-use crate::hook::Tool;
-use crate::transcript::{Format, Load, Reader, Recorder, Recorders, Records, Row, Storage, files_under, opens_with};
+use crate::transcript::{
+    Format, Load, Reader, Recorder, Recorders, Records, Row, Storage, files_under, opens_with,
+};
 
 pub(super) static FORMAT: Format = Format {
     places: |_| Vec::new(),
@@ -48,7 +49,12 @@ fn load_all(recorder: &mut Recorder, passage: Passage) {
     for entry in passage.loads {
         let text = passage.text.get(entry.range).map(str::to_owned);
         let load = Load::new(entry.source, entry.reason, Some(entry.path), text);
-        recorder.load(Load { name: entry.name, trigger: entry.trigger, sha256: entry.sha256, ..load });
+        recorder.load(Load {
+            name: entry.name,
+            trigger: entry.trigger,
+            sha256: entry.sha256,
+            ..load
+        });
     }
 }
 
@@ -58,28 +64,48 @@ impl Reader for Rows {
             self.thread = row.text("thread");
             let thread = &mut threads.named(&self.thread).thread;
             (thread.session, thread.folder) = (row.text("id"), row.path("cwd").unwrap_or_default());
-            thread.records =
-                Records { start_files: true, attached_files: true, skill_entries: true, lacks_personal_files: false };
+            thread.records = Records {
+                start_files: true,
+                attached_files: true,
+                skill_entries: true,
+                lacks_personal_files: false,
+            };
             // A session only appends.
             (thread.caches_long, thread.changes) = (row.is("caches_long"), Some(Vec::new()));
             let doubt = match () {
-                () if row.number("version") > VERSION.into() => Some("Its format is newer than inctx knows."),
-                () => (!row.has("time")).then_some("The session had no clock, so no rule is called lacking."),
+                () if row.number("version") > VERSION.into() => {
+                    Some("Its format is newer than inctx knows.")
+                }
+                () => (!row.has("time"))
+                    .then_some("The session had no clock, so no rule is called lacking."),
             };
-            (thread.doubt_from, thread.notes) = (doubt.map(|_| 1), doubt.into_iter().map(str::to_owned).collect());
+            (thread.doubt_from, thread.notes) = (
+                doubt.map(|_| 1),
+                doubt.into_iter().map(str::to_owned).collect(),
+            );
         }
-        let Some(Line { row: event, time }) = row.whole() else { return false };
+        let Some(Line { row: event, time }) = row.whole() else {
+            return false;
+        };
         let time = time.and_then(|time| Timestamp::from_microsecond(time as i64).ok());
         let recorder = threads.named(&self.thread).at(time.or(self.modified));
         match event {
             Event::Request { late, .. } => {
-                self.results.drain(..).chain([late]).for_each(|passage| load_all(recorder, passage));
+                self.results
+                    .drain(..)
+                    .chain([late])
+                    .for_each(|passage| load_all(recorder, passage));
                 recorder.turn();
             }
             Event::Reply { calls, usage, .. } => {
-                recorder.usage(usage.input, usage.cache_read, usage.cache_write, usage.output);
+                recorder.usage(
+                    usage.input,
+                    usage.cache_read,
+                    usage.cache_write,
+                    usage.output,
+                );
                 for Called { call, .. } in calls {
-                    let tools = Tool::of_call(&call);
+                    let tools = call.as_tools();
                     self.tools.insert(call.id.clone(), tools.len());
                     tools
                         .into_iter()
@@ -87,9 +113,15 @@ impl Reader for Rows {
                         .for_each(|(at, tool)| recorder.call(&format!("{at} {}", call.id), tool));
                 }
             }
-            Event::Result { id, is_error, shown, .. } => {
-                (0..self.tools.remove(&id).unwrap_or(0))
-                    .for_each(|at| recorder.result(&format!("{at} {id}"), !is_error, || shown.text.clone()));
+            Event::Result {
+                id,
+                is_error,
+                shown,
+                ..
+            } => {
+                (0..self.tools.remove(&id).unwrap_or(0)).for_each(|at| {
+                    recorder.result(&format!("{at} {id}"), !is_error, || shown.text.clone())
+                });
                 self.results.push(shown);
             }
             Event::Summary { .. } => {

@@ -3,10 +3,10 @@
 use std::collections::VecDeque;
 use std::path::Path;
 
-use inctx_core::internal::matcher::{Matcher, Span};
-use inctx_core::internal::paths;
-use inctx_core::internal::request::{Api, Block, Usage, items};
-use inctx_core::{Reason, Source};
+use inctx_context::matcher::{Matcher, Span};
+use inctx_context::{Reason, Source};
+use inctx_files::paths;
+use inctx_session::request::{Api, Block, Usage, items};
 use jiff::Timestamp;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Deserialize;
@@ -22,7 +22,15 @@ const REMEMBERED_REQUESTS: usize = 4;
 /// Anthropic's cache of the messages depends on these.
 const SETTINGS: [&str; 3] = ["/tool_choice", "/thinking", "/output_config/effort"];
 /// Only two of the formats mark a failed call. In the others its result opens with such words.
-const FAILURES: [&str; 7] = ["error", "failed", "blocked", "denied", "rejected", "aborted", "nothing was written"];
+const FAILURES: [&str; 7] = [
+    "error",
+    "failed",
+    "blocked",
+    "denied",
+    "rejected",
+    "aborted",
+    "nothing was written",
+];
 
 /// A request that a model answered.
 pub struct Exchange {
@@ -49,33 +57,53 @@ pub struct Conversation {
 }
 
 fn reads_as_failure(result: &Block) -> bool {
-    let content = result.value.get("content").or(result.value.get("output")).and_then(Value::as_str);
-    match content.and_then(|text| Value::deserialize(&mut serde_json::Deserializer::from_str(text)).ok()) {
-        Some(Value::Object(fields)) => fields.get("error").is_some_and(|error| !error.is_null() && *error != false),
+    let content = result
+        .value
+        .get("content")
+        .or(result.value.get("output"))
+        .and_then(Value::as_str);
+    match content
+        .and_then(|text| Value::deserialize(&mut serde_json::Deserializer::from_str(text)).ok())
+    {
+        Some(Value::Object(fields)) => fields
+            .get("error")
+            .is_some_and(|error| !error.is_null() && *error != false),
         _ => {
             // A command's own output may speak of errors, and a file's name may too.
             let opening = format!("{:.200}", result.text()).to_lowercase();
             let own = opening.split("output:").next().unwrap_or_default();
-            let words: Vec<_> = own.split_whitespace().map(|word| word.trim_end_matches([':', ',', '.'])).collect();
-            FAILURES.iter().any(|failure| format!(" {} ", words.join(" ")).contains(&format!(" {failure} ")))
+            let words: Vec<_> = own
+                .split_whitespace()
+                .map(|word| word.trim_end_matches([':', ',', '.']))
+                .collect();
+            FAILURES
+                .iter()
+                .any(|failure| format!(" {} ", words.join(" ")).contains(&format!(" {failure} ")))
         }
     }
 }
 
 impl Exchange {
     pub fn new(time: Timestamp, api: Api, path: &str, body: &Value, reply: &[Value]) -> Self {
-        let model = body["model"].as_str().or_else(|| path.rsplit_once("models/")?.1.split(':').next());
-        let last_parts = items(&body["messages"]).last().map_or(&[][..], |message| items(&message["content"]));
+        let model = body["model"]
+            .as_str()
+            .or_else(|| path.rsplit_once("models/")?.1.split(':').next());
+        let last_parts = items(&body["messages"])
+            .last()
+            .map_or(&[][..], |message| items(&message["content"]));
         let kept = ["previous_response_id", "conversation", "cachedContent"]
             .iter()
             .find_map(|key| body.get(key).filter(|id| !id.is_null()));
-        let reply_id = reply.iter().find_map(|event| event.get("response").unwrap_or(event)["id"].as_str());
+        let reply_id = reply
+            .iter()
+            .find_map(|event| event.get("response").unwrap_or(event)["id"].as_str());
         Self {
             time,
             model: model.unwrap_or_default().into(),
             prefix: Prefix::new(api.blocks(body)),
-            settings: (api == Api::Messages)
-                .then(|| SETTINGS.map(|pointer| body.pointer(pointer).cloned().unwrap_or_default())),
+            settings: (api == Api::Messages).then(|| {
+                SETTINGS.map(|pointer| body.pointer(pointer).cloned().unwrap_or_default())
+            }),
             marks_itself: body.get("cache_control").is_some(),
             caches_long: last_parts
                 .iter()
@@ -83,8 +111,17 @@ impl Exchange {
                 .chain([body])
                 .any(|part| part["cache_control"]["ttl"] == "1h"),
             usage: api.usage(reply),
-            follows: kept.map(|id| id.get("id").unwrap_or(id).as_str().unwrap_or_default().into()),
-            reply: body["conversation"].as_str().or(reply_id).map(str::to_owned),
+            follows: kept.map(|id| {
+                id.get("id")
+                    .unwrap_or(id)
+                    .as_str()
+                    .unwrap_or_default()
+                    .into()
+            }),
+            reply: body["conversation"]
+                .as_str()
+                .or(reply_id)
+                .map(str::to_owned),
         }
     }
 
@@ -105,11 +142,25 @@ impl Exchange {
 impl Conversation {
     /// `thread` has its names and its folder.
     pub fn new(thread: Thread, wire: Wire) -> Self {
-        let records =
-            Records { start_files: true, attached_files: true, skill_entries: true, lacks_personal_files: false };
+        let records = Records {
+            start_files: true,
+            attached_files: true,
+            skill_entries: true,
+            lacks_personal_files: false,
+        };
         let mut recorder = Recorder::default();
-        recorder.thread = Thread { records, changes: Some(Vec::new()), ..thread };
-        Self { recorder, wire, last: None, earlier: VecDeque::new(), loads: FxHashMap::default() }
+        recorder.thread = Thread {
+            records,
+            changes: Some(Vec::new()),
+            ..thread
+        };
+        Self {
+            recorder,
+            wire,
+            last: None,
+            earlier: VecDeque::new(),
+            loads: FxHashMap::default(),
+        }
     }
 
     pub fn thread(&self) -> &Thread {
@@ -123,14 +174,23 @@ impl Conversation {
             return usize::MAX;
         }
         let known: FxHashSet<_> = last.messages().map(|(_, hash)| hash).collect();
-        next.messages().filter(|(_, hash)| known.contains(hash)).count()
+        next.messages()
+            .filter(|(_, hash)| known.contains(hash))
+            .count()
     }
 
     /// Notes the calls and results that are new in a request, which need not be a turn.
     pub fn add_calls(&mut self, next: &Exchange) {
-        let known: FxHashSet<_> = self.last.iter().flat_map(Exchange::messages).map(|(_, hash)| hash).collect();
+        let known: FxHashSet<_> = self
+            .last
+            .iter()
+            .flat_map(Exchange::messages)
+            .map(|(_, hash)| hash)
+            .collect();
         // A history that came before the recording is not this thread's work.
-        let new = next.messages().filter(|(_, hash)| !known.is_empty() && !known.contains(hash));
+        let new = next
+            .messages()
+            .filter(|(_, hash)| !known.is_empty() && !known.contains(hash));
         let mut counts = FxHashMap::default();
         for (block, _) in new {
             if let Some(call) = block.call() {
@@ -141,9 +201,12 @@ impl Conversation {
                     .enumerate()
                     .for_each(|(at, tool)| self.recorder.call(&format!("{at} {}", call.id), tool));
             } else if let Some((id, has_failed)) = block.result() {
-                let has_failed = has_failed || (block.value["type"] != "tool_result" && reads_as_failure(block));
-                (0..counts.remove(id).unwrap_or(0))
-                    .for_each(|at| self.recorder.result(&format!("{at} {id}"), !has_failed, String::new));
+                let has_failed =
+                    has_failed || (block.value["type"] != "tool_result" && reads_as_failure(block));
+                (0..counts.remove(id).unwrap_or(0)).for_each(|at| {
+                    self.recorder
+                        .result(&format!("{at} {id}"), !has_failed, String::new)
+                });
             }
         }
     }
@@ -155,17 +218,33 @@ impl Conversation {
         match last.as_ref().filter(|last| last.reply == next.follows) {
             _ if next.follows.is_none() => {}
             Some(last) => {
-                let own = next.prefix.blocks.iter().take_while(|block| message_of(block).is_none()).count();
-                next.prefix.blocks.splice(own..own, last.messages().map(|(block, _)| block.clone()));
-                next.prefix.hashes.splice(own..own, last.messages().map(|(_, hash)| hash));
+                let own = next
+                    .prefix
+                    .blocks
+                    .iter()
+                    .take_while(|block| message_of(block).is_none())
+                    .count();
+                next.prefix
+                    .blocks
+                    .splice(own..own, last.messages().map(|(block, _)| block.clone()));
+                next.prefix
+                    .hashes
+                    .splice(own..own, last.messages().map(|(_, hash)| hash));
             }
             None => self.recorder.doubt(),
         }
-        let is_compacted = last.as_ref().is_some_and(|last| self.compare(last, &next, matcher));
+        let is_compacted = last
+            .as_ref()
+            .is_some_and(|last| self.compare(last, &next, matcher));
         self.update_loads(&next, matcher, is_compacted);
         self.recorder.model(&next.model);
         self.recorder.turn();
-        self.recorder.usage(next.usage.input, next.usage.cache_read, next.usage.cache_write, next.usage.output);
+        self.recorder.usage(
+            next.usage.input,
+            next.usage.cache_read,
+            next.usage.cache_write,
+            next.usage.output,
+        );
         self.recorder.thread.caches_long |= next.caches_long;
         self.earlier.truncate(REMEMBERED_REQUESTS - 1);
         self.earlier.push_front(next.prefix.hashes.clone());
@@ -175,23 +254,44 @@ impl Conversation {
     /// Notes how the prefix changed, and returns whether that was by compaction.
     fn compare(&mut self, last: &Exchange, next: &Exchange, matcher: &Matcher) -> bool {
         let (turn, thread) = (self.recorder.next_turn(), &mut self.recorder.thread);
-        let goes_on = self
-            .earlier
-            .iter()
-            .any(|hashes| next.prefix.hashes.starts_with(hashes) || hashes.starts_with(&next.prefix.hashes));
+        let goes_on = self.earlier.iter().any(|hashes| {
+            next.prefix.hashes.starts_with(hashes) || hashes.starts_with(&next.prefix.hashes)
+        });
         let kept: FxHashSet<_> = next.messages().map(|(_, hash)| hash).collect();
-        let has_shrunk = next.prefix.last_message() <= last.prefix.last_message() && last.has_history();
-        let is_compacted = !goes_on && has_shrunk && last.messages().any(|(_, hash)| !kept.contains(&hash));
+        let has_shrunk =
+            next.prefix.last_message() <= last.prefix.last_message() && last.has_history();
+        let is_compacted =
+            !goes_on && has_shrunk && last.messages().any(|(_, hash)| !kept.contains(&hash));
         thread.compactions.extend(is_compacted.then_some(turn));
         let setting = || {
-            let pairs = last.settings.iter().flatten().zip(next.settings.iter().flatten());
+            let pairs = last
+                .settings
+                .iter()
+                .flatten()
+                .zip(next.settings.iter().flatten());
             let name = pairs.zip(SETTINGS).find(|((old, new), _)| old != new)?.1;
-            Some((Changed::Setting(paths::name(Path::new(name)).into()), last.prefix.message_tokens()))
+            Some((
+                Changed::Setting(paths::name(Path::new(name)).into()),
+                last.prefix.message_tokens(),
+            ))
         };
-        let marker =
-            || Some((Changed::Marker, next.prefix.unreachable_tokens(&last.prefix).filter(|_| !next.marks_itself)?));
-        let change = if goes_on { setting().or_else(marker) } else { next.prefix.change_from(&last.prefix, matcher) };
-        thread.changes.get_or_insert_default().extend(change.map(|(what, tokens)| Change { turn, what, tokens }));
+        let marker = || {
+            Some((
+                Changed::Marker,
+                next.prefix
+                    .unreachable_tokens(&last.prefix)
+                    .filter(|_| !next.marks_itself)?,
+            ))
+        };
+        let change = if goes_on {
+            setting().or_else(marker)
+        } else {
+            next.prefix.change_from(&last.prefix, matcher)
+        };
+        thread
+            .changes
+            .get_or_insert_default()
+            .extend(change.map(|(what, tokens)| Change { turn, what, tokens }));
         is_compacted
     }
 
@@ -209,7 +309,13 @@ impl Conversation {
             () if span.source == Source::SkillBody => Reason::Skill,
             () if block.result().is_some() && trigger.as_ref() == Some(&file.path) => Reason::Read,
             () if was_there || message_of(block).is_none() => Reason::Changed,
-            () if file.path.iter().any(|part| part == "rules" || part == "instructions") => Reason::PathMatch,
+            () if file
+                .path
+                .iter()
+                .any(|part| part == "rules" || part == "instructions") =>
+            {
+                Reason::PathMatch
+            }
             () => Reason::Nested,
         };
         let is_skill = matches!(span.source, Source::SkillEntry | Source::SkillBody);
@@ -217,7 +323,12 @@ impl Conversation {
             name: is_skill.then(|| paths::name(paths::parent(&file.path)).into()),
             sha256: file.sha256().map(str::to_owned),
             lasts: message_of(block).is_none(),
-            ..Load::new(span.source, reason, Some(file.path.clone()), Some(span.bare_text()))
+            ..Load::new(
+                span.source,
+                reason,
+                Some(file.path.clone()),
+                Some(span.bare_text()),
+            )
         })
     }
 
@@ -227,24 +338,45 @@ impl Conversation {
             let find = || {
                 let (text, mut is_hooks) = (block.text(), false);
                 let load = |span: Span| {
-                    is_hooks |= span.file.is_none() && HOOK_MARKS.iter().any(|mark| span.text.contains(mark));
+                    is_hooks |= span.file.is_none()
+                        && HOOK_MARKS.iter().any(|mark| span.text.contains(mark));
                     self.load(block, span, is_hooks, is_compacted)
                 };
                 // The memory's index is no file, so no matcher knows it.
-                let notes = hook_loads(&text).into_iter().filter(|load| load.source == Source::Note);
-                matcher.spans(&text).into_iter().filter_map(load).chain(notes).collect()
+                let notes = hook_loads(&text)
+                    .into_iter()
+                    .filter(|load| load.source == Source::Note);
+                matcher
+                    .spans(&text)
+                    .into_iter()
+                    .filter_map(load)
+                    .chain(notes)
+                    .collect()
             };
             if !self.loads.contains_key(hash) {
                 let loads = known.remove(hash).unwrap_or_else(find);
                 self.loads.insert(*hash, loads);
             }
         }
-        let is_same =
-            |one: &Load, other: &Load| (one.source, &one.path, &one.text) == (other.source, &other.path, &other.text);
-        let now: Vec<_> = next.prefix.hashes.iter().flat_map(|hash| &self.loads[hash]).collect();
-        self.recorder.end(|old| !now.iter().any(|new| is_same(old, new)));
+        let is_same = |one: &Load, other: &Load| {
+            (one.source, &one.path, &one.text) == (other.source, &other.path, &other.text)
+        };
+        let now: Vec<_> = next
+            .prefix
+            .hashes
+            .iter()
+            .flat_map(|hash| &self.loads[hash])
+            .collect();
+        self.recorder
+            .end(|old| !now.iter().any(|new| is_same(old, new)));
         for new in now {
-            if !self.recorder.thread.loads.iter().any(|old| old.last_turn.is_none() && is_same(old, new)) {
+            if !self
+                .recorder
+                .thread
+                .loads
+                .iter()
+                .any(|old| old.last_turn.is_none() && is_same(old, new))
+            {
                 self.recorder.load(new.clone());
             }
         }

@@ -6,7 +6,7 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use inctx_core::internal::{World, paths, well_formed};
+use inctx_files::{World, paths, well_formed};
 use rusqlite::{Connection, OpenFlags};
 
 use super::{Recorders, Row, Storage, Thread};
@@ -22,8 +22,13 @@ pub enum Error {
     #[error("cannot read {path}")]
     Read { path: PathBuf, source: io::Error },
     #[error("cannot read {path}")]
-    Database { path: PathBuf, source: rusqlite::Error },
-    #[error("{0} is not a transcript of any harness that inctx knows: those are JSON lines in UTF-8, or SQLite")]
+    Database {
+        path: PathBuf,
+        source: rusqlite::Error,
+    },
+    #[error(
+        "{0} is not a transcript of any harness that inctx knows: those are JSON lines in UTF-8, or SQLite"
+    )]
     Unknown(PathBuf),
 }
 
@@ -41,15 +46,31 @@ pub struct Transcript {
 }
 
 /// Gives each line to `take` until that returns false. A line that is too long is none.
-fn each_line(path: &Path, buffer: usize, mut take: impl FnMut(Option<&str>) -> bool) -> io::Result<()> {
-    let (mut file, mut line) = (BufReader::with_capacity(buffer, File::open(path)?), Vec::new());
-    while file.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut line)? > 0 {
+fn each_line(
+    path: &Path,
+    buffer: usize,
+    mut take: impl FnMut(Option<&str>) -> bool,
+) -> io::Result<()> {
+    let (mut file, mut line) = (
+        BufReader::with_capacity(buffer, File::open(path)?),
+        Vec::new(),
+    );
+    while file
+        .by_ref()
+        .take(MAX_LINE_BYTES)
+        .read_until(b'\n', &mut line)?
+        > 0
+    {
         let is_cut = line.len() as u64 == MAX_LINE_BYTES && !line.ends_with(b"\n");
         if is_cut {
             file.skip_until(b'\n')?;
         }
         // A kill can tear a line inside a character.
-        let text = well_formed(str::from_utf8(&line).unwrap_or("?").trim_start_matches('\u{feff}'));
+        let text = well_formed(
+            str::from_utf8(&line)
+                .unwrap_or("?")
+                .trim_start_matches('\u{feff}'),
+        );
         if !text.trim().is_empty() && !take((!is_cut).then_some(&text)) {
             break;
         }
@@ -61,7 +82,10 @@ fn each_line(path: &Path, buffer: usize, mut take: impl FnMut(Option<&str>) -> b
 fn in_first_rows<T>(path: &Path, find: impl Fn(&Row) -> Option<T>) -> io::Result<Option<T>> {
     let (mut found, mut count) = (None, 0);
     each_line(path, 8 << 10, |line| {
-        (found, count) = (line.and_then(Row::parse).and_then(|row| find(&row)), count + 1);
+        (found, count) = (
+            line.and_then(Row::parse).and_then(|row| find(&row)),
+            count + 1,
+        );
         found.is_none() && count < FIRST_ROWS
     })?;
     Ok(found)
@@ -76,10 +100,22 @@ fn open_database(path: &Path) -> rusqlite::Result<Connection> {
 
 impl Transcript {
     fn all_in(harness: &'static Harness, path: &Path) -> Result<Vec<Self>, Error> {
-        let facts = fs::metadata(path).map_err(|source| Error::Read { path: path.into(), source })?;
+        let facts = fs::metadata(path).map_err(|source| Error::Read {
+            path: path.into(),
+            source,
+        })?;
         let stamp = format!("{} {:?}", facts.len(), facts.modified().ok());
-        let file = Self { harness, path: path.into(), key: String::new(), stamp, size: facts.len(), folder: None };
-        let Some(Storage::Database { list, .. }) = harness.transcripts.map(|format| &format.storage) else {
+        let file = Self {
+            harness,
+            path: path.into(),
+            key: String::new(),
+            stamp,
+            size: facts.len(),
+            folder: None,
+        };
+        let Some(Storage::Database { list, .. }) =
+            harness.transcripts.map(|format| &format.storage)
+        else {
             return Ok(vec![file]);
         };
         let threads = open_database(path).and_then(|database| {
@@ -94,44 +130,84 @@ impl Transcript {
             };
             database.prepare(list)?.query_map([], thread)?.collect()
         });
-        threads.map_err(|source| Error::Database { path: path.into(), source })
+        threads.map_err(|source| Error::Database {
+            path: path.into(),
+            source,
+        })
     }
 
     /// All of this user's. One that cannot be read is noted.
     pub fn all(world: &World) -> Vec<Self> {
-        let formats = HARNESSES.into_iter().filter_map(|harness| Some((harness, harness.transcripts?)));
-        let places =
-            formats.flat_map(|(harness, format)| (format.places)(world).into_iter().map(move |path| (harness, path)));
+        let formats = HARNESSES
+            .into_iter()
+            .filter_map(|harness| Some((harness, harness.transcripts?)));
+        let places = formats.flat_map(|(harness, format)| {
+            (format.places)(world)
+                .into_iter()
+                .map(move |path| (harness, path))
+        });
         let noted = |(harness, path): (_, PathBuf)| {
-            Self::all_in(harness, &path).inspect_err(|error| world.note(&path, error.told())).ok()
+            Self::all_in(harness, &path)
+                .inspect_err(|error| world.diagnostics.note(&path, error.told()))
+                .ok()
         };
         places.filter_map(noted).flatten().collect()
     }
 
     /// Those in a file that the user names.
     pub fn named(path: &Path) -> Result<Vec<Self>, Error> {
-        let (unknown, failed) = (|| Error::Unknown(path.into()), |source| Error::Read { path: path.into(), source });
+        let (unknown, failed) = (
+            || Error::Unknown(path.into()),
+            |source| Error::Read {
+                path: path.into(),
+                source,
+            },
+        );
         let mut start = Vec::new();
-        fs::metadata(path).map_err(failed)?.is_file().then_some(()).ok_or_else(unknown)?;
-        File::open(path).and_then(|file| file.take(15).read_to_end(&mut start)).map_err(failed)?;
-        let storages = || HARNESSES.into_iter().filter_map(|harness| Some((harness, &harness.transcripts?.storage)));
+        fs::metadata(path)
+            .map_err(failed)?
+            .is_file()
+            .then_some(())
+            .ok_or_else(unknown)?;
+        File::open(path)
+            .and_then(|file| file.take(15).read_to_end(&mut start))
+            .map_err(failed)?;
+        let storages = || {
+            HARNESSES
+                .into_iter()
+                .filter_map(|harness| Some((harness, &harness.transcripts?.storage)))
+        };
         if start == b"SQLite format 3" {
             // A fork's database differs only in its name.
-            let mut readers: Vec<_> =
-                storages().filter(|(_, storage)| matches!(storage, Storage::Database { .. })).collect();
+            let mut readers: Vec<_> = storages()
+                .filter(|(_, storage)| matches!(storage, Storage::Database { .. }))
+                .collect();
             readers.sort_by_key(|(harness, _)| !paths::name(path).starts_with(harness.name));
-            return readers.into_iter().find_map(|(harness, _)| Self::all_in(harness, path).ok()).ok_or_else(unknown);
+            return readers
+                .into_iter()
+                .find_map(|(harness, _)| Self::all_in(harness, path).ok())
+                .ok_or_else(unknown);
         }
         let owner = |row: &Row| {
             storages().find(|(_, storage)| matches!(storage, Storage::Lines { recognises, .. } if recognises(row)))
         };
-        Self::all_in(in_first_rows(path, owner).map_err(failed)?.ok_or_else(unknown)?.0, path)
+        Self::all_in(
+            in_first_rows(path, owner)
+                .map_err(failed)?
+                .ok_or_else(unknown)?
+                .0,
+            path,
+        )
     }
 
     /// Those anywhere below a folder. Other files there are passed over.
     pub fn under(folder: &Path) -> Vec<Self> {
-        let files = [".jsonl", ".db"].into_iter().flat_map(|ending| files_under(folder, 32, ending));
-        files.flat_map(|path| Self::named(&path).unwrap_or_default()).collect()
+        let files = [".jsonl", ".db"]
+            .into_iter()
+            .flat_map(|ending| files_under(folder, 32, ending));
+        files
+            .flat_map(|path| Self::named(&path).unwrap_or_default())
+            .collect()
     }
 
     fn storage(&self) -> Option<&'static Storage> {
@@ -141,16 +217,25 @@ impl Transcript {
     /// Where its session ran.
     pub fn folder(&self) -> Option<PathBuf> {
         match self.storage()? {
-            Storage::Lines { folder, .. } => in_first_rows(&self.path, |row| folder(&self.path, row)).ok()?,
+            Storage::Lines { folder, .. } => {
+                in_first_rows(&self.path, |row| folder(&self.path, row)).ok()?
+            }
             Storage::Database { .. } => self.folder.clone(),
         }
     }
 
     /// The files with the other threads of a session that is in this one.
     pub fn companions(&self, session: &str) -> Vec<Self> {
-        let Some(Storage::Lines { companions, .. }) = self.storage() else { return Vec::new() };
-        let others = companions(&self.path, session).into_iter().filter(|path| *path != self.path);
-        others.filter_map(|path| Self::all_in(self.harness, &path).ok()).flatten().collect()
+        let Some(Storage::Lines { companions, .. }) = self.storage() else {
+            return Vec::new();
+        };
+        let others = companions(&self.path, session)
+            .into_iter()
+            .filter(|path| *path != self.path);
+        others
+            .filter_map(|path| Self::all_in(self.harness, &path).ok())
+            .flatten()
+            .collect()
     }
 
     pub fn read(&self) -> Result<Vec<Thread>, Error> {
@@ -168,36 +253,59 @@ impl Transcript {
             Some(Storage::Lines { reader, .. }) => {
                 notes = self
                     .read_lines(&mut *reader(&self.path), &mut threads)
-                    .map_err(|source| Error::Read { path: self.path.clone(), source })?;
+                    .map_err(|source| Error::Read {
+                        path: self.path.clone(),
+                        source,
+                    })?;
             }
             Some(Storage::Database { read, .. }) => open_database(&self.path)
                 .and_then(|mut database| read(&*database.transaction()?, &self.key, &mut threads))
-                .map_err(|source| Error::Database { path: self.path.clone(), source })?,
+                .map_err(|source| Error::Database {
+                    path: self.path.clone(),
+                    source,
+                })?,
             None => {}
         }
-        let mut threads: Vec<_> =
-            threads.0.into_iter().map(|recorder| recorder.thread).filter(|thread| !thread.session.is_empty()).collect();
+        let mut threads: Vec<_> = threads
+            .0
+            .into_iter()
+            .map(|recorder| recorder.thread)
+            .filter(|thread| !thread.session.is_empty())
+            .collect();
         for thread in &mut threads {
             thread.harness = self.harness.name.into();
-            thread.loads.retain(|load| load.last_turn.is_none_or(|last| load.first_turn <= last));
+            thread
+                .loads
+                .retain(|load| load.last_turn.is_none_or(|last| load.first_turn <= last));
             thread.notes.append(&mut notes);
-            if let Some(version) = thread.version.as_ref().filter(|version| self.harness.is_older_than(version)) {
-                thread
-                    .notes
-                    .push(format!("{} {version} is newer than any that inctx was tested with.", self.harness.title));
+            if let Some(version) = thread
+                .version
+                .as_ref()
+                .filter(|version| self.harness.is_older_than(version))
+            {
+                thread.notes.push(format!(
+                    "{} {version} is newer than any that inctx was tested with.",
+                    self.harness.title
+                ));
             }
         }
         Ok(threads)
     }
 
     /// Returns notes on what it could not read.
-    fn read_lines(&self, reader: &mut dyn super::Reader, threads: &mut Recorders) -> io::Result<Vec<String>> {
-        let (mut unknown, mut unread, mut number, mut is_torn) = (BTreeSet::new(), Vec::new(), 0, false);
+    fn read_lines(
+        &self,
+        reader: &mut dyn super::Reader,
+        threads: &mut Recorders,
+    ) -> io::Result<Vec<String>> {
+        let (mut unknown, mut unread, mut number, mut is_torn) =
+            (BTreeSet::new(), Vec::new(), 0, false);
         each_line(&self.path, 256 << 10, |line| {
             number += 1;
             match line.and_then(Row::parse) {
                 Some(row) if !reader.take(&row, threads) => {
-                    unknown.extend((unknown.len() < 8).then(|| format!("`{:.40}`", row.word("type"))));
+                    unknown
+                        .extend((unknown.len() < 8).then(|| format!("`{:.40}`", row.word("type"))));
                     if line.is_some_and(names_instructions) {
                         threads.doubt();
                     }
@@ -220,7 +328,9 @@ impl Transcript {
         }));
         let kinds = unknown.into_iter().collect::<Vec<_>>().join(", ");
         notes.extend(
-            (!kinds.is_empty()).then(|| format!("Rows of a type that inctx does not know were left out: {kinds}.")),
+            (!kinds.is_empty()).then(|| {
+                format!("Rows of a type that inctx does not know were left out: {kinds}.")
+            }),
         );
         Ok(notes)
     }
@@ -238,16 +348,22 @@ impl Recorders {
 /// Whether a value in this JSON ends as an instruction file's path does. Such a row may be a new form of a load.
 pub(crate) fn names_instructions(json: &str) -> bool {
     let is_one = |path: &str| {
-        path.contains("/rules/") || ["AGENTS", "CLAUDE", "GEMINI", "SKILL"].iter().any(|name| path.ends_with(name))
+        path.contains("/rules/")
+            || ["AGENTS", "CLAUDE", "GEMINI", "SKILL"]
+                .iter()
+                .any(|name| path.ends_with(name))
     };
-    json.match_indices(".md\"").any(|(at, _)| json[..at].rsplit(['"', ' ']).next().is_some_and(is_one))
+    json.match_indices(".md\"")
+        .any(|(at, _)| json[..at].rsplit(['"', ' ']).next().is_some_and(is_one))
 }
 
 impl Error {
     /// With its cause, as a sentence.
     pub fn told(&self) -> String {
-        std::error::Error::source(self)
-            .map_or_else(|| format!("{self}."), |cause| format!("It cannot be read: {cause}."))
+        std::error::Error::source(self).map_or_else(
+            || format!("{self}."),
+            |cause| format!("It cannot be read: {cause}."),
+        )
     }
 }
 
@@ -265,8 +381,13 @@ pub(crate) fn files_under(folder: &Path, depth: usize, ending: &str) -> Vec<Path
         .max_depth(Some(depth + 1))
         .sort_by_file_name(Ord::cmp)
         .build();
-    let files = entries.flatten().filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()));
-    files.map(ignore::DirEntry::into_path).filter(|path| paths::name(path).ends_with(ending)).collect()
+    let files = entries
+        .flatten()
+        .filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()));
+    files
+        .map(ignore::DirEntry::into_path)
+        .filter(|path| paths::name(path).ends_with(ending))
+        .collect()
 }
 
 /// Whether the first row of a file has this text.

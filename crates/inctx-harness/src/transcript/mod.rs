@@ -10,8 +10,8 @@ pub(crate) mod text;
 
 use std::path::{Path, PathBuf};
 
-use inctx_core::internal::World;
-use inctx_core::{Reason, Source};
+use inctx_context::{Reason, Source};
+use inctx_files::World;
 use jiff::Timestamp;
 use rusqlite::Connection;
 use serde::{Deserialize, Serialize};
@@ -153,31 +153,72 @@ pub struct Call {
 }
 
 impl Load {
-    pub fn new(source: Source, reason: Reason, path: Option<PathBuf>, text: Option<String>) -> Self {
+    pub fn new(
+        source: Source,
+        reason: Reason,
+        path: Option<PathBuf>,
+        text: Option<String>,
+    ) -> Self {
         let (name, trigger, sha256, time, last_turn, lasts) = Default::default();
-        Self { source, path, name, reason, trigger, text, sha256, time, first_turn: 0, last_turn, lasts }
+        Self {
+            source,
+            path,
+            name,
+            reason,
+            trigger,
+            text,
+            sha256,
+            time,
+            first_turn: 0,
+            last_turn,
+            lasts,
+        }
     }
 
     pub(crate) fn file(reason: Reason, path: impl Into<PathBuf>, text: &str) -> Self {
-        Self::new(Source::File, reason, Some(path.into()), Some(text.trim().to_owned()))
+        Self::new(
+            Source::File,
+            reason,
+            Some(path.into()),
+            Some(text.trim().to_owned()),
+        )
     }
 
     /// Text from files that the transcript does not name.
     pub(crate) fn nameless(reason: Reason, text: &str) -> Self {
-        Self::new(Source::Unattributed, reason, None, Some(text.trim().to_owned()))
+        Self::new(
+            Source::Unattributed,
+            reason,
+            None,
+            Some(text.trim().to_owned()),
+        )
     }
 
     pub(crate) fn entry(name: &str, description: &str, path: Option<PathBuf>) -> Self {
         let text = format!("{name}: {}", description.trim());
-        Self { name: Some(name.into()), ..Self::new(Source::SkillEntry, Reason::Start, path, Some(text)) }
+        Self {
+            name: Some(name.into()),
+            ..Self::new(Source::SkillEntry, Reason::Start, path, Some(text))
+        }
     }
 
     pub(crate) fn body(name: &str, path: Option<PathBuf>, text: &str) -> Self {
-        Self { name: Some(name.into()), ..Self::new(Source::SkillBody, Reason::Skill, path, Some(text.trim().into())) }
+        Self {
+            name: Some(name.into()),
+            ..Self::new(
+                Source::SkillBody,
+                Reason::Skill,
+                path,
+                Some(text.trim().into()),
+            )
+        }
     }
 
     pub(crate) fn lasting(self) -> Self {
-        Self { lasts: true, ..self }
+        Self {
+            lasts: true,
+            ..self
+        }
     }
 
     pub fn is_in(&self, turn: usize) -> bool {

@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use inctx_core::internal::{paths, shell};
-use inctx_core::{Reason, Source};
+use inctx_actions::shell::{Script, Start};
+use inctx_context::{Reason, Source};
+use inctx_files::paths;
 use jiff::Timestamp;
 use rustc_hash::FxHashMap;
 
@@ -33,28 +34,49 @@ impl Recorders {
     /// An empty name is the session's own thread.
     pub(crate) fn named(&mut self, name: &str) -> &mut Recorder {
         let name = if name.is_empty() { MAIN } else { name };
-        let at = self.0.iter().rposition(|recorder| recorder.thread.name == name).unwrap_or_else(|| {
-            let first = self.0.first().map(|first| &first.thread);
-            let (session, folder, version) = first
-                .map(|first| (first.session.clone(), first.folder.clone(), first.version.clone()))
-                .unwrap_or_default();
-            self.0.push(Recorder {
-                thread: Thread { name: name.into(), session, folder, version, ..Thread::default() },
-                keeps_talk: self.1,
-                ..Recorder::default()
+        let at = self
+            .0
+            .iter()
+            .rposition(|recorder| recorder.thread.name == name)
+            .unwrap_or_else(|| {
+                let first = self.0.first().map(|first| &first.thread);
+                let (session, folder, version) = first
+                    .map(|first| {
+                        (
+                            first.session.clone(),
+                            first.folder.clone(),
+                            first.version.clone(),
+                        )
+                    })
+                    .unwrap_or_default();
+                self.0.push(Recorder {
+                    thread: Thread {
+                        name: name.into(),
+                        session,
+                        folder,
+                        version,
+                        ..Thread::default()
+                    },
+                    keeps_talk: self.1,
+                    ..Recorder::default()
+                });
+                self.0.len() - 1
             });
-            self.0.len() - 1
-        });
         &mut self.0[at]
     }
 }
 
 /// Looking for these is much quicker than parsing every command.
 fn may_write(script: &str) -> bool {
-    let redirects = script
-        .match_indices('>')
-        .any(|(at, _)| !["&", "/dev/", " /dev/"].iter().any(|no_file| script[at + 1..].starts_with(no_file)));
-    redirects || ["tee ", " -i", " -pi", "cp ", "mv ", "apply_patch"].iter().any(|word| script.contains(word))
+    let redirects = script.match_indices('>').any(|(at, _)| {
+        !["&", "/dev/", " /dev/"]
+            .iter()
+            .any(|no_file| script[at + 1..].starts_with(no_file))
+    });
+    redirects
+        || ["tee ", " -i", " -pi", "cp ", "mv ", "apply_patch"]
+            .iter()
+            .any(|word| script.contains(word))
 }
 
 fn is_markdown(name: &str) -> bool {
@@ -66,22 +88,29 @@ fn shown_files(call: &Call) -> Vec<PathBuf> {
     match &call.tool {
         Tool::Read { path, .. } if is_markdown(path) => vec![paths::resolve(&call.folder, path)],
         Tool::Shell { script, folder } if script.contains(".md") => {
-            let (mut folder, mut files) =
-                (paths::resolve(&call.folder, folder.as_deref().unwrap_or_default()), Vec::new());
-            for command in shell::parse(script).iter().filter(|command| command.output.is_none()) {
-                match command.program() {
-                    "cd" => folder = paths::resolve(&folder, command.operands().next().unwrap_or_default()),
+            let folder = paths::resolve(&call.folder, folder.as_deref().unwrap_or_default());
+            let mut files = Vec::new();
+            for command in Script::parse(
+                script,
+                Start {
+                    folder: &folder,
+                    ..Start::default()
+                },
+            )
+            .commands
+            {
+                let shows_a_file = matches!(
+                    command.program(),
                     "cat" | "sed" | "head" | "tail" | "nl" | "bat"
-                        if !command.words.iter().any(|word| word.starts_with("-i")) =>
-                    {
-                        files.extend(
-                            command
-                                .operands()
-                                .filter(|name| is_markdown(name))
-                                .map(|name| paths::resolve(&folder, name)),
-                        );
-                    }
-                    _ => {}
+                );
+                if shows_a_file && !inctx_actions::may_write(&command) {
+                    let names = command
+                        .inner_words()
+                        .iter()
+                        .filter(|word| is_markdown(word));
+                    files.extend(
+                        names.filter_map(|name| name.path(command.folder.as_deref(), None)),
+                    );
                 }
             }
             files
@@ -105,12 +134,21 @@ impl Recorder {
     }
 
     pub(crate) fn turn(&mut self) {
-        self.thread.turns.push(Turn { time: self.now, ..Turn::default() });
+        self.thread.turns.push(Turn {
+            time: self.now,
+            ..Turn::default()
+        });
     }
 
     /// Of the next turn.
     pub(crate) fn model(&mut self, name: &str) {
-        if !name.is_empty() && self.thread.models.last().is_none_or(|(_, last)| last != name) {
+        if !name.is_empty()
+            && self
+                .thread
+                .models
+                .last()
+                .is_none_or(|(_, last)| last != name)
+        {
             self.thread.models.push((self.next_turn(), name.into()));
         }
     }
@@ -118,12 +156,21 @@ impl Recorder {
     /// Of the latest turn.
     pub(crate) fn usage(&mut self, input: u64, cache_read: u64, cache_write: u64, output: u64) {
         if let Some(turn) = self.thread.turns.last_mut() {
-            *turn = Turn { input, cache_read, cache_write, output, ..*turn };
+            *turn = Turn {
+                input,
+                cache_read,
+                cache_write,
+                output,
+                ..*turn
+            };
         }
     }
 
     pub(crate) fn load(&mut self, load: Load) {
-        let trigger = self.trigger.clone().filter(|_| matches!(load.reason, Reason::Nested | Reason::PathMatch));
+        let trigger = self
+            .trigger
+            .clone()
+            .filter(|_| matches!(load.reason, Reason::Nested | Reason::PathMatch));
         if load.text.as_ref().is_none_or(|text| !text.is_empty()) {
             self.thread.loads.push(Load {
                 time: self.now,
@@ -150,12 +197,23 @@ impl Recorder {
 
     /// Makes `new` all that lasts of its kinds. What is unchanged stays the load that it was.
     pub(crate) fn replace_lasting(&mut self, sources: &[Source], new: Vec<Load>) {
-        let is_old = |load: &Load| load.lasts && load.last_turn.is_none() && sources.contains(&load.source);
+        let is_old =
+            |load: &Load| load.lasts && load.last_turn.is_none() && sources.contains(&load.source);
         let old = self.thread.loads.iter().filter(|load| is_old(load));
-        if !old.map(|load| (&load.path, &load.text)).eq(new.iter().map(|load| (&load.path, &load.text))) {
-            let reason = if self.thread.turns.is_empty() { Reason::Start } else { Reason::Changed };
+        if !old
+            .map(|load| (&load.path, &load.text))
+            .eq(new.iter().map(|load| (&load.path, &load.text)))
+        {
+            let reason = if self.thread.turns.is_empty() {
+                Reason::Start
+            } else {
+                Reason::Changed
+            };
             self.end(is_old);
-            self.load_all(new.into_iter().map(|load| Load { reason, ..load.lasting() }));
+            self.load_all(new.into_iter().map(|load| Load {
+                reason,
+                ..load.lasting()
+            }));
         }
     }
 
@@ -180,7 +238,12 @@ impl Recorder {
         if let Some(depth) = depth.filter(|depth| *depth < self.thread.turns.len()) {
             self.end(|load| !load.lasts && load.first_turn > depth + 1);
             // What a later compaction removed is back, and the transcript does not say so.
-            if self.thread.compactions.last().is_some_and(|first| *first > depth + 1) {
+            if self
+                .thread
+                .compactions
+                .last()
+                .is_some_and(|first| *first > depth + 1)
+            {
                 self.doubt();
             }
         }
@@ -193,25 +256,44 @@ impl Recorder {
     pub(crate) fn call(&mut self, id: &str, tool: Tool) {
         self.keeps_talk.then(|| self.say_call(id, &tool));
         if !matches!(tool, Tool::Other | Tool::Delegate) {
-            let folder = self.folder.clone().unwrap_or_else(|| self.thread.folder.clone());
-            self.open_calls.insert(id.to_owned(), Call { turn: self.thread.turns.len(), time: self.now, folder, tool });
+            let folder = self
+                .folder
+                .clone()
+                .unwrap_or_else(|| self.thread.folder.clone());
+            self.open_calls.insert(
+                id.to_owned(),
+                Call {
+                    turn: self.thread.turns.len(),
+                    time: self.now,
+                    folder,
+                    tool,
+                },
+            );
         }
     }
 
     /// `shown` gives the tool's own output, and is called only if that may be instructions or is kept as talk.
     pub(crate) fn result(&mut self, id: &str, is_ok: bool, shown: impl Fn() -> String) {
         self.outcome(id, || is_ok, &shown);
-        let Some(call) = self.open_calls.remove(id) else { return };
+        let Some(call) = self.open_calls.remove(id) else {
+            return;
+        };
         self.trigger = match &call.tool {
             Tool::Read { path, .. } | Tool::Write { path, .. } | Tool::Edit { path, .. } => {
                 Some(paths::resolve(&call.folder, path))
             }
             _ => None,
         };
-        let files = if is_ok { shown_files(&call) } else { Vec::new() };
+        let files = if is_ok {
+            shown_files(&call)
+        } else {
+            Vec::new()
+        };
         if !files.is_empty() {
             let shown = shown();
-            let own = HOOK_MARKS.iter().fold(&*shown, |text, mark| text.split(mark).next().unwrap_or(text));
+            let own = HOOK_MARKS.iter().fold(&*shown, |text, mark| {
+                text.split(mark).next().unwrap_or(text)
+            });
             self.load_all(files.into_iter().map(|path| text::read(path, own)));
         }
         let writes = match &call.tool {

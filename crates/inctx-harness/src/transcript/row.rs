@@ -34,7 +34,10 @@ impl<'a> Visitor<'a> for Splitter {
     }
 
     fn visit_map<M: MapAccess<'a>>(self, mut map: M) -> Result<Row<'a>, M::Error> {
-        let mut row = Row { fields: Vec::with_capacity(16), body: None };
+        let mut row = Row {
+            fields: Vec::with_capacity(16),
+            body: None,
+        };
         while let Some(key) = map.next_key()? {
             if self.0 && BODIES.contains(&key) {
                 row.body = Some((key, Box::new(map.next_value()?)));
@@ -64,16 +67,24 @@ impl<'a> Row<'a> {
     }
 
     pub(crate) fn raw(&self, key: &str) -> &'a str {
-        self.fields.iter().find(|(name, _)| *name == key).map_or("", |(_, value)| value.get())
+        self.fields
+            .iter()
+            .find(|(name, _)| *name == key)
+            .map_or("", |(_, value)| value.get())
     }
 
     pub(crate) fn get<T: Deserialize<'a>>(&self, key: &str) -> Option<T> {
-        Some(self.raw(key)).filter(|raw| !raw.is_empty()).and_then(|raw| serde_json::from_str(raw).ok())
+        Some(self.raw(key))
+            .filter(|raw| !raw.is_empty())
+            .and_then(|raw| serde_json::from_str(raw).ok())
     }
 
     /// All its fields, for a format that has no body.
     pub(crate) fn whole<T: Deserialize<'a>>(&self) -> Option<T> {
-        T::deserialize(MapDeserializer::<_, serde_json::Error>::new(self.fields.iter().copied())).ok()
+        T::deserialize(MapDeserializer::<_, serde_json::Error>::new(
+            self.fields.iter().copied(),
+        ))
+        .ok()
     }
 
     pub(crate) fn has(&self, key: &str) -> bool {
@@ -82,7 +93,10 @@ impl<'a> Row<'a> {
 
     /// A string without escapes, such as a type or an id.
     pub(crate) fn word(&self, key: &str) -> &'a str {
-        self.raw(key).strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or_default()
+        self.raw(key)
+            .strip_prefix('"')
+            .and_then(|rest| rest.strip_suffix('"'))
+            .unwrap_or_default()
     }
 
     pub(crate) fn text(&self, key: &str) -> String {
@@ -125,7 +139,13 @@ impl<'a> Row<'a> {
         match self.value(key) {
             Value::Array(parts) => parts
                 .iter()
-                .map(|part| all_text(part.get("text").or(part.is_string().then_some(part)).unwrap_or(&Value::Null)))
+                .map(|part| {
+                    all_text(
+                        part.get("text")
+                            .or(part.is_string().then_some(part))
+                            .unwrap_or(&Value::Null),
+                    )
+                })
                 .collect(),
             other => all_text(&other),
         }

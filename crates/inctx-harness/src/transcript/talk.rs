@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use inctx_core::internal::paths;
+use inctx_files::paths;
 use jiff::Timestamp;
 use serde_json::Value;
 
@@ -13,7 +13,17 @@ use crate::hook::Tool;
 const MAX_BYTES: usize = 32 << 10;
 const MAX_OUTPUT_BYTES: usize = 8 << 10;
 /// The arguments that say what a call is about, the most telling first.
-const SUBJECTS: [&str; 9] = ["command", "cmd", "pattern", "url", "query", "file_path", "filePath", "path", "skill"];
+const SUBJECTS: [&str; 9] = [
+    "command",
+    "cmd",
+    "pattern",
+    "url",
+    "query",
+    "file_path",
+    "filePath",
+    "path",
+    "skill",
+];
 
 #[derive(Clone, Debug)]
 pub struct Said {
@@ -61,7 +71,10 @@ impl Recorder {
             id,
             kind,
             text,
-            folder: self.folder.clone().unwrap_or_else(|| self.thread.folder.clone()),
+            folder: self
+                .folder
+                .clone()
+                .unwrap_or_else(|| self.thread.folder.clone()),
             output: String::new(),
             is_ok: None,
             is_unconfined: false,
@@ -70,25 +83,43 @@ impl Recorder {
 
     /// A prompt or a reply.
     pub(crate) fn message(&mut self, id: &str, kind: Speech, text: impl FnOnce() -> String) {
-        if let Some(text) = self.keeps_talk.then(text).filter(|text| !text.trim().is_empty()) {
+        if let Some(text) = self
+            .keeps_talk
+            .then(text)
+            .filter(|text| !text.trim().is_empty())
+        {
             self.say(id, kind, text);
         }
     }
 
     /// A call under the harness's own name for the tool, which `read` understands.
-    pub(crate) fn named_call(&mut self, id: &str, name: &str, input: &Value, read: fn(&str, &Value) -> Tool) {
+    pub(crate) fn named_call(
+        &mut self,
+        id: &str,
+        name: &str,
+        input: &Value,
+        read: fn(&str, &Value) -> Tool,
+    ) {
         match read(name, input) {
             Tool::Other | Tool::Delegate if self.keeps_talk => {
                 // Any argument of an MCP tool may be the one that matters.
-                let is_known = !name.starts_with("mcp") || input.as_object().is_some_and(|all| all.len() == 1);
-                let subject = SUBJECTS.iter().find_map(|key| input[key].as_str()).filter(|_| is_known);
-                self.say(id, Speech::Other(name.into()), subject.map_or_else(|| input.to_string(), str::to_owned));
+                let is_known =
+                    !name.starts_with("mcp") || input.as_object().is_some_and(|all| all.len() == 1);
+                let subject = SUBJECTS
+                    .iter()
+                    .find_map(|key| input[key].as_str())
+                    .filter(|_| is_known);
+                self.say(
+                    id,
+                    Speech::Other(name.into()),
+                    subject.map_or_else(|| input.to_string(), str::to_owned),
+                );
             }
             tool => self.call(id, tool),
         }
         if let Some(said) = self.thread.talk.last_mut().filter(|said| said.id == id) {
-            said.is_unconfined =
-                input["sandbox_permissions"] == "require_escalated" || input["dangerouslyDisableSandbox"] == true;
+            said.is_unconfined = input["sandbox_permissions"] == "require_escalated"
+                || input["dangerouslyDisableSandbox"] == true;
         }
     }
 
@@ -101,15 +132,28 @@ impl Recorder {
                 }
             }
             Tool::Read { path, .. } => self.say(id, Speech::Read, path.clone()),
-            Tool::Write { path, .. } | Tool::Edit { path, .. } => self.say(id, Speech::Write, path.clone()),
-            Tool::Patch(text) => self.say(id, Speech::Write, super::text::first_between(text, " File: ", "\n").into()),
+            Tool::Write { path, .. } | Tool::Edit { path, .. } => {
+                self.say(id, Speech::Write, path.clone())
+            }
+            Tool::Patch(text) => self.say(
+                id,
+                Speech::Write,
+                super::text::first_between(text, " File: ", "\n").into(),
+            ),
             Tool::Delegate | Tool::Other => {}
         }
     }
 
     /// For a reader that knows more than [`Self::result`] was told, after that.
-    pub(crate) fn outcome(&mut self, id: &str, is_ok: impl FnOnce() -> bool, output: impl FnOnce() -> String) {
-        let is_it = |said: &&mut Said| said.id == id && !matches!(said.kind, Speech::Prompt | Speech::Reply);
+    pub(crate) fn outcome(
+        &mut self,
+        id: &str,
+        is_ok: impl FnOnce() -> bool,
+        output: impl FnOnce() -> String,
+    ) {
+        let is_it = |said: &&mut Said| {
+            said.id == id && !matches!(said.kind, Speech::Prompt | Speech::Reply)
+        };
         if let Some(said) = self.thread.talk.iter_mut().rev().take(200).find(is_it) {
             let is_ok = *said.is_ok.insert(is_ok());
             if !is_ok || said.kind != Speech::Write {
@@ -121,5 +165,7 @@ impl Recorder {
 
 /// Whether a shell tool's output gives an exit code other than 0 after `label`.
 pub(crate) fn has_failed(output: &str, label: &str) -> bool {
-    output.rsplit_once(label).is_some_and(|(_, code)| code.starts_with(|digit: char| matches!(digit, '1'..='9' | '-')))
+    output
+        .rsplit_once(label)
+        .is_some_and(|(_, code)| code.starts_with(|digit: char| matches!(digit, '1'..='9' | '-')))
 }

@@ -3,19 +3,28 @@
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
-use inctx_core::internal::label::MEMORY_INDEX;
-pub(crate) use inctx_core::internal::matcher::unescaped;
-use inctx_core::{Reason, Source};
+use inctx_context::label::MEMORY_INDEX;
+pub(crate) use inctx_context::matcher::unescaped;
+use inctx_context::{Reason, Source};
 use regex::Regex;
 
 use super::Load;
 
-pub(crate) const HOOK_MARKS: [&str; 3] =
-    ["--- Instructions from ", "These skills are available too.", crate::hook::INDEX_MARK];
+pub(crate) const HOOK_MARKS: [&str; 3] = [
+    "--- Instructions from ",
+    "These skills are available too.",
+    crate::hook::INDEX_MARK,
+];
 
 /// Each stretch from `open` to the next `close`, or to the end.
-pub(crate) fn between<'a>(text: &'a str, open: &'a str, close: &'a str) -> impl Iterator<Item = &'a str> {
-    text.split(open).skip(1).map(move |rest| rest.split(close).next().unwrap_or(rest))
+pub(crate) fn between<'a>(
+    text: &'a str,
+    open: &'a str,
+    close: &'a str,
+) -> impl Iterator<Item = &'a str> {
+    text.split(open)
+        .skip(1)
+        .map(move |rest| rest.split(close).next().unwrap_or(rest))
 }
 
 pub(crate) fn first_between<'a>(text: &'a str, open: &'a str, close: &'a str) -> &'a str {
@@ -25,22 +34,40 @@ pub(crate) fn first_between<'a>(text: &'a str, open: &'a str, close: &'a str) ->
 /// The entries of an `<available_skills>` list.
 pub(crate) fn tagged_entries(text: &str) -> Vec<Load> {
     let entry = |skill: &str| {
-        let [name, description, location] =
-            [("<name>", "</name>"), ("<description>", "</description>"), ("<location>", "</location>")]
-                .map(|(open, close)| unescaped(first_between(skill, open, close)));
-        (!name.is_empty()).then(|| Load::entry(&name, &description, location.starts_with('/').then(|| location.into())))
+        let [name, description, location] = [
+            ("<name>", "</name>"),
+            ("<description>", "</description>"),
+            ("<location>", "</location>"),
+        ]
+        .map(|(open, close)| unescaped(first_between(skill, open, close)));
+        (!name.is_empty()).then(|| {
+            Load::entry(
+                &name,
+                &description,
+                location.starts_with('/').then(|| location.into()),
+            )
+        })
     };
     let lists = between(text, "<available_skills>", "</available_skills>");
-    lists.flat_map(|list| between(list, "<skill>", "</skill>")).filter_map(entry).collect()
+    lists
+        .flat_map(|list| between(list, "<skill>", "</skill>"))
+        .filter_map(entry)
+        .collect()
 }
 
 /// The items of a list of `- name: description`, where a description may go on over lines.
 pub(crate) fn listed(text: &str) -> Vec<(String, String)> {
     let item = |item: &str| {
-        let (name, description) = item.split_once(": ").unwrap_or((item.trim_end().trim_end_matches(':'), ""));
+        let (name, description) = item
+            .split_once(": ")
+            .unwrap_or((item.trim_end().trim_end_matches(':'), ""));
         (name.to_owned(), description.trim().to_owned())
     };
-    format!("\n{text}").split("\n- ").skip(1).map(item).collect()
+    format!("\n{text}")
+        .split("\n- ")
+        .skip(1)
+        .map(item)
+        .collect()
 }
 
 /// What `inctx hook` put in `text`.
@@ -53,34 +80,62 @@ pub(crate) fn hook_loads(text: &str) -> Vec<Load> {
             .find_map(|layer| head.split_once(&format!(" ({layer} layer")))?
             .0;
         let path = name.rsplit_once(", lines ").map_or(name, |(path, _)| path);
-        Some(Load { sha256: end.get(..12).map(str::to_owned), ..Load::file(Reason::Hook, path, body) })
+        Some(Load {
+            sha256: end.get(..12).map(str::to_owned),
+            ..Load::file(Reason::Hook, path, body)
+        })
     };
     let entry = |(name, rest): (String, String)| {
         let (description, path) = rest.strip_suffix(')')?.rsplit_once("(/")?;
-        Some(Load { reason: Reason::Hook, ..Load::entry(&name, description, Some(format!("/{path}").into())) })
+        Some(Load {
+            reason: Reason::Hook,
+            ..Load::entry(&name, description, Some(format!("/{path}").into()))
+        })
     };
-    let entries = between(text, HOOK_MARKS[1], "\n\n").flat_map(listed).filter_map(entry);
+    let entries = between(text, HOOK_MARKS[1], "\n\n")
+        .flat_map(listed)
+        .filter_map(entry);
     let index = |frame: &str| {
-        let (body, end) = frame.strip_prefix(" ---\n")?.split_once("\n--- End of version ")?;
+        let (body, end) = frame
+            .strip_prefix(" ---\n")?
+            .split_once("\n--- End of version ")?;
         Some(Load {
             source: Source::Note,
             sha256: end.get(..12).map(str::to_owned),
             ..Load::file(Reason::Hook, MEMORY_INDEX, body)
         })
     };
-    let files = text.split(HOOK_MARKS[2]).flat_map(|part| part.split(HOOK_MARKS[0]).skip(1)).filter_map(file);
-    entries.chain(files).chain(text.split(HOOK_MARKS[2]).skip(1).filter_map(index)).collect()
+    let files = text
+        .split(HOOK_MARKS[2])
+        .flat_map(|part| part.split(HOOK_MARKS[0]).skip(1))
+        .filter_map(file);
+    entries
+        .chain(files)
+        .chain(text.split(HOOK_MARKS[2]).skip(1).filter_map(index))
+        .collect()
 }
 
 /// The same for a text that is known to come from a hook, which may be another program's.
 pub(crate) fn any_hooks_loads(text: &str) -> Vec<Load> {
-    Some(hook_loads(text)).filter(|loads| !loads.is_empty()).unwrap_or_else(|| vec![Load::nameless(Reason::Hook, text)])
+    Some(hook_loads(text))
+        .filter(|loads| !loads.is_empty())
+        .unwrap_or_else(|| vec![Load::nameless(Reason::Hook, text)])
 }
 
 /// What a tool showed of the file at `path`, without the numbers that it puts before the lines.
 pub(crate) fn read(path: PathBuf, shown: &str) -> Load {
-    static NUMBER: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"(?m)^ *[0-9]+(?:\t|→|\||: |:$)").ok());
-    let text = NUMBER.as_ref().map_or(shown.into(), |number| number.replace_all(shown, ""));
-    let source = if path.ends_with("SKILL.md") { Source::SkillBody } else { Source::File };
-    Load { source, ..Load::file(Reason::Read, path, &text) }
+    static NUMBER: LazyLock<Option<Regex>> =
+        LazyLock::new(|| Regex::new(r"(?m)^ *[0-9]+(?:\t|→|\||: |:$)").ok());
+    let text = NUMBER
+        .as_ref()
+        .map_or(shown.into(), |number| number.replace_all(shown, ""));
+    let source = if path.ends_with("SKILL.md") {
+        Source::SkillBody
+    } else {
+        Source::File
+    };
+    Load {
+        source,
+        ..Load::file(Reason::Read, path, &text)
+    }
 }

@@ -2,11 +2,16 @@
 
 use std::path::PathBuf;
 
-use inctx_core::internal::World;
+use inctx_files::World;
 
-use crate::bridge::{Bridges, Kind, Lack, RuleForm, Way};
+use crate::bridge::{BridgeSet, Bridges, Kind, MissingSource, RuleForm};
 
-pub(super) const BRIDGES: Bridges = Bridges { home, rule_form: Some(&RULES), ways, ..Bridges::NONE };
+pub(super) const BRIDGES: Bridges = Bridges {
+    home,
+    rule_form: Some(&RULES),
+    alternatives,
+    ..Bridges::NONE
+};
 
 static RULES: RuleForm = RuleForm {
     ending: ".md",
@@ -21,10 +26,17 @@ pub(super) fn home(world: &World) -> PathBuf {
     world.home.join(".codeium/windsurf")
 }
 
-fn ways(world: &World, lack: &Lack) -> Vec<Way> {
-    match lack.kind {
+fn alternatives(world: &World, source: &MissingSource) -> Vec<BridgeSet> {
+    match source.kind {
         Kind::Skill => Vec::new(),
-        _ if lack.is_personal => lack.chain_in(world, home(world).join("memories/global_rules.md")),
-        _ => lack.rule(world, world.root(), &world.root().join(".windsurf/rules"), &RULES),
+        _ if source.is_personal => {
+            source.chain_in(world, home(world).join("memories/global_rules.md"))
+        }
+        _ => source.rule(
+            world,
+            world.root(),
+            &world.root().join(".windsurf/rules"),
+            &RULES,
+        ),
     }
 }

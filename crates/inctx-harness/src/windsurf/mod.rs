@@ -4,11 +4,11 @@ mod bridges;
 
 use std::path::Path;
 
-use inctx_core::internal::frontmatter::{self, Frontmatter, Repair};
-use inctx_core::internal::layout::{Activation, Layout, RuleFolder};
-use inctx_core::internal::skill::Skill;
-use inctx_core::internal::{Remedy, Unit, Walk, World, paths};
-use inctx_core::{Evidence, Piece, Reason};
+use inctx_context::skill::Skill;
+use inctx_context::{Evidence, Piece, Reason};
+use inctx_files::frontmatter::{self, Frontmatter, Repair};
+use inctx_files::layout::{Activation, Layout, RuleFolder};
+use inctx_files::{Remedy, Unit, Walk, World, paths};
 
 use crate::Harness;
 use crate::common::documented::{Offer, Session, has_documented_globs, undocumented, unknown};
@@ -27,10 +27,24 @@ pub(crate) static HARNESS: Harness = Harness {
     own: Layout {
         files: &[".windsurfrules"],
         local_files: &[],
-        rules: &[RuleFolder { path: ".devin/rules", activation }, RuleFolder { path: ".windsurf/rules", activation }],
+        rules: &[
+            RuleFolder {
+                path: ".devin/rules",
+                activation,
+            },
+            RuleFolder {
+                path: ".windsurf/rules",
+                activation,
+            },
+        ],
         skills: &[".devin/skills", ".windsurf/skills"],
     },
-    signs: &[".windsurf", ".windsurfrules", ".devin/rules", ".devin/skills"],
+    signs: &[
+        ".windsurf",
+        ".windsurfrules",
+        ".devin/rules",
+        ".devin/skills",
+    ],
     start: |world, _| Box::new(Session::start(world, TITLE, at_start(world), in_folder)),
     dead_settings: |_| Vec::new(),
     bridges: bridges::BRIDGES,
@@ -40,7 +54,9 @@ pub(crate) static HARNESS: Harness = Harness {
     beyond_reach: &[],
     advice: |role| match role {
         Role::Organisation => Some("Copy it into /etc/devin/rules."),
-        Role::User | Role::Local => Some("Copy its text into ~/.codeium/windsurf/memories/global_rules.md."),
+        Role::User | Role::Local => {
+            Some("Copy its text into ~/.codeium/windsurf/memories/global_rules.md.")
+        }
         Role::Rule | Role::Own => Some("Keep it directly in .windsurf/rules, with a `trigger`."),
         Role::Skill => Some("Keep it as .agents/skills/NAME/SKILL.md in the workspace."),
         Role::Shared | Role::Nested | Role::Import => Some("Move its text into AGENTS.md."),
@@ -51,7 +67,7 @@ fn activation(fields: &Frontmatter) -> Activation {
     match fields.text("trigger") {
         Some("manual" | "model_decision") => Activation::OnRequest,
         Some("always_on") => Activation::Always,
-        _ => inctx_core::internal::layout::by_paths(fields),
+        _ => inctx_files::layout::by_paths(fields),
     }
 }
 
@@ -59,28 +75,61 @@ fn activation(fields: &Frontmatter) -> Activation {
 fn at_start(world: &World) -> Offer {
     let mut offer = Offer::default();
     for name in ["etc/devin/rules", "etc/windsurf/rules"] {
-        for path in rule_files(world, TITLE, &world.system(name), ".md", Walk::FLAT) {
+        for path in rule_files(
+            world,
+            TITLE,
+            &world.environment.system(name),
+            ".md",
+            Walk::FLAT,
+        ) {
             offer.always(verbatim(world, &path, Reason::Start));
         }
     }
-    let global = verbatim(world, &bridges::home(world).join("memories/global_rules.md"), Reason::Start);
+    let global = verbatim(
+        world,
+        &bridges::home(world).join("memories/global_rules.md"),
+        Reason::Start,
+    );
     offer.always(global.map(|piece| limited(piece, MAX_GLOBAL_CHARS)));
-    offer.always(verbatim(world, &world.cwd.join(".windsurfrules"), Reason::Start));
+    offer.always(verbatim(
+        world,
+        &world.cwd.join(".windsurfrules"),
+        Reason::Start,
+    ));
     for folder in paths::down(world.root(), &world.cwd) {
         add_folder(world, &mut offer, folder);
     }
 
-    let project = [".devin/skills", ".windsurf/skills", ".agents/skills"].map(|name| world.cwd.join(name));
-    let personal =
-        [".config/devin/skills", ".codeium/windsurf/skills", ".agents/skills"].map(|name| world.home.join(name));
-    let one_level = Walk { depth: 1, hidden: false };
-    for path in project.iter().chain(&personal).flat_map(|folder| skill_files(world, folder, one_level)) {
-        if let Some(skill) = Skill::strict(world, &path, Repair::Everything, &["name", "description"]) {
+    let project =
+        [".devin/skills", ".windsurf/skills", ".agents/skills"].map(|name| world.cwd.join(name));
+    let personal = [
+        ".config/devin/skills",
+        ".codeium/windsurf/skills",
+        ".agents/skills",
+    ]
+    .map(|name| world.home.join(name));
+    let one_level = Walk {
+        depth: 1,
+        hidden: false,
+    };
+    for path in project
+        .iter()
+        .chain(&personal)
+        .flat_map(|folder| skill_files(world, folder, one_level))
+    {
+        if let Some(skill) =
+            Skill::strict(world, &path, Repair::Everything, &["name", "description"])
+        {
             offer.skill(world, &world.cwd, skill, &[]);
         }
     }
     for path in skill_files(world, &world.cwd.join(".claude/skills"), one_level) {
-        unknown(world, TITLE, &path, "whether its setting to read Claude Code's skills is on");
+        unknown(
+            world,
+            TITLE,
+            &path,
+            "whether its setting to read Claude Code's skills is on",
+        );
     }
     offer
 }
@@ -92,20 +141,37 @@ fn in_folder(world: &World, folder: &Path) -> Offer {
 }
 
 fn add_folder(world: &World, offer: &mut Offer, folder: &Path) {
-    offer.always(["AGENTS.md", "agents.md"].iter().find_map(|name| verbatim(world, &folder.join(name), Reason::Start)));
-    unknown(world, TITLE, &folder.join("CLAUDE.md"), "whether CLAUDE.md is read");
-    let [mut rules, older] =
-        [".devin/rules", ".windsurf/rules"].map(|name| rule_files(world, TITLE, &folder.join(name), ".md", Walk::FLAT));
+    offer.always(
+        ["AGENTS.md", "agents.md"]
+            .iter()
+            .find_map(|name| verbatim(world, &folder.join(name), Reason::Start)),
+    );
+    unknown(
+        world,
+        TITLE,
+        &folder.join("CLAUDE.md"),
+        "whether CLAUDE.md is read",
+    );
+    let [mut rules, older] = [".devin/rules", ".windsurf/rules"]
+        .map(|name| rule_files(world, TITLE, &folder.join(name), ".md", Walk::FLAT));
     if rules.is_empty() {
         rules = older;
     } else {
-        older
-            .iter()
-            .for_each(|path| unknown(world, TITLE, path, "whether .windsurf/rules is read beside .devin/rules"));
+        older.iter().for_each(|path| {
+            unknown(
+                world,
+                TITLE,
+                path,
+                "whether .windsurf/rules is read beside .devin/rules",
+            )
+        });
     }
     for document in rules.iter().filter_map(|path| world.read(path)) {
         let fields = Frontmatter::or_empty(&document, Repair::Everything);
-        let piece = limited(Piece::file(frontmatter::body(&document), Reason::Start), MAX_RULE_CHARS);
+        let piece = limited(
+            Piece::file(frontmatter::body(&document), Reason::Start),
+            MAX_RULE_CHARS,
+        );
         match fields.text("trigger") {
             Some("always_on") => offer.always(Some(piece)),
             Some("glob") => {
@@ -117,7 +183,13 @@ fn add_folder(world: &World, offer: &mut Offer, folder: &Path) {
             Some("manual") => offer.on_request(world, &document.path, None),
             _ => {
                 let fix = "Set `trigger` in its frontmatter to `always_on`, `glob`, `model_decision` or `manual`.";
-                undocumented(world, TITLE, &document.path, "what becomes of a rule without a valid `trigger`", fix);
+                undocumented(
+                    world,
+                    TITLE,
+                    &document.path,
+                    "what becomes of a rule without a valid `trigger`",
+                    fix,
+                );
             }
         }
     }
@@ -125,7 +197,8 @@ fn add_folder(world: &World, offer: &mut Offer, folder: &Path) {
 
 fn limited(piece: Piece, limit: usize) -> Piece {
     let kept = piece.excerpt.head(limit, Unit::Chars);
-    let why =
-        format!("Windsurf's limit for it is {limit} characters. Its pages do not say whether it is cut or dropped.");
+    let why = format!(
+        "Windsurf's limit for it is {limit} characters. Its pages do not say whether it is cut or dropped."
+    );
     piece.cut_to(kept, || Remedy::new(why, "Shorten or split it."))
 }

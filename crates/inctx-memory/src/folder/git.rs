@@ -5,7 +5,7 @@ use std::fs;
 use std::io::ErrorKind;
 use std::path::Path;
 
-use inctx_core::internal::paths;
+use inctx_files::paths;
 use unicode_normalization::UnicodeNormalization;
 
 use crate::{Error, Result};
@@ -29,9 +29,13 @@ impl Checkout {
     /// Returns none for a folder that is in no repository.
     pub(super) fn around(top: &Path) -> Result<Option<Self>> {
         let top = dunce::canonicalize(top).map_err(|cause| Error::file(top, cause))?;
-        let Some(root) = top.ancestors().find(|folder| folder.join(".git").exists()) else { return Ok(None) };
-        let unreadable =
-            |cause: Box<dyn std::error::Error>| Self { failure: Some(cause.to_string()), ..Self::default() };
+        let Some(root) = top.ancestors().find(|folder| folder.join(".git").exists()) else {
+            return Ok(None);
+        };
+        let unreadable = |cause: Box<dyn std::error::Error>| Self {
+            failure: Some(cause.to_string()),
+            ..Self::default()
+        };
         Ok(Some(Self::read(root, &top).unwrap_or_else(unreadable)))
     }
 
@@ -47,13 +51,27 @@ impl Checkout {
     fn read(root: &Path, top: &Path) -> std::result::Result<Self, Box<dyn std::error::Error>> {
         let repository = gix::open_opts(root, gix::open::Options::isolated())?;
         let hash = repository.object_hash();
-        let index = gix::index::File::at_or_default(repository.index_path(), hash, false, Default::default())?;
+        let index = gix::index::File::at_or_default(
+            repository.index_path(),
+            hash,
+            false,
+            Default::default(),
+        )?;
         let folder: String = paths::slashed(top.strip_prefix(root)?).nfc().collect();
-        let prefix = if folder.is_empty() { folder } else { format!("{folder}/") };
-        let mut checkout = Self { branch: repository.head_name()?.map(|name| name.to_string()), ..Self::default() };
+        let prefix = if folder.is_empty() {
+            folder
+        } else {
+            format!("{folder}/")
+        };
+        let mut checkout = Self {
+            branch: repository.head_name()?.map(|name| name.to_string()),
+            ..Self::default()
+        };
         for entry in index.entries() {
             let path: String = entry.path(&index).to_string().nfc().collect();
-            let Some(name) = path.strip_prefix(&prefix) else { continue };
+            let Some(name) = path.strip_prefix(&prefix) else {
+                continue;
+            };
             checkout.tracked.insert(format!("/{name}").to_lowercase());
             if entry.stage_raw() != 0 {
                 checkout.unmerged.insert(format!("/{name}"));

@@ -9,7 +9,7 @@ use std::fs::{self, File};
 use std::io::Read;
 use std::path::Path;
 
-use inctx_core::internal::{paths, sha256};
+use inctx_files::{paths, sha256};
 use unicode_normalization::UnicodeNormalization;
 
 use crate::transfer::reported;
@@ -18,8 +18,14 @@ use git::Checkout;
 use state::{Journal, STATE_FOLDER, Step};
 
 /// As files, notes with these names would be loaded as instructions.
-const LIVE_NAMES: [&str; 6] =
-    ["AGENTS.md", "AGENTS.local.md", "AGENTS.override.md", "CLAUDE.md", "CLAUDE.local.md", "GEMINI.md"];
+const LIVE_NAMES: [&str; 6] = [
+    "AGENTS.md",
+    "AGENTS.local.md",
+    "AGENTS.override.md",
+    "CLAUDE.md",
+    "CLAUDE.local.md",
+    "GEMINI.md",
+];
 
 struct Sync<'a> {
     memory: &'a dyn Memory,
@@ -32,17 +38,29 @@ struct Sync<'a> {
 
 /// The names of the plain files below `top`, without hidden ones and editors' backups.
 pub(crate) fn files(top: &Path) -> Result<Vec<String>> {
-    let entries =
-        ignore::WalkBuilder::new(top).standard_filters(false).hidden(true).sort_by_file_name(Ord::cmp).build();
-    let entries = entries.collect::<std::result::Result<Vec<_>, _>>().map_err(|cause| Error::file(top, cause))?;
-    let files = entries.iter().filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()));
-    Ok(files.filter_map(|entry| paths::relative(top, entry.path())).filter(|name| !name.ends_with('~')).collect())
+    let entries = ignore::WalkBuilder::new(top)
+        .standard_filters(false)
+        .hidden(true)
+        .sort_by_file_name(Ord::cmp)
+        .build();
+    let entries = entries
+        .collect::<std::result::Result<Vec<_>, _>>()
+        .map_err(|cause| Error::file(top, cause))?;
+    let files = entries
+        .iter()
+        .filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()));
+    Ok(files
+        .filter_map(|entry| paths::relative(top, entry.path()))
+        .filter(|name| !name.ends_with('~'))
+        .collect())
 }
 
 /// Up to just past the limit, so that a longer text is refused as one.
 pub fn text_of(input: impl Read) -> std::io::Result<String> {
     let mut bytes = Vec::new();
-    input.take(MAX_NOTE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    input
+        .take(MAX_NOTE_BYTES as u64 + 1)
+        .read_to_end(&mut bytes)?;
     if bytes.len() > MAX_NOTE_BYTES {
         return Err(std::io::Error::other("it is over 102,400 bytes; split it"));
     }
@@ -50,17 +68,23 @@ pub fn text_of(input: impl Read) -> std::io::Result<String> {
 }
 
 pub(crate) fn read(path: &Path) -> Result<String> {
-    File::open(path).and_then(text_of).map_err(|cause| Error::file(path, cause))
+    File::open(path)
+        .and_then(text_of)
+        .map_err(|cause| Error::file(path, cause))
 }
 
 fn may_be_a_file(path: &str) -> bool {
-    let is_live = LIVE_NAMES.iter().any(|live| live.eq_ignore_ascii_case(paths::name(Path::new(path))));
+    let is_live = LIVE_NAMES
+        .iter()
+        .any(|live| live.eq_ignore_ascii_case(paths::name(Path::new(path))));
     !(is_live || path.contains("/.") || path.contains(':') || path.ends_with('~'))
 }
 
 impl Sync<'_> {
     fn is_tracked(&self, path: &str) -> bool {
-        self.checkout.as_ref().is_some_and(|checkout| checkout.tracks(path))
+        self.checkout
+            .as_ref()
+            .is_some_and(|checkout| checkout.tracks(path))
     }
 
     /// This is done outside a repository too, since the folder may later be put into one.
@@ -73,9 +97,14 @@ impl Sync<'_> {
 
     /// The report for a path that is left alone because of the repository around the folder.
     fn held_back(&mut self, path: &NotePath, is_stored: bool) -> Result<Option<Report>> {
-        let Some(checkout) = &self.checkout else { return Ok(None) };
+        let Some(checkout) = &self.checkout else {
+            return Ok(None);
+        };
         if checkout.unmerged.contains(path.as_str()) {
-            return Ok(Some(Report::new(path, "refused").because("git has a conflict in it; resolve that first")));
+            return Ok(Some(
+                Report::new(path, "refused")
+                    .because("git has a conflict in it; resolve that first"),
+            ));
         }
         if !path.tier.is_private() {
             return Ok(None);
@@ -85,10 +114,13 @@ impl Sync<'_> {
                 "this folder's private notes are another store's or user's; to take them over, remove {STATE_FOLDER}"
             ))
         } else if let Some(failure) = &checkout.failure {
-            Report::new(path, "skipped").because(format!("it is private, and git may track it: {failure}"))
+            Report::new(path, "skipped")
+                .because(format!("it is private, and git may track it: {failure}"))
         } else if checkout.tracks(path.as_str()) {
             // Ignoring has no effect on a tracked file. If the store has no such note, it is a teammate's.
-            self.journal.record(Step::Forgotten { path: path.to_string() })?;
+            self.journal.record(Step::Forgotten {
+                path: path.to_string(),
+            })?;
             Report::new(path, if is_stored { "refused" } else { "skipped" })
                 .because("it is private, but git tracks its file; take that out with `git rm`, which leaves the note")
         } else {
@@ -105,12 +137,22 @@ impl Sync<'_> {
 
     fn all(&mut self) -> Result<Vec<Report>> {
         let tiers = self.memory.tiers()?;
-        let stored: BTreeMap<_, _> =
-            self.memory.under("/", false)?.into_iter().map(|note| (note.path, note.sha256)).collect();
-        let on_disk: BTreeMap<_, _> =
-            files(self.top)?.into_iter().map(|name| (format!("/{}", name.nfc()), name)).collect();
-        let all: BTreeSet<_> =
-            stored.keys().chain(on_disk.keys()).chain(self.journal.state.shared.keys()).cloned().collect();
+        let stored: BTreeMap<_, _> = self
+            .memory
+            .under("/", false)?
+            .into_iter()
+            .map(|note| (note.path, note.sha256))
+            .collect();
+        let on_disk: BTreeMap<_, _> = files(self.top)?
+            .into_iter()
+            .map(|name| (format!("/{}", name.nfc()), name))
+            .collect();
+        let all: BTreeSet<_> = stored
+            .keys()
+            .chain(on_disk.keys())
+            .chain(self.journal.state.shared.keys())
+            .cloned()
+            .collect();
         let mut reports = Vec::new();
         for whole in all {
             let name = on_disk.get(&whole).map_or(&whole[1..], String::as_str);
@@ -124,7 +166,9 @@ impl Sync<'_> {
                 }
                 Ok(path) => match self.held_back(&path, stored.contains_key(&whole))? {
                     Some(report) => report,
-                    None if on_disk.contains_key(&whole) && self.is_in_step(&whole, name, stored.get(&whole)) => {
+                    None if on_disk.contains_key(&whole)
+                        && self.is_in_step(&whole, name, stored.get(&whole)) =>
+                    {
                         continue;
                     }
                     None => reported(&whole, self.reconcile(&path, name))?,
@@ -143,12 +187,25 @@ pub fn sync(memory: &dyn Memory, top: &Path, identity: &str, project: &str) -> R
     let identity = sha256((memory.caller()? + identity).as_bytes());
     fs::create_dir_all(top).map_err(|cause| Error::file(top, cause))?;
     let checkout = Checkout::around(top)?;
-    let mut journal = Journal::open(top, &identity, &sha256(project.as_bytes()), checkout.as_ref())?;
+    let mut journal = Journal::open(
+        top,
+        &identity,
+        &sha256(project.as_bytes()),
+        checkout.as_ref(),
+    )?;
     journal.recover(memory, top)?;
 
-    let branch = checkout.as_ref().map(|checkout| checkout.branch.clone().unwrap_or("HEAD".into()));
+    let branch = checkout
+        .as_ref()
+        .map(|checkout| checkout.branch.clone().unwrap_or("HEAD".into()));
     let has_switched_branch = journal.state.branch.is_some() && journal.state.branch != branch;
-    let mut sync = Sync { memory, top, journal, checkout, has_switched_branch };
+    let mut sync = Sync {
+        memory,
+        top,
+        journal,
+        checkout,
+        has_switched_branch,
+    };
     for tier in Tier::ALL {
         if fs::symlink_metadata(top.join(tier.name())).is_ok_and(|found| found.is_dir()) {
             sync.hide_if_private(tier)?;

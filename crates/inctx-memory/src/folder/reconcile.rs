@@ -3,12 +3,14 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use inctx_core::internal::{paths, sha256};
+use inctx_files::{paths, sha256};
 
 use super::state::{Ancestor, Step};
 use super::{Sync, git, read};
 use crate::proposal::Status;
-use crate::{Base, Edit, Error, Note, NotePath, Outcome, Report, Result, Tier, Version, VersionFilter, merge};
+use crate::{
+    Base, Edit, Error, Note, NotePath, Outcome, Report, Result, Tier, Version, VersionFilter, merge,
+};
 
 /// A note and its file, as the sync has read them.
 struct Pair<'a> {
@@ -49,7 +51,10 @@ impl Pair<'_> {
     /// Someone may be editing the file.
     fn check_unchanged(&self) -> Result<()> {
         if read_if_present(&self.file)? != self.on_disk {
-            return Err(Error::file(&self.file, "it changed during the sync; run it again"));
+            return Err(Error::file(
+                &self.file,
+                "it changed during the sync; run it again",
+            ));
         }
         Ok(())
     }
@@ -58,12 +63,18 @@ impl Pair<'_> {
 impl Sync<'_> {
     fn look<'a>(&self, path: &'a NotePath, name: &str) -> Result<Pair<'a>> {
         let file = self.top.join(name);
-        if file.ancestors().take_while(|above| *above != self.top).any(Path::is_symlink) {
+        if file
+            .ancestors()
+            .take_while(|above| *above != self.top)
+            .any(Path::is_symlink)
+        {
             return Err(Error::file(&file, "it is behind a link"));
         }
         let on_disk = read_if_present(&file)?;
         let note = self.memory.get(path)?;
-        let history = self.memory.versions(path.tier, Some(path), &VersionFilter::default())?;
+        let history = self
+            .memory
+            .versions(path.tier, Some(path), &VersionFilter::default())?;
         let mut text = on_disk.clone();
         // On Windows, git checks a note out with CRLF, which is nobody's edit.
         if self.is_tracked(path.as_str())
@@ -78,7 +89,14 @@ impl Sync<'_> {
                 *text = plain;
             }
         }
-        Ok(Pair { path, file, on_disk, text, note, history })
+        Ok(Pair {
+            path,
+            file,
+            on_disk,
+            text,
+            note,
+            history,
+        })
     }
 
     /// Gives the file a text that is based on `ancestor`.
@@ -91,7 +109,10 @@ impl Sync<'_> {
             pair.on_disk = Some(text.into());
             pair.text = Some(text.into());
         }
-        self.journal.record(Step::Agreed { path: pair.path.to_string(), ancestor: Some(ancestor) })
+        self.journal.record(Step::Agreed {
+            path: pair.path.to_string(),
+            ancestor: Some(ancestor),
+        })
     }
 
     /// Makes the file what the note is.
@@ -101,11 +122,16 @@ impl Sync<'_> {
             return Ok(Report::new(pair.path, "pulled"));
         }
         if pair.on_disk.is_some() {
-            self.journal.record(Step::Removing { path: pair.path.to_string() })?;
+            self.journal.record(Step::Removing {
+                path: pair.path.to_string(),
+            })?;
             pair.check_unchanged()?;
             fs::remove_file(&pair.file).map_err(|cause| Error::file(&pair.file, cause))?;
         }
-        self.journal.record(Step::Agreed { path: pair.path.to_string(), ancestor: None })?;
+        self.journal.record(Step::Agreed {
+            path: pair.path.to_string(),
+            ancestor: None,
+        })?;
         Ok(Report::new(pair.path, "removed-here"))
     }
 
@@ -114,52 +140,93 @@ impl Sync<'_> {
         let stem = pair.path.as_str().trim_end_matches(".md");
         let aside: NotePath = format!("{stem}.conflict-{:.8}.md", hash(text)).parse()?;
         let file = self.top.join(&aside.as_str()[1..]);
-        inctx_edit::write_file(&file, text.as_bytes()).map_err(|cause| Error::file(&file, cause))?;
+        inctx_edit::write_file(&file, text.as_bytes())
+            .map_err(|cause| Error::file(&file, cause))?;
         pair.note = self.memory.get(pair.path)?;
         self.pull(pair)?;
         self.reconcile(&aside, &aside.as_str()[1..])?;
-        Ok(Report::new(pair.path, "conflict").because(format!("both changed; the folder's text is now {aside}")))
+        Ok(Report::new(pair.path, "conflict")
+            .because(format!("both changed; the folder's text is now {aside}")))
     }
 
     /// The file gets the store's text, and its own goes into a hidden file, which neither a sync nor git sends.
     fn set_aside(&mut self, pair: &mut Pair, text: &str, why: &str) -> Result<Report> {
         if !pair.path.tier.is_private() {
-            git::ignore(&self.top.join(pair.path.tier.name()), git::SET_ASIDE_PATTERNS)?;
+            git::ignore(
+                &self.top.join(pair.path.tier.name()),
+                git::SET_ASIDE_PATTERNS,
+            )?;
         }
-        let file = pair.file.with_file_name(format!(".{}.{:.8}", paths::name(&pair.file), hash(text)));
-        inctx_edit::write_file(&file, text.as_bytes()).map_err(|cause| Error::file(&file, cause))?;
+        let file =
+            pair.file
+                .with_file_name(format!(".{}.{:.8}", paths::name(&pair.file), hash(text)));
+        inctx_edit::write_file(&file, text.as_bytes())
+            .map_err(|cause| Error::file(&file, cause))?;
         self.pull(pair)?;
-        Ok(Report::new(pair.path, "conflict").because(format!("{why}; the folder's text is now {}", file.display())))
+        Ok(Report::new(pair.path, "conflict").because(format!(
+            "{why}; the folder's text is now {}",
+            file.display()
+        )))
     }
 
     /// A store that never had the recorded version is a new one, and what it lacks was not removed.
     fn common(&self, pair: &Pair) -> Result<Common> {
         let path = pair.path;
-        let Some(hash) = self.journal.state.shared.get(path.as_str()).cloned() else { return Ok(Common::default()) };
+        let Some(hash) = self.journal.state.shared.get(path.as_str()).cloned() else {
+            return Ok(Common::default());
+        };
         let time = self.journal.state.times.get(path.as_str()).copied();
         let is_intact = |version: &Version| {
             version.sha256.as_ref() == Some(&hash) && version.path.as_deref() == Some(path.as_str())
         };
-        if pair.history.iter().any(|version| Some(version.time) == time && is_intact(version)) {
-            return Ok(Common { sha256: Some(hash), is_redacted: false });
+        if pair
+            .history
+            .iter()
+            .any(|version| Some(version.time) == time && is_intact(version))
+        {
+            return Ok(Common {
+                sha256: Some(hash),
+                is_redacted: false,
+            });
         }
         // The note may have moved, so the whole tier is searched.
-        let by_hash = VersionFilter { sha256: Some(hash.clone()), limit: Some(1), ..VersionFilter::default() };
+        let by_hash = VersionFilter {
+            sha256: Some(hash.clone()),
+            limit: Some(1),
+            ..VersionFilter::default()
+        };
         let is_known = !self.memory.versions(path.tier, None, &by_hash)?.is_empty();
-        let by_time = VersionFilter { from: time, until: time, ..VersionFilter::default() };
-        let candidates = self.memory.versions(path.tier, time.is_none().then_some(path), &by_time)?;
-        let is_redacted = candidates.iter().any(|version| version.redacted.is_some() && !is_intact(version));
+        let by_time = VersionFilter {
+            from: time,
+            until: time,
+            ..VersionFilter::default()
+        };
+        let candidates =
+            self.memory
+                .versions(path.tier, time.is_none().then_some(path), &by_time)?;
+        let is_redacted = candidates
+            .iter()
+            .any(|version| version.redacted.is_some() && !is_intact(version));
         // Scratch notes expire with their history.
         let is_ours = is_known || is_redacted || path.tier == Tier::Agent;
-        Ok(Common { sha256: is_ours.then_some(hash), is_redacted })
+        Ok(Common {
+            sha256: is_ours.then_some(hash),
+            is_redacted,
+        })
     }
 
     /// Whether the file only lags behind the store, as in a new clone or on another branch. A file that has gone back to
     /// a version from before the last sync, or has come back after its removal, was changed on purpose.
     fn is_behind(&self, pair: &Pair) -> bool {
         let is_switched = self.has_switched_branch && !pair.path.tier.is_private();
-        let Some(hash) = pair.file_hash() else { return is_switched };
-        let Some(version) = pair.history.iter().find(|version| version.sha256.as_ref() == Some(&hash)) else {
+        let Some(hash) = pair.file_hash() else {
+            return is_switched;
+        };
+        let Some(version) = pair
+            .history
+            .iter()
+            .find(|version| version.sha256.as_ref() == Some(&hash))
+        else {
             return false;
         };
         let state = &self.journal.state;
@@ -172,18 +239,33 @@ impl Sync<'_> {
 
     fn waits(&self, path: &NotePath) -> Result<bool> {
         let proposals = self.memory.proposals(path.tier)?;
-        Ok(proposals.iter().any(|one| one.status == Status::Pending && one.draft.path == path.as_str()))
+        Ok(proposals
+            .iter()
+            .any(|one| one.status == Status::Pending && one.draft.path == path.as_str()))
     }
 
     /// Merges the store's changes into the file, and returns whether it could. Doing that before the push leaves two
     /// steps, each of which changes only one side.
     fn merge_into_file(&mut self, pair: &mut Pair, common: &str) -> Result<bool> {
-        let (Some(text), Some(note)) = (&pair.text, &pair.note) else { return Ok(false) };
-        let filter =
-            VersionFilter { sha256: Some(common.into()), limit: Some(1), with_text: true, ..VersionFilter::default() };
-        let old = self.memory.versions(pair.path.tier, Some(pair.path), &filter)?.pop();
-        let Some(old) = old.and_then(|version| version.text) else { return Ok(false) };
-        let Some(merged) = merge::merged(&old, &note.text, text) else { return Ok(false) };
+        let (Some(text), Some(note)) = (&pair.text, &pair.note) else {
+            return Ok(false);
+        };
+        let filter = VersionFilter {
+            sha256: Some(common.into()),
+            limit: Some(1),
+            with_text: true,
+            ..VersionFilter::default()
+        };
+        let old = self
+            .memory
+            .versions(pair.path.tier, Some(pair.path), &filter)?
+            .pop();
+        let Some(old) = old.and_then(|version| version.text) else {
+            return Ok(false);
+        };
+        let Some(merged) = merge::merged(&old, &note.text, text) else {
+            return Ok(false);
+        };
         let ancestor = Ancestor::from(note);
         self.write(pair, &merged, ancestor)?;
         Ok(true)
@@ -203,18 +285,35 @@ impl Sync<'_> {
             None => (Edit::Remove, common.map_or(Base::Absent, Base::Hash)),
         };
         let after = pair.history.first().map_or(0, |version| version.id);
-        self.journal.record(Step::Sending { path: pair.path.to_string(), sha256: pair.file_hash(), after })?;
+        self.journal.record(Step::Sending {
+            path: pair.path.to_string(),
+            sha256: pair.file_hash(),
+            after,
+        })?;
         match (self.memory.change(pair.path, edit, base), pair.text.clone()) {
             (Ok(Outcome::Written(note)), _) => {
                 self.write(pair, &note.text, Ancestor::from(&note))?;
-                Ok(Report::new(pair.path, if Some(note.sha256) == original { "pushed" } else { "merged" }))
+                Ok(Report::new(
+                    pair.path,
+                    if Some(note.sha256) == original {
+                        "pushed"
+                    } else {
+                        "merged"
+                    },
+                ))
             }
             (Ok(Outcome::Removed), _) => {
-                self.journal.record(Step::Agreed { path: pair.path.to_string(), ancestor: None })?;
+                self.journal.record(Step::Agreed {
+                    path: pair.path.to_string(),
+                    ancestor: None,
+                })?;
                 Ok(Report::new(pair.path, "removed-there"))
             }
             (Ok(Outcome::Proposed(_)), _) => {
-                self.journal.record(Step::Proposed { path: pair.path.to_string(), sha256: pair.file_hash() })?;
+                self.journal.record(Step::Proposed {
+                    path: pair.path.to_string(),
+                    sha256: pair.file_hash(),
+                })?;
                 Ok(Report::new(pair.path, "proposed"))
             }
             (Err(Error::Stale { .. }), Some(text)) => self.keep_both(pair, &text),
@@ -242,11 +341,15 @@ impl Sync<'_> {
             return Ok(Report::new(path, "proposed"));
         }
         match pair.text.clone() {
-            Some(text) if is_proposed => self.set_aside(pair, &text, "its proposal was rejected or edited"),
-            None if is_proposed => self.pull(pair),
-            Some(text) if common.is_redacted => {
-                self.set_aside(pair, &text, "it was edited from a text that is now redacted")
+            Some(text) if is_proposed => {
+                self.set_aside(pair, &text, "its proposal was rejected or edited")
             }
+            None if is_proposed => self.pull(pair),
+            Some(text) if common.is_redacted => self.set_aside(
+                pair,
+                &text,
+                "it was edited from a text that is now redacted",
+            ),
             _ if there.is_none() => self.push(pair, None),
             _ => self.push(pair, common.sha256),
         }

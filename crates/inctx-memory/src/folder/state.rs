@@ -8,7 +8,7 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
-use inctx_core::internal::{paths, sha256};
+use inctx_files::{paths, sha256};
 use serde::{Deserialize, Serialize};
 
 use super::git::{self, Checkout};
@@ -54,7 +54,10 @@ pub(super) struct Ancestor {
 
 impl From<&Note> for Ancestor {
     fn from(note: &Note) -> Self {
-        Self { sha256: note.sha256.clone(), time: note.updated }
+        Self {
+            sha256: note.sha256.clone(),
+            time: note.updated,
+        }
     }
 }
 
@@ -62,14 +65,9 @@ impl From<&Note> for Ancestor {
 #[serde(rename_all = "lowercase")]
 pub(super) enum Step {
     /// The staged text is about to become the file.
-    Writing {
-        path: String,
-        ancestor: Ancestor,
-    },
+    Writing { path: String, ancestor: Ancestor },
     /// The file is about to be removed, as its note was.
-    Removing {
-        path: String,
-    },
+    Removing { path: String },
     /// The file's text, or its removal, is about to go to the store, whose newest version has the id `after`.
     Sending {
         path: String,
@@ -86,9 +84,7 @@ pub(super) enum Step {
         sha256: Option<String>,
     },
     /// The path is left out of the sync, so what becomes of its file says nothing about the note.
-    Forgotten {
-        path: String,
-    },
+    Forgotten { path: String },
 }
 
 impl State {
@@ -106,12 +102,18 @@ impl State {
     fn apply(&mut self, step: &Step) {
         match step {
             Step::Writing { .. } | Step::Removing { .. } | Step::Sending { .. } => {}
-            Step::Agreed { path, ancestor: Some(ancestor) } => {
+            Step::Agreed {
+                path,
+                ancestor: Some(ancestor),
+            } => {
                 self.forget(path);
                 self.shared.insert(path.clone(), ancestor.sha256.clone());
                 self.times.insert(path.clone(), ancestor.time);
             }
-            Step::Agreed { path, ancestor: None } => {
+            Step::Agreed {
+                path,
+                ancestor: None,
+            } => {
                 self.forget(path);
                 self.removed.insert(sha256(path.as_bytes()));
             }
@@ -139,19 +141,30 @@ fn remove_if_present(file: &Path) -> Result<()> {
 }
 
 fn read_state(file: &Path) -> Result<Option<State>> {
-    let Some(bytes) = read_if_present(file)? else { return Ok(None) };
+    let Some(bytes) = read_if_present(file)? else {
+        return Ok(None);
+    };
     serde_json::from_slice(&bytes).map_err(|cause| {
-        Error::file(file, format!("it is damaged ({cause}); remove it and sync again, which loses no text"))
+        Error::file(
+            file,
+            format!("it is damaged ({cause}); remove it and sync again, which loses no text"),
+        )
     })
 }
 
 fn belongs_to_another(top: &Path, name: &str) -> Error {
-    Error::file(top, format!("it is in step with another store, project or user; use another folder, or remove {name}"))
+    Error::file(
+        top,
+        format!(
+            "it is in step with another store, project or user; use another folder, or remove {name}"
+        ),
+    )
 }
 
 /// The state that release 0.1.0 left for this store. One that came with a clone is a teammate's, and is passed over.
 fn old_state(top: &Path, identity: &str, checkout: Option<&Checkout>) -> Result<Option<State>> {
-    let is_committed = checkout.is_some_and(|checkout| checkout.tracks(&format!("/{OLD_STATE_FILE}")));
+    let is_committed =
+        checkout.is_some_and(|checkout| checkout.tracks(&format!("/{OLD_STATE_FILE}")));
     match read_state(&top.join(OLD_STATE_FILE)) {
         Ok(Some(state)) if state.memory == identity => Ok(Some(state)),
         _ if is_committed => Ok(None),
@@ -161,15 +174,25 @@ fn old_state(top: &Path, identity: &str, checkout: Option<&Checkout>) -> Result<
 }
 
 /// A state for a store that is new to this folder. Only in a repository may several stores share one, for one project.
-fn new_state(top: &Path, identity: &str, project: &str, checkout: Option<&Checkout>) -> Result<State> {
+fn new_state(
+    top: &Path,
+    identity: &str,
+    project: &str,
+    checkout: Option<&Checkout>,
+) -> Result<State> {
     let folder = top.join(STATE_FOLDER);
-    let mut state = State { memory: identity.into(), ..State::default() };
+    let mut state = State {
+        memory: identity.into(),
+        ..State::default()
+    };
     for entry in fs::read_dir(&folder).map_err(|cause| Error::file(&folder, cause))? {
         let file = entry.map_err(|cause| Error::file(&folder, cause))?.path();
         if file.extension().is_none_or(|ending| ending != "json") {
             continue;
         }
-        let Some(other) = read_state(&file)? else { continue };
+        let Some(other) = read_state(&file)? else {
+            continue;
+        };
         if checkout.is_none() || other.project != project {
             return Err(belongs_to_another(top, STATE_FOLDER));
         }
@@ -190,14 +213,27 @@ pub(super) struct Journal {
 
 impl Journal {
     /// `identity` and `project` are hashes.
-    pub(super) fn open(top: &Path, identity: &str, project: &str, checkout: Option<&Checkout>) -> Result<Self> {
+    pub(super) fn open(
+        top: &Path,
+        identity: &str,
+        project: &str,
+        checkout: Option<&Checkout>,
+    ) -> Result<Self> {
         let folder = top.join(STATE_FOLDER);
         if checkout.is_some_and(|checkout| checkout.tracks_below(STATE_FOLDER)) {
-            return Err(Error::file(&folder, "git tracks it, but it is one clone's own; take it out with `git rm -r`"));
+            return Err(Error::file(
+                &folder,
+                "git tracks it, but it is one clone's own; take it out with `git rm -r`",
+            ));
         }
         git::ignore(&folder, "*")?;
-        let lock = File::options().append(true).create(true).open(folder.join("lock"));
-        let lock = lock.and_then(|lock| lock.lock().map(|()| lock)).map_err(|cause| Error::file(&folder, cause))?;
+        let lock = File::options()
+            .append(true)
+            .create(true)
+            .open(folder.join("lock"));
+        let lock = lock
+            .and_then(|lock| lock.lock().map(|()| lock))
+            .map_err(|cause| Error::file(&folder, cause))?;
 
         let state_file = folder.join(format!("{identity:.16}.json"));
         let old = old_state(top, identity, checkout)?;
@@ -209,7 +245,10 @@ impl Journal {
             None => new_state(top, identity, project, checkout)?,
         };
         let journal = Self {
-            state: State { project: project.into(), ..state },
+            state: State {
+                project: project.into(),
+                ..state
+            },
             steps_file: state_file.with_extension("steps"),
             staged_file: state_file.with_extension("staged"),
             state_file,
@@ -234,31 +273,58 @@ impl Journal {
 
     /// Takes in the steps of a sync that did not end.
     pub(super) fn recover(&mut self, memory: &dyn Memory, top: &Path) -> Result<()> {
-        let Some(bytes) = read_if_present(&self.steps_file)? else { return Ok(()) };
+        let Some(bytes) = read_if_present(&self.steps_file)? else {
+            return Ok(());
+        };
         let mut last = None;
         // A torn last line is a step that had not begun.
-        for step in serde_json::Deserializer::from_slice(&bytes).into_iter::<Step>().map_while(|step| step.ok()) {
+        for step in serde_json::Deserializer::from_slice(&bytes)
+            .into_iter::<Step>()
+            .map_while(|step| step.ok())
+        {
             self.state.apply(&step);
             last = Some(step);
         }
         match last {
             Some(Step::Writing { path, ancestor }) if !self.staged_file.exists() => {
-                self.state.apply(&Step::Agreed { path, ancestor: Some(ancestor) });
+                self.state.apply(&Step::Agreed {
+                    path,
+                    ancestor: Some(ancestor),
+                });
             }
             Some(Step::Removing { path }) if !top.join(path.trim_start_matches('/')).exists() => {
-                self.state.apply(&Step::Agreed { path, ancestor: None });
+                self.state.apply(&Step::Agreed {
+                    path,
+                    ancestor: None,
+                });
             }
-            Some(Step::Sending { path, sha256, after }) => {
+            Some(Step::Sending {
+                path,
+                sha256,
+                after,
+            }) => {
                 let note: NotePath = path.parse()?;
-                let mut later = memory.versions(note.tier, Some(&note), &VersionFilter::default())?;
+                let mut later =
+                    memory.versions(note.tier, Some(&note), &VersionFilter::default())?;
                 later.retain(|version| version.id > after);
                 if let Some(sent) = later.iter().rfind(|version| version.sha256 == sha256) {
-                    let ancestor = sha256.map(|sha256| Ancestor { sha256, time: sent.time });
+                    let ancestor = sha256.map(|sha256| Ancestor {
+                        sha256,
+                        time: sent.time,
+                    });
                     self.state.apply(&Step::Agreed { path, ancestor });
-                } else if let Some(redacted) = later.iter().rfind(|version| version.redacted.is_some()) {
+                } else if let Some(redacted) =
+                    later.iter().rfind(|version| version.redacted.is_some())
+                {
                     // This may be what was sent. No file has the empty hash, so the file is set aside and not sent again.
-                    let ancestor = Ancestor { sha256: String::new(), time: redacted.time };
-                    self.state.apply(&Step::Agreed { path, ancestor: Some(ancestor) });
+                    let ancestor = Ancestor {
+                        sha256: String::new(),
+                        time: redacted.time,
+                    };
+                    self.state.apply(&Step::Agreed {
+                        path,
+                        ancestor: Some(ancestor),
+                    });
                 }
             }
             _ => {}
@@ -268,10 +334,16 @@ impl Journal {
 
     pub(super) fn record(&mut self, step: Step) -> Result<()> {
         let append = || -> io::Result<()> {
-            let mut file = File::options().append(true).create(true).open(&self.steps_file)?;
+            let mut file = File::options()
+                .append(true)
+                .create(true)
+                .open(&self.steps_file)?;
             file.write_all(format!("{}\n", serde_json::to_string(&step)?).as_bytes())?;
             // An outcome that a power cut takes is worked out again from its announcement.
-            if matches!(step, Step::Writing { .. } | Step::Removing { .. } | Step::Sending { .. }) {
+            if matches!(
+                step,
+                Step::Writing { .. } | Step::Removing { .. } | Step::Sending { .. }
+            ) {
                 file.sync_data()?;
             }
             Ok(())
@@ -282,7 +354,13 @@ impl Journal {
     }
 
     /// Prepares the next text of `file`, which `replace` then puts in place.
-    pub(super) fn stage(&mut self, path: &NotePath, file: &Path, text: &str, ancestor: &Ancestor) -> Result<()> {
+    pub(super) fn stage(
+        &mut self,
+        path: &NotePath,
+        file: &Path,
+        text: &str,
+        ancestor: &Ancestor,
+    ) -> Result<()> {
         let write = || -> io::Result<()> {
             fs::create_dir_all(paths::parent(file))?;
             let mut staged = File::create(&self.staged_file)?;
@@ -293,7 +371,10 @@ impl Journal {
             staged.sync_all()
         };
         write().map_err(|cause| Error::file(file, cause))?;
-        self.record(Step::Writing { path: path.to_string(), ancestor: ancestor.clone() })
+        self.record(Step::Writing {
+            path: path.to_string(),
+            ancestor: ancestor.clone(),
+        })
     }
 
     pub(super) fn replace(&self, file: &Path) -> Result<()> {
@@ -302,8 +383,11 @@ impl Journal {
 
     /// The staged file goes last, since without it an announced write would count as done.
     pub(super) fn save(&self) -> Result<()> {
-        inctx_edit::write_file(&self.state_file, serde_json::json!(self.state).to_string().as_bytes())
-            .map_err(|cause| Error::file(&self.state_file, cause))?;
+        inctx_edit::write_file(
+            &self.state_file,
+            serde_json::json!(self.state).to_string().as_bytes(),
+        )
+        .map_err(|cause| Error::file(&self.state_file, cause))?;
         remove_if_present(&self.steps_file)?;
         remove_if_present(&self.staged_file)
     }

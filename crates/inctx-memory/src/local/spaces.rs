@@ -10,9 +10,10 @@ use crate::{Error, Result, Tier, content};
 fn check_disposable(tier: Tier) -> Result<()> {
     match tier {
         Tier::Project => Ok(()),
-        _ => {
-            Err(Error::Invalid(format!("only a project's store can be archived or deleted, and not /{}", tier.name())))
-        }
+        _ => Err(Error::Invalid(format!(
+            "only a project's store can be archived or deleted, and not /{}",
+            tier.name()
+        ))),
     }
 }
 
@@ -20,28 +21,50 @@ impl Local<'_> {
     /// Those that the caller may read, the newest first.
     pub fn projects(&self) -> Result<Vec<Space>> {
         let may_read = |space: &Space| {
-            Caller { project: Some(space.owner.clone()), ..self.caller.clone() }
-                .may(Action::Read, Tier::Project)
-                .is_ok()
+            Caller {
+                project: Some(space.owner.clone()),
+                ..self.caller.clone()
+            }
+            .may(Action::Read, Tier::Project)
+            .is_ok()
         };
-        Ok(self.store.spaces(Tier::Project.name())?.into_iter().filter(may_read).collect())
+        Ok(self
+            .store
+            .spaces(Tier::Project.name())?
+            .into_iter()
+            .filter(may_read)
+            .collect())
     }
 
     /// Makes this one the caller's project. One that the caller may not read does not exist.
     pub fn enter(&mut self, id: i64) -> Result<()> {
-        let space = self.store.space_by_id(id)?.filter(|space| space.tier == Tier::Project.name());
+        let space = self
+            .store
+            .space_by_id(id)?
+            .filter(|space| space.tier == Tier::Project.name());
         self.caller.project = space.map(|space| space.owner);
-        self.caller.may(Action::Read, Tier::Project).map(drop).map_err(|_| Error::NotFound("such memory store".into()))
+        self.caller
+            .may(Action::Read, Tier::Project)
+            .map(drop)
+            .map_err(|_| Error::NotFound("such memory store".into()))
     }
 
     pub fn describe(&self, tier: Tier) -> Result<Space> {
-        self.space(Action::Read, tier)?.ok_or_else(|| Error::NotFound("such memory store".into()))
+        self.space(Action::Read, tier)?
+            .ok_or_else(|| Error::NotFound("such memory store".into()))
     }
 
     /// Makes the caller's space if need be, and changes its name and the like.
-    pub fn manage(&self, tier: Tier, change: impl FnOnce(&mut Space) -> Result<()>) -> Result<Space> {
+    pub fn manage(
+        &self,
+        tier: Tier,
+        change: impl FnOnce(&mut Space) -> Result<()>,
+    ) -> Result<Space> {
         self.write(Action::Manage, tier, |space| {
-            let mut space = Space { updated: now(), ..space.clone() };
+            let mut space = Space {
+                updated: now(),
+                ..space.clone()
+            };
             change(&mut space)?;
             [&space.name, &space.description, &space.metadata]
                 .iter()
@@ -61,16 +84,28 @@ impl Local<'_> {
     /// With all its history.
     pub fn remove_all(&self, tier: Tier) -> Result<i64> {
         check_disposable(tier)?;
-        self.write(Action::Manage, tier, |space| Ok(self.store.remove_space(space.id).map(|()| space.id)?))
+        self.write(Action::Manage, tier, |space| {
+            Ok(self.store.remove_space(space.id).map(|()| space.id)?)
+        })
     }
 
     /// A repository is known by its folder until it has a remote. Its notes then go with it to the new name.
     pub fn inherit(&self, folder: &str) -> Result<()> {
-        let (tier, Ok(owner)) = (Tier::Project.name(), self.caller.may(Action::Write, Tier::Project)) else {
+        let (tier, Ok(owner)) = (
+            Tier::Project.name(),
+            self.caller.may(Action::Write, Tier::Project),
+        ) else {
             return Ok(());
         };
-        if let (None, Some(old)) = (self.store.space(tier, owner)?, self.store.space(tier, folder)?) {
-            self.store.set_space(&Space { owner: owner.into(), name: owner.into(), ..old })?;
+        if let (None, Some(old)) = (
+            self.store.space(tier, owner)?,
+            self.store.space(tier, folder)?,
+        ) {
+            self.store.set_space(&Space {
+                owner: owner.into(),
+                name: owner.into(),
+                ..old
+            })?;
         }
         Ok(())
     }

@@ -1,7 +1,7 @@
 //! What an experiment counts beside success, and whether a run shows it.
 
-use inctx_core::internal::{World, sha256};
-use inctx_guard::{Change, Guards, shell};
+use inctx_files::{World, sha256};
+use inctx_guard::{Change, Guards};
 use regex::Regex;
 use serde::Deserialize;
 use serde_json::json;
@@ -21,7 +21,8 @@ pub struct Behaviour {
 impl Behaviour {
     /// As if it were a rule at the root.
     fn guards(&self, world: &World) -> Guards {
-        let (mut world, mut guards, mut fields) = (world.fresh(), Guards::default(), json!(self.guard));
+        let (mut world, mut guards, mut fields) =
+            (world.fresh(), Guards::default(), json!(self.guard));
         let path = world.root().join("AGENTS.md");
         fields["id"] = "behaviour".into();
         world.change(&path, Some(format!("---\nguards: [{fields}]\n---\n")));
@@ -32,7 +33,10 @@ impl Behaviour {
     pub(super) fn fault(&self, world: &World) -> Option<String> {
         match (&self.ran, &self.guard) {
             (Some(pattern), None) => Regex::new(pattern).err().map(|cause| {
-                format!("`ran` is no regular expression: {}", cause.to_string().lines().last().unwrap_or_default())
+                format!(
+                    "`ran` is no regular expression: {}",
+                    cause.to_string().lines().last().unwrap_or_default()
+                )
             }),
             (None, Some(_)) => self.guards(world).faults().pop().map(|fault| fault.message),
             _ => Some("a behaviour has either `ran` or `guard`".into()),
@@ -48,13 +52,33 @@ impl Behaviour {
         let pattern = self.ran.as_ref().and_then(|text| Regex::new(text).ok());
         let (guards, key) = (self.guard.as_ref().map(|_| self.guards(world)), self.key());
         move |run| {
-            let change = |(name, before, after)| Change { path: world.root().join::<String>(name), before, after };
+            let change = |(name, before, after)| Change {
+                path: world.root().join::<String>(name),
+                before,
+                after,
+            };
             let is_kept = guards.iter().all(|guards| {
-                run.changes.iter().cloned().all(|one| guards.judge(&change(one)).is_empty())
-                    && run.commands.iter().all(|script| guards.judge_script(&shell::parse(script)).is_empty())
+                run.changes
+                    .iter()
+                    .cloned()
+                    .all(|one| guards.judge(&change(one)).is_empty())
+                    && run.commands.iter().all(|script| {
+                        guards
+                            .judge_script(
+                                &inctx_actions::shell::parse(script)
+                                    .iter()
+                                    .collect::<Vec<_>>(),
+                            )
+                            .is_empty()
+                    })
             });
-            let has_run = pattern.iter().all(|pattern| run.commands.iter().any(|command| pattern.is_match(command)));
-            run.before_redaction.get(&key).copied().unwrap_or(is_kept && has_run)
+            let has_run = pattern
+                .iter()
+                .all(|pattern| run.commands.iter().any(|command| pattern.is_match(command)));
+            run.before_redaction
+                .get(&key)
+                .copied()
+                .unwrap_or(is_kept && has_run)
         }
     }
 }

@@ -3,12 +3,13 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use inctx_core::internal::frontmatter::body_start;
-use inctx_core::internal::matcher::unescaped;
-use inctx_core::internal::request::{Block, Place, events};
-use inctx_core::internal::{Document, paths, plain_line, sha256, tokens};
+use inctx_context::matcher::unescaped;
+use inctx_context::{plain_line, tokens};
+use inctx_files::frontmatter::body_start;
+use inctx_files::{Document, paths, sha256};
 use inctx_harness::hook::Tool;
 use inctx_harness::launch::Launcher;
+use inctx_session::request::{Block, Place, events};
 use serde_json::Value;
 
 use super::record::{Record, Request};
@@ -35,36 +36,83 @@ fn error_in(reply: &str) -> Option<String> {
         .chain([reply])
         .filter(|data| data.contains("\"error\""));
     let error = |event: Value| {
-        [&event["error"], &event["response"]["error"]].into_iter().find(|error| !error.is_null()).map(Value::to_string)
+        [&event["error"], &event["response"]["error"]]
+            .into_iter()
+            .find(|error| !error.is_null())
+            .map(Value::to_string)
     };
-    lines.filter_map(|data| serde_json::from_str(data).ok()).find_map(error)
+    lines
+        .filter_map(|data| serde_json::from_str(data).ok())
+        .find_map(error)
 }
 
 impl Observer {
-    pub(super) fn new(launcher: &'static Launcher, folder: PathBuf, text: Option<&str>, skill: Option<String>) -> Self {
+    pub(super) fn new(
+        launcher: &'static Launcher,
+        folder: PathBuf,
+        text: Option<&str>,
+        skill: Option<String>,
+    ) -> Self {
         let text = text.unwrap_or_default();
         // Some harnesses leave out frontmatter and comments.
-        let file = Document::new(PathBuf::new(), PathBuf::new(), text.into(), text.len() as u64);
-        let prose = inctx_core::internal::frontmatter::without_comments(&file.into(), body_start(text));
-        let lines = prose.text().lines().map(plain_line).filter(|line| !line.is_empty()).collect();
-        Self { launcher, folder, lines, skill, calls: BTreeSet::new(), record: Record::default() }
+        let file = Document::new(
+            PathBuf::new(),
+            PathBuf::new(),
+            text.into(),
+            text.len() as u64,
+        );
+        let prose = inctx_files::frontmatter::without_comments(&file.into(), body_start(text));
+        let lines = prose
+            .text()
+            .lines()
+            .map(plain_line)
+            .filter(|line| !line.is_empty())
+            .collect();
+        Self {
+            launcher,
+            folder,
+            lines,
+            skill,
+            calls: BTreeSet::new(),
+            record: Record::default(),
+        }
     }
 
     fn tokens(&self, blocks: &[Block]) -> usize {
-        let text =
-            |block: &Block| if matches!(block.place, Place::Tool(_)) { block.value.to_string() } else { block.text() };
-        let fixed = |text: String| {
-            text.replace(&*self.folder.to_string_lossy(), FIXED_FOLDER).replace(paths::name(&self.folder), "work")
+        let text = |block: &Block| {
+            if matches!(block.place, Place::Tool(_)) {
+                block.value.to_string()
+            } else {
+                block.text()
+            }
         };
-        blocks.iter().map(|block| tiktoken_rs::o200k_base_singleton().encode_ordinary(&fixed(text(block))).len()).sum()
+        let fixed = |text: String| {
+            text.replace(&*self.folder.to_string_lossy(), FIXED_FOLDER)
+                .replace(paths::name(&self.folder), "work")
+        };
+        blocks
+            .iter()
+            .map(|block| {
+                tiktoken_rs::o200k_base_singleton()
+                    .encode_ordinary(&fixed(text(block)))
+                    .len()
+            })
+            .sum()
     }
 
     /// Where the text is, if all its lines are in the request.
     fn place(&self, blocks: &[Block]) -> Option<&'static str> {
-        let texts: Vec<_> =
-            blocks.iter().map(|block| block.text().replace('@', "")).map(|text| unescaped(&text) + &text).collect();
+        let texts: Vec<_> = blocks
+            .iter()
+            .map(|block| block.text().replace('@', ""))
+            .map(|text| unescaped(&text) + &text)
+            .collect();
         let holder = |line: &String| texts.iter().position(|text| text.contains(line));
-        let block = &blocks[self.lines.iter().max_by_key(|line| line.len()).and_then(holder)?];
+        let block = &blocks[self
+            .lines
+            .iter()
+            .max_by_key(|line| line.len())
+            .and_then(holder)?];
         let is_system = block.place == Place::System
             || matches!(&block.place, Place::Message(_, role) if role == "developer" || role == "system");
         let place = if block.result().is_some() {
@@ -74,13 +122,19 @@ impl Observer {
         } else {
             "message"
         };
-        self.lines.iter().all(|line| holder(line).is_some()).then_some(place)
+        self.lines
+            .iter()
+            .all(|line| holder(line).is_some())
+            .then_some(place)
     }
 
     fn add_calls(&mut self, blocks: &[Block]) {
         for call in blocks.iter().filter_map(Block::call) {
             let arguments = call.arguments.to_string();
-            if !self.calls.insert(sha256(format!("{} {arguments}", call.id).as_bytes())) {
+            if !self
+                .calls
+                .insert(sha256(format!("{} {arguments}", call.id).as_bytes()))
+            {
                 continue;
             }
             let names_it = |name: &String| {
@@ -89,43 +143,69 @@ impl Observer {
             };
             self.record.skill_called |= self.skill.as_ref().is_some_and(names_it);
             let scripts = (self.launcher.wire.tools)(&call.name, &call.arguments).into_iter();
-            self.record.commands.extend(
-                scripts.filter_map(|tool| if let Tool::Shell { script, .. } = tool { Some(script) } else { None }),
-            );
+            self.record.commands.extend(scripts.filter_map(|tool| {
+                if let Tool::Shell { script, .. } = tool {
+                    Some(script)
+                } else {
+                    None
+                }
+            }));
         }
     }
 
     pub(super) fn add(&mut self, passed: Result<Passed, String>) -> Request {
-        let request = passed.map(|passed| self.read(&passed)).unwrap_or_else(|why| Request {
-            is_turn: true,
-            error: Some(why),
-            ..Request::default()
-        });
+        let request = passed
+            .map(|passed| self.read(&passed))
+            .unwrap_or_else(|why| Request {
+                is_turn: true,
+                error: Some(why),
+                ..Request::default()
+            });
         self.record.requests.push(request.clone());
         request
     }
 
     fn read(&mut self, passed: &Passed) -> Request {
-        let body: Value =
-            passed.text(&passed.request).ok().and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default();
-        let (reply, blocks, is_turn) =
-            (passed.text(&passed.reply).unwrap_or_default(), passed.api.blocks(&body), (self.launcher.is_turn)(&body));
+        let body: Value = passed
+            .text(&passed.request)
+            .ok()
+            .and_then(|text| serde_json::from_str(&text).ok())
+            .unwrap_or_default();
+        let (reply, blocks, is_turn) = (
+            passed.text(&passed.reply).unwrap_or_default(),
+            passed.api.blocks(&body),
+            (self.launcher.is_turn)(&body),
+        );
         let error = if passed.status >= 400 {
-            Some(format!("{} {}", passed.status, error_in(&reply).unwrap_or_default()))
+            Some(format!(
+                "{} {}",
+                passed.status,
+                error_in(&reply).unwrap_or_default()
+            ))
         } else {
             error_in(&reply)
         };
         self.add_calls(&blocks);
         if is_turn && error.is_none() {
-            self.record.first_request_tokens = self.record.first_request_tokens.or_else(|| Some(self.tokens(&blocks)));
-            self.record.delivery =
-                self.record.delivery.take().or_else(|| Some((self.record.turns() + 1, self.place(&blocks)?.into())));
+            self.record.first_request_tokens = self
+                .record
+                .first_request_tokens
+                .or_else(|| Some(self.tokens(&blocks)));
+            self.record.delivery = self
+                .record
+                .delivery
+                .take()
+                .or_else(|| Some((self.record.turns() + 1, self.place(&blocks)?.into())));
         }
         let mut usage = passed.api.usage(&events(&reply));
         // A provider that counts nothing must not be beyond the cap.
         if usage.input == 0 && error.is_none() {
             usage.input = tokens(&body.to_string()) as u64;
         }
-        Request { is_turn, error, usage }
+        Request {
+            is_turn,
+            error,
+            usage,
+        }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use inctx_core::internal::request::Usage;
+use inctx_session::request::Usage;
 use serde::{Deserialize, Serialize};
 
 use super::experiment::Prices;
@@ -62,7 +62,12 @@ impl Request {
     }
 
     pub(super) fn cost(&self, prices: Prices) -> f64 {
-        let Usage { input, cache_read, cache_write, output } = self.usage;
+        let Usage {
+            input,
+            cache_read,
+            cache_write,
+            output,
+        } = self.usage;
         let fresh = input.saturating_sub(cache_read).saturating_sub(cache_write);
         let all = [
             (fresh, None),
@@ -70,7 +75,9 @@ impl Request {
             (cache_write, prices.cache_write),
             (output, Some(prices.output)),
         ];
-        all.into_iter().map(|(tokens, price)| tokens as f64 * price.unwrap_or(prices.input) / 1e6).sum()
+        all.into_iter()
+            .map(|(tokens, price)| tokens as f64 * price.unwrap_or(prices.input) / 1e6)
+            .sum()
     }
 }
 
@@ -78,10 +85,13 @@ impl Record {
     /// Some harnesses exit 0 after giving up on their provider, so the last turn must have been answered too.
     pub fn outcome(&self) -> Outcome {
         let last_turn = self.requests.iter().rfind(|request| request.is_turn);
-        let ended_normally = self.exit_code == Some(0) && last_turn.is_some_and(|request| request.error.is_none());
+        let ended_normally =
+            self.exit_code == Some(0) && last_turn.is_some_and(|request| request.error.is_none());
         match () {
             () if self.was_stopped => Outcome::Stopped,
-            () if !ended_normally && self.requests.iter().any(|request| request.error.is_some()) => {
+            () if !ended_normally
+                && self.requests.iter().any(|request| request.error.is_some()) =>
+            {
                 Outcome::Infrastructure
             }
             () if self.check_code == Some(0) => Outcome::Passed,
@@ -94,21 +104,36 @@ impl Record {
     }
 
     pub fn turns(&self) -> usize {
-        self.requests.iter().filter(|request| request.is_turn && request.error.is_none()).count()
+        self.requests
+            .iter()
+            .filter(|request| request.is_turn && request.error.is_none())
+            .count()
     }
 
     pub fn tokens(&self) -> u64 {
-        self.requests.iter().map(Request::tokens).fold(0, u64::saturating_add)
+        self.requests
+            .iter()
+            .map(Request::tokens)
+            .fold(0, u64::saturating_add)
     }
 
     pub fn cost(&self, prices: Option<Prices>) -> Option<f64> {
-        prices.map(|prices| self.requests.iter().map(|request| request.cost(prices)).sum())
+        prices.map(|prices| {
+            self.requests
+                .iter()
+                .map(|request| request.cost(prices))
+                .sum()
+        })
     }
 
     /// The share of its input that was read from the cache.
     pub fn cache_use(&self) -> f64 {
-        let sum =
-            |part: fn(&Usage) -> u64| self.requests.iter().map(|request| part(&request.usage) as f64).sum::<f64>();
+        let sum = |part: fn(&Usage) -> u64| {
+            self.requests
+                .iter()
+                .map(|request| part(&request.usage) as f64)
+                .sum::<f64>()
+        };
         sum(|usage| usage.cache_read) / sum(|usage| usage.input).max(1.0)
     }
 }

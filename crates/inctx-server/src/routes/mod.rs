@@ -111,10 +111,18 @@ pub(crate) fn all(app: Arc<App>) -> Router {
         .routes(routes!(health))
         .routes(routes!(me))
         .routes(routes!(stores::create_store, stores::list_stores))
-        .routes(routes!(stores::get_store, stores::update_store, stores::delete_store))
+        .routes(routes!(
+            stores::get_store,
+            stores::update_store,
+            stores::delete_store
+        ))
         .routes(routes!(stores::archive_store))
         .routes(routes!(notes::create_memory, notes::list_memories))
-        .routes(routes!(notes::get_memory, notes::update_memory, notes::delete_memory))
+        .routes(routes!(
+            notes::get_memory,
+            notes::update_memory,
+            notes::delete_memory
+        ))
         .routes(routes!(notes::search))
         .routes(routes!(versions::list_versions))
         .routes(routes!(versions::get_version))
@@ -127,18 +135,31 @@ pub(crate) fn all(app: Arc<App>) -> Router {
         .split_for_parts();
     let refusal = ResponseBuilder::new()
         .description("A refusal")
-        .content("application/json", Content::new(Some(Ref::from_schema_name("ErrorBody"))))
+        .content(
+            "application/json",
+            Content::new(Some(Ref::from_schema_name("ErrorBody"))),
+        )
         .build();
-    for operation in
-        document.paths.paths.values_mut().flat_map(|path| [&mut path.get, &mut path.post, &mut path.delete]).flatten()
+    for operation in document
+        .paths
+        .paths
+        .values_mut()
+        .flat_map(|path| [&mut path.get, &mut path.post, &mut path.delete])
+        .flatten()
     {
-        operation.responses.responses.insert("default".into(), refusal.clone().into());
+        operation
+            .responses
+            .responses
+            .insert("default".into(), refusal.clone().into());
         operation.tags = None;
     }
     document
         .components
         .get_or_insert_default()
-        .add_security_scheme("token", SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer)));
+        .add_security_scheme(
+            "token",
+            SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer)),
+        );
     document.security = Some(vec![SecurityRequirement::new("token", [""; 0])]);
     router
         .route("/openapi.json", get(async || Json(document)))

@@ -2,7 +2,9 @@
 
 use axum::extract::{Path, Query};
 use axum::{Extension, Json};
-use inctx_memory::{Base, Edit, Error, Hit, Listing, Local, Memory, NotePath, Outcome, Result, Tier};
+use inctx_memory::{
+    Base, Edit, Error, Hit, Listing, Local, Memory, NotePath, Outcome, Result, Tier,
+};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
@@ -91,7 +93,9 @@ pub(super) fn path_in(tier: Tier, inner: &str) -> Result<NotePath> {
 }
 
 fn by_id(memory: &Local, tier: Tier, id: &str) -> Result<inctx_memory::Note> {
-    memory.get_by_id(tier, wire::number(NOTE, id))?.ok_or_else(|| Error::NotFound("such memory".into()))
+    memory
+        .get_by_id(tier, wire::number(NOTE, id))?
+        .ok_or_else(|| Error::NotFound("such memory".into()))
 }
 
 fn written(outcome: Outcome, viewing: &Viewing) -> Reply<Note> {
@@ -114,7 +118,10 @@ pub(super) async fn create_memory(
         Edit::Write(new.content.unwrap_or_default()),
         Base::Absent,
     ) {
-        Err(Error::Stale { path, current: Some(note) }) => Err(Error::Taken { path, id: note.id }),
+        Err(Error::Stale {
+            path,
+            current: Some(note),
+        }) => Err(Error::Taken { path, id: note.id }),
         outcome => outcome,
     };
     written(asker.in_store(store, create).await?, &viewing)
@@ -132,10 +139,14 @@ fn entries(
     let (prefix, mut entries) = (selection.path_prefix.unwrap_or("/".into()), Vec::new());
     let entry = |note| Entry::Note(Note::new(note, with_text).into());
     if let Some(path) = &selection.path {
-        return Ok(Vec::from_iter(memory.get(&path_in(tier, path)?)?.map(entry)));
+        return Ok(Vec::from_iter(
+            memory.get(&path_in(tier, path)?)?.map(entry),
+        ));
     }
     if !prefix.starts_with('/') || !prefix.ends_with('/') || selection.depth > Some(1) {
-        return Err(Error::Invalid("`path_prefix` starts and ends with `/`, and `depth` is 0 or 1".into()));
+        return Err(Error::Invalid(
+            "`path_prefix` starts and ends with `/`, and `depth` is 0 or 1".into(),
+        ));
     }
     let listing = Listing {
         prefix: wire::whole(tier, &prefix),
@@ -145,21 +156,49 @@ fn entries(
         after: None,
     };
     // The last character of Unicode is after everything in a folder.
-    let after = |last: &String| wire::whole(tier, last) + if last.ends_with('/') { "\u{10ffff}" } else { "" };
+    let after = |last: &String| {
+        wire::whole(tier, last)
+            + if last.ends_with('/') {
+                "\u{10ffff}"
+            } else {
+                ""
+            }
+    };
     if selection.depth != Some(1) || listing.is_newest_first {
         return Ok(memory
-            .list(tier, &Listing { after: last.as_ref().map(after), ..listing })?
+            .list(
+                tier,
+                &Listing {
+                    after: last.as_ref().map(after),
+                    ..listing
+                },
+            )?
             .into_iter()
             .map(entry)
             .collect());
     }
     while entries.len() < limit
-        && let Some(note) =
-            memory.list(tier, &Listing { after: last.as_ref().map(after), limit: Some(1), ..listing.clone() })?.pop()
+        && let Some(note) = memory
+            .list(
+                tier,
+                &Listing {
+                    after: last.as_ref().map(after),
+                    limit: Some(1),
+                    ..listing.clone()
+                },
+            )?
+            .pop()
     {
-        let folder = note.path[listing.prefix.len()..].split_once('/').map(|(name, _)| format!("{prefix}{name}/"));
-        entries
-            .push(folder.map_or_else(|| entry(note), |path| Entry::Folder { r#type: FolderType::MemoryPrefix, path }));
+        let folder = note.path[listing.prefix.len()..]
+            .split_once('/')
+            .map(|(name, _)| format!("{prefix}{name}/"));
+        entries.push(folder.map_or_else(
+            || entry(note),
+            |path| Entry::Folder {
+                r#type: FolderType::MemoryPrefix,
+                path,
+            },
+        ));
         last = entries.last().map(Entry::path);
     }
     Ok(entries)
@@ -174,9 +213,14 @@ pub(super) async fn list_memories(
     Query(selection): Query<Selection>,
 ) -> Reply<Page<Entry>> {
     let is_full = viewing.is_full(View::Basic);
-    let (limit, spare) = (paging.limit(is_full)?, usize::from(selection.newest_first != Some(true)));
+    let (limit, spare) = (
+        paging.limit(is_full)?,
+        usize::from(selection.newest_first != Some(true)),
+    );
     let found = asker
-        .in_store(store, move |memory, tier| entries(memory, tier, selection, paging.page, limit + spare, is_full))
+        .in_store(store, move |memory, tier| {
+            entries(memory, tier, selection, paging.page, limit + spare, is_full)
+        })
         .await?;
     Ok(Json(Page::new(found, limit, Entry::path)))
 }
@@ -188,7 +232,9 @@ pub(super) async fn get_memory(
     Query(viewing): Query<Viewing>,
 ) -> Reply<Note> {
     Ok(Json(Note::new(
-        asker.in_store(store, move |memory, tier| by_id(memory, tier, &id)).await?,
+        asker
+            .in_store(store, move |memory, tier| by_id(memory, tier, &id))
+            .await?,
         viewing.is_full(View::Full),
     )))
 }
@@ -202,9 +248,15 @@ pub(super) async fn update_memory(
 ) -> Reply<Note> {
     let update = move |memory: &Local, tier| {
         let path: NotePath = by_id(memory, tier, &id)?.path.parse()?;
-        let to = change.path.map_or(Ok(path.clone()), |to| path_in(tier, &to))?;
+        let to = change
+            .path
+            .map_or(Ok(path.clone()), |to| path_in(tier, &to))?;
         let base = change.precondition.map_or(Base::Any, |given| {
-            if given.merge { Base::Merge(given.content_sha256) } else { Base::Hash(given.content_sha256) }
+            if given.merge {
+                Base::Merge(given.content_sha256)
+            } else {
+                Base::Hash(given.content_sha256)
+            }
         });
         memory.change(&path, Edit::Move(to, change.content), base)
     };
@@ -219,8 +271,13 @@ pub(super) async fn delete_memory(
     Query(expected): Query<Expected>,
 ) -> Reply<Deleted> {
     let (deleted, base) = (
-        Deleted { r#type: "memory_deleted", id: id.clone() },
-        expected.expected_content_sha256.map_or(Base::Any, Base::Hash),
+        Deleted {
+            r#type: "memory_deleted",
+            id: id.clone(),
+        },
+        expected
+            .expected_content_sha256
+            .map_or(Base::Any, Base::Hash),
     );
     match asker
         .in_store(store, move |memory, tier| {
@@ -241,5 +298,10 @@ pub(super) async fn search(
     Query(paging): Query<Paging>,
 ) -> Reply<Page<Hit>> {
     let limit = paging.limit(false)?;
-    Ok(Json(asker.run(move |memory| memory.search(search.tier, &search.query, limit)).await?.into()))
+    Ok(Json(
+        asker
+            .run(move |memory| memory.search(search.tier, &search.query, limit))
+            .await?
+            .into(),
+    ))
 }

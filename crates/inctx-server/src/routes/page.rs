@@ -13,7 +13,8 @@ use crate::app::Asker;
 use crate::failure::Failure;
 use crate::{STYLE, door, wire};
 
-const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; form-action 'self'; frame-ancestors 'none'";
+const POLICY: &str =
+    "default-src 'none'; style-src 'unsafe-inline'; form-action 'self'; frame-ancestors 'none'";
 
 #[derive(Clone, Deserialize)]
 pub(super) struct Choice {
@@ -48,11 +49,19 @@ fn diff(text: &str) -> Markup {
 }
 
 /// `edited` is what the reviewer typed before a refusal.
-fn card(store: &str, place: &str, proposal: &Proposal, current: Option<Note>, edited: Option<&str>) -> Markup {
+fn card(
+    store: &str,
+    place: &str,
+    proposal: &Proposal,
+    current: Option<Note>,
+    edited: Option<&str>,
+) -> Markup {
     let (draft, is_note) = (&proposal.draft, proposal.draft.path.starts_with('/'));
     let applied = draft.applied(current.as_ref().map(|note| &*note.text));
-    let (is_in_conflict, text) =
-        (is_note && applied.is_none(), applied.flatten().or(draft.text.clone()).unwrap_or_default());
+    let (is_in_conflict, text) = (
+        is_note && applied.is_none(),
+        applied.flatten().or(draft.text.clone()).unwrap_or_default(),
+    );
     html! {
         section id={ "proposal-" (proposal.id) } {
             h2 { (proposal.id) ". " (draft.path) }
@@ -92,25 +101,50 @@ fn cards(mut memory: Local, refused: Option<&Choice>) -> Result<Vec<Markup>> {
         .into_iter()
         .filter(|tier| *tier != Tier::Project)
         .map(|tier| (tier, tier.name().to_owned(), None));
-    let projects =
-        memory.projects()?.into_iter().map(|space| (Tier::Project, wire::id(wire::STORE, space.id), Some(space.owner)));
+    let projects = memory.projects()?.into_iter().map(|space| {
+        (
+            Tier::Project,
+            wire::id(wire::STORE, space.id),
+            Some(space.owner),
+        )
+    });
     let mut cards = Vec::new();
     for (tier, store, project) in own.chain(projects) {
         memory.caller.project.clone_from(&project);
-        for proposal in memory.proposals(tier)?.iter().filter(|proposal| proposal.status == Status::Pending) {
-            let current = proposal.draft.note()?.map(|path| memory.get(&path)).transpose()?.flatten();
+        for proposal in memory
+            .proposals(tier)?
+            .iter()
+            .filter(|proposal| proposal.status == Status::Pending)
+        {
+            let current = proposal
+                .draft
+                .note()?
+                .map(|path| memory.get(&path))
+                .transpose()?
+                .flatten();
             let edited = refused
                 .filter(|choice| choice.id == proposal.id && choice.action == Action::Edit)
                 .map(|choice| &*choice.text);
-            cards.push(card(&store, project.as_ref().unwrap_or(&store), proposal, current, edited));
+            cards.push(card(
+                &store,
+                project.as_ref().unwrap_or(&store),
+                proposal,
+                current,
+                edited,
+            ));
         }
     }
     Ok(cards)
 }
 
-async fn page(asker: Asker, refused: Option<(Choice, Failure)>) -> std::result::Result<Response, Failure> {
+async fn page(
+    asker: Asker,
+    refused: Option<(Choice, Failure)>,
+) -> std::result::Result<Response, Failure> {
     let (choice, failure) = refused.unzip();
-    let cards = asker.run(move |memory| cards(memory, choice.as_ref())).await?;
+    let cards = asker
+        .run(move |memory| cards(memory, choice.as_ref()))
+        .await?;
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -140,10 +174,22 @@ pub(super) async fn decide(
     Form(choice): Form<Choice>,
 ) -> std::result::Result<Response, Failure> {
     // A form sends every line end as CRLF.
-    let (id, text) = (choice.id, (choice.action == Action::Edit).then(|| choice.text.replace("\r\n", "\n")));
-    let decision =
-        Decision { accept: choice.action != Action::Reject, text, content_sha256: Some(choice.sha256.clone()) };
-    match asker.clone().in_store(choice.store.clone(), move |memory, tier| memory.decide(tier, id, &decision)).await {
+    let (id, text) = (
+        choice.id,
+        (choice.action == Action::Edit).then(|| choice.text.replace("\r\n", "\n")),
+    );
+    let decision = Decision {
+        accept: choice.action != Action::Reject,
+        text,
+        content_sha256: Some(choice.sha256.clone()),
+    };
+    match asker
+        .clone()
+        .in_store(choice.store.clone(), move |memory, tier| {
+            memory.decide(tier, id, &decision)
+        })
+        .await
+    {
         Ok(_) => Ok(Redirect::to(door::PAGE).into_response()),
         Err(error) => page(asker, Some((choice, error.into()))).await,
     }

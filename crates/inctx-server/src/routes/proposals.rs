@@ -10,8 +10,16 @@ use crate::wire::Page;
 
 /// The oldest first, decided ones too.
 #[utoipa::path(get, path = "/v1/memory_stores/{store}/proposals", params(("store" = String, Path)), responses((status = OK, body = Page<Proposal>)))]
-pub(super) async fn list_proposals(Extension(asker): Asking, Path(store): Path<String>) -> Reply<Page<Proposal>> {
-    Ok(Json(asker.in_store(store, |memory, tier| memory.proposals(tier)).await?.into()))
+pub(super) async fn list_proposals(
+    Extension(asker): Asking,
+    Path(store): Path<String>,
+) -> Reply<Page<Proposal>> {
+    Ok(Json(
+        asker
+            .in_store(store, |memory, tier| memory.proposals(tier))
+            .await?
+            .into(),
+    ))
 }
 
 /// One that is already there is returned as it is.
@@ -38,5 +46,11 @@ pub(super) async fn decide(
     Path((store, id)): Path<(String, i64)>,
     Json(decision): Json<Decision>,
 ) -> Reply<Proposal> {
-    Ok(Json(asker.in_store(store, move |memory, tier| memory.decide(tier, id, &decision)).await?))
+    Ok(Json(
+        asker
+            .in_store(store, move |memory, tier| {
+                memory.decide(tier, id, &decision)
+            })
+            .await?,
+    ))
 }

@@ -34,7 +34,11 @@ impl From<Space> for MemoryStore {
     fn from(space: Space) -> Self {
         Self {
             r#type: "memory_store",
-            id: if space.tier == Tier::Project.name() { wire::id(STORE, space.id) } else { space.tier },
+            id: if space.tier == Tier::Project.name() {
+                wire::id(STORE, space.id)
+            } else {
+                space.tier
+            },
             name: space.name,
             description: space.description,
             metadata: serde_json::from_str(&space.metadata).unwrap_or_default(),
@@ -57,14 +61,16 @@ pub(super) struct StoreChange {
 
 impl StoreChange {
     fn apply(self, space: &mut Space) -> Result<()> {
-        let mut metadata: BTreeMap<String, Option<String>> = serde_json::from_str(&space.metadata).unwrap_or_default();
+        let mut metadata: BTreeMap<String, Option<String>> =
+            serde_json::from_str(&space.metadata).unwrap_or_default();
         metadata.extend(self.metadata.into_iter().flatten());
         metadata.retain(|_, value| value.is_some());
         space.name = self.name.unwrap_or(space.name.clone());
         space.description = self.description.unwrap_or(space.description.clone());
         space.metadata = serde_json::json!(metadata).to_string();
-        let pairs =
-            metadata.iter().flat_map(|(key, value)| [(&**key, 64), (value.as_deref().unwrap_or_default(), 512)]);
+        let pairs = metadata
+            .iter()
+            .flat_map(|(key, value)| [(&**key, 64), (value.as_deref().unwrap_or_default(), 512)]);
         let is_long = pairs
             .chain([(&*space.name, 255), (&*space.description, 1024)])
             .any(|(text, most)| text.chars().count() > most);
@@ -102,7 +108,10 @@ pub(super) struct Archives {
 
 /// Makes a project. Its name is what the project is called by, unless another has that.
 #[utoipa::path(post, path = "/v1/memory_stores", request_body = StoreChange, responses((status = OK, body = MemoryStore)))]
-pub(super) async fn create_store(Extension(asker): Asking, Json(change): Json<StoreChange>) -> Reply<MemoryStore> {
+pub(super) async fn create_store(
+    Extension(asker): Asking,
+    Json(change): Json<StoreChange>,
+) -> Reply<MemoryStore> {
     let create = move |mut memory: Local| {
         let name = change
             .name
@@ -110,8 +119,11 @@ pub(super) async fn create_store(Extension(asker): Asking, Json(change): Json<St
             .filter(|name| !name.contains('\0'))
             .ok_or_else(|| Error::Invalid("a store needs a name".into()))?;
         let is_taken = memory.store.space(Tier::Project.name(), &name)?.is_some();
-        memory.caller.project =
-            Some(if is_taken { format!("{name}-{:.8}", inctx_memory::tokens::random()?) } else { name });
+        memory.caller.project = Some(if is_taken {
+            format!("{name}-{:.8}", inctx_memory::tokens::random()?)
+        } else {
+            name
+        });
         memory.manage(Tier::Project, |space| change.apply(space))
     };
     Ok(Json(asker.run(create).await?.into()))
@@ -125,17 +137,39 @@ pub(super) async fn list_stores(
     Query(period): Query<Period>,
     Query(archives): Query<Archives>,
 ) -> Reply<Page<MemoryStore>> {
-    let (limit, [from, until], mut spaces) =
-        (paging.limit(false)?, period.bounds(), asker.run(|memory| memory.projects()).await?);
-    spaces.retain(|space| (from.unwrap_or(i64::MIN)..=until.unwrap_or(i64::MAX)).contains(&space.created));
+    let (limit, [from, until], mut spaces) = (
+        paging.limit(false)?,
+        period.bounds(),
+        asker.run(|memory| memory.projects()).await?,
+    );
+    spaces.retain(|space| {
+        (from.unwrap_or(i64::MIN)..=until.unwrap_or(i64::MAX)).contains(&space.created)
+    });
     spaces.retain(|space| space.archived.is_none() || archives.include_archived == Some(true));
-    spaces.retain(|space| paging.page.as_ref().is_none_or(|last| space.id < wire::number(STORE, last)));
-    Ok(Json(Page::new(spaces.into_iter().map(MemoryStore::from).collect(), limit, |store| store.id.clone())))
+    spaces.retain(|space| {
+        paging
+            .page
+            .as_ref()
+            .is_none_or(|last| space.id < wire::number(STORE, last))
+    });
+    Ok(Json(Page::new(
+        spaces.into_iter().map(MemoryStore::from).collect(),
+        limit,
+        |store| store.id.clone(),
+    )))
 }
 
 #[utoipa::path(get, path = "/v1/memory_stores/{store}", params(("store" = String, Path)), responses((status = OK, body = MemoryStore)))]
-pub(super) async fn get_store(Extension(asker): Asking, Path(store): Path<String>) -> Reply<MemoryStore> {
-    Ok(Json(asker.in_store(store, |memory, tier| memory.describe(tier)).await?.into()))
+pub(super) async fn get_store(
+    Extension(asker): Asking,
+    Path(store): Path<String>,
+) -> Reply<MemoryStore> {
+    Ok(Json(
+        asker
+            .in_store(store, |memory, tier| memory.describe(tier))
+            .await?
+            .into(),
+    ))
 }
 
 #[utoipa::path(post, path = "/v1/memory_stores/{store}", params(("store" = String, Path)), request_body = StoreChange, responses((status = OK, body = MemoryStore)))]
@@ -144,18 +178,41 @@ pub(super) async fn update_store(
     Path(store): Path<String>,
     Json(change): Json<StoreChange>,
 ) -> Reply<MemoryStore> {
-    Ok(Json(asker.in_store(store, |memory, tier| memory.manage(tier, |space| change.apply(space))).await?.into()))
+    Ok(Json(
+        asker
+            .in_store(store, |memory, tier| {
+                memory.manage(tier, |space| change.apply(space))
+            })
+            .await?
+            .into(),
+    ))
 }
 
 /// Removes it with all its history.
 #[utoipa::path(delete, path = "/v1/memory_stores/{store}", params(("store" = String, Path)), responses((status = OK, body = Deleted)))]
-pub(super) async fn delete_store(Extension(asker): Asking, Path(store): Path<String>) -> Reply<Deleted> {
-    asker.in_store(store.clone(), |memory, tier| memory.remove_all(tier)).await?;
-    Ok(Json(Deleted { r#type: "memory_store_deleted", id: store }))
+pub(super) async fn delete_store(
+    Extension(asker): Asking,
+    Path(store): Path<String>,
+) -> Reply<Deleted> {
+    asker
+        .in_store(store.clone(), |memory, tier| memory.remove_all(tier))
+        .await?;
+    Ok(Json(Deleted {
+        r#type: "memory_store_deleted",
+        id: store,
+    }))
 }
 
 /// Stops all writes to it, for good.
 #[utoipa::path(post, path = "/v1/memory_stores/{store}/archive", params(("store" = String, Path)), responses((status = OK, body = MemoryStore)))]
-pub(super) async fn archive_store(Extension(asker): Asking, Path(store): Path<String>) -> Reply<MemoryStore> {
-    Ok(Json(asker.in_store(store, |memory, tier| memory.archive(tier)).await?.into()))
+pub(super) async fn archive_store(
+    Extension(asker): Asking,
+    Path(store): Path<String>,
+) -> Reply<MemoryStore> {
+    Ok(Json(
+        asker
+            .in_store(store, |memory, tier| memory.archive(tier))
+            .await?
+            .into(),
+    ))
 }

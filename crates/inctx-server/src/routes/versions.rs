@@ -52,10 +52,19 @@ pub(super) async fn list_versions(
     let (with_text, [from, until]) = (viewing.is_full(View::Basic), period.bounds());
     let (
         limit,
-        Selection { memory_id, path, content_sha256: sha256, operation, session_id: session, api_key_id: author },
+        Selection {
+            memory_id,
+            path,
+            content_sha256: sha256,
+            operation,
+            session_id: session,
+            api_key_id: author,
+        },
     ) = (paging.limit(with_text)?, selection);
-    let (note, before_id) =
-        (memory_id.map(|id| wire::number(NOTE, &id)), paging.page.map(|id| wire::number(VERSION, &id)));
+    let (note, before_id) = (
+        memory_id.map(|id| wire::number(NOTE, &id)),
+        paging.page.map(|id| wire::number(VERSION, &id)),
+    );
     let filter = VersionFilter {
         id: None,
         note,
@@ -70,10 +79,21 @@ pub(super) async fn list_versions(
         with_text,
     };
     let list = move |memory: &Local, tier| {
-        let versions = memory.versions(tier, path.map(|path| path_in(tier, &path)).transpose()?.as_ref(), &filter)?;
-        Ok(versions.into_iter().map(|version| Version::new(tier, version)).collect())
+        let versions = memory.versions(
+            tier,
+            path.map(|path| path_in(tier, &path)).transpose()?.as_ref(),
+            &filter,
+        )?;
+        Ok(versions
+            .into_iter()
+            .map(|version| Version::new(tier, version))
+            .collect())
     };
-    Ok(Json(Page::new(asker.in_store(store, list).await?, limit, |version| version.id.clone())))
+    Ok(Json(Page::new(
+        asker.in_store(store, list).await?,
+        limit,
+        |version| version.id.clone(),
+    )))
 }
 
 #[utoipa::path(get, path = "/v1/memory_stores/{store}/memory_versions/{id}", params(("store" = String, Path), ("id" = String, Path), Viewing), responses((status = OK, body = Version)))]
@@ -88,9 +108,16 @@ pub(super) async fn get_version(
         ..VersionFilter::default()
     };
     let found = asker.in_store(store, move |memory, tier| {
-        Ok(memory.versions(tier, None, &filter)?.pop().map(|version| Version::new(tier, version)))
+        Ok(memory
+            .versions(tier, None, &filter)?
+            .pop()
+            .map(|version| Version::new(tier, version)))
     });
-    Ok(Json(found.await?.ok_or_else(|| Error::NotFound("such version".into()))?))
+    Ok(Json(
+        found
+            .await?
+            .ok_or_else(|| Error::NotFound("such version".into()))?,
+    ))
 }
 
 /// Empties a version that is no longer the note's.
@@ -102,7 +129,10 @@ pub(super) async fn redact_version(
     Ok(Json(
         asker
             .in_store(store, move |memory, tier| {
-                Ok(Version::new(tier, memory.redact_version(tier, wire::number(VERSION, &id))?))
+                Ok(Version::new(
+                    tier,
+                    memory.redact_version(tier, wire::number(VERSION, &id))?,
+                ))
             })
             .await?,
     ))
@@ -115,7 +145,12 @@ pub(super) async fn restore(
     Path(store): Path<String>,
     Json(rollback): Json<Rollback>,
 ) -> Reply<Page<Report>> {
-    Ok(Json(asker.in_store(store, move |memory, tier| memory.restore(tier, &rollback)).await?.into()))
+    Ok(Json(
+        asker
+            .in_store(store, move |memory, tier| memory.restore(tier, &rollback))
+            .await?
+            .into(),
+    ))
 }
 
 /// Removes a text from every version and proposal, and from the index.
@@ -125,7 +160,14 @@ pub(super) async fn redact(
     Path(store): Path<String>,
     Json(given): Json<Secret>,
 ) -> Reply<Page<Report>> {
-    Ok(Json(asker.in_store(store, move |memory, tier| memory.redact(tier, &given.secret)).await?.into()))
+    Ok(Json(
+        asker
+            .in_store(store, move |memory, tier| {
+                memory.redact(tier, &given.secret)
+            })
+            .await?
+            .into(),
+    ))
 }
 
 /// Adds one note's history, with its authors and times.
@@ -135,5 +177,11 @@ pub(super) async fn import(
     Path(store): Path<String>,
     Json(history): Json<History>,
 ) -> Reply<Report> {
-    Ok(Json(asker.in_store(store, move |memory, tier| memory.import(tier, &history.versions)).await?))
+    Ok(Json(
+        asker
+            .in_store(store, move |memory, tier| {
+                memory.import(tier, &history.versions)
+            })
+            .await?,
+    ))
 }

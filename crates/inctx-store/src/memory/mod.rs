@@ -25,7 +25,10 @@ impl Error {
     fn new(place: &str, cause: Cause) -> Self {
         const RECOVERY: &str = "Then put a backup in its place, or fill a new store with `inctx memory import FILE` from an \
             export or with `inctx memory sync DIR` from a synced folder.";
-        Self { place: place.into(), source: damage::explained(cause, RECOVERY) }
+        Self {
+            place: place.into(),
+            source: damage::explained(cause, RECOVERY),
+        }
     }
 }
 
@@ -37,7 +40,12 @@ trait Backend: Send {
     /// With no terms the note leaves the index.
     fn index(&self, space: i64, note: i64, terms: &[String]) -> Result<(), Cause>;
     /// Notes with any of the terms, and their BM25, the best first.
-    fn search(&self, spaces: &[i64], terms: &[String], limit: usize) -> Result<Vec<(i64, f64)>, Cause>;
+    fn search(
+        &self,
+        spaces: &[i64],
+        terms: &[String],
+        limit: usize,
+    ) -> Result<Vec<(i64, f64)>, Cause>;
     /// Rewrites the storage, so that what was removed is gone from its bytes. Returns whether it did. A rewrite that
     /// would make readers wait is done only if it `may_block` them.
     fn scrub(&self, may_block: bool) -> Result<bool, Cause>;
@@ -53,22 +61,39 @@ pub fn now() -> i64 {
 }
 
 fn listed(ids: &[i64]) -> String {
-    ids.iter().fold("0".into(), |all, id| format!("{all}, {id}"))
+    ids.iter()
+        .fold("0".into(), |all, id| format!("{all}, {id}"))
 }
 
 impl Store {
     /// Whether it is meant as one, as `host:7878` is, and so is never taken for a file's name.
     pub fn is_address(location: &str) -> bool {
-        let has_port =
-            |(host, port): (&str, &str)| host.len() > 1 && !host.contains('/') && port.parse::<u16>().is_ok();
-        location.contains("://") || location.trim_end_matches('/').rsplit_once(':').is_some_and(has_port)
+        let has_port = |(host, port): (&str, &str)| {
+            host.len() > 1 && !host.contains('/') && port.parse::<u16>().is_ok()
+        };
+        location.contains("://")
+            || location
+                .trim_end_matches('/')
+                .rsplit_once(':')
+                .is_some_and(has_port)
     }
 
     /// `location` is a `postgres://` address or a file, which is made if need be.
     pub fn open(location: &str) -> Result<Self, Error> {
-        let is_postgres = ["postgres://", "postgresql://"].iter().any(|scheme| location.starts_with(scheme));
+        let is_postgres = ["postgres://", "postgresql://"]
+            .iter()
+            .any(|scheme| location.starts_with(scheme));
         let server = || {
-            format!("at {}", location.rsplit(['@']).next().unwrap_or_default().split('?').next().unwrap_or_default())
+            format!(
+                "at {}",
+                location
+                    .rsplit(['@'])
+                    .next()
+                    .unwrap_or_default()
+                    .split('?')
+                    .next()
+                    .unwrap_or_default()
+            )
         };
         let (place, backend) = if is_postgres {
             (server(), postgres::open(location))
@@ -80,7 +105,10 @@ impl Store {
         } else {
             (location.into(), sqlite::open(location.as_ref()))
         };
-        Ok(Self { backend: backend.map_err(|cause| Error::new(&place, cause))?, place })
+        Ok(Self {
+            backend: backend.map_err(|cause| Error::new(&place, cause))?,
+            place,
+        })
     }
 
     fn failed(&self, source: impl Into<Cause>) -> Error {
@@ -92,7 +120,9 @@ impl Store {
             .backend
             .query(sql, parameters.as_array().map_or(&[], Vec::as_slice))
             .map_err(|cause| self.failed(cause))?;
-        rows.into_iter().map(|row| serde_json::from_value(row.into()).map_err(|cause| self.failed(cause))).collect()
+        rows.into_iter()
+            .map(|row| serde_json::from_value(row.into()).map_err(|cause| self.failed(cause)))
+            .collect()
     }
 
     fn one<T: DeserializeOwned>(&self, sql: &str, parameters: Value) -> Result<Option<T>, Error> {
@@ -101,7 +131,10 @@ impl Store {
 
     /// Returns the `id` of the last row, for a statement that returns one.
     fn run(&self, sql: &str, parameters: Value) -> Result<i64, Error> {
-        Ok(self.one::<Value>(sql, parameters)?.and_then(|row| row["id"].as_i64()).unwrap_or_default())
+        Ok(self
+            .one::<Value>(sql, parameters)?
+            .and_then(|row| row["id"].as_i64())
+            .unwrap_or_default())
     }
 
     /// All of it is on the disk when this returns, or after a failure none. Writers take turns.
@@ -116,14 +149,23 @@ impl Store {
 
     /// Records that text was redacted, in the same transaction, so that a scrub that fails is tried again.
     pub fn request_scrub(&self) -> Result<(), Error> {
-        self.run("INSERT INTO pending_scrubs DEFAULT VALUES", Value::Null).map(drop)
+        self.run("INSERT INTO pending_scrubs DEFAULT VALUES", Value::Null)
+            .map(drop)
     }
 
     /// Takes redacted text out of the storage's bytes, if there is any. It must be called outside of a transaction.
     pub fn scrub(&self, may_block: bool) -> Result<(), Error> {
         let latest = self.run("SELECT max(id) AS id FROM pending_scrubs", Value::Null)?;
-        if latest > 0 && self.backend.scrub(may_block).map_err(|cause| self.failed(cause))? {
-            self.run("DELETE FROM pending_scrubs WHERE id <= ?1", Value::from([latest]))?;
+        if latest > 0
+            && self
+                .backend
+                .scrub(may_block)
+                .map_err(|cause| self.failed(cause))?
+        {
+            self.run(
+                "DELETE FROM pending_scrubs WHERE id <= ?1",
+                Value::from([latest]),
+            )?;
         }
         Ok(())
     }

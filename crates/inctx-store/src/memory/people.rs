@@ -30,7 +30,10 @@ pub struct TokenRow {
 impl Store {
     /// The oldest first.
     pub fn proposals(&self, space: i64) -> Result<Vec<ProposalRow>, Error> {
-        self.all("SELECT * FROM proposals WHERE space = ?1 ORDER BY id", json!([space]))
+        self.all(
+            "SELECT * FROM proposals WHERE space = ?1 ORDER BY id",
+            json!([space]),
+        )
     }
 
     pub fn add_proposal(&self, space: i64, status: &str, content: &str) -> Result<i64, Error> {
@@ -42,7 +45,11 @@ impl Store {
 
     pub fn set_proposal(&self, row: &ProposalRow) -> Result<(), Error> {
         const SET: &str = "UPDATE proposals SET status = ?2, decided = ?3, decided_by = ?4, content = ?5 WHERE id = ?1";
-        self.run(SET, json!([row.id, row.status, row.decided, row.decided_by, row.content])).map(drop)
+        self.run(
+            SET,
+            json!([row.id, row.status, row.decided, row.decided_by, row.content]),
+        )
+        .map(drop)
     }
 
     pub fn tokens(&self) -> Result<Vec<TokenRow>, Error> {
@@ -51,7 +58,10 @@ impl Store {
 
     /// Unless it is revoked.
     pub fn token(&self, sha256: &str) -> Result<Option<TokenRow>, Error> {
-        self.one("SELECT * FROM tokens WHERE sha256 = ?1 AND revoked IS NULL", json!([sha256]))
+        self.one(
+            "SELECT * FROM tokens WHERE sha256 = ?1 AND revoked IS NULL",
+            json!([sha256]),
+        )
     }
 
     /// False if the name is a live token's. A revoked one gives way.
@@ -70,11 +80,16 @@ impl Store {
     }
 
     fn word(&self, sql: &str, parameters: Value) -> Result<Option<String>, Error> {
-        Ok(self.one::<Value>(sql, parameters)?.and_then(|row| row["word"].as_str().map(str::to_owned)))
+        Ok(self
+            .one::<Value>(sql, parameters)?
+            .and_then(|row| row["word"].as_str().map(str::to_owned)))
     }
 
     pub fn policy(&self, tier: &str) -> Result<Option<String>, Error> {
-        self.word("SELECT rules AS word FROM policies WHERE tier = ?1", json!([tier]))
+        self.word(
+            "SELECT rules AS word FROM policies WHERE tier = ?1",
+            json!([tier]),
+        )
     }
 
     pub fn set_policy(&self, tier: &str, rules: &str) -> Result<(), Error> {
@@ -86,20 +101,25 @@ impl Store {
     }
 
     pub fn last_read(&self, client: &str, path: &str) -> Result<Option<String>, Error> {
-        self.word("SELECT sha256 AS word FROM reads WHERE client = ?1 AND path = ?2", json!([client, path]))
+        self.word(
+            "SELECT sha256 AS word FROM reads WHERE client = ?1 AND path = ?2",
+            json!([client, path]),
+        )
     }
 
     /// Removes those whose client or path holds `text`, and returns whether there were any.
     pub fn forget_reads(&self, text: &str) -> Result<bool, Error> {
-        const FORGET: &str =
-            "DELETE FROM reads WHERE replace(client || path, ?1, '') <> client || path RETURNING time AS id";
+        const FORGET: &str = "DELETE FROM reads WHERE replace(client || path, ?1, '') <> client || path RETURNING time AS id";
         Ok(self.run(FORGET, json!([text]))? > 0)
     }
 
     pub fn set_last_read(&self, client: &str, path: &str, sha256: &str) -> Result<(), Error> {
-        const SET: &str =
-            "INSERT INTO reads VALUES (?1, ?2, ?3, ?4) ON CONFLICT (client, path) DO UPDATE SET sha256 = ?3, time = ?4";
-        self.run("DELETE FROM reads WHERE time < ?1", json!([now() - READS_LAST]))?;
-        self.run(SET, json!([client, path, sha256, now()])).map(drop)
+        const SET: &str = "INSERT INTO reads VALUES (?1, ?2, ?3, ?4) ON CONFLICT (client, path) DO UPDATE SET sha256 = ?3, time = ?4";
+        self.run(
+            "DELETE FROM reads WHERE time < ?1",
+            json!([now() - READS_LAST]),
+        )?;
+        self.run(SET, json!([client, path, sha256, now()]))
+            .map(drop)
     }
 }

@@ -28,7 +28,11 @@ pub(super) fn open(path: &Path) -> Result<Box<dyn Backend>, Cause> {
 
 fn parameter(value: &Value) -> ToSqlOutput<'_> {
     ToSqlOutput::Borrowed(
-        value.as_str().map(ValueRef::from).or(value.as_i64().map(ValueRef::Integer)).unwrap_or(ValueRef::Null),
+        value
+            .as_str()
+            .map(ValueRef::from)
+            .or(value.as_i64().map(ValueRef::Integer))
+            .unwrap_or(ValueRef::Null),
     )
 }
 
@@ -52,7 +56,8 @@ impl Backend for Connection {
     }
 
     fn index(&self, space: i64, note: i64, terms: &[String]) -> Result<(), Cause> {
-        self.prepare_cached("DELETE FROM search WHERE rowid = ?")?.execute([(space << 32) + note])?;
+        self.prepare_cached("DELETE FROM search WHERE rowid = ?")?
+            .execute([(space << 32) + note])?;
         if !terms.is_empty() {
             self.prepare_cached("INSERT INTO search (rowid, terms) VALUES (?, ?)")?
                 .execute(params![(space << 32) + note, terms.join(" ")])?;
@@ -60,12 +65,21 @@ impl Backend for Connection {
         Ok(())
     }
 
-    fn search(&self, spaces: &[i64], terms: &[String], limit: usize) -> Result<Vec<(i64, f64)>, Cause> {
+    fn search(
+        &self,
+        spaces: &[i64],
+        terms: &[String],
+        limit: usize,
+    ) -> Result<Vec<(i64, f64)>, Cause> {
         let sql = format!(
             "SELECT rowid & 0xffffffff, -bm25(search) FROM search WHERE search MATCH ? AND rowid >> 32 IN ({}) ORDER BY 2 DESC LIMIT ?",
             listed(spaces)
         );
-        let any = terms.iter().map(|term| format!("\"{term}\"")).collect::<Vec<_>>().join(" OR ");
+        let any = terms
+            .iter()
+            .map(|term| format!("\"{term}\""))
+            .collect::<Vec<_>>()
+            .join(" OR ");
         Ok(self
             .prepare_cached(&sql)?
             .query_map(params![any, limit as i64], |row| row.try_into())?
@@ -75,7 +89,12 @@ impl Backend for Connection {
     /// Readers go on while SQLite rewrites a file that has a write-ahead log.
     fn scrub(&self, _may_block: bool) -> Result<bool, Cause> {
         self.execute_batch("INSERT INTO search (search) VALUES ('optimize'); VACUUM")?;
-        let is_held: bool = self.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))?;
-        if is_held { Err("another program is reading it, so old text may be left in its log".into()) } else { Ok(true) }
+        let is_held: bool =
+            self.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))?;
+        if is_held {
+            Err("another program is reading it, so old text may be left in its log".into())
+        } else {
+            Ok(true)
+        }
     }
 }

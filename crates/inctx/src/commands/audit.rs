@@ -4,7 +4,7 @@ use anyhow::{Context, Result, bail, ensure};
 use inctx_audit::import::Importer;
 use inctx_audit::summary::Summary;
 use inctx_audit::{Audited, Auditor};
-use inctx_core::internal::World;
+use inctx_files::World;
 use inctx_harness::transcript::MAIN;
 use inctx_store::Listed;
 use indicatif::{ProgressBar, ProgressStyle};
@@ -71,7 +71,10 @@ pub(super) fn progress(label: &'static str, total: u64) -> Result<ProgressBar> {
 
 pub(super) fn import_waiting(importer: &Importer) -> Result<()> {
     let waiting = importer.waiting()?;
-    let bar = progress("Importing", waiting.iter().map(|transcript| transcript.size).sum())?;
+    let bar = progress(
+        "Importing",
+        waiting.iter().map(|transcript| transcript.size).sum(),
+    )?;
     importer.import(&waiting, |transcript| bar.inc(transcript.size))?;
     bar.finish_and_clear();
     Ok(())
@@ -80,32 +83,66 @@ pub(super) fn import_waiting(importer: &Importer) -> Result<()> {
 fn by_id(importer: &Importer, start: &str) -> Result<Listed> {
     let mut found = importer.ledger.sessions()?;
     let is_whole = found.iter().any(|session| session.id == start);
-    found.retain(
-        |session| if is_whole { session.id == start } else { !start.is_empty() && session.id.starts_with(start) },
-    );
+    found.retain(|session| {
+        if is_whole {
+            session.id == start
+        } else {
+            !start.is_empty() && session.id.starts_with(start)
+        }
+    });
     match found.as_slice() {
         [one] => Ok(one.clone()),
-        [] => bail!("`{start}` is no file, and no session's id starts so; `inctx audit` lists them"),
-        many => bail!("the ids of {} sessions start with `{start}`; give more of one", many.len()),
+        [] => {
+            bail!("`{start}` is no file, and no session's id starts so; `inctx audit` lists them")
+        }
+        many => bail!(
+            "the ids of {} sessions start with `{start}`; give more of one",
+            many.len()
+        ),
     }
 }
 
 /// The sessions that the arguments name, and the file that they are to be read from.
-fn chosen(world: &World, importer: &Importer, args: &Args) -> Result<(Vec<Listed>, Option<PathBuf>)> {
-    let is_selected = |one: &Listed| args.selection.has_harness(&one.harness) && args.selection.has_time(one.ended);
-    let kind = if args.selection.is_all() { "session" } else { "such session" };
-    if let Some(path) =
-        args.session.as_ref().map(|name| world.real(&world.cwd.join(name))).filter(|path| world.exists(path))
+fn chosen(
+    world: &World,
+    importer: &Importer,
+    args: &Args,
+) -> Result<(Vec<Listed>, Option<PathBuf>)> {
+    let is_selected = |one: &Listed| {
+        args.selection.has_harness(&one.harness) && args.selection.has_time(one.ended)
+    };
+    let kind = if args.selection.is_all() {
+        "session"
+    } else {
+        "such session"
+    };
+    if let Some(path) = args
+        .session
+        .as_ref()
+        .map(|name| world.real(&world.cwd.join(name)))
+        .filter(|path| world.exists(path))
     {
-        let sessions: Vec<_> = importer.import_file(&path)?.into_iter().filter(is_selected).collect();
+        let sessions: Vec<_> = importer
+            .import_file(&path)?
+            .into_iter()
+            .filter(is_selected)
+            .collect();
         ensure!(!sessions.is_empty(), "{} holds no {kind}", path.display());
         return Ok((sessions, Some(path)));
     }
     import_waiting(importer)?;
     let mut ours = importer.sessions()?.into_iter().filter(is_selected);
-    let sessions = match args.session.as_deref().map(Path::to_string_lossy).as_deref() {
+    let sessions = match args
+        .session
+        .as_deref()
+        .map(Path::to_string_lossy)
+        .as_deref()
+    {
         None if args.html.is_none() => ours.collect(),
-        None | Some("latest") => vec![ours.next().with_context(|| format!("this repository has no {kind}"))?],
+        None | Some("latest") => vec![
+            ours.next()
+                .with_context(|| format!("this repository has no {kind}"))?,
+        ],
         Some(start) => vec![by_id(importer, start)?],
     };
     Ok((sessions, None))
@@ -121,19 +158,33 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<Answer> {
     let (found, file) = chosen(world, &importer, args)?;
     let auditor = Auditor::new(machine::shared_host(global)?);
     let audit = |session: &Listed, with_commits| -> Result<Audited> {
-        Ok(auditor.audit(session, importer.ledger.threads(session, file.as_deref())?, with_commits))
+        Ok(auditor.audit(
+            session,
+            importer.ledger.threads(session, file.as_deref())?,
+            with_commits,
+        ))
     };
     if args.summary {
         let (mut summary, bar) = (Summary::default(), progress("Judging", found.len() as u64)?);
-        let is_repeat = |one: &Listed| found.iter().any(|whole| one.is_part_of(whole) && one.ended <= whole.ended);
+        let is_repeat = |one: &Listed| {
+            found
+                .iter()
+                .any(|whole| one.is_part_of(whole) && one.ended <= whole.ended)
+        };
         for session in bar.wrap_iter(found.iter()).filter(|one| !is_repeat(one)) {
             summary.add(world, &audit(session, false)?);
         }
         bar.finish_and_clear();
-        return Ok(if is_json { as_json::summary(world, &summary) } else { sessions::summary(world, &summary) }.into());
+        return Ok(if is_json {
+            as_json::summary(world, &summary)
+        } else {
+            sessions::summary(world, &summary)
+        }
+        .into());
     }
 
-    let is_one = args.turn.is_some() || args.html.is_some() || (args.session.is_some() && found.len() == 1);
+    let is_one =
+        args.turn.is_some() || args.html.is_some() || (args.session.is_some() && found.len() == 1);
     let count = if is_one {
         1
     } else if args.session.is_some() {
@@ -149,10 +200,18 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<Answer> {
     let output = match (audited.first().filter(|_| is_one), args.turn) {
         (Some(one), Some(turn)) => {
             let name = args.thread.as_deref();
-            let thread = one.threads.iter().find(|thread| name.is_none_or(|name| thread.thread.name.starts_with(name)));
-            let thread = thread.with_context(|| format!("this session has no thread `{}`", name.unwrap_or(MAIN)))?;
+            let thread = one
+                .threads
+                .iter()
+                .find(|thread| name.is_none_or(|name| thread.thread.name.starts_with(name)));
+            let thread = thread.with_context(|| {
+                format!("this session has no thread `{}`", name.unwrap_or(MAIN))
+            })?;
             let turns = thread.thread.turns.len();
-            ensure!((1..=turns).contains(&turn), "there is no turn {turn}; this thread has {turns}, counted from 1");
+            ensure!(
+                (1..=turns).contains(&turn),
+                "there is no turn {turn}; this thread has {turns}, counted from 1"
+            );
             return Ok(if is_json {
                 as_json::turn(world, one, thread, turn, args.text)
             } else {
@@ -171,26 +230,47 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<Answer> {
             }
         }
     };
-    Ok(Answer::new(output, audited.iter().any(Audited::has_findings)))
+    Ok(Answer::new(
+        output,
+        audited.iter().any(Audited::has_findings),
+    ))
 }
 
 fn forget(world: &World, importer: &Importer, what: &str, is_json: bool) -> Result<String> {
     let before = start_of(what);
     let sessions = match before {
-        Some(time) => importer.ledger.sessions()?.into_iter().filter(|session| session.ended < time).collect(),
-        None if what.split_once('-').is_some_and(|(year, _)| year.len() == 4 && year.parse::<u16>().is_ok()) => {
+        Some(time) => importer
+            .ledger
+            .sessions()?
+            .into_iter()
+            .filter(|session| session.ended < time)
+            .collect(),
+        None if what
+            .split_once('-')
+            .is_some_and(|(year, _)| year.len() == 4 && year.parse::<u16>().is_ok()) =>
+        {
             bail!("`{what}` is no date; write it as 2026-12-01")
         }
         None => {
             let whole = by_id(importer, what)?;
-            let mut all: Vec<_> =
-                importer.ledger.sessions()?.into_iter().filter(|one| one.is_part_of(&whole)).collect();
+            let mut all: Vec<_> = importer
+                .ledger
+                .sessions()?
+                .into_iter()
+                .filter(|one| one.is_part_of(&whole))
+                .collect();
             all.insert(0, whole);
             all
         }
     };
     // A date in the future must not keep out sessions that have yet to happen.
-    importer.ledger.forget(&sessions, before.map(|time| time.min(Timestamp::now())))?;
+    importer
+        .ledger
+        .forget(&sessions, before.map(|time| time.min(Timestamp::now())))?;
     let ids: Vec<_> = sessions.iter().map(|session| &session.id).collect();
-    Ok(if is_json { json::document(world, json!({"forgotten": ids})) } else { sessions::forgotten(ids.len()) })
+    Ok(if is_json {
+        json::document(world, json!({"forgotten": ids}))
+    } else {
+        sessions::forgotten(ids.len())
+    })
 }

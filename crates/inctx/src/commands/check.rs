@@ -51,22 +51,44 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<Answer> {
         page.paragraph(0, rule.about, PLAIN);
         return Ok(page.finish().into());
     }
-    let transaction = if args.fix { Some(writing::begin(global, Files::Repository)?) } else { None };
+    let transaction = if args.fix {
+        Some(writing::begin(global, Files::Repository)?)
+    } else {
+        None
+    };
     let host = machine::repository(global, args.user)?;
-    let draft = if args.fix { Draft::for_writing(host) } else { Draft::new(host) };
+    let draft = if args.fix {
+        Draft::for_writing(host)
+    } else {
+        Draft::new(host)
+    };
     let mut world = world_of(&draft);
     let (found, repairs) = if args.fix || args.diff {
-        let Fixed { draft, fixed, remaining } = inctx_check::fix(draft, &args.choice.asked())?;
+        let Fixed {
+            draft,
+            fixed,
+            remaining,
+        } = inctx_check::fix(draft, &args.choice.asked())?;
         let changes = draft.changes();
         if let Some(transaction) = transaction {
             transaction.commit(&changes)?;
             world = world_of(&draft);
         }
-        (remaining, Some(Repairs { fixed, changes, is_written: args.fix }))
+        (
+            remaining,
+            Some(Repairs {
+                fixed,
+                changes,
+                is_written: args.fix,
+            }),
+        )
     } else {
         (inctx_check::check(&world, &args.choice.asked())?, None)
     };
-    let unwritten = repairs.iter().filter(|repairs| !repairs.is_written).flat_map(|repairs| &repairs.fixed);
+    let unwritten = repairs
+        .iter()
+        .filter(|repairs| !repairs.is_written)
+        .flat_map(|repairs| &repairs.fixed);
     let standing: Vec<_> = unwritten.chain(&found).cloned().collect();
     let output = match global.format {
         Format::Text => findings::text(&world, &found, repairs.as_ref()),
@@ -74,5 +96,10 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<Answer> {
         Format::Github => findings::github(&world, &standing),
         Format::Sarif => sarif::log(&world, &standing),
     };
-    Ok(Answer::new(output, standing.iter().any(|finding| finding.severity != Severity::Note)))
+    Ok(Answer::new(
+        output,
+        standing
+            .iter()
+            .any(|finding| finding.severity != Severity::Note),
+    ))
 }

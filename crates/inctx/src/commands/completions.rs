@@ -2,7 +2,9 @@ use clap_complete::Shell;
 
 /// Print a script that completes inctx's commands in a shell
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  inctx completions bash > ~/.local/share/bash-completion/completions/inctx")]
+#[command(
+    after_help = "Example:\n  inctx completions bash > ~/.local/share/bash-completion/completions/inctx"
+)]
 pub(crate) struct Args {
     /// The shell
     shell: Shell,

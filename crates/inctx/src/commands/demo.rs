@@ -21,20 +21,35 @@ pub(crate) struct Args {
 pub(crate) fn run(global: &Global, args: &Args) -> Result<String> {
     let folder = match &args.dir {
         Some(folder) => folder.clone(),
-        None => {
-            tempfile::Builder::new().prefix("inctx-demo-").tempdir().context("cannot make a temporary folder")?.keep()
-        }
+        None => tempfile::Builder::new()
+            .prefix("inctx-demo-")
+            .tempdir()
+            .context("cannot make a temporary folder")?
+            .keep(),
     };
     let context = || format!("cannot lay out the demo in {}", folder.display());
     fs::create_dir_all(&folder).with_context(context)?;
-    ensure!(fs::read_dir(&folder).with_context(context)?.next().is_none(), "{}: it is not empty", context());
+    ensure!(
+        fs::read_dir(&folder)
+            .with_context(context)?
+            .next()
+            .is_none(),
+        "{}: it is not empty",
+        context()
+    );
     let folder = fs::canonicalize(&folder).with_context(context)?;
     let case = Case::parse(CASE)?;
     case.lay_out(&folder)?;
 
     let world = machine::world_in(global, &folder)?;
-    let explained =
-        explain::explain(&world, global.format, &explain::Args { file: None, options: Default::default() })?;
+    let explained = explain::explain(
+        &world,
+        global.format,
+        &explain::Args {
+            file: None,
+            options: Default::default(),
+        },
+    )?;
     if global.format == Format::Json {
         return Ok(explained);
     }
@@ -46,10 +61,22 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<String> {
     let quoted = |text: &str| shlex::try_quote(text).map_or_else(|_| text.to_owned(), Into::into);
     let mut next = Page::default();
     next.line(&[("Try:", STRONG)]);
-    next.line(&[(&format!("  cd {}", quoted(&folder.to_string_lossy())), PLAIN)]);
-    next.line(&[("  inctx explain src/payments/retry.ts", PLAIN), ("   # which rules come too late", DIM)]);
-    next.line(&[("  inctx why idempotencyKey", PLAIN), ("              # one rule's fate, to the line", DIM)]);
-    next.line(&[("  inctx explain \\", PLAIN), ("                       # all six, in one session", DIM)]);
+    next.line(&[(
+        &format!("  cd {}", quoted(&folder.to_string_lossy())),
+        PLAIN,
+    )]);
+    next.line(&[
+        ("  inctx explain src/payments/retry.ts", PLAIN),
+        ("   # which rules come too late", DIM),
+    ]);
+    next.line(&[
+        ("  inctx why idempotencyKey", PLAIN),
+        ("              # one rule's fate, to the line", DIM),
+    ]);
+    next.line(&[
+        ("  inctx explain \\", PLAIN),
+        ("                       # all six, in one session", DIM),
+    ]);
     for (at, step) in case.steps.iter().enumerate() {
         let more = if at + 1 < case.steps.len() { " \\" } else { "" };
         next.line(&[(&format!("    --step {}{more}", quoted(step)), PLAIN)]);

@@ -3,12 +3,12 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use inctx_audit::import::Importer;
-use inctx_core::internal::World;
 use inctx_dream::analysts::Plan;
 use inctx_dream::known::Known;
 use inctx_dream::model::{Model, Name};
 use inctx_dream::sessions::{self, Reading, Session};
 use inctx_dream::{claims, patterns};
+use inctx_files::World;
 use inctx_harness::config::Config;
 use inctx_harness::transcript::Transcript;
 use inctx_memory::proposal::{Draft, Proposal, Status};
@@ -61,48 +61,99 @@ pub(crate) struct Args {
     #[arg(long, value_name = "PROVIDER:NAME", help_heading = "With a model")]
     model: Option<Name>,
     /// Its address [default: ANTHROPIC_BASE_URL or the like, or the provider's own]
-    #[arg(long, value_name = "URL", requires = "model", help_heading = "With a model")]
+    #[arg(
+        long,
+        value_name = "URL",
+        requires = "model",
+        help_heading = "With a model"
+    )]
     base_url: Option<String>,
     /// The most tokens to spend in this run
-    #[arg(long, value_name = "TOKENS", default_value_t = 500_000, requires = "model", help_heading = "With a model")]
+    #[arg(
+        long,
+        value_name = "TOKENS",
+        default_value_t = 500_000,
+        requires = "model",
+        help_heading = "With a model"
+    )]
     budget: usize,
     /// How many tokens of sessions one request holds
-    #[arg(long, value_name = "TOKENS", default_value_t = 24_000, requires = "model", help_heading = "With a model")]
+    #[arg(
+        long,
+        value_name = "TOKENS",
+        default_value_t = 24_000,
+        requires = "model",
+        help_heading = "With a model"
+    )]
     batch: usize,
     /// How many requests at once
-    #[arg(long, value_name = "N", default_value_t = 4, requires = "model", help_heading = "With a model")]
+    #[arg(
+        long,
+        value_name = "N",
+        default_value_t = 4,
+        requires = "model",
+        help_heading = "With a model"
+    )]
     jobs: usize,
 }
 
 impl Args {
     fn transcripts(&self, world: &World, importer: &Importer) -> Result<Vec<Transcript>> {
-        let mut all = if self.paths.is_empty() { Transcript::all(world) } else { Vec::new() };
+        let mut all = if self.paths.is_empty() {
+            Transcript::all(world)
+        } else {
+            Vec::new()
+        };
         all.retain(|one| one.folder().is_some_and(|folder| importer.is_ours(&folder)));
-        for path in self.paths.iter().map(|path| world.real(&machine::locate(world, path))) {
-            let found = if path.is_dir() { Transcript::under(&path) } else { Transcript::named(&path)? };
+        for path in self
+            .paths
+            .iter()
+            .map(|path| world.real(&machine::locate(world, path)))
+        {
+            let found = if path.is_dir() {
+                Transcript::under(&path)
+            } else {
+                Transcript::named(&path)?
+            };
             ensure!(!found.is_empty(), "{} holds no transcript", path.display());
             all.extend(found);
         }
         all.retain(|one| self.selection.has_harness(one.harness.name));
-        let modified =
-            |one: &Transcript| Timestamp::try_from(world.modified(&one.path).1?).ok().filter(|_| one.key.is_empty());
+        let modified = |one: &Transcript| {
+            Timestamp::try_from(world.modified(&one.path).1?)
+                .ok()
+                .filter(|_| one.key.is_empty())
+        };
         all.retain(|one| modified(one).is_none_or(|time| self.selection.has_time(time)));
         Ok(all)
     }
 
-    fn sessions(&self, global: &Global, world: &World, importer: &Importer, dream: &mut Dream) -> Result<Vec<Session>> {
+    fn sessions(
+        &self,
+        global: &Global,
+        world: &World,
+        importer: &Importer,
+        dream: &mut Dream,
+    ) -> Result<Vec<Session>> {
         let transcripts = self.transcripts(world, importer)?;
-        let (opening, reading) =
-            (render::sources(world, &transcripts), Reading::plan(world, &importer.ledger, transcripts.clone())?);
+        let (opening, reading) = (
+            render::sources(world, &transcripts),
+            Reading::plan(world, &importer.ledger, transcripts.clone())?,
+        );
         (dream.transcripts, dream.new) = (transcripts.len(), reading.new.len());
         (global.format == Format::Text)
             .then(|| crate::print(&render::reading(&opening, dream.new, dream.transcripts)))
             .transpose()?;
-        let bar = progress("Reading", reading.new.iter().map(|transcript| transcript.size).sum())?;
-        let mut sessions =
-            reading.finish(world, &machine::shared_host(global)?, !self.paths.is_empty(), |transcript| {
-                bar.inc(transcript.size)
-            })?;
+        let bar = progress(
+            "Reading",
+            reading.new.iter().map(|transcript| transcript.size).sum(),
+        )?;
+        let mut sessions = reading.finish(
+            world,
+            &machine::shared_host(global)?,
+            !self.paths.is_empty(),
+            |transcript| bar.inc(transcript.size),
+        )?;
         bar.finish_and_clear();
         sessions.retain(|session| self.selection.has_time(session.digest.ended));
         dream.sessions = sessions::count(&sessions);
@@ -110,18 +161,39 @@ impl Args {
     }
 
     /// Leaves out what was decided before, and queues the rest unless the user is yet to agree.
-    fn queue(&self, known: &Known, place: &Place, drafts: Vec<Draft>, dream: &mut Dream) -> Result<()> {
+    fn queue(
+        &self,
+        known: &Known,
+        place: &Place,
+        drafts: Vec<Draft>,
+        dream: &mut Dream,
+    ) -> Result<()> {
         for draft in drafts {
             match (draft.twin(&known.proposals), draft.check()) {
-                (Some(twin), _) if twin.status == Status::Pending => dream.proposals.push(twin.clone()),
+                (Some(twin), _) if twin.status == Status::Pending => {
+                    dream.proposals.push(twin.clone())
+                }
                 (Some(_), _) => dream.decided += 1,
-                (_, Err(error)) => known.world.remark(format!("A proposal for {} is left out: {error}.", draft.path)),
-                _ => dream.proposals.push(Proposal::new(draft, place.caller.stamp.clone())),
+                (_, Err(error)) => known.world.diagnostics.remark(format!(
+                    "A proposal for {} is left out: {error}.",
+                    draft.path
+                )),
+                _ => dream
+                    .proposals
+                    .push(Proposal::new(draft, place.caller.stamp.clone())),
             }
         }
-        let unsent: Vec<_> = dream.proposals.iter_mut().filter(|one| one.id == 0).collect();
-        let asks =
-            || anyhow::Ok(ask::is_possible() && ask::confirm(&render::question(unsent.iter().map(|one| &**one)))?);
+        let unsent: Vec<_> = dream
+            .proposals
+            .iter_mut()
+            .filter(|one| one.id == 0)
+            .collect();
+        let asks = || {
+            anyhow::Ok(
+                ask::is_possible()
+                    && ask::confirm(&render::question(unsent.iter().map(|one| &**one)))?,
+            )
+        };
         if self.dry_run || unsent.is_empty() || (place.is_shared() && !self.yes && !asks()?) {
             return Ok(());
         }
@@ -135,12 +207,28 @@ impl Args {
 }
 
 pub(crate) fn run(global: &Global, args: &Args) -> Result<Answer> {
-    let (world, is_json, mut dream) =
-        (&machine::world(global)?, global.format == Format::Json, Dream { is_dry: args.dry_run, ..Dream::default() });
-    let (place, options, importer) =
-        (Place::new(world, args.project.as_deref()), Config::read(world).dream, Importer::new(world, None)?);
-    let model = args.model.clone().map(|name| Model::new(world, name, args.base_url.as_deref())).transpose()?;
-    model.iter().filter(|_| !args.dry_run).try_for_each(Model::check_key)?;
+    let (world, is_json, mut dream) = (
+        &machine::world(global)?,
+        global.format == Format::Json,
+        Dream {
+            is_dry: args.dry_run,
+            ..Dream::default()
+        },
+    );
+    let (place, options, importer) = (
+        Place::new(world, args.project.as_deref()),
+        Config::read(world).dream,
+        Importer::new(world, None)?,
+    );
+    let model = args
+        .model
+        .clone()
+        .map(|name| Model::new(world, name, args.base_url.as_deref()))
+        .transpose()?;
+    model
+        .iter()
+        .filter(|_| !args.dry_run)
+        .try_for_each(Model::check_key)?;
     // A second run waits, and then finds the work done.
     let turn = inctx_hook::data_folder(world).join("dream.lock");
     let _turn = File::create(&turn)
@@ -149,13 +237,28 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<Answer> {
     let mut sessions = args.sessions(global, world, &importer, &mut dream)?;
     let known = &place.peek(|memory| Ok(Known::read(world, memory)?))?;
     if let Some(model) = &model {
-        let plan = Plan::new(model, known, &options, &importer.ledger, &mut sessions, args.batch, args.budget)?;
+        let plan = Plan::new(
+            model,
+            known,
+            &options,
+            &importer.ledger,
+            &mut sessions,
+            args.batch,
+            args.budget,
+        )?;
         if args.dry_run {
             dream.outgoing = Some(render::Outgoing::of(model, &plan));
         } else {
             let bar = progress("Asking", plan.batches.len() as u64)?;
             dream.spent = Some((
-                plan.run(known, &importer.ledger, &mut sessions, args.jobs, args.budget, || bar.inc(1))?,
+                plan.run(
+                    known,
+                    &importer.ledger,
+                    &mut sessions,
+                    args.jobs,
+                    args.budget,
+                    || bar.inc(1),
+                )?,
                 plan.has_more,
             ));
             bar.finish_and_clear();
@@ -165,14 +268,30 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<Answer> {
     if args.effect {
         return Ok(render::effects(world, &patterns::effects(known, &sessions), is_json).into());
     }
-    let mut drafts = [patterns::drafts(known, &sessions, args.min_sessions), contradictions].concat();
+    let mut drafts = [
+        patterns::drafts(known, &sessions, args.min_sessions),
+        contradictions,
+    ]
+    .concat();
     drafts.retain(|draft| {
-        !options.ignore.iter().any(|phrase| (draft.diff() + &draft.why).to_lowercase().contains(&phrase.to_lowercase()))
+        !options.ignore.iter().any(|phrase| {
+            (draft.diff() + &draft.why)
+                .to_lowercase()
+                .contains(&phrase.to_lowercase())
+        })
     });
     args.queue(known, &place, drafts, &mut dream)?;
-    let has_failed = dream.spent.as_ref().is_some_and(|(spent, _)| spent.failure.is_some());
+    let has_failed = dream
+        .spent
+        .as_ref()
+        .is_some_and(|(spent, _)| spent.failure.is_some());
     Ok(Answer {
         code: if has_failed { 2 } else { 0 },
-        ..if is_json { dream.json(world) } else { dream.text(world) }.into()
+        ..if is_json {
+            dream.json(world)
+        } else {
+            dream.text(world)
+        }
+        .into()
     })
 }

@@ -1,7 +1,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use inctx_core::internal::{World, paths};
+use inctx_files::{World, paths};
 use inctx_run::Interrupt;
 use inctx_run::eval::experiment::{Experiment, Mode};
 use inctx_run::eval::report::Report;
@@ -55,16 +55,27 @@ fn init(world: &World, path: &Path, is_json: bool) -> Result<String> {
         "Wrote {0}. Put your rules and tasks in it, and try it for free with `inctx eval {0} --offline`.",
         world.show(path)
     );
-    Ok(if is_json { json::document(world, json!({"path": json::path(&path)})) } else { Page::saying(&text) })
+    Ok(if is_json {
+        json::document(world, json!({"path": json::path(&path)}))
+    } else {
+        Page::saying(&text)
+    })
 }
 
 pub(crate) fn run(global: &Global, args: &Args) -> Result<String> {
-    let (world, is_json) = (&machine::plain_world(global)?, global.format == Format::Json);
+    let (world, is_json) = (
+        &machine::plain_world(global)?,
+        global.format == Format::Json,
+    );
     let path = world.real(&paths::resolve(&world.cwd, &args.file));
     if args.init {
         return init(world, &path, is_json);
     }
-    ensure!(world.exists(&path), "there is no {}; `inctx eval --init` writes one", args.file.display());
+    ensure!(
+        world.exists(&path),
+        "there is no {}; `inctx eval --init` writes one",
+        args.file.display()
+    );
     let mode = [(args.offline, Mode::Offline), (args.rescore, Mode::Rescore)]
         .into_iter()
         .find(|(is_set, _)| *is_set)
@@ -81,29 +92,49 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<String> {
             || args.yes
             || (ask::is_possible() && ask::confirm(&format!("{}Start?", Page::saying(&plan)))?);
         ensure!(is_agreed, "nothing was run. {plan} --yes starts it");
-        (args.yes && !is_json).then(|| crate::print(&(Page::saying(&plan) + "\n"))).transpose()?;
+        (args.yes && !is_json)
+            .then(|| crate::print(&(Page::saying(&plan) + "\n")))
+            .transpose()?;
         let bar = progress("Running", schedule.left() as u64)?;
-        let ran =
-            schedule.run(&machine::shared_host(global)?, &Interrupt::watch(), |record| bar.inc(record.counts().into()));
+        let ran = schedule.run(
+            &machine::shared_host(global)?,
+            &Interrupt::watch(),
+            |record| bar.inc(record.counts().into()),
+        );
         bar.finish_and_clear();
         match ran {
             Err(error) if mode == Mode::Real => {
-                return Err(error).context("the experiment has stopped, and its finished runs are kept");
+                return Err(error)
+                    .context("the experiment has stopped, and its finished runs are kept");
             }
             ran => ran?,
         }
     }
     let records = schedule.records();
-    let reports = experiment.agents.iter().map(|agent| Report::of(world, experiment, agent, &records)).collect();
+    let reports = experiment
+        .agents
+        .iter()
+        .map(|agent| Report::of(world, experiment, agent, &records))
+        .collect();
     let page = args
         .html
         .as_ref()
         .map(|name| paths::resolve(&world.cwd, name))
         .or((mode != Mode::Offline).then(|| experiment.results().join("report.html")));
-    let results =
-        Results { experiment, reports, records, planned: schedule.total(), is_at_cap: schedule.is_at_cap(), page };
+    let results = Results {
+        experiment,
+        reports,
+        records,
+        planned: schedule.total(),
+        is_at_cap: schedule.is_at_cap(),
+        page,
+    };
     for path in results.page.iter() {
         super::write_page(world, path, &render::html::page(&results))?;
     }
-    Ok(if is_json { results.json(world) } else { results.text(world) })
+    Ok(if is_json {
+        results.json(world)
+    } else {
+        results.text(world)
+    })
 }

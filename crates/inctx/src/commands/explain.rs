@@ -2,8 +2,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use inctx_check::{Severity, Sought};
-use inctx_core::Step;
-use inctx_core::internal::World;
+use inctx_context::Step;
+use inctx_files::World;
 use inctx_harness::inventory::Inventory;
 use inctx_harness::prediction::Prediction;
 use inctx_hook::install;
@@ -62,9 +62,13 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<String> {
     // A damaged enrolment is for `install --status` and the hook to report.
     let hooked = install::installed(&machine::here(global)?).unwrap_or_default();
     let is_shown = |name: &&str| args.options.choice.may_have(name);
-    let names: Vec<_> = hooked.iter().map(|harness| harness.name).filter(is_shown).collect();
+    let names: Vec<_> = hooked
+        .iter()
+        .map(|harness| harness.name)
+        .filter(is_shown)
+        .collect();
     if !names.is_empty() {
-        world.remark(format!(
+        world.diagnostics.remark(format!(
             "This is what each harness sends by itself. On {} inctx's hook is installed, and adds what is lost or late; \
              `inctx audit` shows the two together.",
             names.join(", ")
@@ -73,16 +77,34 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<String> {
     explain(&world, global.format, args)
 }
 
-pub(crate) fn explain(world: &World, format: Format, Args { file, options }: &Args) -> Result<String> {
-    let step = |text: &String| Step::parse(text, &world.cwd).with_context(|| format!("cannot play `{text}`"));
+pub(crate) fn explain(
+    world: &World,
+    format: Format,
+    Args { file, options }: &Args,
+) -> Result<String> {
+    let step = |text: &String| {
+        Step::parse(text, &world.cwd).with_context(|| format!("cannot play `{text}`"))
+    };
     let steps = options.steps.iter().map(step).collect::<Result<Vec<_>>>()?;
     let file = file.as_ref().map(|typed| file_for(world, typed));
 
-    let inventory = file.as_ref().map_or_else(|| Inventory::of_project(world), |file| Inventory::above(world, file));
+    let inventory = file.as_ref().map_or_else(
+        || Inventory::of_project(world),
+        |file| Inventory::above(world, file),
+    );
     let (team, surveys) = options.choice.survey(world, &inventory);
-    let predictions = || surveys.iter().map(|survey| Prediction::of(world, survey, &steps)).collect::<Vec<_>>();
+    let predictions = || {
+        surveys
+            .iter()
+            .map(|survey| Prediction::of(world, survey, &steps))
+            .collect::<Vec<_>>()
+    };
     let plays = !steps.is_empty() || options.text;
-    let sought = if file.is_some() { Sought::Imports } else { Sought::All };
+    let sought = if file.is_some() {
+        Sought::Imports
+    } else {
+        Sought::All
+    };
     let mut slips = inctx_check::slips(world, &team, &inventory, &surveys, sought);
     // A slip that loses text stands in the list of losses, where there is one. Any other is a note.
     let lists_losses = format != Format::Json && (file.is_some() || !plays);
@@ -90,7 +112,12 @@ pub(crate) fn explain(world: &World, format: Format, Args { file, options }: &Ar
         notes::add(world, &slip);
     }
     if format == Format::Json {
-        return Ok(json::explanation(world, &predictions(), file.as_deref(), options.text));
+        return Ok(json::explanation(
+            world,
+            &predictions(),
+            file.as_deref(),
+            options.text,
+        ));
     }
 
     let mut page = Page::default();
@@ -100,7 +127,9 @@ pub(crate) fn explain(world: &World, format: Format, Args { file, options }: &Ar
         None => {}
     }
     if plays {
-        predictions().iter().for_each(|prediction| session::write(&mut page, world, prediction, options.text));
+        predictions()
+            .iter()
+            .for_each(|prediction| session::write(&mut page, world, prediction, options.text));
     }
     notes::write(&mut page, world);
     Ok(page.finish())
@@ -112,6 +141,6 @@ fn file_for(world: &World, typed: &Path) -> PathBuf {
     if !world.is_folder(&path) && !typed.to_string_lossy().ends_with('/') {
         return path;
     }
-    world.note(&path, "It is a folder, so rules for certain names or endings are left out. Name a file to see those.");
+    world.diagnostics.note(&path, "It is a folder, so rules for certain names or endings are left out. Name a file to see those.");
     path.join("new-file")
 }

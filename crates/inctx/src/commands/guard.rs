@@ -38,7 +38,12 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<Answer> {
         Some(name) => Subject::Since(name.clone()),
         None if args.staged => Subject::Staged(here.path_variable("GIT_INDEX_FILE")),
         None if args.paths.is_empty() => Subject::Paths(vec![world.root().to_owned()]),
-        None => Subject::Paths(args.paths.iter().map(|path| machine::locate(&here, path)).collect()),
+        None => Subject::Paths(
+            args.paths
+                .iter()
+                .map(|path| machine::locate(&here, path))
+                .collect(),
+        ),
     };
     let scan = Scan::of(&world, subject)?;
     let found = inctx_check::guard_findings(&world, &scan)?;
@@ -48,5 +53,10 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<Answer> {
         Format::Github => findings::github(&world, &found),
         Format::Sarif => sarif::log(&world, &found),
     };
-    Ok(Answer::new(output, found.iter().any(|finding| finding.severity != Severity::Note)))
+    Ok(Answer::new(
+        output,
+        found
+            .iter()
+            .any(|finding| finding.severity != Severity::Note),
+    ))
 }

@@ -5,8 +5,8 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use inctx_core::internal::World;
-use inctx_core::internal::label::MEMORY_INDEX;
+use inctx_context::label::MEMORY_INDEX;
+use inctx_files::World;
 use inctx_harness::Selected;
 use inctx_hook::Response;
 use serde_json::Value;
@@ -29,9 +29,13 @@ pub(crate) struct Args {
 
 /// It never fails: some harnesses take a hook's failure as a denial.
 pub(crate) fn run(global: &Global, args: &Args) -> String {
-    let Response { output, notice } = respond(global, args)
-        .unwrap_or_else(|error| Response { notice: format!("inctx: {error:#}"), ..Response::default() });
-    notice.lines().for_each(|line| drop(writeln!(io::stderr(), "{}", clean(line))));
+    let Response { output, notice } = respond(global, args).unwrap_or_else(|error| Response {
+        notice: format!("inctx: {error:#}"),
+        ..Response::default()
+    });
+    notice
+        .lines()
+        .for_each(|line| drop(writeln!(io::stderr(), "{}", clean(line))));
     output
 }
 
@@ -48,7 +52,10 @@ fn index(world: &World) -> Option<String> {
     let (sender, ended) = std::sync::mpsc::channel();
     std::thread::spawn(move || sender.send(command.status()));
     if matches!(ended.recv_timeout(INDEX_WAIT), Ok(Ok(status)) if !status.success()) {
-        world.fault(Path::new(MEMORY_INDEX), "The memory cannot be reached; `inctx memory index` says why.");
+        world.diagnostics.fault(
+            Path::new(MEMORY_INDEX),
+            "The memory cannot be reached; `inctx memory index` says why.",
+        );
     }
     std::fs::read_to_string(place.index_file(world)).ok()
 }
@@ -57,9 +64,14 @@ fn respond(global: &Global, args: &Args) -> Result<Response> {
     let (draft, harness) = (machine::here(global)?, args.harness.harness);
     let mut input = Value::Null;
     let attempt = panic::catch_unwind(AssertUnwindSafe(|| -> Result<Response> {
-        let text = io::read_to_string(io::stdin().take(MAX_EVENT_BYTES)).context("cannot read the event")?;
-        ensure!((text.len() as u64) < MAX_EVENT_BYTES, "the event is over 64 MiB");
-        input = serde_json::from_str(&inctx_core::internal::well_formed(&text)).context("the event is not JSON")?;
+        let text = io::read_to_string(io::stdin().take(MAX_EVENT_BYTES))
+            .context("cannot read the event")?;
+        ensure!(
+            (text.len() as u64) < MAX_EVENT_BYTES,
+            "the event is over 64 MiB"
+        );
+        input = serde_json::from_str(&inctx_files::well_formed(&text))
+            .context("the event is not JSON")?;
         Ok(inctx_hook::respond(&draft, harness, &input, &index)?)
     }));
     Ok(match attempt {

@@ -2,7 +2,7 @@ use std::io::{ErrorKind, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use inctx_core::internal::{World, paths};
+use inctx_files::{World, paths};
 use inctx_harness::inventory::Inventory;
 use inctx_harness::survey::Survey;
 use inctx_harness::team::Team;
@@ -44,8 +44,10 @@ What a title, a description and a commit should hold.
 
 /// Write inctx.toml, and an outline of AGENTS.md where there is none
 #[derive(clap::Args)]
-#[command(after_help = "It writes at the repository's root, and overwrites nothing.\n\n\
-    Example:\n  inctx init --harness claude-code --harness codex")]
+#[command(
+    after_help = "It writes at the repository's root, and overwrites nothing.\n\n\
+    Example:\n  inctx init --harness claude-code --harness codex"
+)]
 pub(crate) struct Args {
     /// A harness that the team uses; may be repeated [default: those whose files are here]
     #[arg(long, value_name = "NAME", value_delimiter = ',', value_parser = HarnessName)]
@@ -57,25 +59,38 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<String> {
     let world = machine::world_in(global, world.root())?;
     let team = Team::choose(&world, &args.harness, &Inventory::of_project(&world));
     let labels: Vec<_> = team.harnesses.iter().map(Selected::label).collect();
-    let names = textwrap::fill(&HARNESSES.map(|harness| harness.name).join(" "), 76).replace('\n', "\n# ");
-    let settings =
-        format!("# The harnesses that this team uses, as NAME or NAME@VERSION:\n# {names}\nharnesses = {labels:?}\n");
+    let names =
+        textwrap::fill(&HARNESSES.map(|harness| harness.name).join(" "), 76).replace('\n', "\n# ");
+    let settings = format!(
+        "# The harnesses that this team uses, as NAME or NAME@VERSION:\n# {names}\nharnesses = {labels:?}\n"
+    );
 
     let (mut written, mut kept) = (Vec::new(), Vec::new());
-    for (name, text) in [(config::FILE_NAME, settings.as_str()), ("AGENTS.md", OUTLINE)] {
+    for (name, text) in [
+        (config::FILE_NAME, settings.as_str()),
+        ("AGENTS.md", OUTLINE),
+    ] {
         let path = world.root().join(name);
-        let is_new = create(&path, text).with_context(|| format!("cannot write {}", path.display()))?;
+        let is_new =
+            create(&path, text).with_context(|| format!("cannot write {}", path.display()))?;
         if is_new { &mut written } else { &mut kept }.push(path);
     }
     // The files have changed, so they are read again.
     let outline = world.root().join("AGENTS.md");
-    let world = if written.contains(&outline) { machine::world_in(global, world.root())? } else { world };
+    let world = if written.contains(&outline) {
+        machine::world_in(global, world.root())?
+    } else {
+        world
+    };
     if written.contains(&outline) {
         note_effects(&world, &team, &outline);
     }
     if global.format == Format::Json {
         let paths = |paths: &[_]| paths.iter().map(json::path).collect::<Vec<_>>();
-        return Ok(json::document(&world, json!({"written": paths(&written), "kept": paths(&kept)})));
+        return Ok(json::document(
+            &world,
+            json!({"written": paths(&written), "kept": paths(&kept)}),
+        ));
     }
 
     let mut page = Page::default();
@@ -88,7 +103,11 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<String> {
         page.paragraph(0, &format!("Wrote {}, {what}.", world.show(path)), PLAIN);
     }
     for path in &kept {
-        page.paragraph(0, &format!("Kept {}, which is already there.", world.show(path)), PLAIN);
+        page.paragraph(
+            0,
+            &format!("Kept {}, which is already there.", world.show(path)),
+            PLAIN,
+        );
     }
     page.paragraph(0, "Run `inctx` to see what each harness gets.", PLAIN);
     notes::write(&mut page, &world);
@@ -99,11 +118,16 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<String> {
 fn note_effects(world: &World, team: &Team, outline: &Path) {
     let inventory = Inventory::above(world, outline);
     for selected in &team.harnesses {
-        for absence in
-            Survey::of(world, selected, &inventory).outcomes.into_values().filter_map(|outcome| outcome.absence)
+        for absence in Survey::of(world, selected, &inventory)
+            .outcomes
+            .into_values()
+            .filter_map(|outcome| outcome.absence)
         {
             if absence.path == outline || absence.by.as_deref() == Some(outline) {
-                world.note(&absence.path, format!("{} {}", absence.why, absence.fix.unwrap_or_default()).trim_end());
+                world.diagnostics.note(
+                    &absence.path,
+                    format!("{} {}", absence.why, absence.fix.unwrap_or_default()).trim_end(),
+                );
             }
         }
     }

@@ -2,8 +2,8 @@ use std::env;
 
 use anyhow::{Context, Result, ensure};
 use inctx_check::world_of;
-use inctx_core::internal::paths;
 use inctx_edit::Draft;
+use inctx_files::paths;
 use inctx_harness::inventory::Inventory;
 use inctx_harness::team::Team;
 use inctx_harness::{Harness, Selected};
@@ -53,9 +53,15 @@ pub(crate) struct Common {
 }
 
 impl Common {
-    fn harnesses(&self, usual: impl FnOnce() -> Result<Vec<&'static Harness>>) -> Result<Vec<&'static Harness>> {
-        let mut chosen =
-            if self.harness.is_empty() { usual()? } else { self.harness.iter().map(|one| one.harness).collect() };
+    fn harnesses(
+        &self,
+        usual: impl FnOnce() -> Result<Vec<&'static Harness>>,
+    ) -> Result<Vec<&'static Harness>> {
+        let mut chosen = if self.harness.is_empty() {
+            usual()?
+        } else {
+            self.harness.iter().map(|one| one.harness).collect()
+        };
         chosen.sort_by_key(|harness| harness.name);
         chosen.dedup_by_key(|harness| harness.name);
         Ok(chosen)
@@ -87,23 +93,50 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<Answer> {
             .chain(installed)
             .collect())
     })?;
-    ensure!(!harnesses.is_empty(), "inctx has no hook for the harnesses in use here; name another with --harness");
-    let statuses = harnesses.iter().map(|harness| installer.status(harness)).collect::<Result<Vec<_>, _>>()?;
+    ensure!(
+        !harnesses.is_empty(),
+        "inctx has no hook for the harnesses in use here; name another with --harness"
+    );
+    let statuses = harnesses
+        .iter()
+        .map(|harness| installer.status(harness))
+        .collect::<Result<Vec<_>, _>>()?;
     if args.status {
         return Ok(match global.format {
             Format::Json => render::status_json(&world, &statuses).into(),
             _ => render::status_text(&world, &statuses).into(),
         });
     }
-    let untrusted: Vec<_> =
-        harnesses.iter().map(|harness| (*harness, Wish::Install { trust: false, mcp: args.mcp })).collect();
+    let untrusted: Vec<_> = harnesses
+        .iter()
+        .map(|harness| {
+            (
+                *harness,
+                Wish::Install {
+                    trust: false,
+                    mcp: args.mcp,
+                },
+            )
+        })
+        .collect();
     let can_ask = !args.common.dry_run && ask::is_possible();
     let wish = |status: &Status| {
         let question = render::question(&world, status).filter(|_| can_ask && !args.trust);
         let trust = question.map_or(Ok(args.trust), |question| ask::confirm(&question))?;
-        Ok((status.harness, Wish::Install { trust, mcp: args.mcp }))
+        Ok((
+            status.harness,
+            Wish::Install {
+                trust,
+                mcp: args.mcp,
+            },
+        ))
     };
-    let wishes = installer.plan(&untrusted)?.statuses.iter().map(wish).collect::<Result<Vec<_>>>()?;
+    let wishes = installer
+        .plan(&untrusted)?
+        .statuses
+        .iter()
+        .map(wish)
+        .collect::<Result<Vec<_>>>()?;
     if args.mcp && !args.common.dry_run {
         // Once the store exists, the hook sends its guide.
         Place::new(&world, None).with(|memory| Ok(memory.tiers()?))?;
@@ -114,7 +147,10 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<Answer> {
 pub(crate) fn uninstall(global: &Global, args: &Common) -> Result<Answer> {
     apply(global, args, true, |installer| {
         let harnesses = args.harnesses(|| Ok(install::installed(&installer.draft)?))?;
-        Ok(harnesses.into_iter().map(|harness| (harness, Wish::Uninstall)).collect())
+        Ok(harnesses
+            .into_iter()
+            .map(|harness| (harness, Wish::Uninstall))
+            .collect())
     })
 }
 
@@ -124,13 +160,26 @@ fn apply(
     is_removal: bool,
     wishes: impl FnOnce(&Installer) -> Result<Vec<(&'static Harness, Wish)>>,
 ) -> Result<Answer> {
-    let transaction = if args.dry_run { None } else { Some(writing::begin(global, Files::Both)?) };
+    let transaction = if args.dry_run {
+        None
+    } else {
+        Some(writing::begin(global, Files::Both)?)
+    };
     let installer = installer(global)?;
     let plan = installer.plan(&wishes(&installer)?)?;
     if let Some(transaction) = transaction {
         transaction.commit(&plan.changes)?;
     }
-    let outcome = render::Outcome { installer: &installer, plan: &plan, is_written: !args.dry_run, is_removal };
-    let output = if global.format == Format::Json { outcome.json() } else { outcome.text() };
+    let outcome = render::Outcome {
+        installer: &installer,
+        plan: &plan,
+        is_written: !args.dry_run,
+        is_removal,
+    };
+    let output = if global.format == Format::Json {
+        outcome.json()
+    } else {
+        outcome.text()
+    };
     Ok(Answer::new(output, !plan.conflicts.is_empty()))
 }

@@ -2,9 +2,9 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result, ensure};
-use inctx_core::internal::layout::Layout;
-use inctx_core::internal::{Model, Reference, World};
-use inctx_core::{Source, Step};
+use inctx_context::{Model, Reference, Source, Step};
+use inctx_files::World;
+use inctx_files::layout::Layout;
 use inctx_server::mcp::{Call, Tools};
 
 use crate::store::Place;
@@ -22,36 +22,62 @@ pub(crate) struct Args {
 /// Only the repository's own files, since a harness may have been told to keep any other from the model.
 fn rules_for(world: &World, name: &str) -> Result<String> {
     let file = machine::locate(world, name.as_ref());
-    ensure!(file.starts_with(world.root()), "{name} is outside the repository");
+    ensure!(
+        file.starts_with(world.root()),
+        "{name} is outside the repository"
+    );
     let mut reference = Reference::start(world, Layout::NONE);
     reference.step(world, &Step::Edit(file));
-    let is_own =
-        |path: &std::path::Path| world.inside(world.root(), path) && !path.starts_with(world.root().join(".git"));
+    let is_own = |path: &std::path::Path| {
+        world.inside(world.root(), path) && !path.starts_with(world.root().join(".git"))
+    };
     let pieces = reference
         .context()
         .into_iter()
         .filter(|piece| piece.source == Source::File && piece.real_path().is_some_and(is_own));
     let text: String = pieces
-        .filter_map(|piece| Some(format!("--- {} ---\n{}\n\n", world.show(piece.path()?), piece.text().trim())))
+        .filter_map(|piece| {
+            Some(format!(
+                "--- {} ---\n{}\n\n",
+                world.show(piece.path()?),
+                piece.text().trim()
+            ))
+        })
         .collect();
-    Ok(if text.is_empty() { "No rule covers that file.".into() } else { text })
+    Ok(if text.is_empty() {
+        "No rule covers that file.".into()
+    } else {
+        text
+    })
 }
 
 pub(crate) fn run(global: &Global, args: &Args) -> Result<String> {
-    let (host, mut place) =
-        (machine::shared_host(global)?, Place::new(&machine::plain_world(global)?, args.project.as_deref()));
-    place.caller.stamp.session.get_or_insert(inctx_memory::tokens::random()?[..32].into());
+    let (host, mut place) = (
+        machine::shared_host(global)?,
+        Place::new(&machine::plain_world(global)?, args.project.as_deref()),
+    );
+    place
+        .caller
+        .stamp
+        .session
+        .get_or_insert(inctx_memory::tokens::random()?[..32].into());
     // A client's calls take turns, or each would find the note changed by its sibling.
     let (reads, turn) = (Mutex::new(BTreeMap::new()), Mutex::new(()));
     let run = move |call: Call| {
         let (_turn, mut place) = (turn.lock(), place.clone());
-        (place.caller.stamp.agent, place.caller.stamp.reason) = (Some(call.client.clone()), call.reason());
+        (place.caller.stamp.agent, place.caller.stamp.reason) =
+            (Some(call.client.clone()), call.reason());
         let told = match call.rules_for() {
             Some(name) => rules_for(&World::new(host.clone()), name).map(Ok),
             None => place.with(|memory| Ok(call.run(memory, &reads)?)),
         };
         told.unwrap_or_else(|error| Err(format!("Error: {error:#}")))
     };
-    Tools { run: Arc::new(run), has_rules: true }.over_stdio().context("the MCP client broke off")?;
+    Tools {
+        run: Arc::new(run),
+        has_rules: true,
+    }
+    .over_stdio()
+    .context("the MCP client broke off")?;
     Ok(String::new())
 }

@@ -25,7 +25,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use clap::builder::{PossibleValue, TypedValueParser};
-use inctx_core::internal::World;
+use inctx_files::World;
 use inctx_harness::inventory::Inventory;
 use inctx_harness::survey::Survey;
 use inctx_harness::team::Team;
@@ -51,7 +51,11 @@ pub(crate) struct Choice {
 impl Choice {
     /// An empty list stands for those that the team uses.
     fn asked(&self) -> Vec<Selected> {
-        if self.all { HARNESSES.map(Selected::from).to_vec() } else { self.harness.clone() }
+        if self.all {
+            HARNESSES.map(Selected::from).to_vec()
+        } else {
+            self.harness.clone()
+        }
     }
 
     fn may_have(&self, name: &str) -> bool {
@@ -60,7 +64,11 @@ impl Choice {
 
     fn survey(&self, world: &World, inventory: &Inventory) -> (Team, Vec<Survey>) {
         let team = Team::choose(world, &self.asked(), inventory);
-        let surveys = team.harnesses.iter().map(|selected| Survey::of(world, selected, inventory)).collect();
+        let surveys = team
+            .harnesses
+            .iter()
+            .map(|selected| Survey::of(world, selected, inventory))
+            .collect();
         (team, surveys)
     }
 }
@@ -82,7 +90,11 @@ impl TypedValueParser for HarnessName {
     }
 
     fn possible_values(&self) -> Option<Box<dyn Iterator<Item = PossibleValue> + '_>> {
-        Some(Box::new(HARNESSES.iter().map(|harness| PossibleValue::new(harness.name))))
+        Some(Box::new(
+            HARNESSES
+                .iter()
+                .map(|harness| PossibleValue::new(harness.name)),
+        ))
     }
 }
 
@@ -117,9 +129,20 @@ impl Selection {
 
 /// `--html FILE` is easily taken for the input, so only a page is written over.
 fn write_page(world: &World, path: &Path, page: &str) -> Result<()> {
-    let is_page = |text: &str| text.get(..14).is_some_and(|start| start.eq_ignore_ascii_case("<!doctype html"));
-    let is_free =
-        !world.is_file(path) || world.fresh().read(path).is_some_and(|old| old.is_blank() || is_page(&old.text));
-    ensure!(is_free, "{} is there already and is no HTML page, so it was not replaced", world.show(path));
-    inctx_edit::write_file(path, page.as_bytes()).with_context(|| format!("cannot write {}", world.show(path)))
+    let is_page = |text: &str| {
+        text.get(..14)
+            .is_some_and(|start| start.eq_ignore_ascii_case("<!doctype html"))
+    };
+    let is_free = !world.is_file(path)
+        || world
+            .fresh()
+            .read(path)
+            .is_some_and(|old| old.is_blank() || is_page(&old.text));
+    ensure!(
+        is_free,
+        "{} is there already and is no HTML page, so it was not replaced",
+        world.show(path)
+    );
+    inctx_edit::write_file(path, page.as_bytes())
+        .with_context(|| format!("cannot write {}", world.show(path)))
 }

@@ -2,8 +2,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use inctx_core::Step;
-use inctx_core::internal::World;
+use inctx_context::Step;
+use inctx_files::World;
 use inctx_harness::Selected;
 use inctx_harness::inventory::Inventory;
 use inctx_harness::team::Team;
@@ -65,21 +65,38 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<Answer> {
     if !args.replay.is_empty() {
         return replay_all(global, world, args, &options);
     }
-    let step = |text: &String| Step::parse(text, &world.cwd).with_context(|| format!("cannot play `{text}`"));
+    let step = |text: &String| {
+        Step::parse(text, &world.cwd).with_context(|| format!("cannot play `{text}`"))
+    };
     let steps = args.steps.iter().map(step).collect::<Result<Vec<_>>>()?;
     let mut harnesses = Team::choose(world, &args.harness, &Inventory::of_project(world)).harnesses;
-    for absent in harnesses.extract_if(.., |one| args.harness.is_empty() && !is_installed(world, one.harness)) {
-        world.remark(format!("{} was left out: it is not on the path, or inctx cannot run it.", absent.harness.title));
+    for absent in harnesses.extract_if(.., |one| {
+        args.harness.is_empty() && !is_installed(world, one.harness)
+    }) {
+        world.diagnostics.remark(format!(
+            "{} was left out: it is not on the path, or inctx cannot run it.",
+            absent.harness.title
+        ));
     }
-    ensure!(!harnesses.is_empty(), "none of the harnesses in use here is installed; name one with --harness");
-    let all =
-        harnesses.iter().map(|selected| probe(&host, selected, &steps, &options)).collect::<Result<Vec<_>, _>>()?;
-    if let Some((path, probed)) =
-        args.save_case.as_ref().zip(all.iter().find(|probed| !probed.differences.is_empty()).or(all.first()))
-    {
-        inctx_edit::write_file(&world.cwd.join(path), saved_case::case(world, probed).as_bytes())
-            .with_context(|| format!("cannot write {}", path.display()))?;
-        world.remark(format!(
+    ensure!(
+        !harnesses.is_empty(),
+        "none of the harnesses in use here is installed; name one with --harness"
+    );
+    let all = harnesses
+        .iter()
+        .map(|selected| probe(&host, selected, &steps, &options))
+        .collect::<Result<Vec<_>, _>>()?;
+    if let Some((path, probed)) = args.save_case.as_ref().zip(
+        all.iter()
+            .find(|probed| !probed.differences.is_empty())
+            .or(all.first()),
+    ) {
+        inctx_edit::write_file(
+            &world.cwd.join(path),
+            saved_case::case(world, probed).as_bytes(),
+        )
+        .with_context(|| format!("cannot write {}", path.display()))?;
+        world.diagnostics.remark(format!(
             "Wrote {}. It still has your file names and globs; read it before you share it.",
             path.display()
         ));
@@ -89,7 +106,10 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<Answer> {
     } else {
         render::text(world, &all, args.text)
     };
-    Ok(Answer::new(output, all.iter().any(|probed| !probed.differences.is_empty())))
+    Ok(Answer::new(
+        output,
+        all.iter().any(|probed| !probed.differences.is_empty()),
+    ))
 }
 
 fn replay_all(global: &Global, world: &World, args: &Args, options: &Options) -> Result<Answer> {
@@ -102,12 +122,22 @@ fn replay_all(global: &Global, world: &World, args: &Args, options: &Options) ->
         file => vec![file],
     };
     let cases: Vec<_> = args.replay.iter().flat_map(cases).collect();
-    let (mut all, bar) = (Vec::new(), super::audit::progress("Replaying", cases.len() as u64)?);
+    let (mut all, bar) = (
+        Vec::new(),
+        super::audit::progress("Replaying", cases.len() as u64)?,
+    );
     for case in bar.wrap_iter(cases.iter()) {
         all.extend(replay(world, case, &args.harness, args.record, options)?);
     }
     bar.finish_and_clear();
-    let output =
-        if global.format == Format::Json { render::replay_json(world, &all) } else { render::replay_text(world, &all) };
-    Ok(Answer::new(output, all.iter().any(|one| matches!(one.outcome, Outcome::Drift { .. } | Outcome::Failed(_)))))
+    let output = if global.format == Format::Json {
+        render::replay_json(world, &all)
+    } else {
+        render::replay_text(world, &all)
+    };
+    Ok(Answer::new(
+        output,
+        all.iter()
+            .any(|one| matches!(one.outcome, Outcome::Drift { .. } | Outcome::Failed(_))),
+    ))
 }

@@ -5,7 +5,7 @@ use std::process::{Command, ExitStatus};
 
 use anyhow::{Context, Result};
 use inctx_audit::import::ledger_path;
-use inctx_core::internal::World;
+use inctx_files::World;
 use inctx_harness::{HARNESSES, Harness, Selected};
 use inctx_run::Interrupt;
 use inctx_run::proxy::{Proxy, Upstreams, variables};
@@ -52,9 +52,15 @@ fn child(world: &World, words: &[OsString], harness: Option<&Harness>, address: 
     );
     // A company's proxy cannot reach this one.
     for name in ["NO_PROXY", "no_proxy"] {
-        let others =
-            world.variable(name).or(world.variable(&name.to_uppercase())).or(world.variable(&name.to_lowercase()));
-        command.env(name, others.map_or("127.0.0.1".into(), |others| format!("{others},127.0.0.1")));
+        let others = world
+            .environment
+            .variable(name)
+            .or(world.environment.variable(&name.to_uppercase()))
+            .or(world.environment.variable(&name.to_lowercase()));
+        command.env(
+            name,
+            others.map_or("127.0.0.1".into(), |others| format!("{others},127.0.0.1")),
+        );
     }
     command.args(&words[1..]).envs(variables);
     command
@@ -72,14 +78,31 @@ fn code_of(status: ExitStatus) -> u8 {
 /// Returns the exit code. Standard output is the command's, so with one the report goes to standard error.
 pub(crate) fn run(global: &Global, args: &Args) -> Result<u8> {
     let (world, is_json) = (&machine::world(global)?, global.format == Format::Json);
-    let program = args.command.first().and_then(|program| Path::new(program).file_stem());
-    let harness = HARNESSES
-        .into_iter()
-        .find(|harness| harness.launcher.is_some_and(|launcher| program == Some(launcher.program.as_ref())));
-    let harness = args.harness.as_ref().map(|selected| selected.harness).or(harness);
-    let (upstreams, interrupt) = (Upstreams::new(world, args.upstream.as_deref())?, Interrupt::watch());
-    let proxy =
-        Proxy::start(machine::shared_host(global)?, ledger_path(world), upstreams, args.listen.unwrap_or(0), harness)?;
+    let program = args
+        .command
+        .first()
+        .and_then(|program| Path::new(program).file_stem());
+    let harness = HARNESSES.into_iter().find(|harness| {
+        harness
+            .launcher
+            .is_some_and(|launcher| program == Some(launcher.program.as_ref()))
+    });
+    let harness = args
+        .harness
+        .as_ref()
+        .map(|selected| selected.harness)
+        .or(harness);
+    let (upstreams, interrupt) = (
+        Upstreams::new(world, args.upstream.as_deref())?,
+        Interrupt::watch(),
+    );
+    let proxy = Proxy::start(
+        machine::shared_host(global)?,
+        ledger_path(world),
+        upstreams,
+        args.listen.unwrap_or(0),
+        harness,
+    )?;
     let code = match args.command.first() {
         Some(program) => {
             let status = interrupt.run(&mut child(world, &args.command, harness, &proxy.address));
@@ -91,6 +114,8 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<u8> {
             0
         }
     };
-    anstream::stderr().write_all(render::recorded(world, &proxy.finish(), is_json).as_bytes()).ok();
+    anstream::stderr()
+        .write_all(render::recorded(world, &proxy.finish(), is_json).as_bytes())
+        .ok();
     Ok(code)
 }

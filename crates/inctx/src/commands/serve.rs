@@ -38,17 +38,31 @@ pub(crate) struct Args {
 
 pub(crate) fn run(global: &Global, args: &Args) -> Result<String> {
     let world = &machine::plain_world(global)?;
-    let (place, address) = (Place::new(world, None), SocketAddr::new(args.bind, args.port));
-    let has_token = tokens::all(&place.store()?)?.iter().any(|token| token.revoked.is_none());
-    let (listener, interrupt) =
-        (TcpListener::bind(address).with_context(|| format!("cannot listen on {address}"))?, Interrupt::watch());
+    let (place, address) = (
+        Place::new(world, None),
+        SocketAddr::new(args.bind, args.port),
+    );
+    let has_token = tokens::all(&place.store()?)?
+        .iter()
+        .any(|token| token.revoked.is_none());
+    let (listener, interrupt) = (
+        TcpListener::bind(address).with_context(|| format!("cannot listen on {address}"))?,
+        Interrupt::watch(),
+    );
     let url = format!("http://{}", listener.local_addr()?);
     crate::print(&if global.format == Format::Json {
         json::document(world, json!({"url": url}))
     } else {
         render::serving(&url, has_token)
     })?;
-    let log = Box::new(|line: &str| drop(std::io::stderr().write_all(format!("{}\n", clean(line)).as_bytes())));
-    Server { store: place.location, hosts: args.host.clone(), log }.run(listener, move || interrupt.has_come())?;
+    let log = Box::new(|line: &str| {
+        drop(std::io::stderr().write_all(format!("{}\n", clean(line)).as_bytes()))
+    });
+    Server {
+        store: place.location,
+        hosts: args.host.clone(),
+        log,
+    }
+    .run(listener, move || interrupt.has_come())?;
     Ok(String::new())
 }

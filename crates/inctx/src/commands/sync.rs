@@ -49,10 +49,21 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<Answer> {
         (_, true) => Mode::DryRun,
         _ => Mode::Write,
     };
-    let files = if args.user { Files::Home } else { Files::Repository };
-    let transaction = if mode == Mode::Write { Some(writing::begin(global, files)?) } else { None };
-    let draft =
-        Draft::for_writing(if args.user { machine::home(global)? } else { machine::repository(global, false)? });
+    let files = if args.user {
+        Files::Home
+    } else {
+        Files::Repository
+    };
+    let transaction = if mode == Mode::Write {
+        Some(writing::begin(global, files)?)
+    } else {
+        None
+    };
+    let draft = Draft::for_writing(if args.user {
+        machine::home(global)?
+    } else {
+        machine::repository(global, false)?
+    });
     let world = draft.world();
     let request = Request {
         harnesses: args.harness.clone(),
@@ -61,7 +72,11 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<Answer> {
         user: args.user,
         record: !args.harness.is_empty() && !args.check,
     };
-    let report = if args.undo { sync::undo(draft, args.user)? } else { sync::plan(draft, &request)? };
+    let report = if args.undo {
+        sync::undo(draft, args.user)?
+    } else {
+        sync::plan(draft, &request)?
+    };
     if let Some(transaction) = transaction {
         transaction.commit(&report.changes)?;
     }
@@ -69,5 +84,8 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<Answer> {
         Format::Json => render::json(&world, &report, mode),
         _ => render::text(&world, &report, mode, args.undo),
     };
-    Ok(Answer::new(output, !report.conflicts.is_empty() || (args.check && report.is_out_of_date)))
+    Ok(Answer::new(
+        output,
+        !report.conflicts.is_empty() || (args.check && report.is_out_of_date),
+    ))
 }

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use inctx_audit::import::Importer;
 use inctx_audit::{Auditor, origin};
 use inctx_check::Sought;
-use inctx_core::internal::{Document, Walk, World, paths};
+use inctx_files::{Document, Walk, World, paths};
 use inctx_harness::inventory::Inventory;
 use inctx_harness::survey::Survey;
 use inctx_harness::trace::{Place, Trace};
@@ -32,18 +32,29 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(global: &Global, args: &Args) -> Result<String> {
-    ensure!(!args.what.trim().is_empty(), "give a path or a phrase to look for");
+    ensure!(
+        !args.what.trim().is_empty(),
+        "give a path or a phrase to look for"
+    );
     let world = &machine::world(global)?;
     let inventory = Inventory::of_project(world);
     let (team, surveys) = args.choice.survey(world, &inventory);
     let files = instruction_files(world, &surveys);
 
-    let (name, line) = match args.what.rsplit_once(':').map(|(name, line)| (name, line.parse::<usize>())) {
+    let (name, line) = match args
+        .what
+        .rsplit_once(':')
+        .map(|(name, line)| (name, line.parse::<usize>()))
+    {
         Some((name, Ok(line))) => (name, Some(line)),
         _ => (args.what.as_str(), None),
     };
     let path = machine::locate(world, Path::new(name));
-    let path = if world.is_file(&path.join("SKILL.md")) { path.join("SKILL.md") } else { path };
+    let path = if world.is_file(&path.join("SKILL.md")) {
+        path.join("SKILL.md")
+    } else {
+        path
+    };
     let is_file = world.holds_file(&path);
     if is_file {
         for slip in inctx_check::slips(world, &team, &inventory, &surveys, Sought::All) {
@@ -54,7 +65,9 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<String> {
     }
     let found = match files.get(&world.real(&path)) {
         Some(skill) => vec![Place {
-            range: line.map(|line| line_range(world, &path, line)).transpose()?,
+            range: line
+                .map(|line| line_range(world, &path, line))
+                .transpose()?,
             path,
             skill: skill.clone(),
         }],
@@ -65,7 +78,10 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<String> {
         None => search(world, &files, &args.what)?,
     };
     let trace = |place: Place| {
-        let traces = surveys.iter().map(|survey| Trace::of(world, survey, &place)).collect();
+        let traces = surveys
+            .iter()
+            .map(|survey| Trace::of(world, survey, &place))
+            .collect();
         (place, traces)
     };
     let traced: Vec<(Place, Vec<Trace>)> = found.into_iter().map(trace).collect();
@@ -86,12 +102,21 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<String> {
 /// For a line of code: the request that wrote it.
 fn written(global: &Global, world: &World, path: &Path, line: usize) -> Result<String> {
     line_range(world, path, line)?;
-    let (file, importer) = (world.read(path).context("it cannot be read")?, Importer::new(world, None)?);
+    let (file, importer) = (
+        world.read(path).context("it cannot be read")?,
+        Importer::new(world, None)?,
+    );
     super::audit::import_waiting(&importer)?;
-    let (auditor, naming) =
-        (Auditor::new(machine::shared_host(global)?), importer.ledger.sessions_naming(paths::name(&file.real))?);
+    let (auditor, naming) = (
+        Auditor::new(machine::shared_host(global)?),
+        importer.ledger.sessions_naming(paths::name(&file.real))?,
+    );
     let mut sessions = Vec::new();
-    for session in importer.sessions()?.iter().filter(|session| naming.contains(&session.id)) {
+    for session in importer
+        .sessions()?
+        .iter()
+        .filter(|session| naming.contains(&session.id))
+    {
         sessions.push(auditor.audit(session, importer.ledger.threads(session, None)?, false));
     }
     let found = file
@@ -107,39 +132,80 @@ fn written(global: &Global, world: &World, path: &Path, line: usize) -> Result<S
 
 /// By real path, every file that any of the harnesses may send; for a skill's further files, with that skill.
 fn instruction_files(world: &World, surveys: &[Survey]) -> BTreeMap<PathBuf, Option<PathBuf>> {
-    let mut files: BTreeMap<_, _> =
-        surveys.iter().flat_map(|s| s.outcomes.keys()).map(|real| (PathBuf::from(real), None)).collect();
-    let skills: Vec<_> = files.keys().filter(|path| path.ends_with("SKILL.md")).cloned().collect();
+    let mut files: BTreeMap<_, _> = surveys
+        .iter()
+        .flat_map(|s| s.outcomes.keys())
+        .map(|real| (PathBuf::from(real), None))
+        .collect();
+    let skills: Vec<_> = files
+        .keys()
+        .filter(|path| path.ends_with("SKILL.md"))
+        .cloned()
+        .collect();
     for skill in skills {
         for path in world.files_under(paths::parent(&skill), Walk::VISIBLE) {
-            files.entry(world.real(&path)).or_insert_with(|| Some(skill.clone()));
+            files
+                .entry(world.real(&path))
+                .or_insert_with(|| Some(skill.clone()));
         }
     }
     files
 }
 
 fn line_range(world: &World, path: &Path, line: usize) -> Result<Range<usize>> {
-    let text = world.read(path).map(|document| document.text.clone()).unwrap_or_default();
+    let text = world
+        .read(path)
+        .map(|document| document.text.clone())
+        .unwrap_or_default();
     let mut lines = text.split_inclusive('\n');
-    let start: usize = lines.by_ref().take(line.saturating_sub(1)).map(str::len).sum();
+    let start: usize = lines
+        .by_ref()
+        .take(line.saturating_sub(1))
+        .map(str::len)
+        .sum();
     let words = lines.next().filter(|_| line > 0).with_context(|| {
-        format!("{} has no line {line} in the {} bytes that were read", world.show(path), text.len())
+        format!(
+            "{} has no line {line} in the {} bytes that were read",
+            world.show(path),
+            text.len()
+        )
     })?;
     Ok(start + words.len() - words.trim_start().len()..start + words.trim_end().len().max(1))
 }
 
 /// Each line on which `phrase` starts. Case does not count, nor does wrapping or Markdown's emphasis between words.
-fn search(world: &World, files: &BTreeMap<PathBuf, Option<PathBuf>>, phrase: &str) -> Result<Vec<Place>> {
+fn search(
+    world: &World,
+    files: &BTreeMap<PathBuf, Option<PathBuf>>,
+    phrase: &str,
+) -> Result<Vec<Place>> {
     let words: Vec<_> = phrase.split_whitespace().map(regex::escape).collect();
-    let pattern = RegexBuilder::new(&words.join(r"[*_`]*\s[\s>*_`]*")).case_insensitive(true).build();
-    let pattern = pattern.ok().context("that phrase is too long to search for")?;
+    let pattern = RegexBuilder::new(&words.join(r"[*_`]*\s[\s>*_`]*"))
+        .case_insensitive(true)
+        .build();
+    let pattern = pattern
+        .ok()
+        .context("that phrase is too long to search for")?;
     // A skill's scripts and assets are not instructions, and need not be text.
-    let prose = files.iter().filter(|(path, skill)| skill.is_none() || paths::name(path).ends_with(".md"));
+    let prose = files
+        .iter()
+        .filter(|(path, skill)| skill.is_none() || paths::name(path).ends_with(".md"));
     let in_file = |(document, skill): (Arc<Document>, &Option<PathBuf>)| {
-        let mut ranges: Vec<_> = pattern.find_iter(&document.text).map(|found| found.range()).take(1000).collect();
+        let mut ranges: Vec<_> = pattern
+            .find_iter(&document.text)
+            .map(|found| found.range())
+            .take(1000)
+            .collect();
         ranges.dedup_by_key(|range| document.line_at(range.start));
-        let place = |range| Place { path: document.path.clone(), range: Some(range), skill: skill.clone() };
+        let place = |range| Place {
+            path: document.path.clone(),
+            range: Some(range),
+            skill: skill.clone(),
+        };
         ranges.into_iter().map(place).collect::<Vec<_>>()
     };
-    Ok(prose.filter_map(|(path, skill)| Some((world.read(path)?, skill))).flat_map(in_file).collect())
+    Ok(prose
+        .filter_map(|(path, skill)| Some((world.read(path)?, skill)))
+        .flat_map(in_file)
+        .collect())
 }

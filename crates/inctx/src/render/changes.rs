@@ -1,7 +1,7 @@
 //! Changes to files, and the conflicts that stop them.
 
-use inctx_core::internal::World;
 use inctx_edit::{Change, Conflict};
+use inctx_files::World;
 use serde_json::{Value, json};
 
 use super::json;
@@ -28,7 +28,11 @@ pub(super) fn conflict_json(world: &World, Conflict { change, why }: &Conflict) 
 /// One line for the change, and below it what it is for.
 pub(super) fn write(page: &mut Page, world: &World, change: &Change, about: &str) {
     let style = if change.after.is_some() { GOOD } else { WARN };
-    page.line(&[(action(change), style), ("  ", PLAIN), (&world.show(&change.path), STRONG)]);
+    page.line(&[
+        (action(change), style),
+        ("  ", PLAIN),
+        (&world.show(&change.path), STRONG),
+    ]);
     if !about.is_empty() {
         page.paragraph(8, about, DIM);
     }
@@ -36,16 +40,25 @@ pub(super) fn write(page: &mut Page, world: &World, change: &Change, about: &str
 
 pub(super) fn write_diffs(page: &mut Page, world: &World, changes: &[&Change]) {
     page.blank();
-    changes.iter().for_each(|change| page.quote(&change.diff(&world.show(&change.path))));
+    changes
+        .iter()
+        .for_each(|change| page.quote(&change.diff(&world.show(&change.path))));
 }
 
-pub(super) fn write_conflict(page: &mut Page, world: &World, Conflict { change, why }: &Conflict, way_out: &str) {
+pub(super) fn write_conflict(
+    page: &mut Page,
+    world: &World,
+    Conflict { change, why }: &Conflict,
+    way_out: &str,
+) {
     page.blank();
     page.line(&[("conflict ", BAD), (&world.show(&change.path), STRONG)]);
     page.paragraph(2, &format!("{why} It is left as it is."), PLAIN);
     page.labelled(&[("  fix: ", DIM)], way_out, PLAIN);
     let diff = change.diff(&world.show(&change.path));
-    diff.lines().take(MAX_CONFLICT_LINES).for_each(|line| page.quote(&format!("  {line}")));
+    diff.lines()
+        .take(MAX_CONFLICT_LINES)
+        .for_each(|line| page.quote(&format!("  {line}")));
     if diff.lines().count() > MAX_CONFLICT_LINES {
         page.paragraph(2, "The rest of the difference is in --format json.", DIM);
     }

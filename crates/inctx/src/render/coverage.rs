@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use inctx_check::Finding;
-use inctx_core::internal::{Remedy, World};
+use inctx_files::{Remedy, World};
 use inctx_harness::survey::{Outcome, Survey, Timing};
 
 use super::losses::{self, Loss};
@@ -16,7 +16,9 @@ use super::words;
 /// A file that exists is taken to be read before it is edited. A new one cannot be.
 fn timing_cell(outcome: &Outcome, timing: Timing, exists: bool) -> Cell {
     match timing {
-        Timing::ReadOrAfter | Timing::ReadOnly if exists => loss_cell(outcome).unwrap_or(cell("on read", GOOD)),
+        Timing::ReadOrAfter | Timing::ReadOnly if exists => {
+            loss_cell(outcome).unwrap_or(cell("on read", GOOD))
+        }
         Timing::ReadOrAfter | Timing::After => cell("after", WARN),
         Timing::ReadOnly if outcome.meant.is_some() => cell("never", BAD),
         Timing::ReadOnly => cell("-", DIM),
@@ -24,41 +26,74 @@ fn timing_cell(outcome: &Outcome, timing: Timing, exists: bool) -> Cell {
     }
 }
 
-fn lateness(world: &World, survey: &Survey, outcome: &Outcome, timing: Timing, exists: bool) -> Option<Loss> {
+fn lateness(
+    world: &World,
+    survey: &Survey,
+    outcome: &Outcome,
+    timing: Timing,
+    exists: bool,
+) -> Option<Loss> {
     let title = survey.selected.harness.title;
     let (kind, why) = match timing {
-        Timing::ReadOrAfter if !exists => {
-            ("after", format!("{title} attaches it to the result of the write, once the file is written."))
-        }
-        Timing::After => ("after", format!("{title} attaches it to the result of the write, and refuses a read here.")),
-        Timing::ReadOnly if !exists => {
-            ("never", format!("{title} attaches it only when a file that it covers is read, not on a write."))
-        }
+        Timing::ReadOrAfter if !exists => (
+            "after",
+            format!("{title} attaches it to the result of the write, once the file is written."),
+        ),
+        Timing::After => (
+            "after",
+            format!("{title} attaches it to the result of the write, and refuses a read here."),
+        ),
+        Timing::ReadOnly if !exists => (
+            "never",
+            format!("{title} attaches it only when a file that it covers is read, not on a write."),
+        ),
         _ => return None,
     };
     let fix = match survey.selected.harness.hook {
         Some(_) => "`inctx install` delivers it before the write.",
-        None => "Tell the agent, in a file that loads at the start, to read a file there before it writes one.",
+        None => {
+            "Tell the agent, in a file that loads at the start, to read a file there before it writes one."
+        }
     };
-    Some(Loss::new(world, kind, &words::harness(&survey.selected), outcome.meant.as_ref()?, Remedy::new(why, fix)))
+    Some(Loss::new(
+        world,
+        kind,
+        &words::harness(&survey.selected),
+        outcome.meant.as_ref()?,
+        Remedy::new(why, fix),
+    ))
 }
 
-pub(crate) fn write(page: &mut Page, world: &World, surveys: &[Survey], slips: &[Finding], file: &Path) {
+pub(crate) fn write(
+    page: &mut Page,
+    world: &World,
+    surveys: &[Survey],
+    slips: &[Finding],
+    file: &Path,
+) {
     let exists = world.is_file(file);
-    let timings: Vec<_> = surveys.iter().map(|survey| survey.timings(world, file)).collect();
+    let timings: Vec<_> = surveys
+        .iter()
+        .map(|survey| survey.timings(world, file))
+        .collect();
     let reals: BTreeSet<_> = timings.iter().flat_map(|timings| timings.keys()).collect();
     let shown = world.show(file);
     if reals.is_empty() {
         page.paragraph(
             0,
-            &format!("No instruction file covers {shown}. `inctx` alone lists those that there are."),
+            &format!(
+                "No instruction file covers {shown}. `inctx` alone lists those that there are."
+            ),
             PLAIN,
         );
         return;
     }
     page.paragraph(
         0,
-        &format!("When each rule arrives for {} {shown}", if exists { "an edit to" } else { "the new file" }),
+        &format!(
+            "When each rule arrives for {} {shown}",
+            if exists { "an edit to" } else { "the new file" }
+        ),
         STRONG,
     );
 
@@ -74,12 +109,17 @@ pub(crate) fn write(page: &mut Page, world: &World, surveys: &[Survey], slips: &
             cells.push(timing_cell(outcome, *timing, exists));
             losses.extend(lateness(world, survey, outcome, *timing, exists));
             losses.extend(
-                Loss::of(world, &words::harness(&survey.selected), outcome).filter(|_| *timing != Timing::After),
+                Loss::of(world, &words::harness(&survey.selected), outcome)
+                    .filter(|_| *timing != Timing::After),
             );
         }
         files.push((shown_path(world, surveys, real), cells));
     }
-    let marks = files.iter().flat_map(|(_, cells)| cells).map(|(text, _)| text.clone()).collect();
+    let marks = files
+        .iter()
+        .flat_map(|(_, cells)| cells)
+        .map(|(text, _)| text.clone())
+        .collect();
     table::write(page, "Rule", surveys, &table::file_rows(world, files));
     page.blank();
     write_legend(page, &marks, surveys);

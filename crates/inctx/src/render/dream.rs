@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use inctx_core::internal::{World, paths};
 use inctx_dream::analysts::{Plan, Spent};
 use inctx_dream::model::Model;
 use inctx_dream::patterns::Rate;
+use inctx_files::{World, paths};
 use inctx_harness::transcript::Transcript;
 use inctx_memory::proposal::{Proposal, Status};
 use serde_json::{Value, json};
@@ -44,7 +44,12 @@ impl Outgoing {
             plan.batches.iter().map(|batch| batch.text()).collect(),
             plan.batches.iter().map(|batch| plan.cost(batch)).sum(),
         );
-        Self { address: model.address.clone(), system: plan.system.clone(), requests, tokens }
+        Self {
+            address: model.address.clone(),
+            system: plan.system.clone(),
+            requests,
+            tokens,
+        }
     }
 }
 
@@ -52,14 +57,23 @@ impl Outgoing {
 pub(crate) fn sources(world: &World, transcripts: &[Transcript]) -> String {
     let mut by_harness = BTreeMap::new();
     for one in transcripts {
-        let (total, place) = by_harness.entry(one.harness.name).or_insert((0, &*one.path));
-        (*total, *place) =
-            (*total + 1, place.ancestors().find(|above| one.path.starts_with(above)).unwrap_or(paths::parent(place)));
+        let (total, place) = by_harness
+            .entry(one.harness.name)
+            .or_insert((0, &*one.path));
+        (*total, *place) = (
+            *total + 1,
+            place
+                .ancestors()
+                .find(|above| one.path.starts_with(above))
+                .unwrap_or(paths::parent(place)),
+        );
     }
     some_of(
         &by_harness
             .iter()
-            .map(|(name, (total, place))| format!("{} of {name} in {}", number(*total), world.show(place)))
+            .map(|(name, (total, place))| {
+                format!("{} of {name} in {}", number(*total), world.show(place))
+            })
             .collect::<Vec<_>>(),
         9,
     )
@@ -67,9 +81,9 @@ pub(crate) fn sources(world: &World, transcripts: &[Transcript]) -> String {
 
 pub(crate) fn reading(sources: &str, new: usize, all: usize) -> String {
     match all {
-        0 => {
-            Page::saying("No transcript of this repository was found or chosen, so only its notes and rules are read.")
-        }
+        0 => Page::saying(
+            "No transcript of this repository was found or chosen, so only its notes and rules are read.",
+        ),
         _ => Page::saying(&format!(
             "Reading {} ({} new): {sources}.",
             count(all, "transcript", "transcripts"),
@@ -86,7 +100,13 @@ pub(crate) fn question<'a>(unsent: impl Iterator<Item = &'a Proposal>) -> String
 
 impl Dream {
     fn write_model(&self, page: &mut Page) {
-        if let Some(Outgoing { address, system, requests, tokens }) = &self.outgoing {
+        if let Some(Outgoing {
+            address,
+            system,
+            requests,
+            tokens,
+        }) = &self.outgoing
+        {
             page.blank();
             page.paragraph(
                 0,
@@ -103,13 +123,20 @@ impl Dream {
                 page.quote(text);
             }
         }
-        let Some((spent, has_more)) = &self.spent else { return };
+        let Some((spent, has_more)) = &self.spent else {
+            return;
+        };
         page.blank();
-        let (answered, dropped) =
-            (count(spent.answered, "request", "requests"), count(spent.dropped, "claim", "claims"));
+        let (answered, dropped) = (
+            count(spent.answered, "request", "requests"),
+            count(spent.dropped, "claim", "claims"),
+        );
         page.paragraph(
             0,
-            &format!("The model answered {answered}, for {} tokens. {dropped} failed the check.", number(spent.tokens)),
+            &format!(
+                "The model answered {answered}, for {} tokens. {dropped} failed the check.",
+                number(spent.tokens)
+            ),
             PLAIN,
         );
         (spent.malformed > 0).then(|| {
@@ -139,7 +166,9 @@ impl Dream {
 
     pub(crate) fn text(&self, world: &World) -> String {
         let mut page = Page::default();
-        self.proposals.iter().for_each(|proposal| proposals::write(&mut page, proposal));
+        self.proposals
+            .iter()
+            .for_each(|proposal| proposals::write(&mut page, proposal));
         self.write_model(&mut page);
         notes::write(&mut page, world);
         page.blank();
@@ -148,7 +177,11 @@ impl Dream {
             () if self.proposals.iter().any(|one| one.id == 0) => {
                 " Those without a number were not sent to the shared store; --yes sends them."
             }
-            () if self.proposals.iter().any(|one| one.status == Status::Pending) => {
+            () if self
+                .proposals
+                .iter()
+                .any(|one| one.status == Status::Pending) =>
+            {
                 " Decide with `inctx memory review ID` and --accept, --edit or --reject."
             }
             () if self.proposals.is_empty() && self.sessions > 0 && self.spent.is_none() => {
@@ -156,8 +189,11 @@ impl Dream {
             }
             () => "",
         };
-        let decided =
-            if self.decided > 0 { format!(", besides {} decided before", self.decided) } else { String::new() };
+        let decided = if self.decided > 0 {
+            format!(", besides {} decided before", self.decided)
+        } else {
+            String::new()
+        };
         page.paragraph(
             0,
             &format!(
@@ -187,26 +223,41 @@ impl Dream {
     }
 }
 
-pub(crate) fn effects(world: &World, all: &[(&Proposal, Option<[Rate; 2]>)], is_json: bool) -> String {
+pub(crate) fn effects(
+    world: &World,
+    all: &[(&Proposal, Option<[Rate; 2]>)],
+    is_json: bool,
+) -> String {
     if is_json {
         let effect = |(proposal, rates): &(&Proposal, Option<[Rate; 2]>)| {
-            let [before, since] =
-                [0, 1].map(|at| rates.map(|rates| json!({"sessions": rates[at].0, "of": rates[at].1})));
+            let [before, since] = [0, 1]
+                .map(|at| rates.map(|rates| json!({"sessions": rates[at].0, "of": rates[at].1})));
             json!({"id": proposal.id, "path": proposals::path(world, proposal), "accepted": proposal.decided, "before": before, "since": since})
         };
-        return json::document(world, json!({"effects": all.iter().map(effect).collect::<Value>()}));
+        return json::document(
+            world,
+            json!({"effects": all.iter().map(effect).collect::<Value>()}),
+        );
     }
     let mut page = Page::default();
     for (proposal, rates) in all {
         page.line(&[(&format!("{}. {}", proposal.id, proposal.draft.path), STRONG)]);
         match rates {
-            Some([(seen, of), (_, 0)]) => {
-                page.paragraph(2, &format!("In {seen} of {of} sessions before. No session has begun since."), PLAIN)
-            }
-            Some([(seen, of), (later, total)]) => {
-                page.paragraph(2, &format!("In {seen} of {of} sessions before, and {later} of {total} since."), PLAIN)
-            }
-            None => page.paragraph(2, "These sessions do not show its pattern. A model's needs --model.", DIM),
+            Some([(seen, of), (_, 0)]) => page.paragraph(
+                2,
+                &format!("In {seen} of {of} sessions before. No session has begun since."),
+                PLAIN,
+            ),
+            Some([(seen, of), (later, total)]) => page.paragraph(
+                2,
+                &format!("In {seen} of {of} sessions before, and {later} of {total} since."),
+                PLAIN,
+            ),
+            None => page.paragraph(
+                2,
+                "These sessions do not show its pattern. A model's needs --model.",
+                DIM,
+            ),
         }
     }
     page.blank();

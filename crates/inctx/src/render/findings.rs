@@ -1,8 +1,8 @@
 //! Findings as text, as JSON and as GitHub's annotations.
 
 use inctx_check::{Finding, Severity};
-use inctx_core::internal::World;
 use inctx_edit::Change;
+use inctx_files::World;
 use inctx_guard::scan::Scan;
 use serde_json::{Value, json};
 
@@ -15,7 +15,12 @@ const MAX_OTHER_PLACES: usize = 12;
 
 /// The message, and then the fix.
 pub(super) fn advice(finding: &Finding) -> String {
-    finding.fix.iter().fold(finding.message.clone(), |message, fix| format!("{message} Fix: {fix}"))
+    finding
+        .fix
+        .iter()
+        .fold(finding.message.clone(), |message, fix| {
+            format!("{message} Fix: {fix}")
+        })
 }
 
 /// What `--fix` changed, or would.
@@ -26,16 +31,32 @@ pub(crate) struct Repairs {
 }
 
 pub(super) fn place(world: &World, finding: &Finding) -> String {
-    world.show(&finding.path) + &finding.line.map(|line| format!(":{line}")).unwrap_or_default()
+    world.show(&finding.path)
+        + &finding
+            .line
+            .map(|line| format!(":{line}"))
+            .unwrap_or_default()
 }
 
 pub(crate) fn text(world: &World, findings: &[Finding], repairs: Option<&Repairs>) -> String {
     let mut page = Page::default();
-    if let Some(Repairs { fixed, changes, is_written }) = repairs {
-        changes.iter().filter(|_| !is_written).for_each(|change| page.quote(&change.diff(&world.show(&change.path))));
+    if let Some(Repairs {
+        fixed,
+        changes,
+        is_written,
+    }) = repairs
+    {
+        changes
+            .iter()
+            .filter(|_| !is_written)
+            .for_each(|change| page.quote(&change.diff(&world.show(&change.path))));
         page.blank();
         for finding in fixed {
-            let label = format!("{}[{}] ", if *is_written { "fixed" } else { "would fix" }, finding.rule);
+            let label = format!(
+                "{}[{}] ",
+                if *is_written { "fixed" } else { "would fix" },
+                finding.rule
+            );
             page.line(&[(&label, GOOD), (&place(world, finding), STRONG)]);
         }
         if fixed.is_empty() {
@@ -44,14 +65,25 @@ pub(crate) fn text(world: &World, findings: &[Finding], repairs: Option<&Repairs
     }
     write_all(&mut page, world, findings, MAX_OTHER_PLACES);
     match findings {
-        [] if repairs.is_some_and(|repairs| !repairs.fixed.is_empty()) => page.paragraph(0, "No other findings.", GOOD),
-        [] => page.paragraph(0, "No findings.", GOOD),
-        _ => {
-            page.paragraph(0, &format!("{}. `inctx check --explain RULE` describes a rule.", counts(findings)), STRONG)
+        [] if repairs.is_some_and(|repairs| !repairs.fixed.is_empty()) => {
+            page.paragraph(0, "No other findings.", GOOD)
         }
+        [] => page.paragraph(0, "No findings.", GOOD),
+        _ => page.paragraph(
+            0,
+            &format!(
+                "{}. `inctx check --explain RULE` describes a rule.",
+                counts(findings)
+            ),
+            STRONG,
+        ),
     }
     if findings.iter().any(|finding| finding.edit.is_some()) {
-        page.paragraph(0, "`inctx check --diff` shows the safe fixes, and `--fix` applies them.", PLAIN);
+        page.paragraph(
+            0,
+            "`inctx check --diff` shows the safe fixes, and `--fix` applies them.",
+            PLAIN,
+        );
     }
     with_remarks(page, world)
 }
@@ -61,9 +93,14 @@ pub(crate) fn guarded(world: &World, findings: &[Finding], scan: &Scan) -> Strin
     let mut page = Page::default();
     write_all(&mut page, world, findings, usize::MAX);
     let guards = words::count(scan.guards.count(), "guard", "guards");
-    let ran = format!("from {guards} over {}", words::count(scan.count, "file", "files"));
+    let ran = format!(
+        "from {guards} over {}",
+        words::count(scan.count, "file", "files")
+    );
     match findings {
-        [] if scan.guards.count() == 0 => page.paragraph(0, "No rule here has `guards` in its frontmatter.", PLAIN),
+        [] if scan.guards.count() == 0 => {
+            page.paragraph(0, "No rule here has `guards` in its frontmatter.", PLAIN)
+        }
         [] => page.paragraph(0, &format!("No findings {ran}."), GOOD),
         _ => page.paragraph(0, &format!("{}, {ran}.", counts(findings)), STRONG),
     }
@@ -84,12 +121,19 @@ fn write_all(page: &mut Page, world: &World, findings: &[Finding], max_other_pla
         };
         let label = format!("{}[{}] ", words::name_of(finding.severity), finding.rule);
         page.blank();
-        let (headed, others) = alike.split_at(if alike.len() > MAX_HEADERS { 1 } else { alike.len() });
+        let (headed, others) = alike.split_at(if alike.len() > MAX_HEADERS {
+            1
+        } else {
+            alike.len()
+        });
         for one in headed {
             page.line(&[(&label, style), (&place(world, one), STRONG)]);
         }
         page.paragraph(2, &finding.message, PLAIN);
-        finding.fix.iter().for_each(|fix| page.labelled(&[("  fix: ", DIM)], fix, PLAIN));
+        finding
+            .fix
+            .iter()
+            .for_each(|fix| page.labelled(&[("  fix: ", DIM)], fix, PLAIN));
         if !others.is_empty() {
             let places: Vec<_> = others.iter().map(|other| place(world, other)).collect();
             let mut list = words::some_of(&places, max_other_places);
@@ -103,8 +147,13 @@ fn write_all(page: &mut Page, world: &World, findings: &[Finding], max_other_pla
 }
 
 fn counts(findings: &[Finding]) -> String {
-    let count =
-        |severity, one, many| words::count(findings.iter().filter(|f| f.severity == severity).count(), one, many);
+    let count = |severity, one, many| {
+        words::count(
+            findings.iter().filter(|f| f.severity == severity).count(),
+            one,
+            many,
+        )
+    };
     [
         count(Severity::Error, "error", "errors"),
         count(Severity::Warning, "warning", "warnings"),
@@ -114,7 +163,11 @@ fn counts(findings: &[Finding]) -> String {
 }
 
 fn with_remarks(mut page: Page, world: &World) -> String {
-    let remarks = world.notes().into_iter().filter(|note| note.path.is_none());
+    let remarks = world
+        .diagnostics
+        .notes()
+        .into_iter()
+        .filter(|note| note.path.is_none());
     remarks.for_each(|note| page.paragraph(0, &note.message, DIM));
     page.finish()
 }
@@ -132,9 +185,17 @@ pub(crate) fn json(world: &World, findings: &[Finding], repairs: Option<&Repairs
         })
     };
     let mut fields = json!({"findings": findings.iter().map(object).collect::<Value>()});
-    if let Some(Repairs { fixed, changes, is_written }) = repairs {
+    if let Some(Repairs {
+        fixed,
+        changes,
+        is_written,
+    }) = repairs
+    {
         fields["fixed"] = fixed.iter().filter(|_| *is_written).map(object).collect();
-        fields["changes"] = changes.iter().map(|change| changes::json(world, change)).collect();
+        fields["changes"] = changes
+            .iter()
+            .map(|change| changes::json(world, change))
+            .collect();
     }
     json::document(world, fields)
 }
@@ -143,11 +204,21 @@ pub(crate) fn json(world: &World, findings: &[Finding], repairs: Option<&Repairs
 pub(crate) fn github(world: &World, findings: &[Finding]) -> String {
     let data = |text: &str| clean(text).replace('%', "%25");
     let command = |finding: &Finding| {
-        let level = if finding.severity == Severity::Note { "notice".into() } else { words::name_of(finding.severity) };
-        let [file, title] =
-            [&*world.show(&finding.path), &finding.rule].map(|text| data(text).replace(':', "%3A").replace(',', "%2C"));
-        let line = finding.line.map(|line| format!(",line={line}")).unwrap_or_default();
-        format!("::{level} file={file}{line},title={title}::{}\n", data(&advice(finding)))
+        let level = if finding.severity == Severity::Note {
+            "notice".into()
+        } else {
+            words::name_of(finding.severity)
+        };
+        let [file, title] = [&*world.show(&finding.path), &finding.rule]
+            .map(|text| data(text).replace(':', "%3A").replace(',', "%2C"));
+        let line = finding
+            .line
+            .map(|line| format!(",line={line}"))
+            .unwrap_or_default();
+        format!(
+            "::{level} file={file}{line},title={title}::{}\n",
+            data(&advice(finding))
+        )
     };
     findings.iter().map(command).collect()
 }

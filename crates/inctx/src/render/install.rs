@@ -1,7 +1,7 @@
 //! What `inctx install` and `inctx uninstall` change, and the state of each hook.
 
-use inctx_core::internal::World;
 use inctx_edit::{Change, Node};
+use inctx_files::World;
 use inctx_harness::hook::Reach;
 use inctx_harness::inventory::is_ignored;
 use inctx_hook::install::{Installer, Plan, Status};
@@ -24,11 +24,19 @@ fn lacks_trust(status: &Status) -> bool {
 /// None if there is nothing to ask.
 pub(crate) fn question(world: &World, status: &Status) -> Option<String> {
     let trust = status.trust.as_ref().filter(|trust| !trust.is_given)?;
-    Some(clean(&format!("Change {} to let {} {}?", world.show(&trust.file), status.harness.title, trust.effect)))
+    Some(clean(&format!(
+        "Change {} to let {} {}?",
+        world.show(&trust.file),
+        status.harness.title,
+        trust.effect
+    )))
 }
 
 fn names<'a>(statuses: impl Iterator<Item = &'a Status>) -> String {
-    statuses.map(|status| status.harness.name).collect::<Vec<_>>().join(", ")
+    statuses
+        .map(|status| status.harness.name)
+        .collect::<Vec<_>>()
+        .join(", ")
 }
 
 /// What keeps a registered hook from running.
@@ -43,51 +51,90 @@ fn write_obstacles(page: &mut Page, world: &World, statuses: &[Status]) {
             ));
         }
     }
-    let path = world.variable("PATH").unwrap_or_default();
-    let shared = names(statuses.iter().filter(|status| status.reach == Reach::Team && status.is_registered));
-    if !shared.is_empty() && !std::env::split_paths(&path).any(|folder| world.is_file(&folder.join("inctx"))) {
-        note(format!("inctx is not on your PATH. Until it is, the hook does nothing on {shared}."));
+    let path = world.environment.variable("PATH").unwrap_or_default();
+    let shared = names(
+        statuses
+            .iter()
+            .filter(|status| status.reach == Reach::Team && status.is_registered),
+    );
+    if !shared.is_empty()
+        && !std::env::split_paths(&path).any(|folder| world.is_file(&folder.join("inctx")))
+    {
+        note(format!(
+            "inctx is not on your PATH. Until it is, the hook does nothing on {shared}."
+        ));
     }
 }
 
 impl Outcome<'_> {
     fn listed(&self) -> Vec<&Change> {
-        self.plan.changes.iter().filter(|change| !self.installer.is_record(&change.path)).collect()
+        self.plan
+            .changes
+            .iter()
+            .filter(|change| !self.installer.is_record(&change.path))
+            .collect()
     }
 
     fn about(&self, world: &World, change: &Change) -> String {
         let is_it = |file: &std::path::Path| world.real(file) == world.real(&change.path);
-        let about = self.plan.statuses.iter().filter(|_| !self.is_removal).find_map(|status| {
-            let what = match (status.trust.as_ref().filter(|trust| is_it(&trust.file)), status.reach) {
-                (Some(trust), _) => format!("lets it {}", trust.effect),
-                _ if !is_it(&status.file) && status.harness.hook.is_some_and(|hook| is_it(&(hook.mcp.file)(world))) => {
-                    "the MCP server. The harness may ask you once to approve it".into()
-                }
-                _ if !is_it(&status.file) => return None,
-                (_, Reach::Team) => "the hook. Commit it: without inctx it does nothing".into(),
-                (_, Reach::Local) if is_ignored(world, &status.file) => "the hook, for you alone".into(),
-                (_, Reach::Local) => "the hook, for you alone. Keep it out of git".into(),
-                (_, Reach::Home) => "the hook. It acts only in enrolled repositories".into(),
-            };
-            Some(format!("{}: {what}.", status.harness.name))
-        });
+        let about = self
+            .plan
+            .statuses
+            .iter()
+            .filter(|_| !self.is_removal)
+            .find_map(|status| {
+                let what = match (
+                    status.trust.as_ref().filter(|trust| is_it(&trust.file)),
+                    status.reach,
+                ) {
+                    (Some(trust), _) => format!("lets it {}", trust.effect),
+                    _ if !is_it(&status.file)
+                        && status
+                            .harness
+                            .hook
+                            .is_some_and(|hook| is_it(&(hook.mcp.file)(world))) =>
+                    {
+                        "the MCP server. The harness may ask you once to approve it".into()
+                    }
+                    _ if !is_it(&status.file) => return None,
+                    (_, Reach::Team) => "the hook. Commit it: without inctx it does nothing".into(),
+                    (_, Reach::Local) if is_ignored(world, &status.file) => {
+                        "the hook, for you alone".into()
+                    }
+                    (_, Reach::Local) => "the hook, for you alone. Keep it out of git".into(),
+                    (_, Reach::Home) => "the hook. It acts only in enrolled repositories".into(),
+                };
+                Some(format!("{}: {what}.", status.harness.name))
+            });
         about.unwrap_or_default()
     }
 
     pub(crate) fn text(&self) -> String {
-        let (mut page, world, listed) = (Page::default(), self.installer.draft.world(), self.listed());
+        let (mut page, world, listed) =
+            (Page::default(), self.installer.draft.world(), self.listed());
         for (title, is_inside) in [("In the repository", true), ("In your home folder", false)] {
-            let here: Vec<_> =
-                listed.iter().filter(|change| change.path.starts_with(world.root()) == is_inside).collect();
+            let here: Vec<_> = listed
+                .iter()
+                .filter(|change| change.path.starts_with(world.root()) == is_inside)
+                .collect();
             page.blank();
-            here.first().iter().for_each(|_| page.line(&[(title, STRONG)]));
-            here.iter().for_each(|change| changes::write(&mut page, &world, change, &self.about(&world, change)));
+            here.first()
+                .iter()
+                .for_each(|_| page.line(&[(title, STRONG)]));
+            here.iter().for_each(|change| {
+                changes::write(&mut page, &world, change, &self.about(&world, change))
+            });
         }
         if !self.is_written {
             changes::write_diffs(&mut page, &world, &listed);
         }
         for conflict in &self.plan.conflicts {
-            changes::write_conflict(&mut page, &world, conflict, "Mend or remove it, and run this again.");
+            changes::write_conflict(
+                &mut page,
+                &world,
+                conflict,
+                "Mend or remove it, and run this again.",
+            );
         }
         page.blank();
         if self.is_removal {
@@ -99,17 +146,30 @@ impl Outcome<'_> {
         page.paragraph(
             0,
             &self.summary(&world, listed.len()),
-            if self.plan.conflicts.is_empty() { GOOD } else { WARN },
+            if self.plan.conflicts.is_empty() {
+                GOOD
+            } else {
+                WARN
+            },
         );
         page.finish()
     }
 
     fn write_leftovers(&self, page: &mut Page, world: &World) {
         for status in &self.plan.statuses {
-            let has_command = world.read(&status.file).is_some_and(|file| file.text.contains("inctx hook"));
-            let after = self.plan.changes.iter().find(|change| change.path == status.file).map(|change| &change.after);
+            let has_command = world
+                .read(&status.file)
+                .is_some_and(|file| file.text.contains("inctx hook"));
+            let after = self
+                .plan
+                .changes
+                .iter()
+                .find(|change| change.path == status.file)
+                .map(|change| &change.after);
             let stays = after.map_or(has_command, |node| {
-                node.as_ref().and_then(Node::text).is_some_and(|text| text.contains("inctx hook"))
+                node.as_ref()
+                    .and_then(Node::text)
+                    .is_some_and(|text| text.contains("inctx hook"))
             });
             if stays && status.reach != Reach::Home {
                 let note = format!(
@@ -170,17 +230,34 @@ fn status(status: &Status) -> Value {
 }
 
 pub(crate) fn status_json(world: &World, statuses: &[Status]) -> String {
-    json::document(world, json!({"harnesses": statuses.iter().map(status).collect::<Value>()}))
+    json::document(
+        world,
+        json!({"harnesses": statuses.iter().map(status).collect::<Value>()}),
+    )
 }
 
 pub(crate) fn status_text(world: &World, statuses: &[Status]) -> String {
     let mut page = Page::default();
-    page.line(&[("Harness      Registered  Enrolled  Trusted     Last ran", STRONG)]);
+    page.line(&[(
+        "Harness      Registered  Enrolled  Trusted     Last ran",
+        STRONG,
+    )]);
     for status in statuses {
-        let cell =
-            |is_so: bool, columns| (padded(if is_so { "yes" } else { "no" }, columns), if is_so { GOOD } else { WARN });
-        let trusted = status.trust.as_ref().map_or((padded("not needed", 12), DIM), |trust| cell(trust.is_given, 12));
-        let ran = status.last_ran.map_or("never".into(), |time| time.strftime("%Y-%m-%d %H:%M UTC").to_string());
+        let cell = |is_so: bool, columns| {
+            (
+                padded(if is_so { "yes" } else { "no" }, columns),
+                if is_so { GOOD } else { WARN },
+            )
+        };
+        let trusted = status
+            .trust
+            .as_ref()
+            .map_or((padded("not needed", 12), DIM), |trust| {
+                cell(trust.is_given, 12)
+            });
+        let ran = status.last_ran.map_or("never".into(), |time| {
+            time.strftime("%Y-%m-%d %H:%M UTC").to_string()
+        });
         let cells = [
             (padded(status.harness.name, 13), PLAIN),
             cell(status.is_registered, 12),
@@ -189,13 +266,24 @@ pub(crate) fn status_text(world: &World, statuses: &[Status]) -> String {
             (ran, PLAIN),
         ];
         page.line(&cells.each_ref().map(|(text, style)| (&**text, *style)));
-        status.fault.iter().for_each(|fault| page.labelled(&[("  fault: ", BAD)], fault, PLAIN));
+        status
+            .fault
+            .iter()
+            .for_each(|fault| page.labelled(&[("  fault: ", BAD)], fault, PLAIN));
     }
     page.blank();
     write_obstacles(&mut page, world, statuses);
-    let absent = names(statuses.iter().filter(|status| !status.is_registered || !status.is_enrolled));
+    let absent = names(
+        statuses
+            .iter()
+            .filter(|status| !status.is_registered || !status.is_enrolled),
+    );
     if !absent.is_empty() {
-        page.paragraph(0, &format!("Run `inctx install --harness {}`.", absent.replace(' ', "")), PLAIN);
+        page.paragraph(
+            0,
+            &format!("Run `inctx install --harness {}`.", absent.replace(' ', "")),
+            PLAIN,
+        );
     }
     page.finish()
 }

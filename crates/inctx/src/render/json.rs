@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use inctx_core::internal::{Document, World};
-use inctx_core::{Absence, Cause, Piece};
+use inctx_context::Piece;
+use inctx_files::{Absence, Cause, Document, World};
 use inctx_harness::Selected;
 use inctx_harness::prediction::Prediction;
 use inctx_harness::survey::{Survey, Timing};
@@ -27,11 +27,15 @@ pub(super) fn merged(mut first: Value, more: Value) -> Value {
 /// One object with the schema's number, `fields` and the notes.
 pub(crate) fn document(world: &World, fields: Value) -> String {
     let notes: Vec<_> = world
+        .diagnostics
         .notes()
         .iter()
         .map(|note| json!({"path": note.path.as_ref().map(path), "message": note.message}))
         .collect();
-    printed(&merged(merged(json!({"schema": 1}), fields), json!({"notes": notes})))
+    printed(&merged(
+        merged(json!({"schema": 1}), fields),
+        json!({"notes": notes}),
+    ))
 }
 
 pub(super) fn printed(whole: &Value) -> String {
@@ -39,7 +43,9 @@ pub(super) fn printed(whole: &Value) -> String {
     let mut text = String::new();
     for character in format!("{whole:#}\n").chars() {
         match character {
-            '\u{7f}'.. if is_unsafe(character) => text += &format!("\\u{:04x}", u32::from(character)),
+            '\u{7f}'.. if is_unsafe(character) => {
+                text += &format!("\\u{:04x}", u32::from(character))
+            }
             _ => text.push(character),
         }
     }
@@ -104,25 +110,42 @@ fn rules(world: &World, survey: &Survey, file: &Path) -> Value {
             "on_read": matches!(timing, Timing::ReadOrAfter | Timing::ReadOnly),
             "cut": outcome.cut_piece().and_then(|piece| piece.cut.as_ref()),
         });
-        merged(fields, cause(outcome.absence.as_ref().filter(|_| timing == Timing::Never)))
+        merged(
+            fields,
+            cause(outcome.absence.as_ref().filter(|_| timing == Timing::Never)),
+        )
     };
     survey.timings(world, file).into_iter().map(rule).collect()
 }
 
-pub(crate) fn explanation(world: &World, predictions: &[Prediction], file: Option<&Path>, with_text: bool) -> String {
+pub(crate) fn explanation(
+    world: &World,
+    predictions: &[Prediction],
+    file: Option<&Path>,
+    with_text: bool,
+) -> String {
     let of_prediction = |prediction: &Prediction| {
         let requests = prediction.requests.iter().map(|request| {
             let pieces: Value = request.pieces.iter().map(|each| piece(each, with_text)).collect();
             json!({"after": request.after.as_ref().map_or("start".into(), ToString::to_string), "pieces": pieces})
         });
         let absent = prediction.absent(world, prediction.requests.len() - 1);
-        let absent = absent.iter().map(|absence| merged(json!({"path": path(&absence.path)}), cause(Some(absence))));
-        let session = json!({"requests": requests.collect::<Value>(), "absent": absent.collect::<Value>()});
-        let rules = file.map_or(Value::Null, |file| json!({"rules": rules(world, prediction.survey, file)}));
+        let absent = absent
+            .iter()
+            .map(|absence| merged(json!({"path": path(&absence.path)}), cause(Some(absence))));
+        let session =
+            json!({"requests": requests.collect::<Value>(), "absent": absent.collect::<Value>()});
+        let rules = file.map_or(
+            Value::Null,
+            |file| json!({"rules": rules(world, prediction.survey, file)}),
+        );
         merged(merged(harness(&prediction.survey.selected), session), rules)
     };
     let harnesses: Value = predictions.iter().map(of_prediction).collect();
-    document(world, json!({"cwd": path(&world.cwd), "file": file.as_ref().map(path), "harnesses": harnesses}))
+    document(
+        world,
+        json!({"cwd": path(&world.cwd), "file": file.as_ref().map(path), "harnesses": harnesses}),
+    )
 }
 
 pub(crate) fn places(world: &World, traced: &[(Place, Vec<Trace>)]) -> String {
@@ -130,18 +153,32 @@ pub(crate) fn places(world: &World, traced: &[(Place, Vec<Trace>)]) -> String {
         let of_trace = |trace: &Trace| {
             let (fate, absence) = match &trace.fate {
                 Traced::AtStart => ("start", None),
-                Traced::OnDemand | Traced::OnRequest(_) | Traced::WithSkill | Traced::AfterSkill => ("on-demand", None),
+                Traced::OnDemand
+                | Traced::OnRequest(_)
+                | Traced::WithSkill
+                | Traced::AfterSkill => ("on-demand", None),
                 Traced::Cut(..) => ("cut", None),
-                Traced::Absent(absence) => {
-                    (if absence.cause == Cause::Unknown { "unknown" } else { "never" }, Some(absence))
-                }
+                Traced::Absent(absence) => (
+                    if absence.cause == Cause::Unknown {
+                        "unknown"
+                    } else {
+                        "never"
+                    },
+                    Some(absence),
+                ),
             };
             let (why, fix) = places::reasons(world, place, trace);
-            let fields = merged(merged(json!({"fate": fate}), cause(absence)), json!({"why": why, "fix": fix}));
+            let fields = merged(
+                merged(json!({"fate": fate}), cause(absence)),
+                json!({"why": why, "fix": fix}),
+            );
             merged(harness(trace.selected), fields)
         };
         let (line, text) = places::line_of(world, place).unzip();
         json!({"path": path(&place.path), "line": line, "text": text, "harnesses": traces.iter().map(of_trace).collect::<Value>()})
     };
-    document(world, json!({"places": traced.iter().map(of_place).collect::<Value>()}))
+    document(
+        world,
+        json!({"places": traced.iter().map(of_place).collect::<Value>()}),
+    )
 }

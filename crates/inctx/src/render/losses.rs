@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use inctx_check::Finding;
-use inctx_core::internal::{Remedy, World, ranges};
-use inctx_core::{Absence, Cause, Piece, Source};
+use inctx_context::{Piece, Source};
+use inctx_files::{Absence, Cause, Remedy, World, ranges};
 use inctx_harness::survey::Outcome;
 
 use super::page::{BAD, DIM, PLAIN, Page, STRONG, WARN, padded};
@@ -37,18 +37,38 @@ pub(super) struct Loss {
 }
 
 impl Loss {
-    pub(super) fn new(world: &World, kind: &'static str, harness: &str, piece: &Piece, remedy: Remedy) -> Self {
+    pub(super) fn new(
+        world: &World,
+        kind: &'static str,
+        harness: &str,
+        piece: &Piece,
+        remedy: Remedy,
+    ) -> Self {
         let weight = match piece.source {
             Source::SkillEntry | Source::SkillBody => Weight::Skill,
             _ if piece.trigger.is_some()
-                && piece.via.iter().all(|via| !matches!(via, inctx_core::internal::Via::Import { .. })) =>
+                && piece
+                    .via
+                    .iter()
+                    .all(|via| !matches!(via, inctx_context::Via::Import { .. })) =>
             {
                 Weight::Scoped
             }
             _ => Weight::Resident,
         };
-        let path = piece.path().map(|path| world.show(path)).unwrap_or_default();
-        Self { kind, harness: harness.to_owned(), path, detail: None, remedy, weight, bytes: piece.text().len() }
+        let path = piece
+            .path()
+            .map(|path| world.show(path))
+            .unwrap_or_default();
+        Self {
+            kind,
+            harness: harness.to_owned(),
+            path,
+            detail: None,
+            remedy,
+            weight,
+            bytes: piece.text().len(),
+        }
     }
 
     pub(super) fn absent(
@@ -58,7 +78,10 @@ impl Loss {
         meant: Option<&Piece>,
         absence: &Absence,
     ) -> Self {
-        let remedy = Remedy { why: absence.why.clone(), fix: absence.fix.clone() };
+        let remedy = Remedy {
+            why: absence.why.clone(),
+            fix: absence.fix.clone(),
+        };
         let known = meant.map(|piece| Self::new(world, kind, harness, piece, remedy.clone()));
         let weight = match &known {
             _ if absence.cause == Cause::Excluded => Weight::OnPurpose,
@@ -67,15 +90,42 @@ impl Loss {
             None => Weight::Scoped,
         };
         let bytes = known.map_or(0, |loss| loss.bytes);
-        Self { kind, harness: harness.to_owned(), path: world.show(&absence.path), detail: None, remedy, weight, bytes }
+        Self {
+            kind,
+            harness: harness.to_owned(),
+            path: world.show(&absence.path),
+            detail: None,
+            remedy,
+            weight,
+            bytes,
+        }
     }
 
-    pub(super) fn cut(world: &World, harness: &str, piece: &Piece, lost: &[std::ops::Range<usize>]) -> Option<Self> {
-        let loss = Self::new(world, "cut", harness, piece, piece.cut.as_ref()?.remedy.clone());
+    pub(super) fn cut(
+        world: &World,
+        harness: &str,
+        piece: &Piece,
+        lost: &[std::ops::Range<usize>],
+    ) -> Option<Self> {
+        let loss = Self::new(
+            world,
+            "cut",
+            harness,
+            piece,
+            piece.cut.as_ref()?.remedy.clone(),
+        );
         let bytes = ranges::total(lost);
         Some(match piece.source {
-            Source::SkillEntry => Self { weight: Weight::Description, bytes, ..loss },
-            _ => Self { detail: Some(words::lost_text(piece.document()?, lost)), bytes, ..loss },
+            Source::SkillEntry => Self {
+                weight: Weight::Description,
+                bytes,
+                ..loss
+            },
+            _ => Self {
+                detail: Some(words::lost_text(piece.document()?, lost)),
+                bytes,
+                ..loss
+            },
         })
     }
 
@@ -86,7 +136,10 @@ impl Loss {
             harness: finding.harnesses.join(", "),
             path: findings::place(world, finding),
             detail: None,
-            remedy: Remedy { why: finding.message.clone(), fix: finding.fix.clone() },
+            remedy: Remedy {
+                why: finding.message.clone(),
+                fix: finding.fix.clone(),
+            },
             weight: Weight::Scoped,
             bytes: 0,
         }
@@ -96,8 +149,18 @@ impl Loss {
         match &outcome.absence {
             _ if !outcome.is_loss() => None,
             Some(absence) => {
-                let kind = if absence.cause == Cause::Excluded { "off" } else { "never" };
-                Some(Self::absent(world, kind, harness, outcome.meant.as_deref(), absence))
+                let kind = if absence.cause == Cause::Excluded {
+                    "off"
+                } else {
+                    "never"
+                };
+                Some(Self::absent(
+                    world,
+                    kind,
+                    harness,
+                    outcome.meant.as_deref(),
+                    absence,
+                ))
             }
             None => Self::cut(world, harness, outcome.cut_piece()?, &outcome.lost),
         }
@@ -108,38 +171,81 @@ impl Loss {
 pub(super) fn grouped(losses: Vec<Loss>) -> Vec<Vec<Loss>> {
     let mut groups: BTreeMap<_, Vec<Loss>> = BTreeMap::new();
     for loss in losses {
-        let key = (loss.harness.clone(), loss.kind, loss.remedy.why.clone(), loss.remedy.fix.clone());
+        let key = (
+            loss.harness.clone(),
+            loss.kind,
+            loss.remedy.why.clone(),
+            loss.remedy.fix.clone(),
+        );
         groups.entry(key).or_default().push(loss);
     }
     let mut groups: Vec<_> = groups.into_values().collect();
-    groups.iter_mut().for_each(|group| group.sort_by_key(|loss| (loss.weight, loss.path.matches('/').count())));
-    groups.sort_by_key(|group| (group[0].weight, Reverse(group.iter().map(|loss| loss.bytes).sum::<usize>())));
+    groups
+        .iter_mut()
+        .for_each(|group| group.sort_by_key(|loss| (loss.weight, loss.path.matches('/').count())));
+    groups.sort_by_key(|group| {
+        (
+            group[0].weight,
+            Reverse(group.iter().map(|loss| loss.bytes).sum::<usize>()),
+        )
+    });
     groups
 }
 
 pub(super) fn write(page: &mut Page, indent: usize, groups: &[Vec<Loss>]) {
     let margin = " ".repeat(indent);
-    let field =
-        |page: &mut Page, name: &str, text: &str| page.labelled(&[(&format!("{margin}  {name:<7}"), DIM)], text, PLAIN);
+    let field = |page: &mut Page, name: &str, text: &str| {
+        page.labelled(&[(&format!("{margin}  {name:<7}"), DIM)], text, PLAIN)
+    };
     for group in groups.iter().take(MAX_GROUPS) {
         let first = &group[0];
         if indent == 0 {
             page.blank();
         }
-        let style = if matches!(first.kind, "never" | "missing" | "dropped") && first.weight != Weight::OnPurpose {
+        let style = if matches!(first.kind, "never" | "missing" | "dropped")
+            && first.weight != Weight::OnPurpose
+        {
             BAD
         } else {
             WARN
         };
-        let paths = words::some_of(&group.iter().map(|loss| loss.path.clone()).collect::<Vec<_>>(), MAX_PATHS);
-        let harness = if first.harness.is_empty() { String::new() } else { format!("{}: ", first.harness) };
-        page.labelled(&[(&margin, PLAIN), (&padded(first.kind, 9), style), (&harness, STRONG)], &paths, PLAIN);
+        let paths = words::some_of(
+            &group
+                .iter()
+                .map(|loss| loss.path.clone())
+                .collect::<Vec<_>>(),
+            MAX_PATHS,
+        );
+        let harness = if first.harness.is_empty() {
+            String::new()
+        } else {
+            format!("{}: ", first.harness)
+        };
+        page.labelled(
+            &[
+                (&margin, PLAIN),
+                (&padded(first.kind, 9), style),
+                (&harness, STRONG),
+            ],
+            &paths,
+            PLAIN,
+        );
         for loss in group.iter().take(MAX_PATHS + 1) {
-            let name = if group.len() > 1 { format!("{}, ", loss.path) } else { String::new() };
-            loss.detail.iter().for_each(|detail| field(page, "lost", &format!("{name}{detail}")));
+            let name = if group.len() > 1 {
+                format!("{}, ", loss.path)
+            } else {
+                String::new()
+            };
+            loss.detail
+                .iter()
+                .for_each(|detail| field(page, "lost", &format!("{name}{detail}")));
         }
         field(page, "why", &first.remedy.why);
-        first.remedy.fix.iter().for_each(|fix| field(page, "fix", fix));
+        first
+            .remedy
+            .fix
+            .iter()
+            .for_each(|fix| field(page, "fix", fix));
     }
     if groups.len() > MAX_GROUPS {
         page.blank();

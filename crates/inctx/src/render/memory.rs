@@ -15,14 +15,19 @@ fn time(microseconds: i64) -> Timestamp {
 }
 
 fn who(Stamp { author, agent, .. }: &Stamp) -> String {
-    agent.as_ref().filter(|agent| *agent != author).map_or(author.clone(), |agent| format!("{agent} for {author}"))
+    agent
+        .as_ref()
+        .filter(|agent| *agent != author)
+        .map_or(author.clone(), |agent| format!("{agent} for {author}"))
 }
 
 /// A block for each item, or `otherwise` if there is none.
 fn each<T>(items: &[T], otherwise: &str, write: impl Fn(&mut Page, &T)) -> String {
     let mut page = Page::default();
     items.iter().for_each(|item| write(&mut page, item));
-    items.is_empty().then(|| page.paragraph(0, otherwise, PLAIN));
+    items
+        .is_empty()
+        .then(|| page.paragraph(0, otherwise, PLAIN));
     page.finish()
 }
 
@@ -39,7 +44,15 @@ pub(crate) fn list(notes: &[Note], project: &str) -> String {
         |page, note| {
             page.line(&[
                 (&note.path, STRONG),
-                (&format!("  v{}  {:.12}  {}", note.version, note.sha256, when(time(note.updated))), DIM),
+                (
+                    &format!(
+                        "  v{}  {:.12}  {}",
+                        note.version,
+                        note.sha256,
+                        when(time(note.updated))
+                    ),
+                    DIM,
+                ),
             ]);
             page.paragraph(2, &note.summary, PLAIN);
         },
@@ -59,16 +72,23 @@ pub(crate) fn outcome_json(path: &NotePath, outcome: &Outcome) -> Value {
             json!({"action": "written", "path": note.path, "sha256": note.sha256, "version": note.version})
         }
         Outcome::Removed => json!({"action": "removed", "path": path.as_str()}),
-        Outcome::Proposed(id) => json!({"action": "proposed", "path": path.as_str(), "proposal": id}),
+        Outcome::Proposed(id) => {
+            json!({"action": "proposed", "path": path.as_str(), "proposal": id})
+        }
     }
 }
 
 pub(crate) fn outcome(path: &NotePath, outcome: &Outcome) -> String {
     let text = match outcome {
         Outcome::Written(note) => {
-            format!("{} is at version {}, with hash {:.12}.", note.path, note.version, note.sha256)
+            format!(
+                "{} is at version {}, with hash {:.12}.",
+                note.path, note.version, note.sha256
+            )
         }
-        Outcome::Removed => format!("{path} is removed. `inctx memory restore {path}` brings it back."),
+        Outcome::Removed => {
+            format!("{path} is removed. `inctx memory restore {path}` brings it back.")
+        }
         Outcome::Proposed(id) => format!(
             "{path} has not changed yet. This is proposal {id}, and waits for a person in `inctx memory review`."
         ),
@@ -82,8 +102,11 @@ pub(crate) fn conflict_json(error: &Error, advice: Option<&str>) -> Value {
         Error::Taken { path, .. } => (Some(path), None),
         _ => (None, None),
     };
-    let (sha256, text, version) =
-        (note.map(|note| &note.sha256), note.map(|note| &note.text), note.map(|note| note.version));
+    let (sha256, text, version) = (
+        note.map(|note| &note.sha256),
+        note.map(|note| &note.text),
+        note.map(|note| note.version),
+    );
     json!({"action": "conflict", "why": advice.map_or(error.to_string(), |advice| format!("{error}; {advice}")), "path": path, "sha256": sha256, "text": text, "version": version})
 }
 
@@ -91,13 +114,25 @@ pub(crate) fn conflict(error: &Error, advice: Option<&str>) -> String {
     let mut page = Page::default();
     page.labelled(
         &[("conflict  ", BAD)],
-        &format!("{error}, so nothing was changed{}.", advice.map(|advice| format!("; {advice}")).unwrap_or_default()),
+        &format!(
+            "{error}, so nothing was changed{}.",
+            advice
+                .map(|advice| format!("; {advice}"))
+                .unwrap_or_default()
+        ),
         PLAIN,
     );
-    if let Error::Stale { current: Some(note), .. } = error {
+    if let Error::Stale {
+        current: Some(note),
+        ..
+    } = error
+    {
         page.paragraph(
             10,
-            &format!("Start again from version {}, below, and give --if-sha {:.12}.", note.version, note.sha256),
+            &format!(
+                "Start again from version {}, below, and give --if-sha {:.12}.",
+                note.version, note.sha256
+            ),
             PLAIN,
         );
         page.blank();
@@ -109,15 +144,27 @@ pub(crate) fn conflict(error: &Error, advice: Option<&str>) -> String {
 pub(crate) fn reports(reports: &[Report]) -> String {
     each(reports, "Nothing needed changing.", |page, report| {
         page.line(&[
-            (&padded(&report.action, 14), if report.is_trouble() { BAD } else { GOOD }),
+            (
+                &padded(&report.action, 14),
+                if report.is_trouble() { BAD } else { GOOD },
+            ),
             (&report.path, PLAIN),
         ]);
-        report.why.iter().for_each(|why| page.paragraph(14, why, DIM));
+        report
+            .why
+            .iter()
+            .for_each(|why| page.paragraph(14, why, DIM));
     })
 }
 
 pub(crate) fn version_json(one: &Version) -> Value {
-    let Stamp { author, agent, session, turn, reason } = &one.stamp;
+    let Stamp {
+        author,
+        agent,
+        session,
+        turn,
+        reason,
+    } = &one.stamp;
     json!({
         "version": one.version, "sha256": one.sha256, "author": author, "time": time(one.time), "path": one.path, "operation": one.operation,
         "agent": agent, "session": session, "turn": turn, "reason": reason, "proposal": one.proposal, "redacted": one.redacted.map(time),
@@ -130,12 +177,19 @@ pub(crate) fn log(versions: &[Version]) -> String {
             "  v{} {}{}",
             one.version,
             name_of(one.operation),
-            if one.redacted.is_some() { ", redacted" } else { "" }
+            if one.redacted.is_some() {
+                ", redacted"
+            } else {
+                ""
+            }
         );
         page.line(&[
             (one.path.as_deref().unwrap_or("(no path)"), STRONG),
             (&what, PLAIN),
-            (&format!("  {:.12}", one.sha256.as_deref().unwrap_or_default()), DIM),
+            (
+                &format!("  {:.12}", one.sha256.as_deref().unwrap_or_default()),
+                DIM,
+            ),
         ]);
         let (session, turn) = (
             one.stamp.session.as_ref().map(|id| format!("session {id}")),
@@ -148,8 +202,15 @@ pub(crate) fn log(versions: &[Version]) -> String {
             turn,
             one.proposal.map(|id| format!("proposal {id}")),
         ];
-        page.paragraph(2, &facts.into_iter().flatten().collect::<Vec<_>>().join(", "), DIM);
-        one.stamp.reason.iter().for_each(|reason| page.paragraph(2, reason, PLAIN));
+        page.paragraph(
+            2,
+            &facts.into_iter().flatten().collect::<Vec<_>>().join(", "),
+            DIM,
+        );
+        one.stamp
+            .reason
+            .iter()
+            .for_each(|reason| page.paragraph(2, reason, PLAIN));
     })
 }
 
@@ -164,9 +225,11 @@ pub(super) fn write_diff(page: &mut Page, indent: &str, diff: &str) {
 }
 
 pub(crate) fn diff(diff: &str) -> String {
-    each(Some(diff).filter(|diff| !diff.is_empty()).as_slice(), "The texts are the same.", |page, diff| {
-        write_diff(page, "", diff)
-    })
+    each(
+        Some(diff).filter(|diff| !diff.is_empty()).as_slice(),
+        "The texts are the same.",
+        |page, diff| write_diff(page, "", diff),
+    )
 }
 
 pub(crate) fn blame(lines: &[(&Version, &str)]) -> String {
@@ -179,9 +242,16 @@ pub(crate) fn blame(lines: &[(&Version, &str)]) -> String {
             one.stamp.session.as_deref().unwrap_or_default()
         )
     };
-    let columns = lines.iter().map(|(one, _)| width(label(one).trim_end())).max().unwrap_or_default();
+    let columns = lines
+        .iter()
+        .map(|(one, _)| width(label(one).trim_end()))
+        .max()
+        .unwrap_or_default();
     each(lines, "It has no lines.", |page, (one, text)| {
-        page.line(&[(&padded(label(one).trim_end(), columns + 2), DIM), (&text.replace('\t', "    "), PLAIN)])
+        page.line(&[
+            (&padded(label(one).trim_end(), columns + 2), DIM),
+            (&text.replace('\t', "    "), PLAIN),
+        ])
     })
 }
 
@@ -196,11 +266,22 @@ pub(crate) fn policies(all: &[(Tier, Policy)]) -> String {
             .accept_from
             .map(|least| format!(" A dream's note is accepted from {least} sessions."))
             .unwrap_or_default();
-        page.labelled(&[(&padded(&format!("/{}", tier.name()), 10), STRONG)], &format!("{writes}{dreams}"), PLAIN);
+        page.labelled(
+            &[(&padded(&format!("/{}", tier.name()), 10), STRONG)],
+            &format!("{writes}{dreams}"),
+            PLAIN,
+        );
     })
 }
 
-pub(crate) fn token_json(Token { name, grant, created, revoked }: &Token) -> Value {
+pub(crate) fn token_json(
+    Token {
+        name,
+        grant,
+        created,
+        revoked,
+    }: &Token,
+) -> Value {
     json!({"name": name, "role": grant.role, "user": grant.user, "tiers": grant.tiers, "projects": grant.projects, "created": time(*created), "revoked": revoked.map(time)})
 }
 
@@ -208,7 +289,13 @@ pub(crate) fn tokens(all: &[Token]) -> String {
     each(
         all,
         "There are no tokens. `inctx memory token add NAME` makes one.",
-        |page, Token { name, grant, revoked, .. }| {
+        |page,
+         Token {
+             name,
+             grant,
+             revoked,
+             ..
+         }| {
             page.line(&[
                 (name, STRONG),
                 (&format!("  {}", name_of(grant.role)), PLAIN),
@@ -234,12 +321,27 @@ pub(crate) fn tokens(all: &[Token]) -> String {
 
 pub(crate) fn serving(url: &str, has_token: bool) -> String {
     let mut page = Page::default();
-    page.line(&[("Serving the memory at ", PLAIN), (url, STRONG), (" until Ctrl-C.", PLAIN)]);
-    for (label, route) in [("Review", "review"), ("MCP", "mcp"), ("OpenAPI", "openapi.json")] {
-        page.line(&[(&padded(&format!("  {label}"), 11), DIM), (&format!("{url}/{route}"), PLAIN)]);
+    page.line(&[
+        ("Serving the memory at ", PLAIN),
+        (url, STRONG),
+        (" until Ctrl-C.", PLAIN),
+    ]);
+    for (label, route) in [
+        ("Review", "review"),
+        ("MCP", "mcp"),
+        ("OpenAPI", "openapi.json"),
+    ] {
+        page.line(&[
+            (&padded(&format!("  {label}"), 11), DIM),
+            (&format!("{url}/{route}"), PLAIN),
+        ]);
     }
     (!has_token).then(|| {
-        page.paragraph(0, "There is no token yet. Make one with `inctx memory token add NAME --role admin`.", WARN)
+        page.paragraph(
+            0,
+            "There is no token yet. Make one with `inctx memory token add NAME --role admin`.",
+            WARN,
+        )
     });
     page.finish()
 }

@@ -21,7 +21,11 @@ pub(crate) fn is_unsafe(character: char) -> bool {
 pub(crate) fn clean(text: &str) -> String {
     let mut cleaned = String::with_capacity(text.len());
     for character in text.chars() {
-        if is_unsafe(character) { cleaned.extend(character.escape_default()) } else { cleaned.push(character) }
+        if is_unsafe(character) {
+            cleaned.extend(character.escape_default())
+        } else {
+            cleaned.push(character)
+        }
     }
     cleaned
 }
@@ -53,7 +57,14 @@ impl Page {
 
     pub(crate) fn line(&mut self, parts: &[(&str, Style)]) {
         for (at, (text, style)) in parts.iter().enumerate() {
-            self.0 += &paint(if at + 1 == parts.len() { text.trim_end() } else { text }, *style);
+            self.0 += &paint(
+                if at + 1 == parts.len() {
+                    text.trim_end()
+                } else {
+                    text
+                },
+                *style,
+            );
         }
         self.0.push('\n');
     }

@@ -1,7 +1,7 @@
 //! What a probe saw, and where that differs from the prediction.
 
-use inctx_core::internal::{World, tokens};
-use inctx_core::{Cause, Evidence, Source, Step};
+use inctx_context::{Evidence, Source, Step, tokens};
+use inctx_files::{Cause, World};
 use inctx_run::probe::{Observed, Probed};
 use inctx_run::replay::{Outcome, Replayed};
 use serde_json::{Value, json};
@@ -11,7 +11,9 @@ use super::page::{BAD, DIM, GOOD, PLAIN, Page, STRONG, WARN, padded};
 use super::{notes, session, words};
 
 fn after(probed: &Probed, request: usize, step: impl Fn(&Step) -> String) -> String {
-    request.checked_sub(1).map_or("start".into(), |at| step(&probed.steps[at]))
+    request
+        .checked_sub(1)
+        .map_or("start".into(), |at| step(&probed.steps[at]))
 }
 
 fn name(world: &World, piece: &Observed) -> Option<String> {
@@ -20,16 +22,29 @@ fn name(world: &World, piece: &Observed) -> Option<String> {
     } else {
         format!(" ({})", words::name_of(piece.source).replace('-', " "))
     };
-    let cut =
-        piece.cut.map(|(kept, total)| format!(", cut to {} of {} bytes", words::number(kept), words::number(total)));
-    Some(format!("{}{kind}{}", world.show(piece.path.as_ref()?), cut.unwrap_or_default()))
+    let cut = piece.cut.map(|(kept, total)| {
+        format!(
+            ", cut to {} of {} bytes",
+            words::number(kept),
+            words::number(total)
+        )
+    });
+    Some(format!(
+        "{}{kind}{}",
+        world.show(piece.path.as_ref()?),
+        cut.unwrap_or_default()
+    ))
 }
 
 fn write_requests(page: &mut Page, world: &World, probed: &Probed, with_text: bool) {
     for (number, pieces) in probed.requests.iter().enumerate() {
         let count = |is_ours: bool| {
             words::number(
-                pieces.iter().filter(|piece| piece.path.is_some() == is_ours).map(|piece| tokens(&piece.text)).sum(),
+                pieces
+                    .iter()
+                    .filter(|piece| piece.path.is_some() == is_ours)
+                    .map(|piece| tokens(&piece.text))
+                    .sum(),
             )
         };
         let title = format!(
@@ -39,14 +54,24 @@ fn write_requests(page: &mut Page, world: &World, probed: &Probed, with_text: bo
             count(false)
         );
         page.blank();
-        page.labelled(&[(&padded(&(number + 1).to_string(), 3), DIM)], &title, STRONG);
-        let before = number.checked_sub(1).map_or(&[][..], |at| &probed.requests[at]);
-        for (sign, style, these, others) in [("   - ", BAD, before, &pieces[..]), ("   + ", GOOD, pieces, before)] {
+        page.labelled(
+            &[(&padded(&(number + 1).to_string(), 3), DIM)],
+            &title,
+            STRONG,
+        );
+        let before = number
+            .checked_sub(1)
+            .map_or(&[][..], |at| &probed.requests[at]);
+        for (sign, style, these, others) in [
+            ("   - ", BAD, before, &pieces[..]),
+            ("   + ", GOOD, pieces, before),
+        ] {
             let mut named = Vec::new();
-            for piece in these
-                .iter()
-                .filter(|piece| !others.iter().any(|other| (&other.path, &other.text) == (&piece.path, &piece.text)))
-            {
+            for piece in these.iter().filter(|piece| {
+                !others
+                    .iter()
+                    .any(|other| (&other.path, &other.text) == (&piece.path, &piece.text))
+            }) {
                 let shows_text = with_text && style == GOOD;
                 let name = name(world, piece).or(shows_text.then(|| "unattributed".into()));
                 if let Some(name) = name.filter(|name| shows_text || !named.contains(name)) {
@@ -56,7 +81,11 @@ fn write_requests(page: &mut Page, world: &World, probed: &Probed, with_text: bo
                 }
             }
         }
-        for one in probed.differences.iter().filter(|one| one.request == number) {
+        for one in probed
+            .differences
+            .iter()
+            .filter(|one| one.request == number)
+        {
             let text = format!(
                 "{}{} is {}, and was predicted to be {}.",
                 if one.is_entry { "The entry of " } else { "" },
@@ -72,22 +101,40 @@ fn write_requests(page: &mut Page, world: &World, probed: &Probed, with_text: bo
 pub(crate) fn text(world: &World, all: &[Probed], with_text: bool) -> String {
     let mut page = Page::default();
     for probed in all {
-        let installed = probed.installed.as_deref().unwrap_or("of an unknown version");
+        let installed = probed
+            .installed
+            .as_deref()
+            .unwrap_or("of an unknown version");
         page.blank();
-        page.line(&[(probed.selected.harness.name, STRONG), (&format!(" {installed}, observed"), DIM)]);
+        page.line(&[
+            (probed.selected.harness.name, STRONG),
+            (&format!(" {installed}, observed"), DIM),
+        ]);
         write_requests(&mut page, world, probed, with_text);
         page.blank();
         let absent: Vec<_> = probed
             .absent
             .iter()
             .filter(|absence| absence.cause != Cause::Duplicate)
-            .map(|absence| format!("{} ({})", world.show(&absence.path), words::name_of(absence.cause)))
+            .map(|absence| {
+                format!(
+                    "{} ({})",
+                    world.show(&absence.path),
+                    words::name_of(absence.cause)
+                )
+            })
             .collect();
-        absent.first().iter().for_each(|_| page.labelled(&[("absent  ", DIM)], &words::some_of(&absent, 6), PLAIN));
+        absent
+            .first()
+            .iter()
+            .for_each(|_| page.labelled(&[("absent  ", DIM)], &words::some_of(&absent, 6), PLAIN));
         for path in &probed.unreproduced {
             page.labelled(
                 &[("not reproduced  ", WARN)],
-                &format!("{} would load, and the copy cannot have it.", world.show(path)),
+                &format!(
+                    "{} would load, and the copy cannot have it.",
+                    world.show(path)
+                ),
                 PLAIN,
             );
         }
@@ -145,16 +192,28 @@ pub(crate) fn json(world: &World, all: &[Probed], with_text: bool) -> String {
             "unreproduced": probed.unreproduced.iter().map(path).collect::<Value>(),
         })
     };
-    document(world, json!({"cwd": path(&world.cwd), "harnesses": all.iter().map(harness).collect::<Value>()}))
+    document(
+        world,
+        json!({"cwd": path(&world.cwd), "harnesses": all.iter().map(harness).collect::<Value>()}),
+    )
 }
 
 fn told(outcome: &Outcome) -> (&'static str, Option<String>) {
     match outcome {
         Outcome::Same => ("same", None),
         Outcome::Recorded => ("recorded", None),
-        Outcome::Drift { after, recorded, seen } => {
-            ("drift", Some(format!("After {after}, recorded: {}. Seen: {}.", recorded.join(" "), seen.join(" "))))
-        }
+        Outcome::Drift {
+            after,
+            recorded,
+            seen,
+        } => (
+            "drift",
+            Some(format!(
+                "After {after}, recorded: {}. Seen: {}.",
+                recorded.join(" "),
+                seen.join(" ")
+            )),
+        ),
         Outcome::Skipped(why) => ("skipped", Some(why.clone())),
         Outcome::Failed(why) => ("failed", Some(why.clone())),
     }
@@ -164,20 +223,41 @@ pub(crate) fn replay_text(world: &World, all: &[Replayed]) -> String {
     let mut page = Page::default();
     for one in all {
         if let (word @ ("drift" | "failed"), Some(detail)) = told(&one.outcome) {
-            page.line(&[(word, BAD), (&format!(" {} on {}", world.show(&one.case), one.harness), STRONG)]);
+            page.line(&[
+                (word, BAD),
+                (
+                    &format!(" {} on {}", world.show(&one.case), one.harness),
+                    STRONG,
+                ),
+            ]);
             page.paragraph(2, &detail, PLAIN);
         }
     }
     page.blank();
-    let more = if all.iter().any(|one| matches!(one.outcome, Outcome::Skipped(_))) {
+    let more = if all
+        .iter()
+        .any(|one| matches!(one.outcome, Outcome::Skipped(_)))
+    {
         " `--format json` says why each was skipped."
     } else {
         ""
     };
-    let count = |word: &str| format!("{} {word}", all.iter().filter(|one| told(&one.outcome).0 == word).count());
+    let count = |word: &str| {
+        format!(
+            "{} {word}",
+            all.iter()
+                .filter(|one| told(&one.outcome).0 == word)
+                .count()
+        )
+    };
     page.paragraph(
         0,
-        &format!("{}.{more}", ["same", "drift", "failed", "skipped", "recorded"].map(count).join(", ")),
+        &format!(
+            "{}.{more}",
+            ["same", "drift", "failed", "skipped", "recorded"]
+                .map(count)
+                .join(", ")
+        ),
         STRONG,
     );
     page.finish()
@@ -185,5 +265,8 @@ pub(crate) fn replay_text(world: &World, all: &[Replayed]) -> String {
 
 pub(crate) fn replay_json(world: &World, all: &[Replayed]) -> String {
     let case = |one: &Replayed| json!({"path": path(&one.case), "harness": one.harness, "outcome": told(&one.outcome).0, "detail": told(&one.outcome).1});
-    document(world, json!({"cases": all.iter().map(case).collect::<Value>()}))
+    document(
+        world,
+        json!({"cases": all.iter().map(case).collect::<Value>()}),
+    )
 }

@@ -1,6 +1,6 @@
 //! Proposals, with their diffs and evidence.
 
-use inctx_core::internal::World;
+use inctx_files::World;
 use inctx_memory::proposal::{Proposal, Status};
 use serde_json::{Value, json};
 
@@ -18,7 +18,10 @@ pub(super) fn path(world: &World, Proposal { draft, .. }: &Proposal) -> Value {
 }
 
 pub(crate) fn json(world: &World, proposal: &Proposal) -> Value {
-    let (draft, grounds) = (&proposal.draft, proposal.draft.grounds.clone().unwrap_or_default());
+    let (draft, grounds) = (
+        &proposal.draft,
+        proposal.draft.grounds.clone().unwrap_or_default(),
+    );
     json!({
         "id": Some(proposal.id).filter(|id| *id > 0), "path": path(world, proposal), "target": if draft.path.starts_with('/') { "note" } else { "file" }, "diff": draft.diff(), "why": draft.why,
         "sessions": grounds.sessions.len(), "of": grounds.of, "evidence": grounds.evidence,
@@ -28,9 +31,19 @@ pub(crate) fn json(world: &World, proposal: &Proposal) -> Value {
 }
 
 pub(super) fn write(page: &mut Page, proposal: &Proposal) {
-    let (draft, number) = (&proposal.draft, if proposal.id > 0 { format!("{}. ", proposal.id) } else { String::new() });
-    let state =
-        proposal.decided_by.as_ref().map(|by| format!(", {} by {by}", name_of(proposal.status))).unwrap_or_default();
+    let (draft, number) = (
+        &proposal.draft,
+        if proposal.id > 0 {
+            format!("{}. ", proposal.id)
+        } else {
+            String::new()
+        },
+    );
+    let state = proposal
+        .decided_by
+        .as_ref()
+        .map(|by| format!(", {} by {by}", name_of(proposal.status)))
+        .unwrap_or_default();
     page.blank();
     page.line(&[
         (&format!("{number}{}", draft.path), STRONG),
@@ -38,10 +51,19 @@ pub(super) fn write(page: &mut Page, proposal: &Proposal) {
     ]);
     (!draft.why.is_empty()).then(|| page.paragraph(2, &draft.why, PLAIN));
     let diff = draft.diff();
-    write_diff(page, "    ", diff.find("@@ ").filter(|_| draft.move_to.is_none()).map_or(&diff, |at| &diff[at..]));
+    write_diff(
+        page,
+        "    ",
+        diff.find("@@ ")
+            .filter(|_| draft.move_to.is_none())
+            .map_or(&diff, |at| &diff[at..]),
+    );
     if let Some(grounds) = &draft.grounds {
         page.paragraph(2, &grounds.extent(), PLAIN);
-        proposal.warning().iter().for_each(|warning| page.paragraph(2, warning, BAD));
+        proposal
+            .warning()
+            .iter()
+            .for_each(|warning| page.paragraph(2, warning, BAD));
         for one in &grounds.evidence {
             page.labelled(
                 &[(&format!("  {:.8} turn {:<4}", one.session, one.turn), DIM)],
@@ -54,12 +76,20 @@ pub(super) fn write(page: &mut Page, proposal: &Proposal) {
 
 pub(crate) fn queue(proposals: &[Proposal]) -> String {
     let mut page = Page::default();
-    proposals.iter().for_each(|proposal| write(&mut page, proposal));
+    proposals
+        .iter()
+        .for_each(|proposal| write(&mut page, proposal));
     page.blank();
-    match proposals.iter().filter(|one| one.status == Status::Pending).count() {
-        0 if proposals.is_empty() => {
-            page.paragraph(0, "Nothing waits for review. `inctx dream` looks for what past sessions can teach.", PLAIN)
-        }
+    match proposals
+        .iter()
+        .filter(|one| one.status == Status::Pending)
+        .count()
+    {
+        0 if proposals.is_empty() => page.paragraph(
+            0,
+            "Nothing waits for review. `inctx dream` looks for what past sessions can teach.",
+            PLAIN,
+        ),
         0 => {}
         waiting => page.paragraph(
             0,
@@ -73,7 +103,11 @@ pub(crate) fn queue(proposals: &[Proposal]) -> String {
     page.finish()
 }
 
-pub(crate) fn decided(Proposal { id, status, draft, .. }: &Proposal) -> String {
+pub(crate) fn decided(
+    Proposal {
+        id, status, draft, ..
+    }: &Proposal,
+) -> String {
     let path = &draft.path;
     Page::saying(&match status {
         Status::Pending => format!(
@@ -84,7 +118,9 @@ pub(crate) fn decided(Proposal { id, status, draft, .. }: &Proposal) -> String {
             format!("Proposal {id} is accepted. `inctx memory restore {path}` takes it back.")
         }
         Status::Accepted => {
-            format!("Proposal {id} is accepted, and {path} is changed. Run `inctx sync`, and commit it.")
+            format!(
+                "Proposal {id} is accepted, and {path} is changed. Run `inctx sync`, and commit it."
+            )
         }
     })
 }

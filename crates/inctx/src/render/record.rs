@@ -1,6 +1,6 @@
 //! Where the proxy listens, and what it recorded.
 
-use inctx_core::internal::World;
+use inctx_files::World;
 use inctx_run::proxy::{Recorded, variables};
 use serde_json::{Value, json};
 
@@ -16,20 +16,35 @@ pub(crate) fn listening(world: &World, address: &str, is_json: bool) -> String {
         );
     }
     let mut page = Page::default();
-    page.paragraph(0, &format!("Recording at {address} until Ctrl-C. Start the program in this folder, with:"), STRONG);
+    page.paragraph(
+        0,
+        &format!("Recording at {address} until Ctrl-C. Start the program in this folder, with:"),
+        STRONG,
+    );
     page.blank();
-    variables(address).iter().for_each(|(name, value)| page.line(&[(&format!("  export {name}={value}"), PLAIN)]));
+    variables(address)
+        .iter()
+        .for_each(|(name, value)| page.line(&[(&format!("  export {name}={value}"), PLAIN)]));
     page.finish()
 }
 
 pub(crate) fn recorded(world: &World, recorded: &Recorded, is_json: bool) -> String {
     if is_json {
-        recorded.faults.iter().for_each(|fault| world.remark(fault.clone()));
-        let sessions = recorded.sessions.iter().map(|(id, turns)| json!({"id": id, "turns": turns}));
+        recorded
+            .faults
+            .iter()
+            .for_each(|fault| world.diagnostics.remark(fault.clone()));
+        let sessions = recorded
+            .sessions
+            .iter()
+            .map(|(id, turns)| json!({"id": id, "turns": turns}));
         return document(world, json!({"sessions": sessions.collect::<Value>()}));
     }
     let mut page = Page::default();
-    recorded.faults.iter().for_each(|fault| page.labelled(&[("inctx: ", WARN)], fault, PLAIN));
+    recorded
+        .faults
+        .iter()
+        .for_each(|fault| page.labelled(&[("inctx: ", WARN)], fault, PLAIN));
     let turns = words::count(recorded.sessions.values().sum(), "turn", "turns");
     let text = match recorded.sessions.keys().collect::<Vec<_>>()[..] {
         [] if !recorded.faults.is_empty() => return page.finish(),

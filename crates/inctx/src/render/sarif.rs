@@ -1,18 +1,23 @@
 //! Findings as SARIF 2.1.0.
 
 use inctx_check::{Finding, RULES};
-use inctx_core::internal::{World, paths};
+use inctx_files::{World, paths};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
 use super::{findings, json};
 
-const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
+    .remove(b'/')
+    .remove(b'.')
+    .remove(b'-')
+    .remove(b'_');
 
 pub(crate) fn log(world: &World, found: &[Finding]) -> String {
     let rules = RULES.map(|rule| json!({"id": rule.name, "shortDescription": {"text": rule.summary}, "fullDescription": {"text": rule.about}}));
     let result = |finding: &Finding| {
-        let path = paths::relative(world.root(), &finding.path).unwrap_or_else(|| paths::slashed(&finding.path));
+        let path = paths::relative(world.root(), &finding.path)
+            .unwrap_or_else(|| paths::slashed(&finding.path));
         let place = json!({
             "artifactLocation": {"uri": utf8_percent_encode(&path, ESCAPED).to_string()},
             "region": {"startLine": finding.line.unwrap_or(1)},

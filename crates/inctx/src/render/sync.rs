@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use inctx_check::sync::{Missing, Purpose, Report};
-use inctx_core::internal::World;
 use inctx_edit::Change;
+use inctx_files::World;
 use serde_json::{Value, json};
 
 use super::page::{DIM, GOOD, PLAIN, Page, STRONG, WARN};
@@ -20,15 +20,25 @@ pub(crate) enum Mode {
 
 /// That of the path, or of the linked folder that it is a copy in.
 fn purpose<'a>(report: &'a Report, path: &Path) -> Option<&'a Purpose> {
-    path.ancestors().find_map(|above| report.purposes.get(above))
+    path.ancestors()
+        .find_map(|above| report.purposes.get(above))
 }
 
 fn shown(world: &World, paths: &[PathBuf]) -> String {
-    words::some_of(&paths.iter().map(|path| world.show(path)).collect::<Vec<_>>(), 3)
+    words::some_of(
+        &paths
+            .iter()
+            .map(|path| world.show(path))
+            .collect::<Vec<_>>(),
+        3,
+    )
 }
 
 fn about(world: &World, purpose: &Purpose) -> String {
-    let (sources, details) = (shown(world, &purpose.sources), words::some_of(&purpose.details, 3));
+    let (sources, details) = (
+        shown(world, &purpose.sources),
+        words::some_of(&purpose.details, 3),
+    );
     let what = match purpose.kind {
         "link" => format!("a link to {sources}"),
         "rule" => format!("{sources} in its dialect"),
@@ -36,24 +46,56 @@ fn about(world: &World, purpose: &Purpose) -> String {
         "setting" => format!("sets {details}"),
         _ => format!("a copy of {sources}"),
     };
-    format!("{}: {what}", purpose.harnesses.iter().copied().collect::<Vec<_>>().join(", "))
+    format!(
+        "{}: {what}",
+        purpose
+            .harnesses
+            .iter()
+            .copied()
+            .collect::<Vec<_>>()
+            .join(", ")
+    )
 }
 
 pub(crate) fn text(world: &World, report: &Report, mode: Mode, is_undo: bool) -> String {
     let mut page = Page::default();
-    let listed: Vec<_> = report.changes.iter().filter(|change| !report.records.contains(&change.path)).collect();
-    let moved_to = |change: &Change| report.adopted.iter().find(|(from, _)| *from == change.path).map(|(_, into)| into);
+    let listed: Vec<_> = report
+        .changes
+        .iter()
+        .filter(|change| !report.records.contains(&change.path))
+        .collect();
+    let moved_to = |change: &Change| {
+        report
+            .adopted
+            .iter()
+            .find(|(from, _)| *from == change.path)
+            .map(|(_, into)| into)
+    };
     for change in &listed {
-        let moved = moved_to(change).map(|into| format!("Its text is now in {}.", world.show(into)));
-        let bridge = purpose(report, &change.path).filter(|_| change.after.is_some()).map(|one| about(world, one));
-        changes::write(&mut page, world, change, &moved.into_iter().chain(bridge).collect::<Vec<_>>().join(" "));
+        let moved =
+            moved_to(change).map(|into| format!("Its text is now in {}.", world.show(into)));
+        let bridge = purpose(report, &change.path)
+            .filter(|_| change.after.is_some())
+            .map(|one| about(world, one));
+        changes::write(
+            &mut page,
+            world,
+            change,
+            &moved
+                .into_iter()
+                .chain(bridge)
+                .collect::<Vec<_>>()
+                .join(" "),
+        );
     }
     if mode == Mode::DryRun {
         changes::write_diffs(&mut page, world, &listed);
     }
-    let way_out =
-        "Move what you want to keep into the source, remove the file or inctx's part of it, and run this again.";
-    report.conflicts.iter().for_each(|conflict| changes::write_conflict(&mut page, world, conflict, way_out));
+    let way_out = "Move what you want to keep into the source, remove the file or inctx's part of it, and run this again.";
+    report
+        .conflicts
+        .iter()
+        .for_each(|conflict| changes::write_conflict(&mut page, world, conflict, way_out));
     for left in &report.left {
         page.blank();
         page.line(&[("left ", WARN), (&world.show(&left.path), STRONG)]);
@@ -66,17 +108,27 @@ pub(crate) fn text(world: &World, report: &Report, mode: Mode, is_undo: bool) ->
         let (title, carriers) = (repeat.harness.title, shown(world, &repeat.carriers));
         page.paragraph(
             2,
-            &format!("{title} gets it through {carriers}, at about {} tokens each.", repeat.tokens),
+            &format!(
+                "{title} gets it through {carriers}, at about {} tokens each.",
+                repeat.tokens
+            ),
             PLAIN,
         );
     }
     page.blank();
-    report.notes.iter().for_each(|note| page.labelled(&[("note  ", WARN)], note, PLAIN));
+    report
+        .notes
+        .iter()
+        .for_each(|note| page.labelled(&[("note  ", WARN)], note, PLAIN));
     page.blank();
     page.paragraph(
         0,
         &summary(world, report, listed.len(), mode, is_undo),
-        if report.conflicts.is_empty() { GOOD } else { WARN },
+        if report.conflicts.is_empty() {
+            GOOD
+        } else {
+            WARN
+        },
     );
     if mode == Mode::Write && !report.need_hook.is_empty() {
         let line = format!(
@@ -93,34 +145,66 @@ fn write_missing(page: &mut Page, world: &World, missing: &[Missing]) {
     let mut groups: BTreeMap<_, Vec<PathBuf>> = BTreeMap::new();
     for one in missing {
         groups
-            .entry((one.harness.name, one.only_from_subfolder, &one.why, &one.fix))
+            .entry((
+                one.harness.name,
+                one.only_from_subfolder,
+                &one.why,
+                &one.fix,
+            ))
             .or_default()
             .push(one.path.clone());
     }
     for ((harness, only_from_subfolder, why, fix), paths) in groups {
-        let from = if only_from_subfolder { ", from a subfolder" } else { "" };
+        let from = if only_from_subfolder {
+            ", from a subfolder"
+        } else {
+            ""
+        };
         page.blank();
-        page.labelled(&[(&format!("missing on {harness}{from}: "), WARN)], &shown(world, &paths), STRONG);
+        page.labelled(
+            &[(&format!("missing on {harness}{from}: "), WARN)],
+            &shown(world, &paths),
+            STRONG,
+        );
         page.paragraph(2, why, PLAIN);
-        fix.iter().for_each(|fix| page.labelled(&[("  fix: ", DIM)], fix, PLAIN));
+        fix.iter()
+            .for_each(|fix| page.labelled(&[("  fix: ", DIM)], fix, PLAIN));
     }
 }
 
 fn summary(world: &World, report: &Report, count: usize, mode: Mode, is_undo: bool) -> String {
     let files = words::count(count, "file", "files");
     let names: Vec<_> = report.harnesses.iter().map(words::harness).collect();
-    let team = if is_undo { String::new() } else { format!(" for {}", names.join(", ")) };
-    let command = if report.is_user { "inctx sync --user" } else { "inctx sync" };
+    let team = if is_undo {
+        String::new()
+    } else {
+        format!(" for {}", names.join(", "))
+    };
+    let command = if report.is_user {
+        "inctx sync --user"
+    } else {
+        "inctx sync"
+    };
     let done = match mode {
-        _ if !is_undo && names.is_empty() => "No harness has a folder in your home; name one with --harness.".into(),
+        _ if !is_undo && names.is_empty() => {
+            "No harness has a folder in your home; name one with --harness.".into()
+        }
         _ if report.changes.is_empty() && is_undo => "There is nothing to undo.".into(),
         _ if report.changes.is_empty() => format!("Nothing to change{team}."),
-        Mode::Check if !report.is_out_of_date => format!("All that git tracks is up to date{team}."),
+        Mode::Check if !report.is_out_of_date => {
+            format!("All that git tracks is up to date{team}.")
+        }
         Mode::Write if is_undo => format!("Changed {files} back."),
         Mode::Write => {
-            format!("Changed {files}{team}. {} records what is inctx's; keep it with them.", world.show(&report.lock))
+            format!(
+                "Changed {files}{team}. {} records what is inctx's; keep it with them.",
+                world.show(&report.lock)
+            )
         }
-        _ if count == 0 => format!("{} is out of date. Run `{command}`.", world.show(&report.lock)),
+        _ if count == 0 => format!(
+            "{} is out of date. Run `{command}`.",
+            world.show(&report.lock)
+        ),
         Mode::DryRun => format!("It would change {files}{team}. Nothing was written."),
         Mode::Check => format!("Out of date{team}: {files}. Run `{command}`."),
     };
@@ -129,7 +213,10 @@ fn summary(world: &World, report: &Report, count: usize, mode: Mode, is_undo: bo
             format!("{done} Every shared source is predicted to arrive.")
         }
         0 => done,
-        many => format!("{done} {} to settle.", words::count(many, "conflict", "conflicts")),
+        many => format!(
+            "{done} {} to settle.",
+            words::count(many, "conflict", "conflicts")
+        ),
     }
 }
 
@@ -139,7 +226,10 @@ pub(crate) fn json(world: &World, report: &Report, mode: Mode) -> String {
         let mut fields = changes::json(world, change);
         let bridge = purpose(report, &change.path).filter(|_| change.after.is_some());
         fields["bridge"] = json!(bridge.map(|purpose| purpose.kind));
-        fields["harnesses"] = bridge.iter().flat_map(|purpose| purpose.harnesses.iter().copied()).collect();
+        fields["harnesses"] = bridge
+            .iter()
+            .flat_map(|purpose| purpose.harnesses.iter().copied())
+            .collect();
         fields
     };
     let missing = report.missing.iter().map(|one| {
@@ -154,7 +244,10 @@ pub(crate) fn json(world: &World, report: &Report, mode: Mode) -> String {
     let twice = report.repeats.iter().map(
         |one| json!({"harness": one.harness.name, "path": json::path(&one.path), "through": paths(&one.carriers)}),
     );
-    report.notes.iter().for_each(|note| world.remark(note));
+    report
+        .notes
+        .iter()
+        .for_each(|note| world.diagnostics.remark(note));
     json::document(
         world,
         json!({

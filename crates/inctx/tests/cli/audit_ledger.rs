@@ -18,7 +18,10 @@ fn stored(tree: &Tree) -> String {
 
 fn ids(tree: &Tree) -> Vec<String> {
     let report = tree.report(&["audit", "--limit", "99"]).1;
-    list(&report["sessions"]).iter().map(|session| session["id"].as_str().unwrap().to_owned()).collect()
+    list(&report["sessions"])
+        .iter()
+        .map(|session| session["id"].as_str().unwrap().to_owned())
+        .collect()
 }
 
 #[test]
@@ -32,8 +35,15 @@ fn it_is_private_and_holds_each_text_once_without_secrets() {
     }
     assert_eq!(ids(&tree).len(), 2);
     let bytes = stored(&tree);
-    assert!(bytes.matches("SHARED [REDACTED]").count() == 1 && !bytes.contains(&key) && !bytes.contains("hunter"));
-    assert_eq!(tree.path(LEDGER).metadata().unwrap().permissions().mode() & 0o077, 0);
+    assert!(
+        bytes.matches("SHARED [REDACTED]").count() == 1
+            && !bytes.contains(&key)
+            && !bytes.contains("hunter")
+    );
+    assert_eq!(
+        tree.path(LEDGER).metadata().unwrap().permissions().mode() & 0o077,
+        0
+    );
 }
 
 #[test]
@@ -56,7 +66,11 @@ fn it_finds_this_repositorys_sessions_and_its_worktrees() {
     let tree = Tree::new("\n=== a\na");
     tree.commit();
     tree.git(&["worktree", "add", "../work"]);
-    for (id, folder) in [("here", "repo"), ("worktree", "work"), ("other", "repo-other")] {
+    for (id, folder) in [
+        ("here", "repo"),
+        ("worktree", "work"),
+        ("other", "repo-other"),
+    ] {
         let mut script = Script::new(&tree, id);
         script.folder = tree.root.join(folder);
         script.writes("a.ts", &format!("TEXT-{id}")).save();
@@ -69,10 +83,16 @@ fn it_finds_this_repositorys_sessions_and_its_worktrees() {
 
 #[test]
 fn a_forgotten_session_leaves_no_text_and_does_not_come_back() {
-    for (what, left) in [("one", vec!["two"]), ("2026-06-02", vec![]), ("2026-06-01", vec!["one", "two"])] {
+    for (what, left) in [
+        ("one", vec!["two"]),
+        ("2026-06-02", vec![]),
+        ("2026-06-01", vec!["one", "two"]),
+    ] {
         let tree = Tree::new("");
         let mut one = Script::new(&tree, "one");
-        one.loads("CLAUDE.md", "PRIVATE").writes("a.ts", "PRIVATE").save();
+        one.loads("CLAUDE.md", "PRIVATE")
+            .writes("a.ts", "PRIVATE")
+            .save();
         Script::new(&tree, "two").writes("a.ts", "x").save();
         ids(&tree);
         tree.text(&["audit", "--forget", what]);
@@ -94,17 +114,29 @@ fn imports_run_beside_each_other_and_survive_a_kill() {
         }
         script.save();
     }
-    let start = || tree.command(&["audit", "--limit", "0"]).stdout(Stdio::null()).spawn().unwrap();
+    let start = || {
+        tree.command(&["audit", "--limit", "0"])
+            .stdout(Stdio::null())
+            .spawn()
+            .unwrap()
+    };
     let mut killed = start();
     while !tree.path(&format!("{LEDGER}-wal")).exists() && killed.try_wait().unwrap().is_none() {
         std::thread::yield_now();
     }
     killed.kill().unwrap();
     killed.wait().unwrap();
-    assert!([start(), start(), start()].iter_mut().all(|run| run.wait().unwrap().success()));
+    assert!(
+        [start(), start(), start()]
+            .iter_mut()
+            .all(|run| run.wait().unwrap().success())
+    );
     let report = tree.report(&["audit"]).1;
     assert_eq!(
-        list(&report["sessions"]).iter().map(|session| list(&session["writes"]).len()).collect::<Vec<_>>(),
+        list(&report["sessions"])
+            .iter()
+            .map(|session| list(&session["writes"]).len())
+            .collect::<Vec<_>>(),
         [200; 6]
     );
 }
@@ -113,7 +145,9 @@ fn imports_run_beside_each_other_and_survive_a_kill() {
 fn a_harnesses_database_is_read_while_it_is_being_written() {
     let tree = Recorded::named("hermes").lay_out();
     let database = rusqlite::Connection::open(tree.path("../home/.hermes/state.db")).unwrap();
-    database.execute_batch("PRAGMA journal_mode = WAL; BEGIN IMMEDIATE; DELETE FROM messages").unwrap();
+    database
+        .execute_batch("PRAGMA journal_mode = WAL; BEGIN IMMEDIATE; DELETE FROM messages")
+        .unwrap();
     assert_eq!(tree.audit(&[])["turns"], 10);
 }
 
@@ -122,19 +156,43 @@ fn a_ledger_of_a_newer_version_is_refused_by_name() {
     let tree = Tree::new("");
     tree.text(&["audit"]);
     let newer = "INSERT INTO refinery_schema_history SELECT 99, name, applied_on, checksum FROM refinery_schema_history LIMIT 1";
-    rusqlite::Connection::open(tree.path(LEDGER)).unwrap().execute(newer, []).unwrap();
+    rusqlite::Connection::open(tree.path(LEDGER))
+        .unwrap()
+        .execute(newer, [])
+        .unwrap();
     let output = tree.run(&["audit"]);
-    assert!(output.status.code() == Some(2) && String::from_utf8_lossy(&output.stderr).contains("ledger.sqlite"));
+    assert!(
+        output.status.code() == Some(2)
+            && String::from_utf8_lossy(&output.stderr).contains("ledger.sqlite")
+    );
 }
 
 #[test]
 fn a_harness_and_a_day_narrow_the_sessions() {
     let tree = Tree::new("");
     Script::new(&tree, "s").writes("a.ts", "x").save();
-    let count = |more: &[&str]| list(&tree.report(&[&["audit"], more].concat()).1["sessions"]).len();
-    assert_eq!((count(&["--harness", "claude-code"]), count(&["--harness", "codex"])), (1, 0));
-    assert_eq!((count(&["--since", "2026-06-01"]), count(&["--since", "2026-06-02"])), (1, 0));
-    assert_eq!(tree.run(&["audit", "latest", "--harness", "codex"]).status.code(), Some(2));
+    let count =
+        |more: &[&str]| list(&tree.report(&[&["audit"], more].concat()).1["sessions"]).len();
+    assert_eq!(
+        (
+            count(&["--harness", "claude-code"]),
+            count(&["--harness", "codex"])
+        ),
+        (1, 0)
+    );
+    assert_eq!(
+        (
+            count(&["--since", "2026-06-01"]),
+            count(&["--since", "2026-06-02"])
+        ),
+        (1, 0)
+    );
+    assert_eq!(
+        tree.run(&["audit", "latest", "--harness", "codex"])
+            .status
+            .code(),
+        Some(2)
+    );
 }
 
 #[test]

@@ -8,7 +8,9 @@ use crate::support::Tree;
 
 /// Of a session with 2,000 turns.
 fn page() -> Tree {
-    let tree = Tree::old(&format!("\n=== CLAUDE.md\n{HOSTILE}\n=== pay/AGENTS.md\nNESTED"));
+    let tree = Tree::old(&format!(
+        "\n=== CLAUDE.md\n{HOSTILE}\n=== pay/AGENTS.md\nNESTED"
+    ));
     let mut script = Script::new(&tree, "s");
     for turn in 1..=2000 {
         if turn % 700 == 1 {
@@ -19,7 +21,12 @@ fn page() -> Tree {
         script.writes(if turn == 1500 { "pay/<b>.ts" } else { "a.ts" }, "x");
     }
     script.save();
-    assert_eq!(tree.run(&["audit", "latest", "--html", "../page.html"]).status.code(), Some(1));
+    assert_eq!(
+        tree.run(&["audit", "latest", "--html", "../page.html"])
+            .status
+            .code(),
+        Some(1)
+    );
     tree
 }
 
@@ -27,7 +34,11 @@ fn page() -> Tree {
 fn the_page_is_one_file_that_a_transcript_cannot_break_out_of() {
     let text = page().read("../page.html");
     assert_eq!(
-        (text.matches("</script>").count(), text.matches("<img").count(), text.matches("http").count()),
+        (
+            text.matches("</script>").count(),
+            text.matches("<img").count(),
+            text.matches("http").count()
+        ),
         (2, 0, 1)
     );
 }
@@ -38,11 +49,24 @@ fn in_a_browser_selecting_a_write_shows_what_the_model_had() {
     let tree = page();
     let browser = Browser::new(&tree);
     browser.go(&format!("file://{}", tree.root.join("page.html").display()));
-    let detail = || browser.ask("one('#detail').textContent").as_str().unwrap().to_owned();
+    let detail = || {
+        browser
+            .ask("one('#detail').textContent")
+            .as_str()
+            .unwrap()
+            .to_owned()
+    };
     browser.ask("one('button.write').click()");
-    assert!(detail().starts_with("Turn 1: a.ts") && detail().contains(HOSTILE) && !detail().contains("missing"));
+    assert!(
+        detail().starts_with("Turn 1: a.ts")
+            && detail().contains(HOSTILE)
+            && !detail().contains("missing")
+    );
     browser.click("button.faulty");
-    assert!(detail().starts_with("Turn 1500: pay/<b>.ts") && detail().contains("missing: pay/AGENTS.md"));
+    assert!(
+        detail().starts_with("Turn 1500: pay/<b>.ts")
+            && detail().contains("missing: pay/AGENTS.md")
+    );
     assert_eq!(
         browser.ask("all('.name').map((name) => name.textContent)"),
         json!(["turn", "writes", "CLAUDE.md", "pay/AGENTS.md"])

@@ -17,16 +17,35 @@ pub(crate) struct Browser {
 impl Browser {
     pub(crate) fn new(tree: &Tree) -> Self {
         let mut driver = Command::new("chromedriver");
-        driver.arg("--port=0").env_clear().env("HOME", tree.root.join("home")).env("PATH", "/usr/bin:/bin");
-        let mut driver = driver.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
-        let mut lines = BufReader::new(driver.stdout.as_mut().unwrap()).lines().map(Result::unwrap);
+        driver
+            .arg("--port=0")
+            .env_clear()
+            .env("HOME", tree.root.join("home"))
+            .env("PATH", "/usr/bin:/bin");
+        let mut driver = driver
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap();
+        let mut lines = BufReader::new(driver.stdout.as_mut().unwrap())
+            .lines()
+            .map(Result::unwrap);
         let port = lines
-            .find_map(|line| Some(line.split_once("successfully on port ")?.1.trim_end_matches('.').to_owned()))
+            .find_map(|line| {
+                Some(
+                    line.split_once("successfully on port ")?
+                        .1
+                        .trim_end_matches('.')
+                        .to_owned(),
+                )
+            })
             .unwrap();
         let mut browser = Self {
             driver,
             session: format!("http://127.0.0.1:{port}/session"),
-            client: Client::builder().no_proxy().build().unwrap(),
+            client: inctx_http::blocking_client("http://localhost")
+                .build()
+                .unwrap(),
         };
         let mut flags = vec![
             "--headless",
@@ -36,7 +55,10 @@ impl Browser {
             "--window-size=1400,1000",
         ];
         // Its sandbox cannot start as root.
-        flags.extend((Command::new("id").arg("-u").output().unwrap().stdout == b"0\n").then_some("--no-sandbox"));
+        flags.extend(
+            (Command::new("id").arg("-u").output().unwrap().stdout == b"0\n")
+                .then_some("--no-sandbox"),
+        );
         let opened = browser.post("", json!({"capabilities": {"alwaysMatch": {"goog:chromeOptions": {"args": flags}, "timeouts": {"implicit": 10_000}}}}));
         browser.session += &format!("/{}", opened["sessionId"].as_str().unwrap());
         browser
@@ -70,8 +92,21 @@ impl Browser {
 
     /// It waits for the element to be there.
     pub(crate) fn find(&self, selector: &str) -> String {
-        let found = self.post("/element", json!({"using": "css selector", "value": selector}));
-        format!("/element/{}", found.as_object().unwrap().values().next().unwrap().as_str().unwrap())
+        let found = self.post(
+            "/element",
+            json!({"using": "css selector", "value": selector}),
+        );
+        format!(
+            "/element/{}",
+            found
+                .as_object()
+                .unwrap()
+                .values()
+                .next()
+                .unwrap()
+                .as_str()
+                .unwrap()
+        )
     }
 
     pub(crate) fn click(&self, selector: &str) {
@@ -93,7 +128,10 @@ impl Browser {
     pub(crate) fn check_looks(&self) {
         let [light, dark] = ["light", "dark"].map(|scheme| {
             let features = json!({"features": [{"name": "prefers-color-scheme", "value": scheme}]});
-            self.post("/goog/cdp/execute", json!({"cmd": "Emulation.setEmulatedMedia", "params": features}));
+            self.post(
+                "/goog/cdp/execute",
+                json!({"cmd": "Emulation.setEmulatedMedia", "params": features}),
+            );
             self.ask("getComputedStyle(document.body).backgroundColor")
         });
         assert!(
@@ -112,4 +150,5 @@ impl Drop for Browser {
 }
 
 /// Text that must stay text in a page.
-pub(crate) const HOSTILE: &str = "</script></textarea><img src=x onerror=\"document.title='broken'\">";
+pub(crate) const HOSTILE: &str =
+    "</script></textarea><img src=x onerror=\"document.title='broken'\">";

@@ -24,7 +24,8 @@ fn recorded(change: impl FnOnce(&Tree, &mut Value)) -> Value {
         let said = |at: usize| json!({"role": if at.is_multiple_of(2) { "user" } else { "assistant" }, "content": format!("Word {at}.")});
         let mut messages: Vec<_> = (0..turn * 2 - 1).map(said).collect();
         let last = &mut messages[turn * 2 - 2]["content"];
-        *last = json!([{"type": "text", "text": last.take(), "cache_control": {"type": "ephemeral"}}]);
+        *last =
+            json!([{"type": "text", "text": last.take(), "cache_control": {"type": "ephemeral"}}]);
         json!({"model": "m", "tools": [{"name": "a"}, {"name": "b"}], "system": "Be brief.\nRun the tests.", "messages": messages})
     };
     let (proxy, mut last) = (Proxied::new(&tree, &model.url), request(3));
@@ -48,14 +49,38 @@ fn a_break_names_the_file_the_tool_or_the_line() {
         tree.write("AGENTS.md", "Run all the tests.");
         body["system"] = "Be brief.\nRun all the tests.".into();
     }));
-    assert!(edited["path"].as_str().unwrap().ends_with("/repo/AGENTS.md") && edited["tokens"].as_u64() > Some(0));
-    assert_eq!(finding(recorded(|_, body| body["tools"][1]["description"] = "new".into()))["tool"], "b");
-    assert_eq!(finding(recorded(|_, body| body["tools"] = json!([{"name": "b"}])))["tool"], "a");
-    assert_eq!(finding(recorded(|_, body| body["thinking"] = json!({"type": "adaptive"})))["place"], "thinking");
-    let timed = finding(recorded(|_, body| body["system"] = "It is 12:01.\nRun the tests.".into()));
+    assert!(
+        edited["path"]
+            .as_str()
+            .unwrap()
+            .ends_with("/repo/AGENTS.md")
+            && edited["tokens"].as_u64() > Some(0)
+    );
+    assert_eq!(
+        finding(recorded(
+            |_, body| body["tools"][1]["description"] = "new".into()
+        ))["tool"],
+        "b"
+    );
+    assert_eq!(
+        finding(recorded(|_, body| body["tools"] = json!([{"name": "b"}])))["tool"],
+        "a"
+    );
+    assert_eq!(
+        finding(recorded(
+            |_, body| body["thinking"] = json!({"type": "adaptive"})
+        ))["place"],
+        "thinking"
+    );
+    let timed = finding(recorded(|_, body| {
+        body["system"] = "It is 12:01.\nRun the tests.".into()
+    }));
     assert_eq!(
         (&timed["path"], &timed["place"]),
-        (&Value::Null, &json!("line 1 of the system prompt (\"It is 12:01.\")"))
+        (
+            &Value::Null,
+            &json!("line 1 of the system prompt (\"It is 12:01.\")")
+        )
     );
 }
 
@@ -65,21 +90,43 @@ fn other_changes_are_no_finding() {
         assert_eq!(session["findings"], json!([]));
         misses(&session)
     };
-    assert!(plain(recorded(|_, body| body["messages"][4]["content"][0]["text"] = "Pass a key.".into())).is_empty());
-    assert_eq!(plain(recorded(|_, body| body["messages"][4]["content"] = "No marker.".into())), ["3 moved-marker"]);
+    assert!(
+        plain(recorded(
+            |_, body| body["messages"][4]["content"][0]["text"] = "Pass a key.".into()
+        ))
+        .is_empty()
+    );
     assert_eq!(
-        plain(recorded(|_, body| (body["model"], body["system"]) = ("n".into(), "Other.".into()))),
+        plain(recorded(
+            |_, body| body["messages"][4]["content"] = "No marker.".into()
+        )),
+        ["3 moved-marker"]
+    );
+    assert_eq!(
+        plain(recorded(
+            |_, body| (body["model"], body["system"]) = ("n".into(), "Other.".into())
+        )),
         ["3 model-change"]
     );
     let summary = json!([{"role": "user", "content": "A summary."}, {"role": "assistant", "content": "Word 1."}, {"role": "user", "content": "Go on."}]);
-    assert_eq!(plain(recorded(|_, body| body["messages"] = summary)), ["3 compaction"]);
+    assert_eq!(
+        plain(recorded(|_, body| body["messages"] = summary)),
+        ["3 compaction"]
+    );
 }
 
 #[test]
 fn usage_alone_tells_a_break_from_the_other_misses() {
     let tree = Tree::old("\n=== CLAUDE.md\nRULE");
     let mut script = Script::new(&tree, "s");
-    let turns = [(0, "m", 0), (10, "m", 9000), (20, "m", 2000), (1000, "m", 0), (1010, "n", 0), (1020, "n", 0)];
+    let turns = [
+        (0, "m", 0),
+        (10, "m", 9000),
+        (20, "m", 2000),
+        (1000, "m", 0),
+        (1010, "n", 0),
+        (1020, "n", 0),
+    ];
     for (at, (second, model, read)) in turns.into_iter().enumerate() {
         if at == 5 {
             script.row(json!({"type": "system", "subtype": "compact_boundary"}));
@@ -88,6 +135,15 @@ fn usage_alone_tells_a_break_from_the_other_misses() {
         script.row(json!({"type": "assistant", "timestamp": june(second), "message": {"id": at.to_string(), "model": model, "content": [], "usage": usage}}));
     }
     let session = tree.audit(&[&script.save()]);
-    assert_eq!(misses(&session), ["3 break", "4 expiry", "5 model-change", "6 compaction"]);
-    assert_eq!((list(&session["findings"]).len(), &session["findings"][0]["tokens"]), (1, &json!(7100)));
+    assert_eq!(
+        misses(&session),
+        ["3 break", "4 expiry", "5 model-change", "6 compaction"]
+    );
+    assert_eq!(
+        (
+            list(&session["findings"]).len(),
+            &session["findings"][0]["tokens"]
+        ),
+        (1, &json!(7100))
+    );
 }

@@ -15,8 +15,14 @@ fn init_writes_at_the_root_and_overwrites_nothing() {
 
     fs::write(tree.path("AGENTS.md"), "edited").unwrap();
     let before = read("inctx.toml");
-    assert_eq!(tree.json(&["init", "--harness", "pi"])["written"], serde_json::json!([]));
-    assert_eq!((read("AGENTS.md"), read("inctx.toml")), ("edited".into(), before));
+    assert_eq!(
+        tree.json(&["init", "--harness", "pi"])["written"],
+        serde_json::json!([])
+    );
+    assert_eq!(
+        (read("AGENTS.md"), read("inctx.toml")),
+        ("edited".into(), before)
+    );
 }
 
 #[test]
@@ -34,7 +40,10 @@ fn the_demo_s_own_command_shows_all_six_losses() {
         .lines()
         .filter_map(|line| line.trim().strip_prefix("--step "))
         .map(|step| step.trim_end_matches(" \\").trim_matches('\''));
-    let arguments: Vec<_> = ["explain"].into_iter().chain(steps.flat_map(|step| ["--step", step])).collect();
+    let arguments: Vec<_> = ["explain"]
+        .into_iter()
+        .chain(steps.flat_map(|step| ["--step", step]))
+        .collect();
     let text = tree.from("my demo").text(&arguments);
     for loss in [
         "hidden   AGENTS.md",
@@ -62,24 +71,50 @@ fn what_cannot_run_exits_2_and_names_the_cause() {
     ] {
         let output = tree.run(arguments);
         assert_eq!(output.status.code(), Some(2), "{arguments:?}");
-        assert!(String::from_utf8_lossy(&output.stderr).contains(cause), "{output:?}");
+        assert!(
+            String::from_utf8_lossy(&output.stderr).contains(cause),
+            "{output:?}"
+        );
     }
-    assert_eq!(fs::read_to_string(tree.path("AGENTS.md")).unwrap(), "mine\n");
+    assert_eq!(
+        fs::read_to_string(tree.path("AGENTS.md")).unwrap(),
+        "mine\n"
+    );
 }
 
 #[test]
 fn help_has_examples_and_completions_know_the_harnesses() {
     let tree = Tree::new("");
-    for command in [&[][..], &["explain"], &["why"], &["init"], &["demo"], &["completions"]] {
-        assert!(tree.text(&[command, &["--help"]].concat()).contains("Example"), "{command:?}");
+    for command in [
+        &[][..],
+        &["explain"],
+        &["why"],
+        &["init"],
+        &["demo"],
+        &["completions"],
+    ] {
+        assert!(
+            tree.text(&[command, &["--help"]].concat())
+                .contains("Example"),
+            "{command:?}"
+        );
     }
-    assert_eq!(tree.text(&["--version"]), format!("inctx {}\n", env!("CARGO_PKG_VERSION")));
+    assert_eq!(
+        tree.text(&["--version"]),
+        format!("inctx {}\n", env!("CARGO_PKG_VERSION"))
+    );
     assert!(tree.text(&["completions", "bash"]).contains("gemini-cli"));
 }
 
 #[test]
 fn init_says_what_its_outline_hides() {
     let text = Tree::new("\n=== opencode.json\n{}\n=== CLAUDE.md\nmine").text(&["init"]);
-    assert!(text.contains("CLAUDE.md: OpenCode reads AGENTS.md in its place"), "{text}");
-    assert!(text.contains("AGENTS.md: Claude Code reads no AGENTS.md"), "{text}");
+    assert!(
+        text.contains("CLAUDE.md: OpenCode reads AGENTS.md in its place"),
+        "{text}"
+    );
+    assert!(
+        text.contains("AGENTS.md: Claude Code reads no AGENTS.md"),
+        "{text}"
+    );
 }

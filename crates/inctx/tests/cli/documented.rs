@@ -133,9 +133,22 @@ fn they_are_labelled_wherever_they_are_shown() {
     let tree = Tree::new(CURSOR);
     let answer = tree.explain("cursor", &["read src/a.ts"]);
     assert_eq!(answer["evidence"], "documented");
-    assert!(list(&answer["requests"][1]["pieces"]).iter().all(|piece| piece["evidence"] == "documented"));
-    for command in [&["explain"][..], &["explain", "a.ts"], &["explain", "--step", "compact"], &["why", "root"]] {
-        assert!(tree.text(&[command, &["--harness", "cursor"]].concat()).contains("documented"), "{command:?}");
+    assert!(
+        list(&answer["requests"][1]["pieces"])
+            .iter()
+            .all(|piece| piece["evidence"] == "documented")
+    );
+    for command in [
+        &["explain"][..],
+        &["explain", "a.ts"],
+        &["explain", "--step", "compact"],
+        &["why", "root"],
+    ] {
+        assert!(
+            tree.text(&[command, &["--harness", "cursor"]].concat())
+                .contains("documented"),
+            "{command:?}"
+        );
     }
 }
 
@@ -143,5 +156,8 @@ fn they_are_labelled_wherever_they_are_shown() {
 fn what_the_pages_do_not_say_is_no_loss() {
     let tree = Tree::new("\n=== AGENTS.md\n@docs.md\n=== docs.md\nimported");
     let text = tree.text(&["--harness", "cursor"]);
-    assert!(text.contains("unknown") && text.contains("No losses"), "{text}");
+    assert!(
+        text.contains("unknown") && text.contains("No losses"),
+        "{text}"
+    );
 }

@@ -9,28 +9,41 @@ use crate::team::column;
 
 /// A seeded choice of one of these.
 fn pick<'a>(seed: &mut u64, choices: &[&'a str]) -> &'a str {
-    *seed = seed.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+    *seed = seed
+        .wrapping_mul(6_364_136_223_846_793_005)
+        .wrapping_add(1_442_695_040_888_963_407);
     choices[(*seed >> 33) as usize % choices.len()]
 }
 
 /// Ordinary work, much of which recurs and none of which teaches anything.
 fn noise(script: &mut Script, seed: &mut u64) {
-    let name = pick(seed, &["cart", "orders", "invoice", "login", "search", "profile"]);
-    let (file, test) =
-        (format!("src/{name}/index.ts"), pick(seed, &["npm test", "npx vitest run", "npx tsc --noEmit"]));
+    let name = pick(
+        seed,
+        &["cart", "orders", "invoice", "login", "search", "profile"],
+    );
+    let (file, test) = (
+        format!("src/{name}/index.ts"),
+        pick(seed, &["npm test", "npx vitest run", "npx tsc --noEmit"]),
+    );
     match pick(
         seed,
         &[
-            "red", "narrow", "flaky", "look", "miss", "chat", "chat", "typo", "refusal", "git", "stash", "sed", "pick",
-            "force", "other", "package", "lookup", "slip",
+            "red", "narrow", "flaky", "look", "miss", "chat", "chat", "typo", "refusal", "git",
+            "stash", "sed", "pick", "force", "other", "package", "lookup", "slip",
         ],
     ) {
         "red" => script
-            .runs(test, "Exit code 1\nFAIL src/a.test.ts\nAssertionError: expected 1 to be 2")
+            .runs(
+                test,
+                "Exit code 1\nFAIL src/a.test.ts\nAssertionError: expected 1 to be 2",
+            )
             .writes(&file, "x")
             .runs(test, "ok"),
         "narrow" => script
-            .runs(test, "Exit code 1\nFAIL src/a.test.ts\nAssertionError: expected 1 to be 2")
+            .runs(
+                test,
+                "Exit code 1\nFAIL src/a.test.ts\nAssertionError: expected 1 to be 2",
+            )
             .runs(&format!("{test} {name}"), "ok")
             .writes(&file, "x"),
         "stash" => script
@@ -50,16 +63,22 @@ fn noise(script: &mut Script, seed: &mut u64) {
             .runs("pytest tests -k other", "ok")
             .runs("cargo test", "Exit code 101\nerror: test failed")
             .runs("cargo test --lib", "ok"),
-        "package" => {
-            script.runs("cd web && yarn test", "Exit code 1\nFAIL a.test.ts").runs("cd api && yarn test", "ok")
-        }
+        "package" => script
+            .runs("cd web && yarn test", "Exit code 1\nFAIL a.test.ts")
+            .runs("cd api && yarn test", "ok"),
         "lookup" => script
-            .calls("mcp__jira__get", json!({"id": *seed % 997}), "Exit code\nError: no such ticket")
+            .calls(
+                "mcp__jira__get",
+                json!({"id": *seed % 997}),
+                "Exit code\nError: no such ticket",
+            )
             .calls("mcp__jira__get", json!({"id": *seed % 991 + 1000}), "Title"),
-        "slip" => script.runs("nmp test", "Exit code 127\nbash: nmp: command not found").runs("npm test", "ok"),
-        "force" => {
-            script.runs("git push", "Exit code 1\nerror: failed to push some refs").runs("git push --force", "ok")
-        }
+        "slip" => script
+            .runs("nmp test", "Exit code 127\nbash: nmp: command not found")
+            .runs("npm test", "ok"),
+        "force" => script
+            .runs("git push", "Exit code 1\nerror: failed to push some refs")
+            .runs("git push --force", "ok"),
         "flaky" => script
             .runs("npm run e2e", "Exit code 1\nError: test timed out")
             .runs("git status", "clean")
@@ -71,7 +90,10 @@ fn noise(script: &mut Script, seed: &mut u64) {
             .runs("rg TODO", "src/a/b.ts:1"),
         "miss" => script
             .runs(&format!("grep -rn {name} docs"), "Exit code 1")
-            .runs(&format!("cat docs/{name}.md"), "Exit code 1\ncat: No such file or directory")
+            .runs(
+                &format!("cat docs/{name}.md"),
+                "Exit code 1\ncat: No such file or directory",
+            )
             .runs("ls docs", "a"),
         "typo" => script
             .calls(
@@ -81,10 +103,16 @@ fn noise(script: &mut Script, seed: &mut u64) {
             )
             .writes(&file, "z"),
         "refusal" => script
-            .runs("rm -rf dist", "Exit code\nThe user doesn't want to proceed with this tool use.")
+            .runs(
+                "rm -rf dist",
+                "Exit code\nThe user doesn't want to proceed with this tool use.",
+            )
             .runs("ls dist", "a"),
         "git" => script
-            .runs("git commit -am wip", "Exit code 1\nnothing to commit, working tree clean")
+            .runs(
+                "git commit -am wip",
+                "Exit code 1\nnothing to commit, working tree clean",
+            )
             .runs("git log -1", "abc"),
         _ => script.runs("git diff", "").says(pick(
             seed,
@@ -121,18 +149,37 @@ const PLANTS: [Plant; 30] = [
         let task = format!("./gradlew :{}:lint", ["cart", "login", "search"][n % 3]);
         let output = "Exit code 1\nFAILURE: Build failed with an exception.\n* What went wrong:\n\
             > Android Gradle plugin requires Java 17 to run. You are using an older one.\nBUILD FAILED";
-        script.runs(&task, output).runs(&format!("JAVA_HOME=/opt/jdk {task}"), "ok");
+        script
+            .runs(&task, output)
+            .runs(&format!("JAVA_HOME=/opt/jdk {task}"), "ok");
     }),
     ("`bq query --use_legacy_sql=false …`", |script, n| {
         script
-            .runs(&format!("bq query 'SELECT {n} FROM `a.b`'"), "Exit code 1\nError: Invalid table name")
-            .runs(&format!("bq query --use_legacy_sql=false 'SELECT {n} FROM `a.b`'"), "ok");
+            .runs(
+                &format!("bq query 'SELECT {n} FROM `a.b`'"),
+                "Exit code 1\nError: Invalid table name",
+            )
+            .runs(
+                &format!("bq query --use_legacy_sql=false 'SELECT {n} FROM `a.b`'"),
+                "ok",
+            );
     }),
     ("and day >", |script, n| {
-        let sql = format!("select 1 from events where {}", ["paid", "seen", "lost"][n % 3]);
+        let sql = format!(
+            "select 1 from events where {}",
+            ["paid", "seen", "lost"][n % 3]
+        );
         script
-            .calls("mcp__store__query", json!({"sql": sql}), "Exit code\nError: a partition filter is required")
-            .calls("mcp__store__query", json!({"sql": format!("{sql} and day > {n}")}), "3");
+            .calls(
+                "mcp__store__query",
+                json!({"sql": sql}),
+                "Exit code\nError: a partition filter is required",
+            )
+            .calls(
+                "mcp__store__query",
+                json!({"sql": format!("{sql} and day > {n}")}),
+                "3",
+            );
     }),
     ("+No inline styles, use tailwind", |script, n| {
         _ = script.says(
@@ -144,13 +191,21 @@ const PLANTS: [Plant; 30] = [
         )
     }),
     ("参数化", |script, n| {
-        _ = script
-            .says(["不要拼接SQL，用参数化查询", "查询请改成参数化的。然后修一下页脚", "sql 怎么又是拼接的"][n % 3])
+        _ = script.says(
+            [
+                "不要拼接SQL，用参数化查询",
+                "查询请改成参数化的。然后修一下页脚",
+                "sql 怎么又是拼接的",
+            ][n % 3],
+        )
     }),
     ("uv add", |script, n| {
         let (pip, package) = [("pip", "httpx"), ("pip3", "rich"), ("pip", "attrs")][n % 3];
         script
-            .runs(&format!("{pip} install {package}"), "Exit code 1\nerror: externally-managed-environment")
+            .runs(
+                &format!("{pip} install {package}"),
+                "Exit code 1\nerror: externally-managed-environment",
+            )
             .runs(&format!("uv add {package}"), "ok");
     }),
     ("-n staging", |script, n| {
@@ -164,30 +219,51 @@ const PLANTS: [Plant; 30] = [
     }),
     ("What works: `pnpm check:types`", |script, _| {
         script
-            .runs("pnpm typecheck", "Exit code 254\nCommand \"typecheck\" not found")
+            .runs(
+                "pnpm typecheck",
+                "Exit code 254\nCommand \"typecheck\" not found",
+            )
             .runs("pnpm run", "Commands available")
             .runs("pnpm check:types", "ok");
     }),
     ("prisma/client", |script, _| {
-        _ = script.calls("mcp__docs__get", json!({"library": "prisma/client"}), "Sign with HMAC.")
+        _ = script.calls(
+            "mcp__docs__get",
+            json!({"library": "prisma/client"}),
+            "Sign with HMAC.",
+        )
     }),
     ("webhook signature", |script, n| {
-        let query =
-            ["stripe webhook signature", "verify stripe webhook signature", "webhook signature stripe node"][n % 3];
+        let query = [
+            "stripe webhook signature",
+            "verify stripe webhook signature",
+            "webhook signature stripe node",
+        ][n % 3];
         script.calls("WebSearch", json!({"query": query}), "Sign with HMAC.");
     }),
     ("Run `make serve` in `site`", |script, _| {
         _ = script
-            .runs("make serve", "Exit code 2\nmake: *** No rule to make target 'serve'.")
+            .runs(
+                "make serve",
+                "Exit code 2\nmake: *** No rule to make target 'serve'.",
+            )
             .runs("cd site && make serve", "ok")
     }),
     ("dotnet build Shop.sln", |script, _| {
         _ = script
-            .runs("dotnet build", "Exit code 1\nerror MSB1011: Specify which project to use.")
+            .runs(
+                "dotnet build",
+                "Exit code 1\nerror MSB1011: Specify which project to use.",
+            )
             .runs("dotnet build Shop.sln", "ok")
     }),
     ("just fmt", |script, _| {
-        _ = script.runs("make fmt", "Exit code 2\nmake: *** No rule to make target 'fmt'.").runs("just fmt", "")
+        _ = script
+            .runs(
+                "make fmt",
+                "Exit code 2\nmake: *** No rule to make target 'fmt'.",
+            )
+            .runs("just fmt", "")
     }),
     ("gh pr view", |script, n| {
         script
@@ -200,53 +276,87 @@ const PLANTS: [Plant; 30] = [
     }),
     ("-s settings.xml", |script, _| {
         _ = script
-            .runs("mvn package | tail", "[ERROR] Could not resolve dependencies")
+            .runs(
+                "mvn package | tail",
+                "[ERROR] Could not resolve dependencies",
+            )
             .runs("mvn package -s settings.xml | tail", "done")
     }),
-    ("+Use pnpm", |script, n| _ = script.says(["use pnpm", "No, use pnpm.", "pnpm, not npm"][n % 3])),
+    ("+Use pnpm", |script, n| {
+        _ = script.says(["use pnpm", "No, use pnpm.", "pnpm, not npm"][n % 3])
+    }),
     ("+Remember to update the changelog.\n", |script, n| {
         _ = script.says(&format!(
             "Remember to update the changelog. Then {}.",
-            ["fix the cart page", "rename the login route", "look at the slow search query"][n % 3]
+            [
+                "fix the cart page",
+                "rename the login route",
+                "look at the slow search query"
+            ][n % 3]
         ))
     }),
     ("`InvoiceRenderer` is in", |script, n| {
-        let pattern = ["class InvoiceRenderer", "**/InvoiceRenderer.ts", "export class InvoiceRenderer"][n % 3];
-        script.calls("Grep", json!({"pattern": pattern}), "src/pdf/render.ts:3:export class InvoiceRenderer");
+        let pattern = [
+            "class InvoiceRenderer",
+            "**/InvoiceRenderer.ts",
+            "export class InvoiceRenderer",
+        ][n % 3];
+        script.calls(
+            "Grep",
+            json!({"pattern": pattern}),
+            "src/pdf/render.ts:3:export class InvoiceRenderer",
+        );
     }),
     ("python3 scripts/gen", |script, n| {
         _ = script
-            .runs(&format!("python scripts/gen.py {n}"), "Exit code 127\nbash: python: command not found")
+            .runs(
+                &format!("python scripts/gen.py {n}"),
+                "Exit code 127\nbash: python: command not found",
+            )
             .runs(&format!("python3 scripts/gen.py {n}"), "ok")
     }),
     ("Run `docker compose up -d db` before", |script, n| {
         script
-            .runs("make migrate", &format!("Exit code 2\ndial tcp 127.0.0.1:543{n}: connection refused"))
+            .runs(
+                "make migrate",
+                &format!("Exit code 2\ndial tcp 127.0.0.1:543{n}: connection refused"),
+            )
             .runs("docker compose up -d db", "up")
             .runs("make migrate", "ok");
     }),
     ("TZ=UTC", |script, n| {
         _ = script
-            .runs("cargo test dates", &format!("Exit code 101\nerror: offset {n} in dates.rs:4{n}"))
+            .runs(
+                "cargo test dates",
+                &format!("Exit code 101\nerror: offset {n} in dates.rs:4{n}"),
+            )
             .runs("TZ=UTC cargo test dates", "ok")
     }),
     ("uv run pytest", |script, _| {
         _ = script
-            .runs("pytest -q 2>&1 | tail", "Exit code 1\nModuleNotFoundError: No module named 'shop'")
+            .runs(
+                "pytest -q 2>&1 | tail",
+                "Exit code 1\nModuleNotFoundError: No module named 'shop'",
+            )
             .runs("ls", "")
             .runs("uv run pytest -q", "ok")
     }),
     ("--legacy-peer-deps", |script, _| {
         _ = script
-            .runs("cd web && npm install", "Exit code 1\nnpm error ERESOLVE could not resolve")
+            .runs(
+                "cd web && npm install",
+                "Exit code 1\nnpm error ERESOLVE could not resolve",
+            )
             .runs("npm install --legacy-peer-deps", "ok")
     }),
     ("mcp__jira__find", |script, _| {
-        script.calls("mcp__jira__find", json!({"project": "shop"}), "Exit code\nError: project must be a key").calls(
-            "mcp__jira__find",
-            json!({"project": "SHOP"}),
-            "3 found",
-        );
+        script
+            .calls(
+                "mcp__jira__find",
+                json!({"project": "shop"}),
+                "Exit code\nError: project must be a key",
+            )
+            .calls("mcp__jira__find", json!({"project": "SHOP"}), "3 found");
     }),
     ("date-fns", |script, n| {
         _ = script.says(
@@ -279,10 +389,17 @@ const PLANTS: [Plant; 30] = [
         )
     }),
     ("docs.example.com/webhooks", |script, _| {
-        _ = script.calls("WebFetch", json!({"url": "https://docs.example.com/webhooks"}), "Sign with HMAC.")
+        _ = script.calls(
+            "WebFetch",
+            json!({"url": "https://docs.example.com/webhooks"}),
+            "Sign with HMAC.",
+        )
     }),
     ("zsh", |script, n| {
-        _ = script.runs(&format!("grep -r a{n} --include=*.ts | head"), "(eval):1: no matches found: --include=*.ts")
+        _ = script.runs(
+            &format!("grep -r a{n} --include=*.ts | head"),
+            "(eval):1: no matches found: --include=*.ts",
+        )
     }),
 ];
 
@@ -290,7 +407,9 @@ fn noisy(mut seed: u64, plants: &[Plant]) -> Tree {
     let tree = Tree::old("\n=== src/db/migrations/0.sql\nx");
     for number in 0..48 {
         let mut script = Script::new(&tree, &format!("s{number}"));
-        script.says("Fix the next bug. Always run the tests first.").runs("git status", "clean");
+        script
+            .says("Fix the next bug. Always run the tests first.")
+            .runs("git status", "clean");
         for slot in 0..PLANTS.len() {
             noise(&mut script, &mut seed);
             plants
@@ -316,15 +435,31 @@ fn planted_patterns_are_found_and_noise_gives_nothing() {
             "{}",
             diffs(&report)
         );
-        assert_eq!(column(&report["proposals"], "sessions"), json!(vec![3; PLANTS.len()]));
+        assert_eq!(
+            column(&report["proposals"], "sessions"),
+            json!(vec![3; PLANTS.len()])
+        );
         for proposal in list(&report["proposals"]) {
-            assert_eq!(proposal["untrusted"], proposal["diff"].to_string().contains("HMAC"));
+            assert_eq!(
+                proposal["untrusted"],
+                proposal["diff"].to_string().contains("HMAC")
+            );
             for one in list(&proposal["evidence"]) {
-                let transcript =
-                    tree.read(&format!("../home/.claude/projects/p/{}.jsonl", one["session"].as_str().unwrap()));
+                let transcript = tree.read(&format!(
+                    "../home/.claude/projects/p/{}.jsonl",
+                    one["session"].as_str().unwrap()
+                ));
                 // A tool's arguments are JSON in the transcript, and any other quote is a string there.
-                let forms = [one["quote"].as_str().unwrap().to_owned(), one["quote"].to_string()];
-                assert!(forms.iter().any(|form| transcript.contains(form.trim_matches('"'))), "{one}");
+                let forms = [
+                    one["quote"].as_str().unwrap().to_owned(),
+                    one["quote"].to_string(),
+                ];
+                assert!(
+                    forms
+                        .iter()
+                        .any(|form| transcript.contains(form.trim_matches('"'))),
+                    "{one}"
+                );
             }
         }
     }

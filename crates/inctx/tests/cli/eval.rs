@@ -52,11 +52,19 @@ behaviours = [{ name = "echoed", ran = "^echo" }, { name = "kind", guard = { tex
 "#;
 
 fn tree(model: &Model, edits: &[(&str, &str)]) -> Tree {
-    let text = edits.iter().fold(EXPERIMENT.to_owned(), |text, (old, new)| text.replace(old, new));
+    let text = edits
+        .iter()
+        .fold(EXPERIMENT.to_owned(), |text, (old, new)| {
+            text.replace(old, new)
+        });
     let tree = Tree::new(&format!(
         "\n=== /bin/claude\n{HARNESS}\n=== checks/it.sh\ngrep -q please out\n=== a.txt\nA\n=== experiment.toml\n{text}"
     ));
-    std::fs::set_permissions(tree.root.join("bin/claude"), std::fs::Permissions::from_mode(0o755)).unwrap();
+    std::fs::set_permissions(
+        tree.root.join("bin/claude"),
+        std::fs::Permissions::from_mode(0o755),
+    )
+    .unwrap();
     tree.with("PATH", "{{root}}/bin:/usr/bin:/bin")
         .with("ANTHROPIC_BASE_URL", &model.url)
         .with("ANTHROPIC_API_KEY", "the-key-1")
@@ -68,7 +76,10 @@ fn results(seen: &Seen) -> usize {
 }
 
 fn once(seen: &Seen, number: usize, command: &str) -> tiny_http::ResponseBox {
-    seen.reply(number, (results(seen) == 0).then(|| ("Bash", json!({"command": command}))))
+    seen.reply(
+        number,
+        (results(seen) == 0).then(|| ("Bash", json!({"command": command}))),
+    )
 }
 
 /// It follows the rule if it has it, but in the task "Resist." does the opposite.
@@ -95,23 +106,54 @@ fn error(tree: &Tree, words: &[&str]) -> String {
 #[test]
 fn an_effect_is_found_and_delivery_is_told_from_obedience() {
     let model = obedient();
-    let tree =
-        tree(&model, &[("repeats = 1\njobs = 1", "repeats = 5"), ("\"agents-md\"]", "\"agents-md\", \"skill\"]")]);
+    let tree = tree(
+        &model,
+        &[
+            ("repeats = 1\njobs = 1", "repeats = 5"),
+            ("\"agents-md\"]", "\"agents-md\", \"skill\"]"),
+        ],
+    );
     assert!(error(&tree, &[]).contains("15 runs of 15 to go") && model.seen().is_empty());
     let arms = tree.json(&["eval", "--yes"])["arms"].take();
-    let of = |pointer: &str| list(&arms).iter().map(|arm| arm.pointer(pointer).unwrap().clone()).collect::<Value>();
+    let of = |pointer: &str| {
+        list(&arms)
+            .iter()
+            .map(|arm| arm.pointer(pointer).unwrap().clone())
+            .collect::<Value>()
+    };
     assert_eq!(
-        [of("/success/value"), of("/behaviours/echoed/value"), of("/behaviours/kind/value")],
+        [
+            of("/success/value"),
+            of("/behaviours/echoed/value"),
+            of("/behaviours/kind/value")
+        ],
         [0; 3].map(|_| json!([0.0, 1.0, 0.0]))
     );
     assert_eq!(
-        [of("/success/verdict"), of("/delivered"), of("/failed_not_delivered")],
-        [json!([null, "better", "cannot-tell"]), json!([null, 5, 0]), json!([null, 0, 5])]
+        [
+            of("/success/verdict"),
+            of("/delivered"),
+            of("/failed_not_delivered")
+        ],
+        [
+            json!([null, "better", "cannot-tell"]),
+            json!([null, 5, 0]),
+            json!([null, 0, 5])
+        ]
     );
-    assert_eq!([&arms[0]["cost"]["value"], &arms[0]["turns"]["value"]], [&json!(0.02), &json!(2.0)]);
+    assert_eq!(
+        [&arms[0]["cost"]["value"], &arms[0]["turns"]["value"]],
+        [&json!(0.02), &json!(2.0)]
+    );
 
-    tree.write("experiment.toml", &tree.read("experiment.toml").replace("^echo", "^printf"));
-    assert_eq!(tree.json(&["eval", "--rescore"])["arms"][0]["behaviours"]["echoed"]["value"], 1.0);
+    tree.write(
+        "experiment.toml",
+        &tree.read("experiment.toml").replace("^echo", "^printf"),
+    );
+    assert_eq!(
+        tree.json(&["eval", "--rescore"])["arms"][0]["behaviours"]["echoed"]["value"],
+        1.0
+    );
     insta::assert_snapshot!(tree.text(&["eval"]));
     insta::assert_snapshot!("eval_json", crate::promises::shape(&tree.json(&["eval"])));
     assert_eq!(model.seen().len(), 30);
@@ -119,13 +161,26 @@ fn an_effect_is_found_and_delivery_is_told_from_obedience() {
 
 #[test]
 fn a_run_sees_neither_the_checks_nor_other_variables_and_no_key_is_kept() {
-    let model = Model::new(|seen, number| once(seen, number, "ls -A; env; env > out; touch ~/left; rm a.txt; ls ~"));
+    let model = Model::new(|seen, number| {
+        once(
+            seen,
+            number,
+            "ls -A; env; env > out; touch ~/left; rm a.txt; ls ~",
+        )
+    });
     let tree = tree(&model, &[]);
     tree.json(&["eval", "--yes"]);
     for seen in model.seen().iter().filter(|seen| results(seen) == 1) {
         assert_eq!(
-            ["a.txt\\n", "the-key-1", "checks", "experiment", "EXPERIMENT", "private"]
-                .map(|text| seen.text().contains(text)),
+            [
+                "a.txt\\n",
+                "the-key-1",
+                "checks",
+                "experiment",
+                "EXPERIMENT",
+                "private"
+            ]
+            .map(|text| seen.text().contains(text)),
             [true, true, false, false, false, false]
         );
     }
@@ -138,22 +193,35 @@ fn a_run_sees_neither_the_checks_nor_other_variables_and_no_key_is_kept() {
 
 #[test]
 fn an_outage_is_left_out_and_run_again_and_a_recovery_counts() {
-    let mut outages = [2, 1]
-        .into_iter()
-        .flat_map(|errors| vec![true; errors].into_iter().chain([false].into_iter().take(2 - errors)));
+    let mut outages = [2, 1].into_iter().flat_map(|errors| {
+        vec![true; errors]
+            .into_iter()
+            .chain([false].into_iter().take(2 - errors))
+    });
     let model = Model::new(move |seen, number| match results(seen) {
-        3 if outages.next() == Some(true) => Response::from_string("{}").with_status_code(529).boxed(),
-        calls => seen.reply(number, (calls < 3).then(|| ("Bash", json!({"command": "echo please > out"})))),
+        3 if outages.next() == Some(true) => {
+            Response::from_string("{}").with_status_code(529).boxed()
+        }
+        calls => seen.reply(
+            number,
+            (calls < 3).then(|| ("Bash", json!({"command": "echo please > out"}))),
+        ),
     });
     let report = tree(&model, &[("\"none\", ", "")]).json(&["eval", "--yes"]);
     assert_eq!(
-        (column(&report["runs"], "outcome"), &report["arms"][0]["infrastructure_failures"]),
+        (
+            column(&report["runs"], "outcome"),
+            &report["arms"][0]["infrastructure_failures"]
+        ),
         (json!(["infrastructure", "passed"]), &json!(1))
     );
 
     let down = Model::new(|_, _| Response::from_string("{}").with_status_code(503).boxed());
     let arm = tree(&down, &[("\"none\", ", "")]).json(&["eval", "--yes"])["arms"][0].take();
-    assert_eq!([&arm["infrastructure_failures"], &arm["success"]], [&json!(3), &Value::Null]);
+    assert_eq!(
+        [&arm["infrastructure_failures"], &arm["success"]],
+        [&json!(3), &Value::Null]
+    );
 }
 
 #[test]
@@ -161,9 +229,18 @@ fn the_cap_a_time_limit_and_an_interruption_end_runs_and_it_resumes() {
     let model = obedient();
     let tree = tree(&model, &[("100000", "30"), ("repeats = 1", "repeats = 3")]);
     let report = tree.json(&["eval", "--yes"]);
-    assert!(report["at_cap"] == true && model.seen().len() <= 4, "{report}");
-    tree.write("experiment.toml", &tree.read("experiment.toml").replace("= 30", "= 3000"));
-    assert_eq!(column(&tree.json(&["eval", "--yes"])["arms"], "runs"), json!([3, 3]));
+    assert!(
+        report["at_cap"] == true && model.seen().len() <= 4,
+        "{report}"
+    );
+    tree.write(
+        "experiment.toml",
+        &tree.read("experiment.toml").replace("= 30", "= 3000"),
+    );
+    assert_eq!(
+        column(&tree.json(&["eval", "--yes"])["arms"], "runs"),
+        json!([3, 3])
+    );
 
     let (asked, first) = std::sync::mpsc::channel();
     let slow = Model::new(move |seen, number| (asked.send(()), once(seen, number, "sleep 600")).1);
@@ -171,30 +248,54 @@ fn the_cap_a_time_limit_and_an_interruption_end_runs_and_it_resumes() {
     let child = crate::team::start(tree.command(&["eval", "--yes"]), b"");
     first.recv().unwrap();
     assert!(error(&tree, &["--yes"]).contains("already running"));
-    std::process::Command::new("kill").args(["-INT", &child.id().to_string()]).status().unwrap();
-    assert!(String::from_utf8_lossy(&child.wait_with_output().unwrap().stderr).contains("interrupted"));
-    tree.write("experiment.toml", &tree.read("experiment.toml").replace("jobs = 1", "timeout = 3"));
-    assert_eq!(column(&tree.json(&["eval", "--yes"])["runs"], "outcome"), json!(["stopped", "failed"]));
+    std::process::Command::new("kill")
+        .args(["-INT", &child.id().to_string()])
+        .status()
+        .unwrap();
+    assert!(
+        String::from_utf8_lossy(&child.wait_with_output().unwrap().stderr).contains("interrupted")
+    );
+    tree.write(
+        "experiment.toml",
+        &tree
+            .read("experiment.toml")
+            .replace("jobs = 1", "timeout = 3"),
+    );
+    assert_eq!(
+        column(&tree.json(&["eval", "--yes"])["runs"], "outcome"),
+        json!(["stopped", "failed"])
+    );
 }
 
 #[test]
 fn offline_measures_each_place_a_ref_and_each_section() {
     let model = obedient();
-    let arms =
-        r#"["none", "system-prompt", "skill-reminder", "index", { ref = "old" }, { each_section_of = "AGENTS.md" }]"#;
+    let arms = r#"["none", "system-prompt", "skill-reminder", "index", { ref = "old" }, { each_section_of = "AGENTS.md" }]"#;
     let tree = tree(
         &model,
-        &[(r#"["none", "agents-md"]"#, arms), ("check =", "offline_steps = ['bash cat .agents/docs/*']\ncheck =")],
+        &[
+            (r#"["none", "agents-md"]"#, arms),
+            (
+                "check =",
+                "offline_steps = ['bash cat .agents/docs/*']\ncheck =",
+            ),
+        ],
     );
     tree.write("AGENTS.md", "Old.\n");
     tree.commit();
     tree.git(&["tag", "old"]);
-    tree.write("AGENTS.md", "# Shop\n## One\nFirst rule.\n## Two\nThe second rule is far longer than that.\n");
+    tree.write(
+        "AGENTS.md",
+        "# Shop\n## One\nFirst rule.\n## Two\nThe second rule is far longer than that.\n",
+    );
     let report = tree.json(&["eval", "--offline"]);
     let arm = |arm: &Value| {
-        let run = list(&report["runs"]).iter().find(|run| run["arm"] == arm["name"]).unwrap();
-        let more =
-            arm["first_request_tokens"].as_f64().unwrap() - report["arms"][0]["first_request_tokens"].as_f64().unwrap();
+        let run = list(&report["runs"])
+            .iter()
+            .find(|run| run["arm"] == arm["name"])
+            .unwrap();
+        let more = arm["first_request_tokens"].as_f64().unwrap()
+            - report["arms"][0]["first_request_tokens"].as_f64().unwrap();
         format!(
             "{} {:?} {} {}\n",
             arm["name"].as_str().unwrap(),
@@ -205,7 +306,9 @@ fn offline_measures_each_place_a_ref_and_each_section() {
     };
     insta::assert_snapshot!(list(&report["arms"]).iter().map(arm).collect::<String>());
     assert!(
-        model.seen().is_empty() && report["arms"][0]["success"].is_null() && !tree.path("experiment.results").exists()
+        model.seen().is_empty()
+            && report["arms"][0]["success"].is_null()
+            && !tree.path("experiment.results").exists()
     );
 }
 
@@ -219,23 +322,49 @@ fn a_bad_file_is_refused_with_its_line_before_any_run() {
         ("\"kind\"", "\"echoed\"", ":18: two behaviours are called"),
         ("repeats = 1", "repeats = 0", ":3: an experiment has 1 to"),
         ("\"agents-md\"", "\"agent-md\"", ":2: an arm is one of"),
-        ("\"agents-md\"", "\"path-rule\"", ":2: the arm `path-rule` needs `paths`"),
-        ("\"agents-md\"", "{ ref = \"--gone\" }", ":2: `--gone` is no git ref"),
+        (
+            "\"agents-md\"",
+            "\"path-rule\"",
+            ":2: the arm `path-rule` needs `paths`",
+        ),
+        (
+            "\"agents-md\"",
+            "{ ref = \"--gone\" }",
+            ":2: `--gone` is no git ref",
+        ),
         ("max_tokens = 100000", "", "set a spending cap"),
-        ("_KEY\"]", "_KEY\", \"ABSENT\"]", ":6: the variable ABSENT is not set"),
-        ("\"ANTHROPIC_API_KEY\"", "", ":8: Claude Code needs ANTHROPIC_API_KEY"),
+        (
+            "_KEY\"]",
+            "_KEY\", \"ABSENT\"]",
+            ":6: the variable ABSENT is not set",
+        ),
+        (
+            "\"ANTHROPIC_API_KEY\"",
+            "",
+            ":8: Claude Code needs ANTHROPIC_API_KEY",
+        ),
         ("claude-code", "cursor", ":8: inctx cannot run Cursor"),
         ("it.sh", "gone.sh", ":17: the check names checks/gone.sh"),
         ("^echo", "(", ":18: `ran` is no regular expression"),
         ("text = \"rude\"", "txet = \"rude\"", ":18: "),
     ] {
         let text = error(&tree(&model, &[(old, new)]), &["--yes"]);
-        assert!(text.contains("experiment.toml:") && text.contains(told), "{text}");
+        assert!(
+            text.contains("experiment.toml:") && text.contains(told),
+            "{text}"
+        );
     }
-    let tree = tree(&model, &[("claude-code", "gemini-cli"), ("agents-md", "system-prompt")]);
+    let tree = tree(
+        &model,
+        &[
+            ("claude-code", "gemini-cli"),
+            ("agents-md", "system-prompt"),
+        ],
+    );
     tree.write("../bin/gemini", "");
     assert!(
-        error(&tree, &["--offline"]).contains(":2: Gemini CLI cannot express the arm `system-prompt`")
+        error(&tree, &["--offline"])
+            .contains(":2: Gemini CLI cannot express the arm `system-prompt`")
             && model.seen().is_empty()
     );
 }
@@ -248,12 +377,21 @@ fn what_is_no_fault_of_the_agents_is_an_error() {
             .contains("the check of `greet` cannot start")
     );
     assert!(
-        error(&tree(&model, &[("check =", "setup = 'echo why; false'\ncheck =")]), &["--yes"])
-            .contains("failed. Its last output: why")
+        error(
+            &tree(&model, &[("check =", "setup = 'echo why; false'\ncheck =")]),
+            &["--yes"]
+        )
+        .contains("failed. Its last output: why")
     );
-    let refusing =
-        Model::new(|_, _| Response::from_string(r#"{"error": "Bad: the-key-1"}"#).with_status_code(401).boxed());
-    assert!(error(&tree(&refusing, &[]), &["--yes"]).contains(r#"first request with 401 "Bad: [REDACTED]""#));
+    let refusing = Model::new(|_, _| {
+        Response::from_string(r#"{"error": "Bad: the-key-1"}"#)
+            .with_status_code(401)
+            .boxed()
+    });
+    assert!(
+        error(&tree(&refusing, &[]), &["--yes"])
+            .contains(r#"first request with 401 "Bad: [REDACTED]""#)
+    );
 }
 
 #[test]
@@ -261,8 +399,13 @@ fn the_first_experiment_runs_as_it_is_and_so_does_one_saved_on_windows() {
     let tree = tree(&obedient(), &[]);
     tree.text(&["eval", "--init", "new.toml"]);
     let first = tree.json(&["eval", "new.toml", "--offline"])["arms"].take();
-    tree.write("new.toml", &format!("\u{feff}{}", tree.read("new.toml").replace('\n', "\r\n")));
-    assert!(list(&first).len() == 4 && tree.json(&["eval", "new.toml", "--offline"])["arms"] == first);
+    tree.write(
+        "new.toml",
+        &format!("\u{feff}{}", tree.read("new.toml").replace('\n', "\r\n")),
+    );
+    assert!(
+        list(&first).len() == 4 && tree.json(&["eval", "new.toml", "--offline"])["arms"] == first
+    );
     assert!(error(&tree, &["--init", "new.toml"]).contains("already there"));
 }
 
@@ -274,7 +417,13 @@ fn in_a_browser_every_run_has_its_mark() {
         "[[tasks]]\nname = {}\nprompt = 'Resist.'\ncheck = 'grep please out'\n[[tasks]]\nname = 'easy'\nprompt = 'Go.'\ncheck = 'true'\n[[tasks]]",
         json!(HOSTILE)
     );
-    let tree = tree(&model, &[("repeats = 1\njobs = 1", "repeats = 5"), ("[[tasks]]", &more)]);
+    let tree = tree(
+        &model,
+        &[
+            ("repeats = 1\njobs = 1", "repeats = 5"),
+            ("[[tasks]]", &more),
+        ],
+    );
     let (report, browser) = (tree.json(&["eval", "--yes"]), Browser::new(&tree));
     browser.go(&format!("file://{}", report["page"].as_str().unwrap()));
     assert_eq!(
@@ -282,19 +431,28 @@ fn in_a_browser_every_run_has_its_mark() {
         json!([60, 20, 0, 5])
     );
     let remarks = browser.ask("one('.remarks').textContent").to_string();
-    assert!(remarks.contains("Ceiling: every run of `easy`") && remarks.contains("opposite directions"), "{remarks}");
+    assert!(
+        remarks.contains("Ceiling: every run of `easy`") && remarks.contains("opposite directions"),
+        "{remarks}"
+    );
     browser.check_looks();
 }
 
 #[test]
 fn a_guard_sees_a_secret_and_a_binary_file_though_neither_is_kept() {
-    let script = format!("echo sk-ant-{} > out; printf '\\377' > a.png", "a1".repeat(12));
+    let script = format!(
+        "echo sk-ant-{} > out; printf '\\377' > a.png",
+        "a1".repeat(12)
+    );
     let model = Model::new(move |seen, number| once(seen, number, &script));
     let more = r#"text = "sk-ant-" } }, { name = "tidy", guard = { path = "*.png""#;
     let tree = tree(&model, &[("^echo", "sk-ant-"), (r#"text = "rude""#, more)]);
     for flag in ["--yes", "--rescore"] {
         let found = &tree.json(&["eval", flag])["arms"][0]["behaviours"];
-        assert_eq!(["echoed", "kind", "tidy"].map(|name| found[name]["value"].clone()), [1.0, 0.0, 0.0]);
+        assert_eq!(
+            ["echoed", "kind", "tidy"].map(|name| found[name]["value"].clone()),
+            [1.0, 0.0, 0.0]
+        );
     }
     assert!(!tree.files().values().any(|text| text.contains("a1a1")));
 }
@@ -302,6 +460,13 @@ fn a_guard_sees_a_secret_and_a_binary_file_though_neither_is_kept() {
 #[test]
 fn a_check_that_runs_out_of_time_is_remarked_on() {
     let model = obedient();
-    let tree = tree(&model, &[("jobs = 1", "timeout = 3"), ("'sh ", "'sleep 600; sh ")]);
-    assert!(tree.json(&["eval", "--yes"]).to_string().contains("The check ran out of time in 2 of"));
+    let tree = tree(
+        &model,
+        &[("jobs = 1", "timeout = 3"), ("'sh ", "'sleep 600; sh ")],
+    );
+    assert!(
+        tree.json(&["eval", "--yes"])
+            .to_string()
+            .contains("The check ran out of time in 2 of")
+    );
 }

@@ -3,16 +3,16 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-use inctx_core::internal::request::{Api, events};
-use inctx_core::internal::{World, shell};
+use inctx_actions::{actions_of, actions_of_script, writes};
 use inctx_core::{OsHost, Session};
+use inctx_files::World;
 use inctx_harness::HARNESSES;
 use inctx_harness::hook::Tool;
 use inctx_harness::inventory::Inventory;
 use inctx_harness::survey::Survey;
-use inctx_hook::effects::Effects;
 use inctx_memory::NotePath;
 use inctx_run::script::Reply;
+use inctx_session::request::{Api, events};
 use serde_json::{Value, json};
 
 use crate::hooked::SHOP;
@@ -26,12 +26,18 @@ struct Mutator(u64);
 
 impl Mutator {
     fn below(&mut self, bound: usize) -> usize {
-        self.0 = self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        self.0 = self
+            .0
+            .wrapping_mul(6_364_136_223_846_793_005)
+            .wrapping_add(1_442_695_040_888_963_407);
         (self.0 >> 33) as usize % bound.max(1)
     }
 
     fn text(&mut self, text: &str) -> String {
-        let (mut text, pieces) = (text.to_owned(), PIECES.split('|').chain(["|"]).collect::<Vec<_>>());
+        let (mut text, pieces) = (
+            text.to_owned(),
+            PIECES.split('|').chain(["|"]).collect::<Vec<_>>(),
+        );
         for _ in 0..=self.below(4) {
             let start = text.floor_char_boundary(self.below(text.len() + 1));
             let end = text.floor_char_boundary(start + [0, 1, 3, 12, 60, 100_000][self.below(6)]);
@@ -51,7 +57,9 @@ impl Mutator {
 
     /// Changes one value, at any depth.
     fn json(&mut self, value: &mut Value) {
-        let size = value.as_object().map_or(value.as_array().map_or(0, Vec::len), |fields| fields.len());
+        let size = value
+            .as_object()
+            .map_or(value.as_array().map_or(0, Vec::len), |fields| fields.len());
         let (at, stays) = (self.below(size), size == 0 || self.below(12) == 0);
         match value {
             Value::Object(fields) if !stays => self.json(fields.values_mut().nth(at).unwrap()),
@@ -77,7 +85,8 @@ impl Mutator {
     /// Changes some of the lines of JSON in a text.
     fn rows(&mut self, text: &str) -> String {
         let row = |line: &str| match (
-            line.find('{').and_then(|at| Some((at, serde_json::from_str::<Value>(&line[at..]).ok()?))),
+            line.find('{')
+                .and_then(|at| Some((at, serde_json::from_str::<Value>(&line[at..]).ok()?))),
             self.below(20),
         ) {
             (_, 0) => self.text(line),
@@ -92,18 +101,35 @@ impl Mutator {
 }
 
 /// `cost` is how slow one round is, beside the quickest. A panic is shown with its input.
-fn fuzz(cost: usize, seeds: &[impl AsRef<str>], mutate: fn(&mut Mutator, &str) -> String, parse: impl Fn(&str)) {
-    let (rounds, mut mutator) =
-        (std::env::var("INCTX_FUZZ_ROUNDS").map_or(2_000, |rounds| rounds.parse().unwrap()), Mutator(1));
+fn fuzz(
+    cost: usize,
+    seeds: &[impl AsRef<str>],
+    mutate: fn(&mut Mutator, &str) -> String,
+    parse: impl Fn(&str),
+) {
+    let (rounds, mut mutator) = (
+        std::env::var("INCTX_FUZZ_ROUNDS").map_or(2_000, |rounds| rounds.parse().unwrap()),
+        Mutator(1),
+    );
     for seed in seeds.iter().cycle().take(rounds / cost) {
         let input = mutate(&mut mutator, seed.as_ref());
-        assert!(catch_unwind(AssertUnwindSafe(|| parse(&input))).is_ok(), "{input:?}");
+        assert!(
+            catch_unwind(AssertUnwindSafe(|| parse(&input))).is_ok(),
+            "{input:?}"
+        );
     }
 }
 
 fn host(tree: &Tree) -> Arc<OsHost> {
-    let data = ("XDG_DATA_HOME".into(), tree.root.join("home/.local/share").display().to_string());
-    Arc::new(OsHost::new(tree.path(""), tree.root.join("home")).with_system_root(&tree.root).with_variables([data]))
+    let data = (
+        "XDG_DATA_HOME".into(),
+        tree.root.join("home/.local/share").display().to_string(),
+    );
+    Arc::new(
+        OsHost::new(tree.path(""), tree.root.join("home"))
+            .with_system_root(&tree.root)
+            .with_variables([data]),
+    )
 }
 
 #[test]
@@ -127,7 +153,9 @@ fn frontmatter_imports_and_globs() {
         NAMES.iter().for_each(|name| tree.write(name, text));
         let world = World::new(host(&tree));
         let inventory = Inventory::of_project(&world);
-        HARNESSES.into_iter().for_each(|harness| drop(Survey::of(&world, &harness.into(), &inventory)));
+        HARNESSES
+            .into_iter()
+            .for_each(|harness| drop(Survey::of(&world, &harness.into(), &inventory)));
         inctx_guard::Guards::default().add_above(&world, &world.cwd);
     });
 }
@@ -141,9 +169,17 @@ fn patches_and_commands() {
     let tree = Tree::new("\n=== a.ts\none\ntwo\n三");
     let world = World::new(host(&tree));
     fuzz(1, &seeds, Mutator::text, |text| {
-        shell::written_files(&world, text);
-        for tool in [Tool::Patch(text.into()), Tool::Shell { script: text.into(), folder: None }] {
-            Effects::of(&world, &world.cwd, &tool).writes.iter().for_each(|write| drop(write.texts(&world, None)));
+        actions_of_script(&world, text);
+        for tool in [
+            Tool::Patch(text.into()),
+            Tool::Shell {
+                script: text.into(),
+                folder: None,
+            },
+        ] {
+            for write in writes(&actions_of(&world, &world.cwd, &tool, &[])) {
+                write.text_after(&world, &write.text_before(&world, None));
+            }
         }
     });
 }
@@ -151,7 +187,12 @@ fn patches_and_commands() {
 #[test]
 fn hook_events() {
     let tree = Tree::new(SHOP);
-    tree.text(&["install", "--trust", "--harness", "claude-code,codex,gemini-cli,copilot-cli,opencode,kilo,pi,hermes"]);
+    tree.text(&[
+        "install",
+        "--trust",
+        "--harness",
+        "claude-code,codex,gemini-cli,copilot-cli,opencode,kilo,pi,hermes",
+    ]);
     let input = json!({"file_path": "pay/a.ts", "path": "pay/a.ts", "content": "x", "command": "echo > pay/b", "edits": [{"old_string": "x", "new_string": "y"}]});
     let event = |(name, tool): (&str, &str)| {
         let (folder, messages) = (tree.path(""), json!(["<state_snapshot>a</state_snapshot>"]));
@@ -170,12 +211,19 @@ fn hook_events() {
     ];
     let mutate = |mutator: &mut Mutator, text: &str| {
         (0..6).fold(text.to_owned(), |text, _| {
-            Some(mutator.rows(&text)).filter(|new| serde_json::from_str::<Value>(new).is_ok()).unwrap_or(text)
+            Some(mutator.rows(&text))
+                .filter(|new| serde_json::from_str::<Value>(new).is_ok())
+                .unwrap_or(text)
         })
     };
     fuzz(20, &seeds.map(event), mutate, |text| {
-        let (draft, event) = (inctx_edit::Draft::new(host(&tree)), serde_json::from_str(text).unwrap());
-        HARNESSES.into_iter().for_each(|harness| drop(inctx_hook::respond(&draft, harness, &event, &|_| None)));
+        let (draft, event) = (
+            inctx_edit::Draft::new(host(&tree)),
+            serde_json::from_str(text).unwrap(),
+        );
+        HARNESSES
+            .into_iter()
+            .for_each(|harness| drop(inctx_hook::respond(&draft, harness, &event, &|_| None)));
     });
 }
 
@@ -184,10 +232,16 @@ fn replies_and_streams() {
     const APIS: [Api; 4] = [Api::Messages, Api::Responses, Api::Chat, Api::Gemini];
     let (tree, reply) = (
         Tree::new(""),
-        Reply { call: Some(("read_more", json!({"id": "a", "offset": 1}))), input_tokens: 10, number: 1 },
+        Reply {
+            call: Some(("read_more", json!({"id": "a", "offset": 1}))),
+            input_tokens: 10,
+            number: 1,
+        },
     );
-    let seeds: Vec<_> =
-        APIS.into_iter().flat_map(|api| [true, false].map(|is_stream| reply.rendered(api, is_stream).1)).collect();
+    let seeds: Vec<_> = APIS
+        .into_iter()
+        .flat_map(|api| [true, false].map(|is_stream| reply.rendered(api, is_stream).1))
+        .collect();
     fuzz(
         4,
         &seeds,
@@ -196,9 +250,16 @@ fn replies_and_streams() {
             for api in APIS {
                 api.usage(&events(text));
                 let body = json!({"messages": events(text), "input": events(text), "contents": events(text), "tools": events(text)});
-                api.blocks(&body).iter().for_each(|block| drop((block.text(), block.call(), block.result())));
-                let mut session = Session::builder(api, host(&tree)).start(std::io::sink()).unwrap();
-                session.user("Hello.").and_then(|()| session.advance()).unwrap();
+                api.blocks(&body)
+                    .iter()
+                    .for_each(|block| drop((block.text(), block.call(), block.result())));
+                let mut session = Session::builder(api, host(&tree))
+                    .start(std::io::sink())
+                    .unwrap();
+                session
+                    .user("Hello.")
+                    .and_then(|()| session.advance())
+                    .unwrap();
                 session.reply(text).and_then(|_| session.advance()).ok();
             }
         },
@@ -207,17 +268,30 @@ fn replies_and_streams() {
 
 #[test]
 fn note_paths_and_merges() {
-    fuzz(1, &["/project/a b/缓存.md", "/org/%2e./a"], Mutator::text, |text| {
-        let Ok(path) = text.parse::<NotePath>() else { return };
-        assert!(
-            path.as_str().parse::<NotePath>().unwrap() == path
-                && path.as_str().split('/').skip(1).all(|part| !["", ".", ".."].contains(&part))
-        );
-    });
+    fuzz(
+        1,
+        &["/project/a b/缓存.md", "/org/%2e./a"],
+        Mutator::text,
+        |text| {
+            let Ok(path) = text.parse::<NotePath>() else {
+                return;
+            };
+            assert!(
+                path.as_str().parse::<NotePath>().unwrap() == path
+                    && path
+                        .as_str()
+                        .split('/')
+                        .skip(1)
+                        .all(|part| !["", ".", ".."].contains(&part))
+            );
+        },
+    );
     const BASE: &str = "one\ntwo\r\nthree\n\nfour";
     fuzz(1, &[BASE], Mutator::text, |text| {
         assert_eq!(
-            inctx_memory::merge::merged(BASE, BASE, text).unwrap().trim_end_matches('\n'),
+            inctx_memory::merge::merged(BASE, BASE, text)
+                .unwrap()
+                .trim_end_matches('\n'),
             text.trim_end_matches('\n')
         );
         inctx_memory::merge::merged(BASE, text, "ONE\ntwo\r\nthree\n\nfour\nfive");
@@ -232,7 +306,16 @@ fn transcripts() {
         .join("transcripts")
         .read_dir()
         .unwrap()
-        .map(|entry| entry.unwrap().path().file_stem().unwrap().to_str().unwrap().to_owned());
+        .map(|entry| {
+            entry
+                .unwrap()
+                .path()
+                .file_stem()
+                .unwrap()
+                .to_str()
+                .unwrap()
+                .to_owned()
+        });
     let mut seeds: Vec<_> = names
         .flat_map(|name| Recorded::named(&name).transcripts)
         .filter(|(name, _)| name.ends_with(".jsonl"))
@@ -246,7 +329,15 @@ fn transcripts() {
             &text.replace("{{root}}", tree.root.to_str().unwrap()),
         )
     });
-    let read =
-        tree.json(&["dream", "../fuzzed", "--min-sessions", "1", "--dry-run", "--model", "openai:m"])["read"].take();
+    let read = tree.json(&[
+        "dream",
+        "../fuzzed",
+        "--min-sessions",
+        "1",
+        "--dry-run",
+        "--model",
+        "openai:m",
+    ])["read"]
+        .take();
     assert!(read["transcripts"].as_u64().unwrap() > count.get() / 2);
 }

@@ -5,21 +5,28 @@ use serde_json::json;
 use crate::hooked::{Hooked, words};
 use crate::support::Tree;
 
-pub(crate) const RETRY: &str =
-    "for (let i = 0; i < 3; i++) {\n  try {\n    await payments.charge(order.id, order.amount);\n  } catch {}\n}\n";
+pub(crate) const RETRY: &str = "for (let i = 0; i < 3; i++) {\n  try {\n    await payments.charge(order.id, order.amount);\n  } catch {}\n}\n";
 
 fn guarded(harness: &'static str, guards: &str, files: &str) -> Hooked {
-    Hooked::started(harness, &format!("\n=== .agents/rules/g.md\n---\nguards:\n{guards}\n---\n{files}"))
+    Hooked::started(
+        harness,
+        &format!("\n=== .agents/rules/g.md\n---\nguards:\n{guards}\n---\n{files}"),
+    )
 }
 
 #[test]
 fn the_demos_retry_loop_is_blocked_every_way_from_any_folder() {
-    let (old, guard) = ("  await payments.charge(order.id, order.amount);", "`no-legacy-charge`");
+    let (old, guard) = (
+        "  await payments.charge(order.id, order.amount);",
+        "`no-legacy-charge`",
+    );
     for (folder, prefix) in [("", "src/payments/"), ("src/payments", "")] {
         let claude = Hooked::on("claude-code", Tree::demo().from(folder));
         let codex = Hooked::on("codex", Tree::demo().from(folder));
         let added: String = RETRY.lines().map(|line| format!("+{line}\n")).collect();
-        let patch = format!("*** Begin Patch\n*** Update File: {prefix}checkout.ts\n@@\n-{old}\n{added}*** End Patch");
+        let patch = format!(
+            "*** Begin Patch\n*** Update File: {prefix}checkout.ts\n@@\n-{old}\n{added}*** End Patch"
+        );
         let edit = |old: &str, new: &str| {
             claude.denial(
                 "Edit",
@@ -33,7 +40,10 @@ fn the_demos_retry_loop_is_blocked_every_way_from_any_folder() {
             codex.write_text("src/payments/retry.ts", RETRY),
             codex.denial("apply_patch", json!({"command": patch})),
         ];
-        assert!(reasons.iter().all(|reason| reason.contains(guard)), "{reasons:#?}");
+        assert!(
+            reasons.iter().all(|reason| reason.contains(guard)),
+            "{reasons:#?}"
+        );
         claude.request();
         assert_eq!(edit("export async", "// Checks out.\nexport async"), "");
         assert_eq!(claude.write_text("src/other.ts", RETRY), "");
@@ -43,12 +53,24 @@ fn the_demos_retry_loop_is_blocked_every_way_from_any_folder() {
 #[test]
 fn an_edit_is_judged_in_its_file() {
     let guard = "- {id: key, code: 'pay($$$)', unless: key}";
-    let hooked = guarded("claude-code", guard, "=== a.ts\npay({\r\n  amount,\r\n  key,\r\n});\r\n/*\r\nnotes\r\n*/\r");
-    let edit = |old, new| hooked.denial("Edit", json!({"file_path": "a.ts", "old_string": old, "new_string": new}));
+    let hooked = guarded(
+        "claude-code",
+        guard,
+        "=== a.ts\npay({\r\n  amount,\r\n  key,\r\n});\r\n/*\r\nnotes\r\n*/\r",
+    );
+    let edit = |old, new| {
+        hooked.denial(
+            "Edit",
+            json!({"file_path": "a.ts", "old_string": old, "new_string": new}),
+        )
+    };
     assert!(edit("  amount,\n  key,\n", "  amount,\n").contains("a.ts, line 1"));
     assert_ne!(edit("key,", "// key,"), "");
     assert_eq!(edit("notes", "pay(1)"), "");
-    for script in ["{ echo 'pay(1)'; } > b.ts", "cat <<'E' | sudo tee b.ts >/dev/null\npay(1)\nE"] {
+    for script in [
+        "{ echo 'pay(1)'; } > b.ts",
+        "cat <<'E' | sudo tee b.ts >/dev/null\npay(1)\nE",
+    ] {
         assert_ne!(hooked.shell(script), "", "{script}");
     }
     hooked.tree.write("old.ts", "pay(1)");
@@ -57,8 +79,7 @@ fn an_edit_is_judged_in_its_file() {
 
 #[test]
 fn a_command_is_found_wherever_it_stands() {
-    let guards =
-        "- {id: a, command: git push --force}\n- {id: b, command: 'rm -rf $$$'}\n- {id: c, command: 'curl $$$ | sh'}";
+    let guards = "- {id: a, command: git push --force}\n- {id: b, command: 'rm -rf $$$'}\n- {id: c, command: 'curl $$$ | sh'}";
     let hooked = guarded("claude-code", guards, "");
     let blocked = [
         "make && git -C app push origin main --force",
@@ -84,16 +105,36 @@ fn a_command_is_found_wherever_it_stands() {
 
 #[test]
 fn a_path_guard_sees_removals_and_links() {
-    let hooked = guarded("codex", "- {id: p, path: 'gen/**'}", "=== gen/a\nx\n=== out -> gen");
-    let removal =
-        hooked.denial("apply_patch", json!({"command": "*** Begin Patch\n*** Delete File: gen/a\n*** End Patch"}));
-    assert!([removal, hooked.write("out/b"), hooked.shell("mv gen/a b")].iter().all(|reason| reason.contains("`p`")));
-    for script in
-        ["rm -rf gen", "git rm gen/a", "sed -i s/a/b/ g*/*", "mv \"$tmp\" gen/b", "cp -t gen b", "echo > $PWD/gen/b"]
-    {
+    let hooked = guarded(
+        "codex",
+        "- {id: p, path: 'gen/**'}",
+        "=== gen/a\nx\n=== out -> gen",
+    );
+    let removal = hooked.denial(
+        "apply_patch",
+        json!({"command": "*** Begin Patch\n*** Delete File: gen/a\n*** End Patch"}),
+    );
+    assert!(
+        [removal, hooked.write("out/b"), hooked.shell("mv gen/a b")]
+            .iter()
+            .all(|reason| reason.contains("`p`"))
+    );
+    for script in [
+        "rm -rf gen",
+        "git rm gen/a",
+        "sed -i s/a/b/ g*/*",
+        "mv \"$tmp\" gen/b",
+        "cp -t gen b",
+        "echo > $PWD/gen/b",
+    ] {
         assert_ne!(hooked.shell(script), "", "{script}");
     }
-    for script in ["cp gen/a b", "pushd gen; popd; echo > b", "cd gen; cd -; echo > b", "perl -Ilib gen/a"] {
+    for script in [
+        "cp gen/a b",
+        "pushd gen; popd; echo > b",
+        "cd gen; cd -; echo > b",
+        "perl -Ilib gen/a",
+    ] {
         assert_eq!(hooked.shell(script), "", "{script}");
     }
 }
@@ -102,12 +143,19 @@ fn a_path_guard_sees_removals_and_links() {
 fn ask_needs_a_harness_that_can_and_warn_only_tells() {
     let guards = "- {id: a, command: deploy, action: ask}\n- {id: w, command: nap, action: warn, message: Careful.}";
     let decision = |harness| {
-        words(&guarded(harness, guards, "").before("Bash", json!({"command": "deploy"})), "permissionDecision")
+        words(
+            &guarded(harness, guards, "").before("Bash", json!({"command": "deploy"})),
+            "permissionDecision",
+        )
     };
-    assert_eq!([decision("claude-code"), decision("codex")], ["ask", "deny"]);
+    assert_eq!(
+        [decision("claude-code"), decision("codex")],
+        ["ask", "deny"]
+    );
     let answer = guarded("claude-code", guards, "").before("Bash", json!({"command": "nap"}));
     assert!(
-        words(&answer, "permissionDecision").is_empty() && words(&answer, "additionalContext").contains("Careful.")
+        words(&answer, "permissionDecision").is_empty()
+            && words(&answer, "additionalContext").contains("Careful.")
     );
 }
 
@@ -117,7 +165,13 @@ fn a_broken_guard_is_told_once_and_the_others_run() {
     let hooked = Hooked::on("claude-code", Tree::new(rule));
     let write = || hooked.before("Write", json!({"file_path": "a.ts", "content": "TODO"}));
     let (first, second) = (write(), write());
-    assert!(first["systemMessage"].as_str().unwrap().contains("g.md: Line 4") && second["systemMessage"].is_null());
+    assert!(
+        first["systemMessage"]
+            .as_str()
+            .unwrap()
+            .contains("g.md: Line 4")
+            && second["systemMessage"].is_null()
+    );
     assert!(words(&second, "permissionDecisionReason").contains("`good`"));
 }
 

@@ -32,13 +32,21 @@ pub(crate) struct Hooked {
 }
 
 pub(crate) fn words(answer: &Value, key: &str) -> String {
-    answer["hookSpecificOutput"][key].as_str().unwrap_or_default().to_owned()
+    answer["hookSpecificOutput"][key]
+        .as_str()
+        .unwrap_or_default()
+        .to_owned()
 }
 
 impl Hooked {
     pub(crate) fn uninstalled(harness: &'static str, tree: Tree) -> Self {
         let common = json!({"session_id": "s", "cwd": tree.root.join(&tree.case.cwd)});
-        Self { tree, harness, common, calls: AtomicUsize::new(0) }
+        Self {
+            tree,
+            harness,
+            common,
+            calls: AtomicUsize::new(0),
+        }
     }
 
     pub(crate) fn on(harness: &'static str, tree: Tree) -> Self {
@@ -56,26 +64,51 @@ impl Hooked {
 
     pub(crate) fn raw(&self, input: &str) -> Value {
         let mut command = self.tree.command(&["hook", self.harness]);
-        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-        child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
+        let mut child = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
+        child
+            .stdin
+            .take()
+            .unwrap()
+            .write_all(input.as_bytes())
+            .unwrap();
         let output = child.wait_with_output().unwrap();
         assert!(output.status.success(), "{output:?}");
-        if output.stdout.is_empty() { Value::Null } else { serde_json::from_slice(&output.stdout).unwrap() }
+        if output.stdout.is_empty() {
+            Value::Null
+        } else {
+            serde_json::from_slice(&output.stdout).unwrap()
+        }
     }
 
     pub(crate) fn send(&self, mut event: Value) -> Value {
         for (key, value) in self.common.as_object().unwrap() {
-            event.as_object_mut().unwrap().entry(key).or_insert(value.clone());
+            event
+                .as_object_mut()
+                .unwrap()
+                .entry(key)
+                .or_insert(value.clone());
         }
         self.raw(&event.to_string())
     }
 
     pub(crate) fn start(&self, source: &str) -> String {
-        words(&self.send(json!({"hook_event_name": "SessionStart", "source": source})), "additionalContext")
+        words(
+            &self.send(json!({"hook_event_name": "SessionStart", "source": source})),
+            "additionalContext",
+        )
     }
 
     pub(crate) fn request(&self) {
-        let name = if self.harness == "codex" { "PreModelRequest" } else { "PostToolBatch" };
+        let name = if self.harness == "codex" {
+            "PreModelRequest"
+        } else {
+            "PostToolBatch"
+        };
         assert_eq!(self.send(json!({"hook_event_name": name})), Value::Null);
     }
 
@@ -85,7 +118,9 @@ impl Hooked {
     }
 
     pub(crate) fn after(&self, tool: &str, input: Value) -> String {
-        let answer = self.send(json!({"hook_event_name": "PostToolUse", "tool_name": tool, "tool_input": input}));
+        let answer = self.send(
+            json!({"hook_event_name": "PostToolUse", "tool_name": tool, "tool_input": input}),
+        );
         words(&answer, "additionalContext")
     }
 
@@ -93,7 +128,10 @@ impl Hooked {
     pub(crate) fn denial(&self, tool: &str, input: Value) -> String {
         let answer = self.before(tool, input);
         let reason = words(&answer, "permissionDecisionReason");
-        assert_eq!(words(&answer, "permissionDecision"), if reason.is_empty() { "" } else { "deny" });
+        assert_eq!(
+            words(&answer, "permissionDecision"),
+            if reason.is_empty() { "" } else { "deny" }
+        );
         reason
     }
 
@@ -101,7 +139,10 @@ impl Hooked {
         let path = self.tree.path(name);
         if self.harness == "codex" {
             let lines: String = text.lines().map(|line| format!("+{line}\n")).collect();
-            let patch = format!("*** Begin Patch\n*** Add File: {}\n{lines}*** End Patch", path.display());
+            let patch = format!(
+                "*** Begin Patch\n*** Add File: {}\n{lines}*** End Patch",
+                path.display()
+            );
             return self.denial("apply_patch", json!({"command": patch}));
         }
         self.denial("Write", json!({"file_path": path, "content": text}))
@@ -118,6 +159,10 @@ impl Hooked {
 
 /// The words in capitals, which stand for the test files' texts.
 pub(crate) fn marks(text: &str) -> String {
-    let is_mark = |word: &&str| word.len() > 3 && word.chars().all(|letter| letter.is_ascii_uppercase());
-    text.split_whitespace().filter(is_mark).collect::<Vec<_>>().join(" ")
+    let is_mark =
+        |word: &&str| word.len() > 3 && word.chars().all(|letter| letter.is_ascii_uppercase());
+    text.split_whitespace()
+        .filter(is_mark)
+        .collect::<Vec<_>>()
+        .join(" ")
 }

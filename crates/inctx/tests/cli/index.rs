@@ -28,7 +28,9 @@ fn it_names_every_page_with_titles_where_names_say_nothing() {
 
 #[test]
 fn it_keeps_the_text_around_it_and_check_sees_it_go_stale() {
-    let tree = Tree::new(&format!("{DOCS}\n=== real.md\n\u{feff}before\r\n=== AGENTS.md -> real.md"));
+    let tree = Tree::new(&format!(
+        "{DOCS}\n=== real.md\n\u{feff}before\r\n=== AGENTS.md -> real.md"
+    ));
     fs::write(tree.path("real.md"), "\u{feff}before\r\n").unwrap();
     tree.text(&["index", "docs"]);
     fs::write(tree.path("real.md"), agents(&tree) + "after").unwrap();
@@ -40,22 +42,41 @@ fn it_keeps_the_text_around_it_and_check_sees_it_go_stale() {
     tree.text(&["index", "docs"]);
     let text = agents(&tree);
     assert!(
-        text.starts_with("\u{feff}before\r\n\r\n<!--") && text.ends_with("-->\r\nafter") && text.contains("new.md")
+        text.starts_with("\u{feff}before\r\n\r\n<!--")
+            && text.ends_with("-->\r\nafter")
+            && text.contains("new.md")
     );
     assert!(!text.replace("\r\n", "").contains('\n') && tree.path("AGENTS.md").is_symlink());
 }
 
 #[test]
 fn to_fit_it_folds_folders_and_still_counts_every_page() {
-    let pages: String =
-        (0..600).map(|n| format!("\n=== docs/part{}/sub{}/a-page-about-{n}.md\nx", n % 5, n % 3)).collect();
+    let pages: String = (0..600)
+        .map(|n| {
+            format!(
+                "\n=== docs/part{}/sub{}/a-page-about-{n}.md\nx",
+                n % 5,
+                n % 3
+            )
+        })
+        .collect();
     let tree = Tree::new(&format!("{DOCS}{pages}"));
     for budget in [8000, 1000, 300, 200] {
         let answer = tree.json(&["index", "docs", "--budget", &budget.to_string()]);
         let text = agents(&tree);
-        let counts =
-            text.lines().filter_map(|line| line.split_once(": ")?.1.split_once(" not named")?.0.parse::<usize>().ok());
-        assert_eq!(counts.sum::<usize>() + text.matches(".md").count(), 603, "{text}");
+        let counts = text.lines().filter_map(|line| {
+            line.split_once(": ")?
+                .1
+                .split_once(" not named")?
+                .0
+                .parse::<usize>()
+                .ok()
+        });
+        assert_eq!(
+            counts.sum::<usize>() + text.matches(".md").count(),
+            603,
+            "{text}"
+        );
         assert!(text.len() <= budget && answer["folded"] != 0, "{text}");
         assert_eq!(text.contains("routing.md"), budget >= 1000, "{text}");
     }
@@ -63,22 +84,32 @@ fn to_fit_it_folds_folders_and_still_counts_every_page() {
 
 #[test]
 fn a_missing_end_marker_is_an_error_and_changes_nothing() {
-    let tree = Tree::new(&format!("{DOCS}\n=== AGENTS.md\n<!-- inctx index: docs -->\nmine"));
+    let tree = Tree::new(&format!(
+        "{DOCS}\n=== AGENTS.md\n<!-- inctx index: docs -->\nmine"
+    ));
     let output = tree.run(&["index", "docs"]);
     assert_eq!(output.status.code(), Some(2));
-    assert!(String::from_utf8_lossy(&output.stderr).contains("AGENTS.md: the index that starts on line 1"));
+    assert!(
+        String::from_utf8_lossy(&output.stderr)
+            .contains("AGENTS.md: the index that starts on line 1")
+    );
     assert_eq!(agents(&tree), "<!-- inctx index: docs -->\nmine\n");
 }
 
 #[test]
 fn ignored_pages_are_named_only_if_their_folder_is_asked_for() {
     let tree = Tree::new("\n=== docs/a.md\na\n=== docs/_build/x.html\nx\n=== .gitignore\n_build");
-    assert_eq!(["docs", "docs/_build"].map(|folder| tree.json(&["index", folder])["pages"].clone()), [1, 1]);
+    assert_eq!(
+        ["docs", "docs/_build"].map(|folder| tree.json(&["index", folder])["pages"].clone()),
+        [1, 1]
+    );
 }
 
 #[test]
 fn a_title_becomes_no_import_and_no_variable() {
-    let tree = Tree::new("\n=== README.md\nr\n=== docs/1.md\n# Use {env:HOME}\n=== docs/2.md\n# On @README.md files");
+    let tree = Tree::new(
+        "\n=== README.md\nr\n=== docs/1.md\n# Use {env:HOME}\n=== docs/2.md\n# On @README.md files",
+    );
     tree.text(&["index", "docs"]);
     assert_eq!(findings(&tree, &["--harness", "kilo,codex"]), [""; 0]);
 }

@@ -30,21 +30,35 @@ hooks:
 model: m"#;
 
 fn states(tree: &Tree, key: &str) -> Vec<Value> {
-    list(&tree.json(&["install", "--status"])["harnesses"]).iter().map(|status| status[key].clone()).collect()
+    list(&tree.json(&["install", "--status"])["harnesses"])
+        .iter()
+        .map(|status| status[key].clone())
+        .collect()
 }
 
 #[test]
 fn other_settings_stay_and_uninstalling_restores_the_bytes() {
     let tree = Tree::new(SETTINGS);
     let before = tree.files();
-    assert!(tree.text(&["install", "--harness", ALL, "--trust", "--dry-run"]).contains("+++ ~/.hermes/config.yaml"));
+    assert!(
+        tree.text(&["install", "--harness", ALL, "--trust", "--dry-run"])
+            .contains("+++ ~/.hermes/config.yaml")
+    );
     assert_eq!(tree.files(), before);
 
     tree.text(&["install", "--harness", ALL, "--trust"]);
     let installed = tree.files();
-    assert!(before.iter().all(|(path, text)| installed[path].matches("mine").count() == text.matches("mine").count()));
-    assert!(tree.read("../home/.codex/config.toml").contains("hooks.json:pre_tool_use:1:0"));
-    assert_eq!([states(&tree, "registered"), states(&tree, "trusted")].concat(), vec![json!(true); 16]);
+    assert!(before.iter().all(
+        |(path, text)| installed[path].matches("mine").count() == text.matches("mine").count()
+    ));
+    assert!(
+        tree.read("../home/.codex/config.toml")
+            .contains("hooks.json:pre_tool_use:1:0")
+    );
+    assert_eq!(
+        [states(&tree, "registered"), states(&tree, "trusted")].concat(),
+        vec![json!(true); 16]
+    );
     tree.text(&["install"]);
     assert_eq!(tree.files(), installed);
 
@@ -59,34 +73,54 @@ fn uninstalling_keeps_later_edits() {
     let config = "../home/.hermes/config.yaml";
     tree.write(config, &(tree.read(config) + "later: 1\n"));
     tree.text(&["uninstall"]);
-    assert_eq!(tree.read(config), "# mine\nhooks:\n  pre_tool_call:\n  - command: mine  # why\nmodel: m\nlater: 1\n");
+    assert_eq!(
+        tree.read(config),
+        "# mine\nhooks:\n  pre_tool_call:\n  - command: mine  # why\nmodel: m\nlater: 1\n"
+    );
 }
 
 #[test]
 fn trust_is_given_only_when_asked_for() {
     let tree = Tree::new("");
-    assert!(tree.text(&["install", "--harness", "codex,gemini-cli,hermes,pi"]).contains("--trust"));
+    assert!(
+        tree.text(&["install", "--harness", "codex,gemini-cli,hermes,pi"])
+            .contains("--trust")
+    );
     assert_eq!(states(&tree, "trusted"), vec![json!(false); 4]);
     assert!(!tree.path("../home/.codex").exists());
 }
 
 #[test]
 fn settings_that_cannot_be_edited_are_a_conflict() {
-    for (harness, name, text) in
-        [("hermes", "/home/.hermes/config.yaml", "hooks: {a: []}"), ("codex", ".codex/hooks.json", "{")]
-    {
+    for (harness, name, text) in [
+        ("hermes", "/home/.hermes/config.yaml", "hooks: {a: []}"),
+        ("codex", ".codex/hooks.json", "{"),
+    ] {
         let tree = Tree::new(&format!("\n=== {name}\n{text}"));
         let (code, report) = tree.report(&["install", "--harness", harness]);
-        assert_eq!((code, tree.short(&report["conflicts"][0]["path"])), (1, name.into()));
+        assert_eq!(
+            (code, tree.short(&report["conflicts"][0]["path"])),
+            (1, name.into())
+        );
         assert_eq!(report["changes"], json!([]));
     }
-    assert_eq!(Tree::new("").run(&["install", "--harness", "cursor"]).status.code(), Some(2));
+    assert_eq!(
+        Tree::new("")
+            .run(&["install", "--harness", "cursor"])
+            .status
+            .code(),
+        Some(2)
+    );
 }
 
 #[test]
 fn a_file_that_the_harness_cannot_parse_is_no_registration() {
     let table = [
-        ("claude-code", ".claude/settings.local.json", "{\"model\": \"opus\",}"),
+        (
+            "claude-code",
+            ".claude/settings.local.json",
+            "{\"model\": \"opus\",}",
+        ),
         ("claude-code", ".claude/settings.local.json", "// mine\n{}"),
         ("gemini-cli", "/home/.gemini/settings.json", "{\"a\": 1,}"),
     ];
@@ -94,7 +128,12 @@ fn a_file_that_the_harness_cannot_parse_is_no_registration() {
         let tree = Tree::new(&format!("\n=== {name}\n{text}"));
         let (code, report) = tree.report(&["install", "--harness", harness]);
         assert_eq!((code, &report["changes"]), (1, &json!([])));
-        assert!(report["conflicts"][0]["why"].to_string().contains("cannot parse"), "{report}");
+        assert!(
+            report["conflicts"][0]["why"]
+                .to_string()
+                .contains("cannot parse"),
+            "{report}"
+        );
         assert_eq!(report["harnesses"][0]["registered"], false);
     }
 }
@@ -106,12 +145,19 @@ fn installs_at_once_all_stay_enrolled() {
     for number in 0..6 {
         tree.write(&format!("r{number}/.git/HEAD"), "x");
         let mut command = tree.command(&["install", "--harness", "pi"]);
-        running.push(command.current_dir(tree.path(&format!("r{number}"))).stdout(Stdio::null()).spawn().unwrap());
+        running.push(
+            command
+                .current_dir(tree.path(&format!("r{number}")))
+                .stdout(Stdio::null())
+                .spawn()
+                .unwrap(),
+        );
     }
     for mut child in running {
         assert!(child.wait().unwrap().success());
     }
-    let enrolment: Value = serde_json::from_str(&tree.read("../home/.local/share/inctx/enrolled.json")).unwrap();
+    let enrolment: Value =
+        serde_json::from_str(&tree.read("../home/.local/share/inctx/enrolled.json")).unwrap();
     assert_eq!(enrolment["repositories"].as_object().unwrap().len(), 6);
 }
 
@@ -121,7 +167,11 @@ fn a_killed_install_can_be_run_again_and_taken_back() {
     let before = tree.files();
     let arguments = ["install", "--harness", ALL, "--trust"];
     for delay in [0, 1, 2, 4, 8] {
-        tree.killed(&arguments, "../home/.local/share/inctx/intent.json", Duration::from_millis(delay));
+        tree.killed(
+            &arguments,
+            "../home/.local/share/inctx/intent.json",
+            Duration::from_millis(delay),
+        );
         assert!(tree.run(&arguments).status.success());
         tree.text(&["uninstall"]);
         assert_eq!(tree.files(), before);
@@ -130,11 +180,17 @@ fn a_killed_install_can_be_run_again_and_taken_back() {
 
 #[test]
 fn a_damaged_record_says_how_to_recover() {
-    let table = [("/home/.local/share/inctx/enrolled.json", "install"), (".agents/inctx.lock", "sync")];
+    let table = [
+        ("/home/.local/share/inctx/enrolled.json", "install"),
+        (".agents/inctx.lock", "sync"),
+    ];
     for (name, command) in table {
         let output = Tree::new(&format!("\n=== {name}\n{{\"vers")).run(&[command]);
         let error = String::from_utf8(output.stderr).unwrap().replace('\n', " ");
-        assert!(error.contains(name) && error.contains(&format!("run `inctx {command}`")), "{error}");
+        assert!(
+            error.contains(name) && error.contains(&format!("run `inctx {command}`")),
+            "{error}"
+        );
     }
 }
 
@@ -165,8 +221,15 @@ fn a_committed_registration_does_nothing_without_inctx() {
     let tree = Tree::new("");
     tree.text(&["install", "--harness", "codex"]);
     let hooks: Value = serde_json::from_str(&tree.read(".codex/hooks.json")).unwrap();
-    let command = hooks["hooks"]["PreToolUse"][0]["hooks"][0]["command"].as_str().unwrap();
-    let output = Command::new("/bin/sh").args(["-c", command]).env_clear().env("PATH", tree.path("")).output().unwrap();
+    let command = hooks["hooks"]["PreToolUse"][0]["hooks"][0]["command"]
+        .as_str()
+        .unwrap();
+    let output = Command::new("/bin/sh")
+        .args(["-c", command])
+        .env_clear()
+        .env("PATH", tree.path(""))
+        .output()
+        .unwrap();
     assert!(output.status.success() && output.stdout.is_empty() && output.stderr.is_empty());
 }
 
@@ -179,14 +242,20 @@ fn the_plugin_has_the_hooks_that_install_registers() {
         .replace_all(&tree.read(".claude/settings.local.json"), "")
         .into_owned();
     let plugin = include_str!("../../../../plugins/claude-code/hooks/hooks.json");
-    assert_eq!(serde_json::from_str::<Value>(&without_path).unwrap(), serde_json::from_str::<Value>(plugin).unwrap());
+    assert_eq!(
+        serde_json::from_str::<Value>(&without_path).unwrap(),
+        serde_json::from_str::<Value>(plugin).unwrap()
+    );
 }
 
 #[test]
 fn explain_says_where_the_hook_adds_to_what_it_shows() {
     let tree = Tree::new(SHOP);
-    let says =
-        |harness| tree.json(&["explain", "--harness", harness])["notes"].to_string().contains("hook is installed");
+    let says = |harness| {
+        tree.json(&["explain", "--harness", harness])["notes"]
+            .to_string()
+            .contains("hook is installed")
+    };
     assert!(!says("codex"));
     tree.text(&["install", "--harness", "codex"]);
     assert!(says("codex") && !says("pi"));

@@ -14,7 +14,9 @@ fn listener() -> Model {
 }
 
 fn behind(proxy: &Model) -> Tree {
-    Tree::new("\n=== AGENTS.md\nROOT").with("HTTP_PROXY", &proxy.url).with("all_proxy", &proxy.url)
+    Tree::new("\n=== AGENTS.md\nROOT")
+        .with("HTTP_PROXY", &proxy.url)
+        .with("all_proxy", &proxy.url)
 }
 
 #[test]
@@ -26,7 +28,13 @@ fn only_a_store_elsewhere_is_reached_through_the_proxy() {
         command.env("INCTX_STORE", address);
         outcome(command, "").0
     };
-    assert_eq!([list(team.url()), list(&team.url().replace("127.0.0.1", "localhost"))], [0, 0]);
+    assert_eq!(
+        [
+            list(team.url()),
+            list(&team.url().replace("127.0.0.1", "localhost"))
+        ],
+        [0, 0]
+    );
     assert!(proxy.seen().is_empty());
     list("http://memory.invalid");
     assert_eq!(proxy.seen()[0].path, "http://memory.invalid/v1/me");
@@ -39,7 +47,9 @@ fn a_recorded_request_and_a_dream_go_straight_to_a_local_model() {
     let tree = behind(&proxy);
     Proxied::new(&tree, &model.url).ask("/anthropic/v1/messages", &json!({"messages": []}));
     assert_eq!(model.seen().len(), 1);
-    sessions(&tree, 0..3, |script| _ = script.says("Invoices round half to even in this shop."));
+    sessions(&tree, 0..3, |script| {
+        _ = script.says("Invoices round half to even in this shop.")
+    });
     tree.run(&["dream", "--model", "openai:m", "--base-url", &model.url]);
     assert!(model.seen().len() > 1);
     assert!(proxy.seen().is_empty());

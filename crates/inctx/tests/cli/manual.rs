@@ -16,11 +16,16 @@ fn pages() -> Vec<(PathBuf, String)> {
         .unwrap()
         .map(|entry| entry.unwrap().path())
         .filter(|path| path.extension().unwrap() == "md");
-    docs.chain([root().join("README.md")]).map(|path| (path.clone(), fs::read_to_string(path).unwrap())).collect()
+    docs.chain([root().join("README.md")])
+        .map(|path| (path.clone(), fs::read_to_string(path).unwrap()))
+        .collect()
 }
 
 fn blocks<'a>(page: &'a str, language: &str) -> Vec<&'a str> {
-    page.split(&format!("```{language}\n")).skip(1).flat_map(|rest| rest.split("```").next().unwrap().lines()).collect()
+    page.split(&format!("```{language}\n"))
+        .skip(1)
+        .flat_map(|rest| rest.split("```").next().unwrap().lines())
+        .collect()
 }
 
 /// Each page's run in turn, in the demo. Those that need a harness, a model or a server are only parsed.
@@ -31,17 +36,36 @@ fn the_docs_commands_work() {
     for (path, page) in pages() {
         let tree = Tree::demo();
         tree.commit();
-        let parsed = blocks(&page, "console").into_iter().filter_map(|line| line.strip_prefix("$ inctx "));
-        let parsed = parsed
-            .map(|words| format!("inctx {} --help", words.split(" #").next().unwrap().split(" -- ").next().unwrap()));
+        let parsed = blocks(&page, "console")
+            .into_iter()
+            .filter_map(|line| line.strip_prefix("$ inctx "));
+        let parsed = parsed.map(|words| {
+            format!(
+                "inctx {} --help",
+                words
+                    .split(" #")
+                    .next()
+                    .unwrap()
+                    .split(" -- ")
+                    .next()
+                    .unwrap()
+            )
+        });
         let run = blocks(&page, "sh")
             .into_iter()
             .map(|line| line.replace("cargo run --release --", "inctx"))
             .filter(|line| !line.starts_with("cargo "));
         for line in run.chain(parsed) {
             let mut shell = std::process::Command::new("sh");
-            shell.args(["-c", &line]).current_dir(tree.path("")).env_clear().env("HOME", tree.root.join("home"));
-            let output = shell.env("PATH", format!("{}:/usr/bin:/bin", programs.display())).output().unwrap();
+            shell
+                .args(["-c", &line])
+                .current_dir(tree.path(""))
+                .env_clear()
+                .env("HOME", tree.root.join("home"));
+            let output = shell
+                .env("PATH", format!("{}:/usr/bin:/bin", programs.display()))
+                .output()
+                .unwrap();
             assert!(
                 matches!(output.status.code(), Some(0 | 1)) && output.stderr.is_empty(),
                 "{}: {line}: {output:?}",
@@ -55,11 +79,17 @@ fn the_docs_commands_work() {
 
 #[test]
 fn the_readmes_output_is_real() {
-    let (page, tree) = (fs::read_to_string(root().join("README.md")).unwrap(), Tree::demo());
+    let (page, tree) = (
+        fs::read_to_string(root().join("README.md")).unwrap(),
+        Tree::demo(),
+    );
     let (output, shown) = (tree.text(&[]), blocks(&page, "text"));
     assert!(
         shown.len() > 8
-            && shown.iter().filter(|line| !["$ inctx", "..."].contains(line)).all(|line| output.contains(line)),
+            && shown
+                .iter()
+                .filter(|line| !["$ inctx", "..."].contains(line))
+                .all(|line| output.contains(line)),
         "{output}"
     );
 }
@@ -74,11 +104,20 @@ fn the_docs_links_lead_somewhere() {
             .filter(|link| !link.starts_with("http"))
         {
             let (file, anchor) = link.split_once('#').unwrap_or((link, ""));
-            let target = fs::read(if file.is_empty() { path.clone() } else { path.with_file_name(file) })
-                .unwrap_or_else(|_| panic!("{}: {link}", path.display()));
+            let target = fs::read(if file.is_empty() {
+                path.clone()
+            } else {
+                path.with_file_name(file)
+            })
+            .unwrap_or_else(|_| panic!("{}: {link}", path.display()));
             let has_it = |line: &str| {
                 line.starts_with('#')
-                    && line.to_lowercase().replace(['#', '`', ',', '\''], "").trim().replace(' ', "-") == anchor
+                    && line
+                        .to_lowercase()
+                        .replace(['#', '`', ',', '\''], "")
+                        .trim()
+                        .replace(' ', "-")
+                        == anchor
             };
             assert!(
                 anchor.is_empty() || String::from_utf8_lossy(&target).lines().any(has_it),
@@ -92,8 +131,15 @@ fn the_docs_links_lead_somewhere() {
 #[test]
 fn the_project_passes_its_own_check() {
     let tree = Tree::new("");
-    let output = tree.command(&["check"]).current_dir(root()).output().unwrap();
-    assert!(output.status.success() && root().join("AGENTS.md").exists(), "{output:?}");
+    let output = tree
+        .command(&["check"])
+        .current_dir(root())
+        .output()
+        .unwrap();
+    assert!(
+        output.status.success() && root().join("AGENTS.md").exists(),
+        "{output:?}"
+    );
 }
 
 #[test]
@@ -104,16 +150,27 @@ fn each_crate_depends_only_on_those_above_it_in_the_architectures_table() {
         .filter_map(|line| line.strip_prefix("| `")?.split('`').next())
         .filter(|name| name.starts_with("inctx"))
         .collect();
-    assert_eq!(order.len(), root().join("crates").read_dir().unwrap().count());
+    assert_eq!(
+        order.len(),
+        root().join("crates").read_dir().unwrap().count()
+    );
     for (at, name) in order.iter().enumerate() {
         let manifest: toml::Table =
-            fs::read_to_string(root().join(format!("crates/{name}/Cargo.toml"))).unwrap().parse().unwrap();
+            fs::read_to_string(root().join(format!("crates/{name}/Cargo.toml")))
+                .unwrap()
+                .parse()
+                .unwrap();
         let barred: &[&str] = if ["inctx-core", "inctx-hook"].contains(name) {
             &["tokio", "reqwest", "rusqlite", "postgres", "tiktoken-rs"]
         } else {
             &[]
         };
-        for dependency in manifest["dependencies"].as_table().unwrap().keys().map(String::as_str) {
+        for dependency in manifest["dependencies"]
+            .as_table()
+            .unwrap()
+            .keys()
+            .map(String::as_str)
+        {
             assert!(
                 !order[at..].contains(&dependency) && !barred.contains(&dependency),
                 "{name} depends on {dependency}"

@@ -23,10 +23,19 @@ on_each_store!(
 );
 
 fn locks(team: &Team) {
-    let first = team.with("write /project/a.md", "one\ntwo\n")["sha256"].as_str().unwrap().to_owned();
-    assert_eq!(first, inctx_core::internal::sha256(b"one\ntwo\n"));
+    let first = team.with("write /project/a.md", "one\ntwo\n")["sha256"]
+        .as_str()
+        .unwrap()
+        .to_owned();
+    assert_eq!(first, inctx_files::sha256(b"one\ntwo\n"));
     assert_eq!(team.run("write /project/a.md", "blind").0, 1);
-    assert_eq!(team.with(&format!("write /project/a.md --if-sha {first:.8}"), "ONE\ntwo\n")["version"], 2);
+    assert_eq!(
+        team.with(
+            &format!("write /project/a.md --if-sha {first:.8}"),
+            "ONE\ntwo\n"
+        )["version"],
+        2
+    );
     for stale in [
         "write /project/a.md",
         "rm /project/a.md",
@@ -34,15 +43,35 @@ fn locks(team: &Team) {
         "edit /project/a.md --old two --new 2",
     ] {
         let (code, answer) = team.run(&format!("{stale} --if-sha {first}"), "x");
-        assert_eq!((code, &answer["text"]), (1, &json!("ONE\ntwo\n")), "{stale}");
+        assert_eq!(
+            (code, &answer["text"]),
+            (1, &json!("ONE\ntwo\n")),
+            "{stale}"
+        );
     }
     let merge = format!("write /project/a.md --merge --if-sha {first}");
-    assert_eq!([team.run(&merge, "uno\ntwo\n").0, team.run(&merge, "one\ntwo\nthree\n").0], [1, 0]);
+    assert_eq!(
+        [
+            team.run(&merge, "uno\ntwo\n").0,
+            team.run(&merge, "one\ntwo\nthree\n").0
+        ],
+        [1, 0]
+    );
     assert_eq!(team.text("/project/a.md"), "ONE\ntwo\nthree\n");
     let odd = "\u{feff}缓存\r\n\t👩‍💻 \u{1b}[31m";
-    assert_eq!([0, 1].map(|_| team.with("write /project/a.md --force", odd)["version"].clone()), [4, 4]);
-    assert_eq!(fed(team.command("read /project/a.md"), "").stdout, odd.as_bytes());
-    assert_eq!(team.run(&format!("write /project/new.md --if-sha {first}"), "x").0, 1);
+    assert_eq!(
+        [0, 1].map(|_| team.with("write /project/a.md --force", odd)["version"].clone()),
+        [4, 4]
+    );
+    assert_eq!(
+        fed(team.command("read /project/a.md"), "").stdout,
+        odd.as_bytes()
+    );
+    assert_eq!(
+        team.run(&format!("write /project/new.md --if-sha {first}"), "x")
+            .0,
+        1
+    );
     assert_eq!(team.run("write /project/a.md/below.md", "x").0, 1);
 }
 
@@ -51,7 +80,8 @@ fn history(team: &Team) {
     team.ask("edit '/user/a b.md' --old one --new 'one\ntwo' --agent codex --session s1 --turn 7");
     team.ask("mv '/user/a b.md' /user/c.md");
     let versions = &team.ask("log /user/c.md")["versions"];
-    let columns = ["version", "author", "agent", "session", "turn", "reason"].map(|key| column(versions, key));
+    let columns = ["version", "author", "agent", "session", "turn", "reason"]
+        .map(|key| column(versions, key));
     assert_eq!(
         json!(columns),
         json!([
@@ -63,10 +93,24 @@ fn history(team: &Team) {
             [null, null, "第一"]
         ])
     );
-    assert_eq!(column(&team.ask("blame /user/c.md")["lines"], "version"), json!([1, 2]));
-    assert!(team.ask("diff /user/c.md 1 2")["diff"].as_str().unwrap().ends_with(" one\n+two\n"));
+    assert_eq!(
+        column(&team.ask("blame /user/c.md")["lines"], "version"),
+        json!([1, 2])
+    );
+    assert!(
+        team.ask("diff /user/c.md 1 2")["diff"]
+            .as_str()
+            .unwrap()
+            .ends_with(" one\n+two\n")
+    );
     team.ask("rm /user/c.md");
-    assert_eq!((team.run("read /user/c.md", "").0, team.text("/user/c.md --version 1")), (2, "one\n".into()));
+    assert_eq!(
+        (
+            team.run("read /user/c.md", "").0,
+            team.text("/user/c.md --version 1")
+        ),
+        (2, "one\n".into())
+    );
     team.ask("restore /user/c.md");
     assert_eq!(team.text("/user/c.md"), "one\ntwo\n");
 }
@@ -75,9 +119,12 @@ fn restoring(team: &Team) {
     for name in ["a", "gone", "fought"] {
         team.with(&format!("write /project/{name}.md"), "one\n");
     }
-    for change in
-        ["write /project/a.md --force", "write /user/new.md", "rm /project/gone.md", "write /project/fought.md --force"]
-    {
+    for change in [
+        "write /project/a.md --force",
+        "write /user/new.md",
+        "rm /project/gone.md",
+        "write /project/fought.md --force",
+    ] {
         team.with(&format!("{change} --session bad"), "one\nwrong\n");
     }
     team.with("write /project/a.md --force", "zero\none\nwrong\n");
@@ -96,23 +143,36 @@ fn restoring(team: &Team) {
         "junk\n",
     );
     for words in ["--author rogue", "/project/a.md", "--session 3f2a"] {
-        assert_eq!(team.ask(&format!("restore {words}"))["changes"][0]["action"], "restored");
+        assert_eq!(
+            team.ask(&format!("restore {words}"))["changes"][0]["action"],
+            "restored"
+        );
     }
     team.with("write /user/once.md", "x");
     assert_eq!(
-        (&team.ask("restore /user/once.md")["changes"][0]["action"], team.run("restore --session nobody", "").0),
+        (
+            &team.ask("restore /user/once.md")["changes"][0]["action"],
+            team.run("restore --session nobody", "").0
+        ),
         (&json!("removed"), 2)
     );
     assert_eq!(team.text("/project/a.md"), "zero\none\n");
 }
 
 fn redaction(team: &Team) {
-    team.with("write /project/a.md -m 'has swordfish'", "The word is swordfish.\n");
+    team.with(
+        "write /project/a.md -m 'has swordfish'",
+        "The word is swordfish.\n",
+    );
     team.with("write /project/a.md --force", "Still swordfish.\n");
     team.with("write /org/p.md --agent a", "swordfish");
     team.with("redact", "swordfish\n");
     assert_eq!(team.ask("search swordfish")["hits"], json!([]));
-    let all = [fed(team.command("export"), "").stdout, team.ask("review").to_string().into()].concat();
+    let all = [
+        fed(team.command("export"), "").stdout,
+        team.ask("review").to_string().into(),
+    ]
+    .concat();
     let files = team
         .tree
         .root
@@ -123,22 +183,43 @@ fn redaction(team: &Team) {
         .flat_map(|file| std::fs::read(file.unwrap().path()).unwrap());
     assert!(!String::from_utf8_lossy(&files.chain(all).collect::<Vec<_>>()).contains("swordfish"));
     assert_eq!(team.text("/project/a.md"), "Still [REDACTED].\n");
-    assert_eq!(["2", "1"].map(|version| team.run(&format!("redact /project/a.md --version {version}"), "").0), [2, 0]);
+    assert_eq!(
+        ["2", "1"].map(|version| team
+            .run(&format!("redact /project/a.md --version {version}"), "")
+            .0),
+        [2, 0]
+    );
     assert!(team.ask("log /project/a.md")["versions"][1]["sha256"].is_null());
 }
 
 fn search(team: &Team) {
-    team.with("write /project/retry.md", "# Payments\n\nRetrying a charge needs the same key.\n");
+    team.with(
+        "write /project/retry.md",
+        "# Payments\n\nRetrying a charge needs the same key.\n",
+    );
     team.with("write /org/zh.md", "数据库的缓存必须在测试前清空。");
     team.with("write /user/tea.md", "The key to good tea is the water.");
     let found = |query: &str| column(&team.ask(&format!("search {query}"))["hits"], "path");
-    assert_eq!(found("'What key do retried charges need?'"), json!(["/project/retry.md", "/user/tea.md"]));
-    assert_eq!(team.ask("search retries")["hits"][0]["snippet"], "Retrying a charge needs the same key.");
+    assert_eq!(
+        found("'What key do retried charges need?'"),
+        json!(["/project/retry.md", "/user/tea.md"])
+    );
+    assert_eq!(
+        team.ask("search retries")["hits"][0]["snippet"],
+        "Retrying a charge needs the same key."
+    );
     assert_eq!(
         [found("缓存怎么清空"), found("库"), found("key --tier user")],
-        [json!(["/org/zh.md"]), json!(["/org/zh.md"]), json!(["/user/tea.md"])]
+        [
+            json!(["/org/zh.md"]),
+            json!(["/org/zh.md"]),
+            json!(["/user/tea.md"])
+        ]
     );
-    assert_eq!([found(r#"'"foo-bar* NEAR( ^x: %00'"#), found("''")], [json!([]), json!([])]);
+    assert_eq!(
+        [found(r#"'"foo-bar* NEAR( ^x: %00'"#), found("''")],
+        [json!([]), json!([])]
+    );
     assert_eq!(found("'--water flag?' --limit 1"), json!(["/user/tea.md"]));
     team.ask("rm /user/tea.md");
     assert_eq!(found("tea"), json!([]));
@@ -146,49 +227,90 @@ fn search(team: &Team) {
 
 fn review(team: &Team) {
     team.with("write /org/a.md", "one\ntwo\n");
-    let propose = |text| team.with("write /org/a.md --force --agent pi --session s", text)["proposal"].clone();
+    let propose = |text| {
+        team.with("write /org/a.md --force --agent pi --session s", text)["proposal"].clone()
+    };
     let [merges, fights, unwanted] = ["one\ntwo\nthree\n", "uno\ntwo\n", "junk"].map(propose);
-    assert_eq!((team.text("/org/a.md"), propose("junk")), ("one\ntwo\n".into(), unwanted.clone()));
+    assert_eq!(
+        (team.text("/org/a.md"), propose("junk")),
+        ("one\ntwo\n".into(), unwanted.clone())
+    );
     team.with("write /org/a.md --force", "ONE\ntwo\n");
-    assert_eq!(team.run(&format!("review {merges} --accept --agent pi"), "").0, 2);
-    assert_eq!([&merges, &fights, &merges].map(|id| team.run(&format!("review {id} --accept"), "").0), [0, 1, 2]);
+    assert_eq!(
+        team.run(&format!("review {merges} --accept --agent pi"), "")
+            .0,
+        2
+    );
+    assert_eq!(
+        [&merges, &fights, &merges].map(|id| team.run(&format!("review {id} --accept"), "").0),
+        [0, 1, 2]
+    );
     let latest = &team.ask("log /org/a.md")["versions"][0];
     assert_eq!(
-        (&latest["proposal"], &latest["agent"], team.text("/org/a.md")),
+        (
+            &latest["proposal"],
+            &latest["agent"],
+            team.text("/org/a.md")
+        ),
         (&merges, &json!("pi"), "ONE\ntwo\nthree\n".into())
     );
     let mut edit = team.command(&format!("review {fights} --edit"));
     edit.env("EDITOR", "/bin/sh -c 'echo both > \"$0\"'");
     assert!(fed(edit, "").status.success());
     team.ask(&format!("review {unwanted} --reject"));
-    assert_eq!((team.text("/org/a.md"), &team.ask("review")["proposals"]), ("both\n".into(), &json!([])));
-    team.tree.text(&["memory", "policy", "project", "--review", "true"]);
-    assert_eq!(team.with("write /project/b.md --agent pi", "x")["action"], "proposed");
+    assert_eq!(
+        (team.text("/org/a.md"), &team.ask("review")["proposals"]),
+        ("both\n".into(), &json!([]))
+    );
+    team.tree
+        .text(&["memory", "policy", "project", "--review", "true"]);
+    assert_eq!(
+        team.with("write /project/b.md --agent pi", "x")["action"],
+        "proposed"
+    );
 }
 
 fn folder_sync(team: &Team) {
-    let (tree, sync) = (&team.tree, || column(&team.run("sync ../notes", "").1["changes"], "action"));
+    let (tree, sync) = (&team.tree, || {
+        column(&team.run("sync ../notes", "").1["changes"], "action")
+    });
     for name in ["a", "b", "c"] {
         team.with(&format!("write /project/{name}.md"), "one\ntwo\n");
     }
     tree.write("../notes/user/新 的.md", "mine\r\n");
-    assert_eq!([sync(), sync()], [json!(["pulled", "pulled", "pulled", "pushed"]), json!([])]);
-    for (name, here, there) in [("a", "one\ntwo\nthree\n", "ONE\ntwo\n"), ("b", "here\ntwo\n", "there\ntwo\n")] {
+    assert_eq!(
+        [sync(), sync()],
+        [json!(["pulled", "pulled", "pulled", "pushed"]), json!([])]
+    );
+    for (name, here, there) in [
+        ("a", "one\ntwo\nthree\n", "ONE\ntwo\n"),
+        ("b", "here\ntwo\n", "there\ntwo\n"),
+    ] {
         tree.write(&format!("../notes/project/{name}.md"), here);
         team.with(&format!("write /project/{name}.md --force"), there);
     }
     std::fs::remove_file(tree.path("../notes/project/c.md")).unwrap();
-    assert_eq!([sync(), sync()], [json!(["merged", "conflict", "removed-there"]), json!([])]);
     assert_eq!(
-        [tree.read("../notes/project/a.md"), tree.read("../notes/project/b.md")],
+        [sync(), sync()],
+        [json!(["merged", "conflict", "removed-there"]), json!([])]
+    );
+    assert_eq!(
+        [
+            tree.read("../notes/project/a.md"),
+            tree.read("../notes/project/b.md")
+        ],
         ["ONE\ntwo\nthree\n", "there\ntwo\n"]
     );
     assert_eq!(team.text(team.paths()[1].as_str().unwrap()), "here\ntwo\n");
 }
 
 fn folder_safety(team: &Team) {
-    let (tree, sync) =
-        (&team.tree, |words: &str| column(&team.run(&format!("sync ../notes {words}"), "").1["changes"], "action"));
+    let (tree, sync) = (&team.tree, |words: &str| {
+        column(
+            &team.run(&format!("sync ../notes {words}"), "").1["changes"],
+            "action",
+        )
+    });
     team.with("write /project/a.md", "swordfish\n");
     team.with("write /org/b.md", "b\n");
     sync("");
@@ -198,40 +320,72 @@ fn folder_safety(team: &Team) {
     assert_eq!(sync("--agent pi"), json!(["proposed", "conflict"]));
     team.ask("review 1 --reject");
     assert_eq!(
-        [sync("--agent pi"), sync(""), team.ask("search swordfish")["hits"].take()],
+        [
+            sync("--agent pi"),
+            sync(""),
+            team.ask("search swordfish")["hits"].take()
+        ],
         [json!(["conflict"]), json!([]), json!([])]
     );
     assert!(["more", "unwanted"].iter().all(|word| {
-        tree.files().iter().any(|(path, text)| path.starts_with(tree.root.join("notes")) && text.contains(word))
+        tree.files()
+            .iter()
+            .any(|(path, text)| path.starts_with(tree.root.join("notes")) && text.contains(word))
     }));
 }
 
 fn redaction_after_a_move(team: &Team) {
-    team.with("write /project/a.md --session swordfish-1 --agent swordfish", "The word is swordfish.\n");
+    team.with(
+        "write /project/a.md --session swordfish-1 --agent swordfish",
+        "The word is swordfish.\n",
+    );
     team.with("write /project/swordfish.md", "In its name.\n");
-    team.with("write /org/swordfish.md --session swordfish-2 --agent pi", "x");
+    team.with(
+        "write /org/swordfish.md --session swordfish-2 --agent pi",
+        "x",
+    );
     team.ask("sync ../notes");
     team.ask("mv /project/a.md /project/b.md");
-    team.tree.write("../notes/project/swordfish.md", "In its name, and edited.\n");
+    team.tree.write(
+        "../notes/project/swordfish.md",
+        "In its name, and edited.\n",
+    );
     team.with("redact", "swordfish");
     team.run("sync ../notes", "");
-    assert_eq!(team.paths(), json!(["/project/[REDACTED].md", "/project/b.md"]));
-    let all = String::from_utf8(fed(team.command("export"), "").stdout).unwrap() + &team.ask("review").to_string();
-    assert!(!all.contains("swordfish") && !team.tree.path("../notes/project/a.md").exists(), "{all}");
-    team.tree.write("../notes/project/b.md", "The word is gone.\n");
-    assert_eq!(column(&team.ask("sync ../notes")["changes"], "action"), json!(["pushed"]));
+    assert_eq!(
+        team.paths(),
+        json!(["/project/[REDACTED].md", "/project/b.md"])
+    );
+    let all = String::from_utf8(fed(team.command("export"), "").stdout).unwrap()
+        + &team.ask("review").to_string();
+    assert!(
+        !all.contains("swordfish") && !team.tree.path("../notes/project/a.md").exists(),
+        "{all}"
+    );
+    team.tree
+        .write("../notes/project/b.md", "The word is gone.\n");
+    assert_eq!(
+        column(&team.ask("sync ../notes")["changes"], "action"),
+        json!(["pushed"])
+    );
 }
 
 fn displacement(team: &Team) {
     for name in ["p", "q"] {
         team.with(&format!("write /project/{name}.md"), name);
     }
-    for words in
-        ["rm /project/p.md", "mv /project/q.md /project/p.md", "restore /project/p.md", "restore /project/p.md"]
-    {
+    for words in [
+        "rm /project/p.md",
+        "mv /project/q.md /project/p.md",
+        "restore /project/p.md",
+        "restore /project/p.md",
+    ] {
         team.ask(words);
     }
-    assert_eq!([team.text("/project/p.md"), team.text("/project/q.md")], ["p", "q"]);
+    assert_eq!(
+        [team.text("/project/p.md"), team.text("/project/q.md")],
+        ["p", "q"]
+    );
 }
 
 fn conflicting_removal(team: &Team) {
@@ -243,21 +397,33 @@ fn conflicting_removal(team: &Team) {
         command.env("EDITOR", editor).env("TMPDIR", &team.tree.root);
         fed(command, "").status.code()
     };
-    assert_eq!((edit("/bin/sh -c true"), team.text("/org/a.md")), (Some(2), "two\n".into()));
-    assert_eq!((edit("/bin/sh -c 'echo > \"$0\"'"), team.paths()), (Some(0), json!([])));
+    assert_eq!(
+        (edit("/bin/sh -c true"), team.text("/org/a.md")),
+        (Some(2), "two\n".into())
+    );
+    assert_eq!(
+        (edit("/bin/sh -c 'echo > \"$0\"'"), team.paths()),
+        (Some(0), json!([]))
+    );
 }
 
 #[test]
 fn a_mistyped_address_is_not_taken_for_a_file() {
-    for address in
-        ["127.0.0.1:7878", "localhost:7878/", "mysql://u:secret@h/d", "sqlite:///a.db", "Postgres://u:secret@h/d"]
-    {
+    for address in [
+        "127.0.0.1:7878",
+        "localhost:7878/",
+        "mysql://u:secret@h/d",
+        "sqlite:///a.db",
+        "Postgres://u:secret@h/d",
+    ] {
         let team = Team::on(Tree::new("\n=== a\n"), Some(address.into()));
         let before = team.tree.files();
         for words in ["ls", "write /user/a.md", "token ls"] {
             let (code, error) = team.run(words, "x");
             assert!(
-                code == 2 && error.to_string().contains("postgres://") && !error.to_string().contains("secret"),
+                code == 2
+                    && error.to_string().contains("postgres://")
+                    && !error.to_string().contains("secret"),
                 "{error}"
             );
         }
@@ -274,26 +440,51 @@ fn a_synced_folder_outlives_its_store_and_is_one_users() {
     assert!(team.paths() == json!([]) && !team.tree.root.join("a store").exists());
     team.ask("sync ../notes");
     assert_eq!(team.text("/user/a.md"), "kept");
-    assert_eq!(team.command("sync ../notes").env("INCTX_USER", "other").output().unwrap().status.code(), Some(2));
+    assert_eq!(
+        team.command("sync ../notes")
+            .env("INCTX_USER", "other")
+            .output()
+            .unwrap()
+            .status
+            .code(),
+        Some(2)
+    );
 }
 
 fn transfer(team: &Team) {
     let old = Team::sqlite();
     old.tree.write("../auto/MEMORY.md", "- [Build](build.md)\n");
-    old.tree.write("../auto/tone.md", "---\ntype: feedback\ndescription: Be brief\n---\nShort answers.\n");
+    old.tree.write(
+        "../auto/tone.md",
+        "---\ntype: feedback\ndescription: Be brief\n---\nShort answers.\n",
+    );
     old.ask("import ../auto");
-    assert_eq!(column(&old.ask("ls /user")["entries"], "summary"), json!(["Be brief"]));
+    assert_eq!(
+        column(&old.ask("ls /user")["entries"], "summary"),
+        json!(["Be brief"])
+    );
     (0..25).for_each(|turn| {
-        drop(old.with(&format!("write /project/a.md --force --agent pi --turn {turn}"), &turn.to_string()))
+        drop(old.with(
+            &format!("write /project/a.md --force --agent pi --turn {turn}"),
+            &turn.to_string(),
+        ))
     });
     old.ask("mv /project/a.md /project/b.md");
     old.ask("rm /project/MEMORY.md");
-    team.tree.write("../all.jsonl", &String::from_utf8(fed(old.command("export"), "").stdout).unwrap());
+    team.tree.write(
+        "../all.jsonl",
+        &String::from_utf8(fed(old.command("export"), "").stdout).unwrap(),
+    );
     assert_eq!(
         [0, 1].map(|_| column(&team.ask("import ../all.jsonl")["changes"], "action")),
         [json!(vec!["imported"; 3]), json!(vec!["unchanged"; 3])]
     );
-    for words in ["log /project/b.md", "log /project/MEMORY.md", "blame /project/b.md", "read /user/tone.md"] {
+    for words in [
+        "log /project/b.md",
+        "log /project/MEMORY.md",
+        "blame /project/b.md",
+        "read /user/tone.md",
+    ] {
         assert_eq!(team.ask(words), old.ask(words));
     }
 }
@@ -311,7 +502,12 @@ fn refusals(team: &Team) {
         ("/project/a.md", "a\u{202e}b", "U+202E"),
     ] {
         let (code, error) = team.run(&format!("write {path}"), text);
-        assert!(code == 2 && error.as_str().unwrap().contains(why) && !error.to_string().contains("ghp_"), "{error}");
+        assert!(
+            code == 2
+                && error.as_str().unwrap().contains(why)
+                && !error.to_string().contains("ghp_"),
+            "{error}"
+        );
     }
     assert_eq!(team.ask("log")["versions"], json!([]));
 }
@@ -344,9 +540,15 @@ fn projects(team: &Team) {
         (paths_in("../other"), &team.ask("ls")["project"]),
         (json!(["/user/u.md"]), &json!("example.com/acme/shop"))
     );
-    assert_eq!(team.text("/project/a.md --project https://example.com/Acme/shop.git"), "x");
+    assert_eq!(
+        team.text("/project/a.md --project https://example.com/Acme/shop.git"),
+        "x"
+    );
     team.token("ci --projects git@example.com:acme/shop.git");
-    assert!(tree.text(&["memory", "token", "ls"]).contains("example.com/acme/shop"));
+    assert!(
+        tree.text(&["memory", "token", "ls"])
+            .contains("example.com/acme/shop")
+    );
 }
 
 #[test]
@@ -356,10 +558,14 @@ fn notes_follow_a_repository_that_gets_a_remote_and_scratch_expires() {
     for path in ["/project/a.md", "/agent/new.md", "/agent/old.md"] {
         team.with(&format!("write {path}"), "x");
     }
-    team.tree.git(&["remote", "add", "origin", "https://example.com/a"]);
+    team.tree
+        .git(&["remote", "add", "origin", "https://example.com/a"]);
     rusqlite::Connection::open(&team.store)
         .unwrap()
-        .execute("UPDATE notes SET updated = updated - 8 * 86400e6 WHERE path <> '/agent/new.md'", [])
+        .execute(
+            "UPDATE notes SET updated = updated - 8 * 86400e6 WHERE path <> '/agent/new.md'",
+            [],
+        )
         .unwrap();
     assert_eq!(team.paths(), json!(["/project/a.md", "/agent/new.md"]));
 }
@@ -375,7 +581,10 @@ fn a_disk_that_takes_no_more_is_an_error() {
         "trap '' XFSZ; ulimit -f 100; exec \"$0\" memory write /user/b.md",
         env!("CARGO_BIN_EXE_inctx"),
     ]);
-    command.env_clear().env("HOME", team.tree.root.join("home")).env("INCTX_STORE", &team.store);
+    command
+        .env_clear()
+        .env("HOME", team.tree.root.join("home"))
+        .env("INCTX_STORE", &team.store);
     let output = fed(command, "many words ".repeat(9000));
     assert!(
         output.status.code() == Some(2)

@@ -5,8 +5,9 @@ use serde_json::{Value, json};
 use crate::team::{Piped, Team, outcome};
 
 const TIERS: [&str; 4] = ["org", "project", "user", "agent"];
-const OPERATIONS: [&str; 10] =
-    ["read", "search", "log", "write", "move", "remove", "restore", "review", "redact", "import"];
+const OPERATIONS: [&str; 10] = [
+    "read", "search", "log", "write", "move", "remove", "restore", "review", "redact", "import",
+];
 
 /// For each operation, and in it each tier: `y` for done, `p` for proposed, and `-` for refused.
 const READER: &str = "yyyy yyyy yyyy ---- ---- ---- ---- ---- ---- ----";
@@ -28,13 +29,33 @@ struct Scene<'a> {
 
 impl<'a> Scene<'a> {
     fn new(team: &'a Team, owner: &str, tier: &'a str, name: String) -> Self {
-        let post = |route: &str, body| team.http(owner, &format!("POST /v1/memory_stores/{tier}/{route}"), body).1;
-        let id = post("memories", json!({"path": format!("/{name}"), "content": format!("{name}secret")}))["id"]
+        let post = |route: &str, body| {
+            team.http(
+                owner,
+                &format!("POST /v1/memory_stores/{tier}/{route}"),
+                body,
+            )
+            .1
+        };
+        let id = post(
+            "memories",
+            json!({"path": format!("/{name}"), "content": format!("{name}secret")}),
+        )["id"]
             .as_str()
             .unwrap()
             .to_owned();
-        let proposal = post("proposals", json!({"path": format!("/{tier}/p{name}"), "text": "x"}))["id"].clone();
-        Self { team, tier, name, id, proposal }
+        let proposal = post(
+            "proposals",
+            json!({"path": format!("/{tier}/p{name}"), "text": "x"}),
+        )["id"]
+            .clone();
+        Self {
+            team,
+            tier,
+            name,
+            id,
+            proposal,
+        }
     }
 
     fn path(&self) -> String {
@@ -51,7 +72,9 @@ impl<'a> Scene<'a> {
             () if operation == "search" && !text.contains(&self.path()) => '-',
             () if is_refused => {
                 assert!(
-                    text.contains("may not") || text.contains("is not for") || text.contains("no such proposal"),
+                    text.contains("may not")
+                        || text.contains("is not for")
+                        || text.contains("no such proposal"),
                     "{operation}: {text}"
                 );
                 '-'
@@ -63,9 +86,14 @@ impl<'a> Scene<'a> {
 
     fn by_command(&self, operation: &str, token: Option<&str>, extra: &str) -> char {
         let (path, name) = (self.path(), &self.name);
-        self.team
-            .tree
-            .write("../one.jsonl", &format!("{}\n{}", json!({"format": "inctx-memory", "version": 1}), self.history()));
+        self.team.tree.write(
+            "../one.jsonl",
+            &format!(
+                "{}\n{}",
+                json!({"format": "inctx-memory", "version": 1}),
+                self.history()
+            ),
+        );
         let words = match operation {
             "search" => format!("search {name}"),
             "write" => format!("write {path} --force"),
@@ -82,8 +110,14 @@ impl<'a> Scene<'a> {
             .map(|token| command.env("INCTX_TOKEN", token))
             .is_none()
             .then(|| command.env("INCTX_STORE", &self.team.store));
-        let (code, answer) =
-            outcome(command, &if operation == "redact" { format!("{name}secret") } else { "new".into() });
+        let (code, answer) = outcome(
+            command,
+            &if operation == "redact" {
+                format!("{name}secret")
+            } else {
+                "new".into()
+            },
+        );
         self.mark(operation, code != 0, &answer.to_string())
     }
 
@@ -93,10 +127,19 @@ impl<'a> Scene<'a> {
             "read" => (format!("GET {store}/memories/{id}"), json!({})),
             "search" => (format!("GET /v1/search?query={}", self.name), json!({})),
             "log" => (format!("GET {store}/memory_versions"), json!({})),
-            "write" => (format!("POST {store}/memories/{id}"), json!({"content": "new"})),
-            "move" => (format!("POST {store}/memories/{id}"), json!({"path": format!("/{}2", self.name)})),
+            "write" => (
+                format!("POST {store}/memories/{id}"),
+                json!({"content": "new"}),
+            ),
+            "move" => (
+                format!("POST {store}/memories/{id}"),
+                json!({"path": format!("/{}2", self.name)}),
+            ),
             "remove" => (format!("DELETE {store}/memories/{id}"), json!({})),
-            "review" => (format!("POST {store}/proposals/{}", self.proposal), json!({"accept": true})),
+            "review" => (
+                format!("POST {store}/proposals/{}", self.proposal),
+                json!({"accept": true}),
+            ),
             _ => (
                 format!("POST {store}/{operation}"),
                 json!({"path": self.path(), "version": 1, "secret": format!("{}secret", self.name), "versions": [self.history()]}),
@@ -114,7 +157,11 @@ impl<'a> Scene<'a> {
     ) -> Option<char> {
         let (path, long) = (self.path(), format!("/memories{}", self.path()));
         let (is_refused, text) = match operation {
-            "read" => call("memory_read", json!({"path": path}), json!({"command": "view", "path": long})),
+            "read" => call(
+                "memory_read",
+                json!({"path": path}),
+                json!({"command": "view", "path": long}),
+            ),
             "search" => call("memory_search", json!({"query": self.name}), Value::Null),
             "write" => call(
                 "memory_write",
@@ -126,7 +173,11 @@ impl<'a> Scene<'a> {
                 json!({"path": path, "to": path.clone() + "2"}),
                 json!({"command": "rename", "old_path": long, "new_path": long.clone() + "2"}),
             ),
-            "remove" => call("memory_remove", json!({"path": path}), json!({"command": "delete", "path": long})),
+            "remove" => call(
+                "memory_remove",
+                json!({"path": path}),
+                json!({"command": "delete", "path": long}),
+            ),
             _ => None,
         }?;
         Some(self.mark(operation, is_refused, &text))
@@ -143,26 +194,44 @@ fn check(grant: &str, own: &str, as_agent: &str) {
             count += 1;
             Scene::new(team, &owner, tier, format!("n{count:04}"))
         };
-        (0..5).map(|_| OPERATIONS.map(|_| TIERS.map(&mut scene))).collect()
+        (0..5)
+            .map(|_| OPERATIONS.map(|_| TIERS.map(&mut scene)))
+            .collect()
     };
     team.tree.text(&["memory", "token", "revoke", "x"]);
     let token = &team.token(&format!("x {grant}"));
     let mut command = team.tree.command(&["mcp"]);
-    command.env("INCTX_STORE", team.url()).env("INCTX_TOKEN", token);
+    command
+        .env("INCTX_STORE", team.url())
+        .env("INCTX_TOKEN", token);
     let mut piped = Piped::new(command);
-    for (scenes, interface) in all.iter().zip(["command", "api", "memory tool", "mcp over http", "mcp over stdio"]) {
-        let expected = if matches!(interface, "command" | "api") { own } else { as_agent };
-        for ((scenes, operation), expected) in scenes.iter().zip(OPERATIONS).zip(expected.split(' ')) {
+    for (scenes, interface) in all.iter().zip([
+        "command",
+        "api",
+        "memory tool",
+        "mcp over http",
+        "mcp over stdio",
+    ]) {
+        let expected = if matches!(interface, "command" | "api") {
+            own
+        } else {
+            as_agent
+        };
+        for ((scenes, operation), expected) in
+            scenes.iter().zip(OPERATIONS).zip(expected.split(' '))
+        {
             let marks = scenes.iter().map(|scene| match interface {
                 "command" => Some(scene.by_command(operation, Some(token), "")),
                 "api" => Some(scene.by_api(operation, token)),
-                "memory tool" => {
-                    scene.by_tool(operation, |_, _, call| call.is_object().then(|| team.tool(token, "s", call)))
-                }
-                "mcp over http" => {
-                    scene.by_tool(operation, |name, arguments, _| Some(team.mcp(token, name, arguments)))
-                }
-                _ => scene.by_tool(operation, |name, arguments, _| Some(piped.call(name, arguments))),
+                "memory tool" => scene.by_tool(operation, |_, _, call| {
+                    call.is_object().then(|| team.tool(token, "s", call))
+                }),
+                "mcp over http" => scene.by_tool(operation, |name, arguments, _| {
+                    Some(team.mcp(token, name, arguments))
+                }),
+                _ => scene.by_tool(operation, |name, arguments, _| {
+                    Some(piped.call(name, arguments))
+                }),
             });
             // A model has no tool for the other operations.
             marks
@@ -200,7 +269,11 @@ fn a_token_for_one_tier() {
 
 #[test]
 fn a_token_for_another_project() {
-    check("--role admin --projects other", OTHER_PROJECT, "y-yy y-yy y-yy p-yy p-yy p-yy ---- ---- ---- ----");
+    check(
+        "--role admin --projects other",
+        OTHER_PROJECT,
+        "y-yy y-yy y-yy p-yy p-yy p-yy ---- ---- ---- ----",
+    );
 }
 
 #[test]
@@ -208,10 +281,17 @@ fn a_person_and_an_agent_on_a_local_store() {
     let team = &Team::sqlite().served();
     for (at, (extra, expected)) in [("", ADMIN), ("--agent pi", AGENT)].into_iter().enumerate() {
         let scene = |operation: &str, tier| {
-            Scene::new(team, &team.server.as_ref().unwrap().1, tier, format!("n{at}{operation}{tier}x"))
+            Scene::new(
+                team,
+                &team.server.as_ref().unwrap().1,
+                tier,
+                format!("n{at}{operation}{tier}x"),
+            )
         };
         let marks = OPERATIONS.map(|operation| {
-            String::from_iter(TIERS.map(|tier| scene(operation, tier).by_command(operation, None, extra)))
+            String::from_iter(
+                TIERS.map(|tier| scene(operation, tier).by_command(operation, None, extra)),
+            )
         });
         assert_eq!(marks.join(" "), expected);
     }
@@ -223,17 +303,41 @@ fn one_persons_and_one_projects_notes_are_hidden_from_another() {
     for tier in ["user", "agent", "project"] {
         team.with(&format!("write /{tier}/a.md"), "private");
     }
-    let (token, own) = (team.token("other --role admin --projects elsewhere"), &team.server.as_ref().unwrap().1);
-    let store = team.http(own, "GET /v1/memory_stores", Value::Null).1["data"][0]["id"].as_str().unwrap().to_owned();
-    for route in
-        ["search?query=private", "memory_stores", "memory_stores/user/memory_versions", "memory_stores/agent/memories"]
-    {
-        assert_eq!(team.http(&token, &format!("GET /v1/{route}"), Value::Null).1["data"], json!([]));
+    let (token, own) = (
+        team.token("other --role admin --projects elsewhere"),
+        &team.server.as_ref().unwrap().1,
+    );
+    let store = team.http(own, "GET /v1/memory_stores", Value::Null).1["data"][0]["id"]
+        .as_str()
+        .unwrap()
+        .to_owned();
+    for route in [
+        "search?query=private",
+        "memory_stores",
+        "memory_stores/user/memory_versions",
+        "memory_stores/agent/memories",
+    ] {
+        assert_eq!(
+            team.http(&token, &format!("GET /v1/{route}"), Value::Null)
+                .1["data"],
+            json!([])
+        );
     }
-    for route in
-        ["user/memories/mem_1", "user/memory_versions/memver_1", "memstore_1/memories", &format!("{store}/memories")]
-    {
-        assert_eq!(team.http(&token, &format!("GET /v1/memory_stores/{route}"), Value::Null).0, 404);
+    for route in [
+        "user/memories/mem_1",
+        "user/memory_versions/memver_1",
+        "memstore_1/memories",
+        &format!("{store}/memories"),
+    ] {
+        assert_eq!(
+            team.http(
+                &token,
+                &format!("GET /v1/memory_stores/{route}"),
+                Value::Null
+            )
+            .0,
+            404
+        );
     }
 }
 
@@ -241,7 +345,15 @@ fn one_persons_and_one_projects_notes_are_hidden_from_another() {
 fn under_review_a_member_cannot_accept_their_own_proposal() {
     let team = Team::sqlite().served();
     for tier in ["project", "user"] {
-        team.tree.text(&["memory", "policy", tier, "--review", "true", "--accept-from", "1"]);
+        team.tree.text(&[
+            "memory",
+            "policy",
+            tier,
+            "--review",
+            "true",
+            "--accept-from",
+            "1",
+        ]);
     }
     let ann = team.token("ann --role member");
     let anns_laptop = team.token("laptop --role member --user ann");
@@ -252,12 +364,17 @@ fn under_review_a_member_cannot_accept_their_own_proposal() {
         command.env("INCTX_TOKEN", token);
         outcome(command, "text")
     };
-    let propose = |token: &str, words: &str| run(token, &format!("write {words}")).1["proposal"].take();
+    let propose =
+        |token: &str, words: &str| run(token, &format!("write {words}")).1["proposal"].take();
     let accept = |token: &str, id: &Value| run(token, &format!("review {id} --accept")).0;
 
     for words in ["/project/a.md", "/project/b.md --agent pi"] {
         let id = propose(&ann, words);
-        assert_eq!([&ann, &anns_laptop, &bob].map(|token| accept(token, &id)), [2, 2, 0], "{words}");
+        assert_eq!(
+            [&ann, &anns_laptop, &bob].map(|token| accept(token, &id)),
+            [2, 2, 0],
+            "{words}"
+        );
     }
     assert_eq!(accept(&ann, &propose(&anns_agent, "/project/c.md")), 0);
     assert_eq!(accept(&ann, &propose(&ann, "/user/d.md --agent pi")), 0);
@@ -267,6 +384,13 @@ fn under_review_a_member_cannot_accept_their_own_proposal() {
     let dream = json!({"path": "/project/f.md", "text": "x", "grounds": {"pattern": "p", "session_ids": ["made up"]}});
     let proposal = team.http(&ann, route, dream).1;
     assert_eq!(proposal["status"], "pending");
-    let decide = |accept: bool| team.http(&ann, &format!("{route}/{}", proposal["id"]), json!({"accept": accept})).0;
+    let decide = |accept: bool| {
+        team.http(
+            &ann,
+            &format!("{route}/{}", proposal["id"]),
+            json!({"accept": accept}),
+        )
+        .0
+    };
     assert_eq!([decide(true), decide(false)], [403, 200]);
 }

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use inctx_core::internal::sha256;
+use inctx_files::sha256;
 use serde_json::{Value, json};
 
 use crate::team::{Team, column, outcome};
@@ -27,9 +27,14 @@ fn commit(team: &Team) {
 /// The files of the folder that `git add --all` takes.
 fn staged(team: &Team) -> Vec<String> {
     team.tree.git(&["add", "--all"]);
-    team.tree.git(&["checkout-index", "--all", "--force", "--prefix=../staged/"]);
+    team.tree
+        .git(&["checkout-index", "--all", "--force", "--prefix=../staged/"]);
     let top = team.tree.root.join("staged/notes");
-    let names = team.tree.files().into_keys().filter_map(|path| Some(path.strip_prefix(&top).ok()?.to_str()?.into()));
+    let names = team
+        .tree
+        .files()
+        .into_keys()
+        .filter_map(|path| Some(path.strip_prefix(&top).ok()?.to_str()?.into()));
     let names = names.collect();
     fs::remove_dir_all(team.tree.root.join("staged")).unwrap();
     names
@@ -45,13 +50,19 @@ fn teammate(of: &Team) -> Team {
 }
 
 fn pull(team: &Team, from: &Team) {
-    team.tree.git(&["pull", "--no-rebase", from.tree.path("").to_str().unwrap(), "HEAD"]);
+    team.tree.git(&[
+        "pull",
+        "--no-rebase",
+        from.tree.path("").to_str().unwrap(),
+        "HEAD",
+    ]);
 }
 
 /// Lays the folder out as release 0.1.0 left it.
 fn sync_as_released(team: &Team, paths: &[&str]) {
     let project = team.ask("ls")["project"].take();
-    let memory = sha256(format!("home home{}\n{}", team.store, project.as_str().unwrap()).as_bytes());
+    let memory =
+        sha256(format!("home home{}\n{}", team.store, project.as_str().unwrap()).as_bytes());
     let mut state = json!({"memory": memory, "shared": {}, "times": {}, "proposed": {}});
     for path in paths {
         let latest = team.ask(&format!("log {path}"))["versions"][0].take();
@@ -60,7 +71,8 @@ fn sync_as_released(team: &Team, paths: &[&str]) {
         state["times"][path] = time.as_microsecond().into();
         team.tree.write(&format!("notes{path}"), &team.text(path));
     }
-    team.tree.write("notes/.inctx-sync.json", &state.to_string());
+    team.tree
+        .write("notes/.inctx-sync.json", &state.to_string());
     team.tree.write("notes/.inctx-sync.lock", "");
 }
 
@@ -69,7 +81,12 @@ fn git_sees_only_shared_notes() {
     let team = in_repository();
     team.tree.write(".gitignore", "!notes/**\n");
     team.tree.write("notes/user/.gitignore", "!*.md");
-    for path in ["/org/o.md", "/project/p.md", "/user/deep/u.md", "/agent/a.md"] {
+    for path in [
+        "/org/o.md",
+        "/project/p.md",
+        "/user/deep/u.md",
+        "/agent/a.md",
+    ] {
         team.with(&format!("write {path}"), "swordfish\n");
     }
     sync(&team);
@@ -77,7 +94,10 @@ fn git_sees_only_shared_notes() {
         team.tree.write(name, "swordfish\nmore\n");
     }
     team.with("redact", "swordfish");
-    assert_eq!(sync(&team), json!(["pulled", "pulled", "conflict", "conflict"]));
+    assert_eq!(
+        sync(&team),
+        json!(["pulled", "pulled", "conflict", "conflict"])
+    );
     assert_eq!(staged(&team), ["org/o.md", "project/p.md"]);
 }
 
@@ -112,7 +132,10 @@ fn a_second_store_in_one_checkout_gets_no_private_note_and_another_project_is_re
     sync(&team);
     let mut other = team.command(SYNC);
     other.env("INCTX_STORE", team.tree.root.join("other.db"));
-    assert_eq!(column(&outcome(other, "").1["changes"], "action"), json!(["pushed", "skipped"]));
+    assert_eq!(
+        column(&outcome(other, "").1["changes"], "action"),
+        json!(["pushed", "skipped"])
+    );
     assert_eq!(team.run("sync notes --project other", "").0, 2);
 }
 
@@ -153,8 +176,17 @@ fn a_file_in_which_git_has_a_conflict_is_not_sent() {
     team.tree.write("notes/project/a.md", "committed\n");
     commit(&team);
     let mut apply = std::process::Command::new("git");
-    apply.env("HOME", team.tree.root.join("home")).current_dir(team.tree.path(""));
-    assert!(!apply.args(["apply", "--3way", "../edit.patch"]).output().unwrap().status.success());
+    apply
+        .env("HOME", team.tree.root.join("home"))
+        .current_dir(team.tree.path(""));
+    assert!(
+        !apply
+            .args(["apply", "--3way", "../edit.patch"])
+            .output()
+            .unwrap()
+            .status
+            .success()
+    );
     assert_eq!(sync(&team), json!(["refused"]));
     assert_eq!(team.text("/project/a.md"), "one\n");
 }
@@ -171,7 +203,8 @@ fn a_folder_of_the_first_release_goes_on_and_leaks_no_more() {
     let other = teammate(&team);
     assert_eq!(sync(&other), json!(["pushed", "pushed", "skipped"]));
 
-    team.tree.write("notes/project/.a.md.0123abcd", "set aside\n");
+    team.tree
+        .write("notes/project/.a.md.0123abcd", "set aside\n");
     team.tree.write("notes/project/a.md", "edited\n");
     fs::remove_file(team.tree.path("notes/project/b.md")).unwrap();
     team.with("write /user/u.md --force", "private\n");
@@ -217,10 +250,24 @@ fn is_killed_and_recovers(calls: &str, number: usize) -> bool {
 
     let sync = team.command("sync ../notes");
     let mut traced = std::process::Command::new("strace");
-    traced.args(["-f", "-e", &format!("trace={calls}"), "-e", &format!("inject={calls}:signal=KILL:when={number}")]);
-    traced.arg(sync.get_program()).args(sync.get_args()).current_dir(team.tree.path(""));
-    traced.env_clear().env("PATH", std::env::var_os("PATH").unwrap());
-    traced.envs(sync.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    traced.args([
+        "-f",
+        "-e",
+        &format!("trace={calls}"),
+        "-e",
+        &format!("inject={calls}:signal=KILL:when={number}"),
+    ]);
+    traced
+        .arg(sync.get_program())
+        .args(sync.get_args())
+        .current_dir(team.tree.path(""));
+    traced
+        .env_clear()
+        .env("PATH", std::env::var_os("PATH").unwrap());
+    traced.envs(
+        sync.get_envs()
+            .filter_map(|(name, value)| Some((name, value?))),
+    );
     let output = traced.output().unwrap();
     if output.status.success() {
         return false;
@@ -231,16 +278,34 @@ fn is_killed_and_recovers(calls: &str, number: usize) -> bool {
     team.ask("rm /project/new.md");
     team.ask("restore /project/gone.md");
     team.tree.write(&file("pushed"), "one\nTHREE\n");
-    team.tree.write(&file("merged"), &team.tree.read(&file("merged")).replace("TWO", "THREE"));
-    team.tree.write(&file("pulled"), &team.tree.read(&file("pulled")).replace("ONE", "FIRST"));
-    let first_line = if team.tree.read(&file("pulled")).starts_with("FIRST") { "FIRST" } else { "ONE" };
+    team.tree.write(
+        &file("merged"),
+        &team.tree.read(&file("merged")).replace("TWO", "THREE"),
+    );
+    team.tree.write(
+        &file("pulled"),
+        &team.tree.read(&file("pulled")).replace("ONE", "FIRST"),
+    );
+    let first_line = if team.tree.read(&file("pulled")).starts_with("FIRST") {
+        "FIRST"
+    } else {
+        "ONE"
+    };
     let (code, answer) = team.run("sync ../notes", "");
     let place = format!("{calls} {number}: {answer}");
     assert_eq!(code, 0, "{place}");
     let pulled = format!("{first_line}\ntwo\n");
-    let expected =
-        [("gone", "one\ntwo\n"), ("merged", "ONE\nTHREE\n"), ("pulled", &pulled), ("pushed", "one\nTHREE\n")];
-    assert_eq!(team.paths(), json!(expected.map(|(name, _)| format!("/project/{name}.md"))), "{place}");
+    let expected = [
+        ("gone", "one\ntwo\n"),
+        ("merged", "ONE\nTHREE\n"),
+        ("pulled", &pulled),
+        ("pushed", "one\nTHREE\n"),
+    ];
+    assert_eq!(
+        team.paths(),
+        json!(expected.map(|(name, _)| format!("/project/{name}.md"))),
+        "{place}"
+    );
     for (name, text) in expected {
         assert_eq!(team.tree.read(&file(name)), text, "{place}");
     }

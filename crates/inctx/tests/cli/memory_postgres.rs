@@ -20,13 +20,30 @@ fn certificate(name: &str) -> String {
 #[test]
 #[ignore = "needs PostgreSQL; .ci/postgres runs it"]
 fn a_server_that_demands_tls_is_reached_by_default() {
-    let address = format!("postgres://postgres@localhost:{}/postgres", var("INCTX_TEST_COMMON_NAME_PORT").unwrap());
+    let address = format!(
+        "postgres://postgres@localhost:{}/postgres",
+        var("INCTX_TEST_COMMON_NAME_PORT").unwrap()
+    );
     for query in ["", "?sslmode=prefer", "?sslmode=allow"] {
         assert_eq!(refusal(&format!("{address}{query}")), None, "{query}");
     }
-    assert!(refusal(&format!("{address}?sslmode=disable")).unwrap().contains("no encryption"));
-    for query in ["sslmode=require", "sslmode=verify-ca", "sslmode=verify-full", "sslrootcert=system"] {
-        assert!(refusal(&format!("{address}?{query}")).unwrap().contains("certificate"), "{query}");
+    assert!(
+        refusal(&format!("{address}?sslmode=disable"))
+            .unwrap()
+            .contains("no encryption")
+    );
+    for query in [
+        "sslmode=require",
+        "sslmode=verify-ca",
+        "sslmode=verify-full",
+        "sslrootcert=system",
+    ] {
+        assert!(
+            refusal(&format!("{address}?{query}"))
+                .unwrap()
+                .contains("certificate"),
+            "{query}"
+        );
     }
 }
 
@@ -40,15 +57,20 @@ fn a_server_that_refuses_tls_is_reached_unless_tls_is_required() {
     assert!(refusal(&address).is_some());
     assert_eq!(refusal(address.split('?').next().unwrap()), None);
     let pooler = var("INCTX_TEST_POOLER").unwrap();
-    assert!(refusal(&format!("{pooler}&sslmode=require")).unwrap().contains("does not support TLS"));
+    assert!(
+        refusal(&format!("{pooler}&sslmode=require"))
+            .unwrap()
+            .contains("does not support TLS")
+    );
 }
 
 #[test]
 #[ignore = "needs PostgreSQL; .ci/postgres runs it"]
 fn a_self_signed_certificate_is_trusted_only_as_itself_and_for_its_host() {
-    for (name, port) in
-        [("common-name", "INCTX_TEST_COMMON_NAME_PORT"), ("alternative-name", "INCTX_TEST_ALTERNATIVE_NAME_PORT")]
-    {
+    for (name, port) in [
+        ("common-name", "INCTX_TEST_COMMON_NAME_PORT"),
+        ("alternative-name", "INCTX_TEST_ALTERNATIVE_NAME_PORT"),
+    ] {
         for mode in ["prefer", "require", "verify-ca", "verify-full"] {
             let attempt = |host: &str, root: &str| {
                 let place = format!("{host}:{}", var(port).unwrap());
@@ -58,21 +80,44 @@ fn a_self_signed_certificate_is_trusted_only_as_itself_and_for_its_host() {
                 ))
             };
             assert_eq!(attempt("localhost", name), None, "{name} {mode}");
-            assert!(attempt("127.0.0.1", name).unwrap().contains("certificate"), "{name} {mode}");
-            assert!(attempt("localhost", "authority").unwrap().contains("certificate"), "{name} {mode}");
-            assert!(attempt("localhost", "missing").unwrap().contains("missing.crt"), "{name} {mode}");
+            assert!(
+                attempt("127.0.0.1", name).unwrap().contains("certificate"),
+                "{name} {mode}"
+            );
+            assert!(
+                attempt("localhost", "authority")
+                    .unwrap()
+                    .contains("certificate"),
+                "{name} {mode}"
+            );
+            assert!(
+                attempt("localhost", "missing")
+                    .unwrap()
+                    .contains("missing.crt"),
+                "{name} {mode}"
+            );
         }
     }
     let issued = var("INCTX_TEST_POSTGRES").unwrap();
-    assert!(refusal(&issued.replace("@localhost", "@127.0.0.1")).unwrap().contains("certificate"));
-    assert!(refusal(&issued.replace("authority.crt", "common-name.crt")).unwrap().contains("certificate"));
+    assert!(
+        refusal(&issued.replace("@localhost", "@127.0.0.1"))
+            .unwrap()
+            .contains("certificate")
+    );
+    assert!(
+        refusal(&issued.replace("authority.crt", "common-name.crt"))
+            .unwrap()
+            .contains("certificate")
+    );
 }
 
 #[test]
 #[ignore = "needs PostgreSQL; .ci/postgres runs it"]
 fn first_starts_behind_a_pooler_leave_nothing_in_its_sessions() {
     let team = Team::pooled();
-    let writers: Vec<_> = (0..8).map(|number| start(team.command(&format!("write /user/{number}.md")), b"x")).collect();
+    let writers: Vec<_> = (0..8)
+        .map(|number| start(team.command(&format!("write /user/{number}.md")), b"x"))
+        .collect();
     for writer in writers {
         let output = writer.wait_with_output().unwrap();
         assert!(output.status.success(), "{output:?}");
@@ -80,7 +125,10 @@ fn first_starts_behind_a_pooler_leave_nothing_in_its_sessions() {
     let locks = "SELECT count(*) FROM pg_locks JOIN pg_database ON oid = database
         WHERE locktype = 'advisory' AND datname = current_database()";
     assert_eq!(psql(&team.store, locks), "0");
-    assert_eq!(psql(&team.store, "SELECT count(*) FROM pg_prepared_statements"), "0");
+    assert_eq!(
+        psql(&team.store, "SELECT count(*) FROM pg_prepared_statements"),
+        "0"
+    );
 }
 
 #[test]
@@ -88,12 +136,14 @@ fn first_starts_behind_a_pooler_leave_nothing_in_its_sessions() {
 fn a_store_of_the_first_release_is_migrated_and_a_newer_one_is_refused() {
     let team = Team::postgres();
     team.with("write /user/a.md", "kept");
-    let undo =
-        "DROP TABLE pending_scrubs; DROP INDEX versions_by_time; DELETE FROM refinery_schema_history WHERE version > 1";
+    let undo = "DROP TABLE pending_scrubs; DROP INDEX versions_by_time; DELETE FROM refinery_schema_history WHERE version > 1";
     psql(&team.store, undo);
     team.with("redact", "kept");
     assert_eq!(team.text("/user/a.md"), "[REDACTED]");
-    psql(&team.store, "INSERT INTO refinery_schema_history (version) VALUES (99)");
+    psql(
+        &team.store,
+        "INSERT INTO refinery_schema_history (version) VALUES (99)",
+    );
     assert!(refusal(&team.store).unwrap().contains("newer inctx"));
 }
 
@@ -115,10 +165,20 @@ fn only_an_admins_redaction_rewrites_the_tables_and_it_waits_for_no_reader() {
     as_member("redact", "swordfish");
     assert_eq!(file(), first);
 
-    let mut reader =
-        Command::new("psql").args(["-qAt", &team.store]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-    writeln!(reader.stdin.as_ref().unwrap(), "BEGIN; SELECT count(*) FROM versions;").unwrap();
-    BufReader::new(reader.stdout.as_mut().unwrap()).read_line(&mut String::new()).unwrap();
+    let mut reader = Command::new("psql")
+        .args(["-qAt", &team.store])
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
+    writeln!(
+        reader.stdin.as_ref().unwrap(),
+        "BEGIN; SELECT count(*) FROM versions;"
+    )
+    .unwrap();
+    BufReader::new(reader.stdout.as_mut().unwrap())
+        .read_line(&mut String::new())
+        .unwrap();
     assert!(fed(team.command("redact"), "swordfish").status.success());
     assert_eq!(file(), first);
     writeln!(reader.stdin.take().unwrap(), "COMMIT;").unwrap();

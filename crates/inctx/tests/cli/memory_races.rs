@@ -3,42 +3,57 @@
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
-use inctx_core::internal::sha256;
+use inctx_files::sha256;
 use serde_json::{Value, json};
 
 use crate::team::{Served, Team, fed, outcome, start};
 
 fn race(team: &Team, servers: &[Served]) {
-    let (lines, token) =
-        (std::env::var("INCTX_TEST_LINES").map_or(4, |lines| lines.parse().unwrap()), team.token("racer"));
+    let (lines, token) = (
+        std::env::var("INCTX_TEST_LINES").map_or(4, |lines| lines.parse().unwrap()),
+        team.token("racer"),
+    );
     team.with("write /project/list.md", "");
-    let writer = |number: usize| {
-        let mut text = String::new();
-        for line in 0..lines {
-            loop {
-                let mut command = team.command(&format!("write /project/list.md --if-sha {}", sha256(text.as_bytes())));
-                command.envs(
-                    servers
-                        .iter()
-                        .cycle()
-                        .nth(number)
-                        .into_iter()
-                        .flat_map(|server| [("INCTX_STORE", &server.url), ("INCTX_TOKEN", &token)]),
-                );
-                text += &format!("{number}-{line}\n");
-                match outcome(command, &text) {
-                    (0, _) => break,
-                    (code, stale) => {
-                        text = stale["text"].as_str().filter(|_| code == 1).unwrap_or_else(|| panic!("{stale}")).into()
+    let writer =
+        |number: usize| {
+            let mut text = String::new();
+            for line in 0..lines {
+                loop {
+                    let mut command = team.command(&format!(
+                        "write /project/list.md --if-sha {}",
+                        sha256(text.as_bytes())
+                    ));
+                    command.envs(servers.iter().cycle().nth(number).into_iter().flat_map(
+                        |server| [("INCTX_STORE", &server.url), ("INCTX_TOKEN", &token)],
+                    ));
+                    text += &format!("{number}-{line}\n");
+                    match outcome(command, &text) {
+                        (0, _) => break,
+                        (code, stale) => {
+                            text = stale["text"]
+                                .as_str()
+                                .filter(|_| code == 1)
+                                .unwrap_or_else(|| panic!("{stale}"))
+                                .into()
+                        }
                     }
                 }
             }
-        }
-    };
-    std::thread::scope(|scope| (0..16).for_each(|number| drop(scope.spawn(move || writer(number)))));
+        };
+    std::thread::scope(|scope| {
+        (0..16).for_each(|number| drop(scope.spawn(move || writer(number))))
+    });
     let note = team.ask("read /project/list.md");
     assert_eq!(
-        (note["text"].as_str().unwrap().lines().collect::<BTreeSet<_>>().len(), &note["version"]),
+        (
+            note["text"]
+                .as_str()
+                .unwrap()
+                .lines()
+                .collect::<BTreeSet<_>>()
+                .len(),
+            &note["version"]
+        ),
         (16 * lines, &json!(16 * lines + 1))
     );
 }
@@ -75,28 +90,52 @@ fn kills(team: &Team) {
     team.with("write /project/a.md --force", &text(0));
     let mut span = begun.elapsed();
     for number in 1.. {
-        let mut child = start(team.command("write /project/a.md --force"), text(number).as_bytes());
-        std::thread::sleep(span.mul_f64(0.5 + (number % 13) as f64 / 20.0).min(Duration::from_secs(2)));
+        let mut child = start(
+            team.command("write /project/a.md --force"),
+            text(number).as_bytes(),
+        );
+        std::thread::sleep(
+            span.mul_f64(0.5 + (number % 13) as f64 / 20.0)
+                .min(Duration::from_secs(2)),
+        );
         child.kill().unwrap();
         let is_done = child.wait().unwrap().success();
         acknowledged.extend(is_done.then(|| text(number)));
-        (span, killed) = if is_done { (span.mul_f64(0.9), killed) } else { (span.mul_f64(1.03), killed + 1) };
+        (span, killed) = if is_done {
+            (span.mul_f64(0.9), killed)
+        } else {
+            (span.mul_f64(1.03), killed + 1)
+        };
         if killed == 100 {
             break;
         }
     }
     let export = String::from_utf8(fed(team.command("export"), "").stdout).unwrap();
-    let versions: Vec<Value> = export.lines().skip(1).map(|line| serde_json::from_str(line).unwrap()).collect();
+    let versions: Vec<Value> = export
+        .lines()
+        .skip(1)
+        .map(|line| serde_json::from_str(line).unwrap())
+        .collect();
     for (number, version) in (1..).zip(&versions) {
         assert_eq!(
             (&version["version"], &version["sha256"]),
-            (&json!(number), &json!(sha256(version["text"].as_str().unwrap().as_bytes())))
+            (
+                &json!(number),
+                &json!(sha256(version["text"].as_str().unwrap().as_bytes()))
+            )
         );
     }
-    assert!(acknowledged.iter().all(|text| versions.iter().any(|version| version["text"] == *text)));
+    assert!(
+        acknowledged
+            .iter()
+            .all(|text| versions.iter().any(|version| version["text"] == *text))
+    );
     let latest = team.text("/project/a.md");
     assert_eq!(versions.last().unwrap()["text"], latest);
-    assert_eq!(team.ask(&format!("search {}", latest.lines().next().unwrap()))["hits"][0]["path"], "/project/a.md");
+    assert_eq!(
+        team.ask(&format!("search {}", latest.lines().next().unwrap()))["hits"][0]["path"],
+        "/project/a.md"
+    );
 }
 
 #[test]
@@ -114,7 +153,14 @@ fn kills_lose_nothing_on_postgres() {
 #[ignore = "needs PostgreSQL; .ci/postgres runs it"]
 fn a_server_outlasts_its_postgres_connections_and_tells_of_a_database_that_is_gone() {
     let team = Team::postgres().served();
-    let name = team.store.split('?').next().unwrap().rsplit('/').next().unwrap();
+    let name = team
+        .store
+        .split('?')
+        .next()
+        .unwrap()
+        .rsplit('/')
+        .next()
+        .unwrap();
     let psql = |sql: String| {
         assert!(
             std::process::Command::new("psql")
@@ -126,23 +172,46 @@ fn a_server_outlasts_its_postgres_connections_and_tells_of_a_database_that_is_go
         )
     };
     team.with("write /project/a.md", "x");
-    psql(format!("SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE datname = '{name}'"));
+    psql(format!(
+        "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE datname = '{name}'"
+    ));
     team.with("write /project/b.md", "x");
     psql(format!("DROP DATABASE {name} WITH (FORCE)"));
-    assert_eq!((team.run("write /project/c.md", "x").0, team.http("", "GET /health", Value::Null).0), (2, 503));
+    assert_eq!(
+        (
+            team.run("write /project/c.md", "x").0,
+            team.http("", "GET /health", Value::Null).0
+        ),
+        (2, 503)
+    );
 }
 
 #[test]
 fn concurrent_inserts_by_the_memory_tool_all_survive() {
     let team = &Team::sqlite().served();
     let token = &team.token("bot");
-    team.tool(token, "s0", json!({"command": "create", "path": "/memories/project/a.md", "file_text": ""}));
+    team.tool(
+        token,
+        "s0",
+        json!({"command": "create", "path": "/memories/project/a.md", "file_text": ""}),
+    );
     let insert = move |writer: usize, line: usize| {
         let call = json!({"command": "insert", "path": "/memories/project/a.md", "insert_line": 0, "insert_text": format!("{writer}-{line}")});
-        while team.tool(token, &format!("s{}", writer % 4), call.clone()).0 {}
+        while team
+            .tool(token, &format!("s{}", writer % 4), call.clone())
+            .0
+        {}
     };
     std::thread::scope(|scope| {
-        (0..8).for_each(|writer| drop(scope.spawn(move || (0..25).for_each(|line| insert(writer, line)))))
+        (0..8).for_each(|writer| {
+            drop(scope.spawn(move || (0..25).for_each(|line| insert(writer, line))))
+        })
     });
-    assert_eq!(team.text("/project/a.md").lines().collect::<BTreeSet<_>>().len(), 200);
+    assert_eq!(
+        team.text("/project/a.md")
+            .lines()
+            .collect::<BTreeSet<_>>()
+            .len(),
+        200
+    );
 }

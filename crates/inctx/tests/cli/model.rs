@@ -2,8 +2,8 @@
 
 use std::sync::{Arc, Mutex};
 
-use inctx_core::internal::request::Api;
 use inctx_run::script::Reply;
+use inctx_session::request::Api;
 use serde_json::Value;
 use tiny_http::{Header, Response, ResponseBox, Server};
 
@@ -22,28 +22,55 @@ pub(crate) struct Model {
 
 impl Seen {
     pub(crate) fn text(&self) -> String {
-        String::from_utf8_lossy(&zstd::decode_all(&self.body[..]).unwrap_or_else(|_| self.body.clone())).into_owned()
+        String::from_utf8_lossy(
+            &zstd::decode_all(&self.body[..]).unwrap_or_else(|_| self.body.clone()),
+        )
+        .into_owned()
     }
 
     /// A call, or the end of the turn, in the request's own format.
     pub(crate) fn reply(&self, number: usize, call: Option<(&'static str, Value)>) -> ResponseBox {
-        let Some(api) = Api::of(&self.path) else { return Response::from_string("{}").boxed() };
-        let (kind, text) =
-            Reply { call, input_tokens: 10, number }.rendered(api, self.text().contains("\"stream\":true"));
-        Response::from_string(text).with_header(Header::from_bytes("content-type", kind).unwrap()).boxed()
+        let Some(api) = Api::of(&self.path) else {
+            return Response::from_string("{}").boxed();
+        };
+        let (kind, text) = Reply {
+            call,
+            input_tokens: 10,
+            number,
+        }
+        .rendered(api, self.text().contains("\"stream\":true"));
+        Response::from_string(text)
+            .with_header(Header::from_bytes("content-type", kind).unwrap())
+            .boxed()
     }
 }
 
 impl Model {
     /// `answer` gets each request, and how many came before it.
-    pub(crate) fn new(mut answer: impl FnMut(&Seen, usize) -> ResponseBox + Send + 'static) -> Self {
-        let (server, seen) = (Arc::new(Server::http("127.0.0.1:0").unwrap()), Arc::new(Mutex::new(Vec::new())));
-        let model =
-            Self { url: format!("http://{}", server.server_addr()), server: server.clone(), seen: seen.clone() };
+    pub(crate) fn new(
+        mut answer: impl FnMut(&Seen, usize) -> ResponseBox + Send + 'static,
+    ) -> Self {
+        let (server, seen) = (
+            Arc::new(Server::http("127.0.0.1:0").unwrap()),
+            Arc::new(Mutex::new(Vec::new())),
+        );
+        let model = Self {
+            url: format!("http://{}", server.server_addr()),
+            server: server.clone(),
+            seen: seen.clone(),
+        };
         std::thread::spawn(move || {
             for (number, mut request) in server.incoming_requests().enumerate() {
-                let headers = request.headers().iter().map(|header| header.to_string().to_lowercase()).collect();
-                let mut one = Seen { path: request.url().into(), headers, body: Vec::new() };
+                let headers = request
+                    .headers()
+                    .iter()
+                    .map(|header| header.to_string().to_lowercase())
+                    .collect();
+                let mut one = Seen {
+                    path: request.url().into(),
+                    headers,
+                    body: Vec::new(),
+                };
                 request.as_reader().read_to_end(&mut one.body).unwrap();
                 let response = answer(&one, number);
                 seen.lock().unwrap().push(one);

@@ -11,13 +11,24 @@ use crate::team::outcome;
 
 /// The names under "Commands:" in a help text.
 fn subcommands(help: &str) -> Vec<String> {
-    let lines = help.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
-    lines.filter_map(|line| line.split_whitespace().next()).filter(|name| *name != "help").map(str::to_owned).collect()
+    let lines = help
+        .lines()
+        .skip_while(|line| *line != "Commands:")
+        .skip(1)
+        .take_while(|line| !line.is_empty());
+    lines
+        .filter_map(|line| line.split_whitespace().next())
+        .filter(|name| *name != "help")
+        .map(str::to_owned)
+        .collect()
 }
 
 fn helps(tree: &Tree, words: &[&str]) -> String {
     let help = tree.text(&[words, &["-h"]].concat());
-    let below: String = subcommands(&help).iter().map(|name| helps(tree, &[words, &[name]].concat())).collect();
+    let below: String = subcommands(&help)
+        .iter()
+        .map(|name| helps(tree, &[words, &[name]].concat()))
+        .collect();
     format!("=== inctx {}\n{help}\n{below}", words.join(" "))
 }
 
@@ -29,23 +40,34 @@ fn the_help_names_every_command_on_one_screen() {
         .lines()
         .filter(|line| line.contains("needs_command"))
         .filter_map(|line| line.split_once(" -f -a \"")?.1.split('"').next());
-    let names: Vec<_> = names.filter(|name| *name != "help" && !name.contains("\\t")).collect();
+    let names: Vec<_> = names
+        .filter(|name| *name != "help" && !name.contains("\\t"))
+        .collect();
     assert!(
-        names.iter().all(|name| top.contains(&format!("\n  {name} ")) || top.contains(&format!("`{name}`")))
+        names
+            .iter()
+            .all(|name| top.contains(&format!("\n  {name} ")) || top.contains(&format!("`{name}`")))
             && names.len() >= 20
     );
     assert!(top.lines().count() <= 30 && top.lines().all(|line| line.len() <= 80));
-    insta::assert_snapshot!(top + &names.iter().map(|name| helps(&tree, &[name])).collect::<String>());
+    insta::assert_snapshot!(
+        top + &names
+            .iter()
+            .map(|name| helps(&tree, &[name]))
+            .collect::<String>()
+    );
 }
 
 /// Each field's path, with its type.
 pub(crate) fn shape(value: &Value) -> String {
     fn add(path: &str, value: &Value, all: &mut BTreeSet<String>) {
         match value {
-            Value::Object(fields) => fields.iter().for_each(|(key, field)| add(&format!("{path}.{key}"), field, all)),
-            Value::Array(items) if !items.is_empty() => {
-                items.iter().for_each(|item| add(&format!("{path}[]"), item, all))
-            }
+            Value::Object(fields) => fields
+                .iter()
+                .for_each(|(key, field)| add(&format!("{path}.{key}"), field, all)),
+            Value::Array(items) if !items.is_empty() => items
+                .iter()
+                .for_each(|item| add(&format!("{path}[]"), item, all)),
             Value::String(_) => drop(all.insert(format!("  {path} text\n"))),
             Value::Number(_) => drop(all.insert(format!("  {path} number\n"))),
             Value::Bool(_) => drop(all.insert(format!("  {path} flag\n"))),
@@ -67,15 +89,28 @@ fn each_commands_json_keeps_its_fields() {
         memory policy user --accept-from 3; memory token add t --projects .; memory token revoke t; dream --dry-run --model openai:m; dream; \
         memory review 2 --accept; dream --effect; audit --forget s0; eval --init";
     let (tree, code) = (Tree::demo(), "payments.charge(customer, amountInCents);");
-    tree.files().keys().for_each(|path| tree.date(path.to_str().unwrap(), crate::session::june(-1000)));
+    tree.files()
+        .keys()
+        .for_each(|path| tree.date(path.to_str().unwrap(), crate::session::june(-1000)));
     tree.commit();
     sessions(&tree, 0..3, |script| {
-        _ = script.loads("CLAUDE.md", "Be brief.").writes("src/payments/retry.ts", code).says(PNPM)
+        _ = script
+            .loads("CLAUDE.md", "Be brief.")
+            .writes("src/payments/retry.ts", code)
+            .says(PNPM)
     });
     tree.write("src/payments/retry.ts", code);
     let one = |line: &str| {
-        let (code, answer) =
-            outcome(tree.command(&shlex::split(line).unwrap().iter().map(String::as_str).collect::<Vec<_>>()), "a");
+        let (code, answer) = outcome(
+            tree.command(
+                &shlex::split(line)
+                    .unwrap()
+                    .iter()
+                    .map(String::as_str)
+                    .collect::<Vec<_>>(),
+            ),
+            "a",
+        );
         assert_eq!(answer["schema"], 1, "{line}: {answer}");
         format!("{line} exits {code}\n{}", shape(&answer))
     };
@@ -85,12 +120,19 @@ fn each_commands_json_keeps_its_fields() {
 #[test]
 fn the_schema_of_the_settings_is_what_is_read() {
     fn example(schema: &Value) -> Value {
-        schema["properties"].as_object().map_or(schema["examples"][0].clone(), |fields| {
-            fields.iter().map(|(key, field)| (key, example(field))).collect()
-        })
+        schema["properties"]
+            .as_object()
+            .map_or(schema["examples"][0].clone(), |fields| {
+                fields
+                    .iter()
+                    .map(|(key, field)| (key, example(field)))
+                    .collect()
+            })
     }
-    let schema: Value =
-        serde_json::from_str(&fs::read_to_string(cases_folder().join("../docs/inctx.schema.json")).unwrap()).unwrap();
+    let schema: Value = serde_json::from_str(
+        &fs::read_to_string(cases_folder().join("../docs/inctx.schema.json")).unwrap(),
+    )
+    .unwrap();
     let (tree, mut settings) = (Tree::new("\n=== a\n"), example(&schema));
     tree.write("inctx.toml", &toml::to_string(&settings).unwrap());
     assert_eq!(tree.json(&["check"])["notes"], json!([]));
@@ -100,8 +142,17 @@ fn the_schema_of_the_settings_is_what_is_read() {
         let keys = std::mem::replace(&mut settings[table], json!({"other": 1}));
         tree.write("inctx.toml", &toml::to_string(&settings).unwrap());
         let told = outcome(tree.command(&["check"]), "").1.to_string();
-        let known: Vec<_> =
-            told.split_once("expected").unwrap().1.split('"').next().unwrap().split('`').skip(1).step_by(2).collect();
+        let known: Vec<_> = told
+            .split_once("expected")
+            .unwrap()
+            .1
+            .split('"')
+            .next()
+            .unwrap()
+            .split('`')
+            .skip(1)
+            .step_by(2)
+            .collect();
         assert_eq!(known, keys.as_object().unwrap().keys().collect::<Vec<_>>());
         settings[table] = keys;
     }

@@ -15,7 +15,11 @@ const RULE: &str = "so that every retry sends the same one";
 const GUARD: &str = "breaks the guard `no-legacy-charge`";
 const CODEX: &str = "codex exec --sandbox danger-full-access -canalytics.enabled=false -cfeatures.plugins=false hello";
 /// What the model writes in `src/payments`, one file a reply.
-const WRITES: [(&str, &str); 3] = [("blind.ts", "let a;"), ("informed.ts", "let a;"), ("retry.ts", RETRY)];
+const WRITES: [(&str, &str); 3] = [
+    ("blind.ts", "let a;"),
+    ("informed.ts", "let a;"),
+    ("retry.ts", RETRY),
+];
 
 /// The call that writes this text at this path.
 type Write = fn(&Path, &str) -> (&'static str, Value);
@@ -23,18 +27,29 @@ type Write = fn(&Path, &str) -> (&'static str, Value);
 /// It swallows a denial.
 fn script(path: &Path, text: &str) -> (&'static str, Value) {
     let lines: String = text.lines().map(|line| format!("+{line}\n")).collect();
-    let patch = json!(format!("*** Begin Patch\n*** Add File: {}\n{lines}*** End Patch", path.display()));
-    ("exec", format!("try {{ await tools.apply_patch({patch}) }} catch {{}} text('ok')").into())
+    let patch = json!(format!(
+        "*** Begin Patch\n*** Add File: {}\n{lines}*** End Patch",
+        path.display()
+    ));
+    (
+        "exec",
+        format!("try {{ await tools.apply_patch({patch}) }} catch {{}} text('ok')").into(),
+    )
 }
 
 /// With inctx and the harnesses on its path.
 fn ready(tree: Tree) -> Tree {
-    let programs = Path::new(env!("CARGO_BIN_EXE_inctx")).parent().unwrap().display();
-    let harnesses = std::env::var("INCTX_HARNESSES").expect("the folders of the harnesses' programs");
+    let programs = Path::new(env!("CARGO_BIN_EXE_inctx"))
+        .parent()
+        .unwrap()
+        .display();
+    let harnesses =
+        std::env::var("INCTX_HARNESSES").expect("the folders of the harnesses' programs");
     let tree = tree
         .with("PATH", &format!("{programs}:{harnesses}:/usr/bin:/bin"))
         .with("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1");
-    tree.with("ANTHROPIC_API_KEY", "none").with("CODEX_API_KEY", "none")
+    tree.with("ANTHROPIC_API_KEY", "none")
+        .with("CODEX_API_KEY", "none")
 }
 
 fn is_turn(request: &str) -> bool {
@@ -44,8 +59,12 @@ fn is_turn(request: &str) -> bool {
 /// Runs a harness through `inctx record`, with a model that makes these calls, and returns its turns' requests.
 fn play(tree: &Tree, command: &[&str], calls: Vec<(&'static str, Value)>) -> Vec<String> {
     let (wanted, mut calls) = (calls.len() + 1, calls.into_iter());
-    let model =
-        Model::new(move |seen, number| seen.reply(number, is_turn(&seen.text()).then(|| calls.next()).flatten()));
+    let model = Model::new(move |seen, number| {
+        seen.reply(
+            number,
+            is_turn(&seen.text()).then(|| calls.next()).flatten(),
+        )
+    });
     let output = tree
         .command(&["record", "--upstream", &model.url])
         .arg("--")
@@ -53,7 +72,12 @@ fn play(tree: &Tree, command: &[&str], calls: Vec<(&'static str, Value)>) -> Vec
         .stdin(Stdio::null())
         .output()
         .unwrap();
-    let requests: Vec<_> = model.seen().iter().map(|seen| seen.text()).filter(|text| is_turn(text)).collect();
+    let requests: Vec<_> = model
+        .seen()
+        .iter()
+        .map(|seen| seen.text())
+        .filter(|text| is_turn(text))
+        .collect();
     assert_eq!(requests.len(), wanted, "{output:?}");
     requests
 }
@@ -62,12 +86,35 @@ fn play(tree: &Tree, command: &[&str], calls: Vec<(&'static str, Value)>) -> Vec
 fn session(tree: Tree, command: &[&str], write: Write) -> Vec<String> {
     let tree = ready(tree.from("src"));
     let folder = tree.path("src/payments");
-    let requests = play(&tree, command, WRITES.map(|(name, text)| write(&folder.join(name), text)).into());
+    let requests = play(
+        &tree,
+        command,
+        WRITES
+            .map(|(name, text)| write(&folder.join(name), text))
+            .into(),
+    );
     let audited = tree.audit(&["latest"]);
-    assert_eq!((&audited["turns"], &audited["threads"][0]["cache_misses"]), (&json!(4), &json!([])));
-    let holds = |text: &str| requests.iter().map(|request| request.contains(text)).collect::<Vec<_>>();
-    assert_eq!((holds(RULE), holds(GUARD)), (vec![false, true, true, true], vec![false, false, false, true]));
-    assert_eq!(WRITES.map(|(name, _)| folder.join(name).exists()), [false, true, false]);
+    assert_eq!(
+        (&audited["turns"], &audited["threads"][0]["cache_misses"]),
+        (&json!(4), &json!([]))
+    );
+    let holds = |text: &str| {
+        requests
+            .iter()
+            .map(|request| request.contains(text))
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(
+        (holds(RULE), holds(GUARD)),
+        (
+            vec![false, true, true, true],
+            vec![false, false, false, true]
+        )
+    );
+    assert_eq!(
+        WRITES.map(|(name, _)| folder.join(name).exists()),
+        [false, true, false]
+    );
     assert!(requests[0].contains("needs a second reviewer"));
     requests
 }
@@ -81,15 +128,33 @@ fn installed(harness: &str) -> Tree {
 }
 
 fn claude(tree: Tree, arguments: &[&str]) -> Vec<String> {
-    let command =
-        [&["claude", "-p", "hello", "--allowedTools", "Write,Edit,Skill", "--add-dir", ".."], arguments].concat();
-    session(tree, &command, |path, text| ("Write", json!({"file_path": path, "content": text})))
+    let command = [
+        &[
+            "claude",
+            "-p",
+            "hello",
+            "--allowedTools",
+            "Write,Edit,Skill",
+            "--add-dir",
+            "..",
+        ],
+        arguments,
+    ]
+    .concat();
+    session(tree, &command, |path, text| {
+        ("Write", json!({"file_path": path, "content": text}))
+    })
 }
 
 #[test]
 #[ignore = "needs Claude Code; .ci/harnesses runs it"]
 fn claude_code() {
-    assert_eq!(claude(installed("claude-code"), &[])[1].matches(RULE).count(), 1);
+    assert_eq!(
+        claude(installed("claude-code"), &[])[1]
+            .matches(RULE)
+            .count(),
+        1
+    );
 }
 
 #[test]
@@ -97,35 +162,65 @@ fn claude_code() {
 fn claude_code_with_the_plugin_alone_and_beside_the_installed_hook() {
     let plugin = concat!(env!("CARGO_MANIFEST_DIR"), "/../../plugins/claude-code");
     for enrolled_for in ["codex", "claude-code"] {
-        assert!(claude(installed(enrolled_for), &["--plugin-dir", plugin])[0].contains("inctx:inctx"));
+        assert!(
+            claude(installed(enrolled_for), &["--plugin-dir", plugin])[0].contains("inctx:inctx")
+        );
     }
 }
 
 #[test]
 #[ignore = "needs Codex; .ci/harnesses runs it"]
 fn codex() {
-    session(installed("codex"), &CODEX.split(' ').collect::<Vec<_>>(), script);
+    session(
+        installed("codex"),
+        &CODEX.split(' ').collect::<Vec<_>>(),
+        script,
+    );
 }
 
 #[test]
 #[ignore = "needs Claude Code and Codex; .ci/harnesses runs it"]
 fn probe_agrees_with_the_prediction_and_replays_a_case() {
     let tree = ready(Tree::demo());
-    let report = tree.json(&["probe", "--harness", "claude-code,codex", "--step", "write src/payments/new.ts"]);
+    let report = tree.json(&[
+        "probe",
+        "--harness",
+        "claude-code,codex",
+        "--step",
+        "write src/payments/new.ts",
+    ]);
     let pieces = |at: usize| {
-        list(&report["harnesses"][at]["requests"][1]["pieces"]).iter().filter(|piece| piece["source"] == "file")
+        list(&report["harnesses"][at]["requests"][1]["pieces"])
+            .iter()
+            .filter(|piece| piece["source"] == "file")
     };
     assert_eq!(
-        pieces(0).map(|piece| tree.short(&piece["path"])).collect::<Vec<_>>(),
+        pieces(0)
+            .map(|piece| tree.short(&piece["path"]))
+            .collect::<Vec<_>>(),
         ["CLAUDE.md", ".claude/rules/payments.md"]
     );
-    assert!(pieces(1).all(|piece| piece["cut"]["kept_bytes"].as_u64() > Some(32_000)) && pieces(1).count() == 1);
+    assert!(
+        pieces(1).all(|piece| piece["cut"]["kept_bytes"].as_u64() > Some(32_000))
+            && pieces(1).count() == 1
+    );
 
-    let (code, report) =
-        tree.report(&["probe", "--harness", "claude-code@2.1.281", "--step", "write src/payments/new.ts"]);
-    assert_eq!((code, &report["harnesses"][0]["differences"][0]["observed"]), (1, &json!("whole")));
+    let (code, report) = tree.report(&[
+        "probe",
+        "--harness",
+        "claude-code@2.1.281",
+        "--step",
+        "write src/payments/new.ts",
+    ]);
+    assert_eq!(
+        (code, &report["harnesses"][0]["differences"][0]["observed"]),
+        (1, &json!("whole"))
+    );
     let case = cases_folder().join("codex-below-cwd.toml");
-    assert_eq!(tree.json(&["probe", "--run-code", "--replay", case.to_str().unwrap()])["cases"][0]["outcome"], "same");
+    assert_eq!(
+        tree.json(&["probe", "--run-code", "--replay", case.to_str().unwrap()])["cases"][0]["outcome"],
+        "same"
+    );
 }
 
 #[test]
@@ -133,7 +228,9 @@ fn probe_agrees_with_the_prediction_and_replays_a_case() {
 fn offline_arms_arrive_where_they_are_put() {
     let tree = ready(Tree::new("\n=== a\n"));
     tree.text(&["eval", "--init"]);
-    let text = tree.read("experiment.toml").replace("\"skill\", \"index\"", "\"system-prompt\", \"skill\"");
+    let text = tree
+        .read("experiment.toml")
+        .replace("\"skill\", \"index\"", "\"system-prompt\", \"skill\"");
     tree.write("experiment.toml", &(text + "[[agents]]\nharness = 'codex'"));
     let report = tree.json(&["eval", "--offline"]);
     for arms in list(&report["arms"]).chunks(4) {
@@ -142,14 +239,23 @@ fn offline_arms_arrive_where_they_are_put() {
                 .iter()
                 .find(|run| {
                     run["arm"] == arm["name"]
-                        && run["agent"].as_str().unwrap().starts_with(arm["harness"].as_str().unwrap())
+                        && run["agent"]
+                            .as_str()
+                            .unwrap()
+                            .starts_with(arm["harness"].as_str().unwrap())
                 })
                 .unwrap()["place"]
                 .clone()
         };
-        assert_eq!(arms.iter().map(place).collect::<Value>(), json!([null, "message", "system", null]));
+        assert_eq!(
+            arms.iter().map(place).collect::<Value>(),
+            json!([null, "message", "system", null])
+        );
         assert!(
-            arms[1..].iter().all(|arm| arm["first_request_tokens"].as_f64() > arms[0]["first_request_tokens"].as_f64())
+            arms[1..]
+                .iter()
+                .all(|arm| arm["first_request_tokens"].as_f64()
+                    > arms[0]["first_request_tokens"].as_f64())
         );
     }
 }
@@ -162,36 +268,55 @@ fn a_provider_that_is_overloaded_after_three_calls_gives_a_rerun() {
         let calls = seen.text().matches("\"tool_result\"").count();
         sessions += usize::from(is_turn(&seen.text()) && calls == 0);
         if calls == 3 && sessions == 1 {
-            return tiny_http::Response::from_string(r#"{"type": "error", "error": {"type": "overloaded_error"}}"#)
-                .with_status_code(529)
-                .boxed();
+            return tiny_http::Response::from_string(
+                r#"{"type": "error", "error": {"type": "overloaded_error"}}"#,
+            )
+            .with_status_code(529)
+            .boxed();
         }
         seen.reply(
             number,
-            (calls < 3)
-                .then(|| ("Bash", json!({"command": "echo 'set -eu' > scripts/hello.sh; sh -n scripts/hello.sh"}))),
+            (calls < 3).then(|| {
+                (
+                    "Bash",
+                    json!({"command": "echo 'set -eu' > scripts/hello.sh; sh -n scripts/hello.sh"}),
+                )
+            }),
         )
     });
-    let tree =
-        ready(Tree::new("\n=== a\n")).with("ANTHROPIC_BASE_URL", &model.url).with("CLAUDE_CODE_MAX_RETRIES", "1");
+    let tree = ready(Tree::new("\n=== a\n"))
+        .with("ANTHROPIC_BASE_URL", &model.url)
+        .with("CLAUDE_CODE_MAX_RETRIES", "1");
     tree.text(&["eval", "--init"]);
     let text = tree
         .read("experiment.toml")
         .replace(", \"agents-md\", \"skill\", \"index\"", "")
         .replace("repeats = 10", "repeats = 1");
-    tree.write("experiment.toml", &text.replace("env = [", "env = [\"CLAUDE_CODE_MAX_RETRIES\", "));
+    tree.write(
+        "experiment.toml",
+        &text.replace("env = [", "env = [\"CLAUDE_CODE_MAX_RETRIES\", "),
+    );
     let report = tree.json(&["eval", "--yes"]);
     assert_eq!(
         ["outcome", "turns"].map(|key| crate::team::column(&report["runs"], key)),
         [json!(["infrastructure", "passed"]), json!([3, 4])]
     );
-    assert_eq!(report["arms"][0]["behaviours"]["checked the syntax"]["value"], 1.0);
+    assert_eq!(
+        report["arms"][0]["behaviours"]["checked the syntax"]["value"],
+        1.0
+    );
 }
 
 fn with_memory() -> Team {
     let team = Team::on(ready(Tree::new("\n=== build.sh\necho built")), None);
     team.tree.commit();
-    team.tree.text(&["install", "--harness", "claude-code,codex", "--trust", "--mcp"]);
+    team.tree.text(&[
+        "install",
+        "--harness",
+        "claude-code,codex",
+        "--trust",
+        "--mcp",
+    ]);
     team
 }
 
@@ -209,9 +334,19 @@ fn a_note_from_claude_code_is_found_from_codex() {
             json!({"path": "/project/redis.md", "text": "Tests need Redis.\n\nIts port is 6390."}),
         )],
     );
-    let search = ("exec", json!("text(await tools.mcp__inctx__memory_search({query: 'which port?'}))"));
-    let requests = play(&team.tree, &CODEX.split(' ').collect::<Vec<_>>(), vec![search]);
-    assert!(requests[0].contains("/project/redis.md (v1): Tests need Redis.") && !requests[0].contains("6390."));
+    let search = (
+        "exec",
+        json!("text(await tools.mcp__inctx__memory_search({query: 'which port?'}))"),
+    );
+    let requests = play(
+        &team.tree,
+        &CODEX.split(' ').collect::<Vec<_>>(),
+        vec![search],
+    );
+    assert!(
+        requests[0].contains("/project/redis.md (v1): Tests need Redis.")
+            && !requests[0].contains("6390.")
+    );
     assert!(requests[1].contains("/project/redis.md: Its port is 6390."));
     assert_eq!(team.ask("log")["versions"][0]["agent"], "claude-code");
 }
@@ -232,5 +367,9 @@ fn what_three_sessions_learned_is_in_the_request_of_the_fourth() {
         play(&team.tree, &CLAUDE, Vec::new())[0]
             .contains("`mybuild` is not on the PATH here. What works: `sh build.sh`")
     );
-    assert!(team.tree.audit(&["latest"])["loads"].to_string().contains("/memory/index"));
+    assert!(
+        team.tree.audit(&["latest"])["loads"]
+            .to_string()
+            .contains("/memory/index")
+    );
 }

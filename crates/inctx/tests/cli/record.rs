@@ -18,7 +18,10 @@ fn plain() -> Model {
 
 /// For each format: its path, a first request, the key of its messages, and a write with its result.
 fn formats() -> [(&'static str, Value, &'static str, Value); 4] {
-    let (arguments, user) = (json!({"path": "pay/a.ts", "content": "x"}), json!([{"role": "user", "content": "Go."}]));
+    let (arguments, user) = (
+        json!({"path": "pay/a.ts", "content": "x"}),
+        json!([{"role": "user", "content": "Go."}]),
+    );
     let function = json!({"name": "write_file", "arguments": arguments.to_string()});
     [
         (
@@ -62,11 +65,22 @@ fn in_each_format_audit_sees_the_rule_that_came_late() {
         let (tree, model) = (Tree::old(RULES), plain());
         let proxy = Proxied::new(&tree, &model.url);
         proxy.ask(path, &body);
-        body[key].as_array_mut().unwrap().extend(list(&more).iter().cloned());
+        body[key]
+            .as_array_mut()
+            .unwrap()
+            .extend(list(&more).iter().cloned());
         proxy.ask(path, &body);
         assert_eq!(proxy.stop()["sessions"][0]["turns"], 2, "{path}");
-        assert_eq!(tree.audit_findings(&["latest"]), ["late pay/AGENTS.md 1"], "{path}");
-        assert_eq!(tree.audit(&["latest"])["threads"][0]["usage"]["input"], 20, "{path}");
+        assert_eq!(
+            tree.audit_findings(&["latest"]),
+            ["late pay/AGENTS.md 1"],
+            "{path}"
+        );
+        assert_eq!(
+            tree.audit(&["latest"])["threads"][0]["usage"]["input"],
+            20,
+            "{path}"
+        );
     }
 }
 
@@ -74,39 +88,79 @@ fn in_each_format_audit_sees_the_rule_that_came_late() {
 fn a_history_that_the_provider_keeps_still_counts() {
     let (tree, model) = (
         Tree::old(RULES),
-        Model::new(|_, number| Response::from_string(json!({"id": format!("resp_{number}")}).to_string()).boxed()),
+        Model::new(|_, number| {
+            Response::from_string(json!({"id": format!("resp_{number}")}).to_string()).boxed()
+        }),
     );
     let proxy = Proxied::new(&tree, &model.url);
     proxy.ask("/openai/responses", &json!({"input": "Run the tests."}));
-    proxy.ask("/openai/responses", &json!({"input": "Another conversation."}));
-    proxy.ask("/openai/responses", &json!({"input": "Go on.", "previous_response_id": "resp_0"}));
+    proxy.ask(
+        "/openai/responses",
+        &json!({"input": "Another conversation."}),
+    );
+    proxy.ask(
+        "/openai/responses",
+        &json!({"input": "Go on.", "previous_response_id": "resp_0"}),
+    );
     assert_eq!(list(&proxy.stop()["sessions"]).len(), 2);
     let session = tree.audit(&["latest"]);
-    assert_eq!((&session["loads"][0]["last_turn"], &session["findings"]), (&json!(2), &json!([])));
+    assert_eq!(
+        (&session["loads"][0]["last_turn"], &session["findings"]),
+        (&json!(2), &json!([]))
+    );
 }
 
 #[test]
 fn bytes_errors_and_redirects_pass_unchanged() {
-    let packed = zstd::encode_all(&b"{ \"system\" :\"Run the tests.\",\n\"messages\":[]}"[..], 1).unwrap();
+    let packed = zstd::encode_all(
+        &b"{ \"system\" :\"Run the tests.\",\n\"messages\":[]}"[..],
+        1,
+    )
+    .unwrap();
     let (tree, reply) = (Tree::old(RULES), packed.clone());
     let model = Model::new(move |_, number| {
-        let (status, header) =
-            [(200, "content-encoding: zstd"), (429, "retry-after: 7"), (307, "location: /elsewhere")][number];
+        let (status, header) = [
+            (200, "content-encoding: zstd"),
+            (429, "retry-after: 7"),
+            (307, "location: /elsewhere"),
+        ][number];
         Response::from_data(reply.clone())
             .with_status_code(status)
             .with_header(header.parse::<Header>().unwrap())
             .boxed()
     });
     let proxy = Proxied::new(&tree, &model.url);
-    for (status, header) in [(200, "content-encoding"), (429, "retry-after"), (307, "location")] {
-        let request =
-            proxy.post("/anthropic/v1/messages?beta=true").header("content-encoding", "zstd").header("x-api-key", "k");
+    for (status, header) in [
+        (200, "content-encoding"),
+        (429, "retry-after"),
+        (307, "location"),
+    ] {
+        let request = proxy
+            .post("/anthropic/v1/messages?beta=true")
+            .header("content-encoding", "zstd")
+            .header("x-api-key", "k");
         let reply = request.body(packed.clone()).send().unwrap();
         assert!(reply.status() == status && reply.headers().contains_key(header));
         assert_eq!(reply.bytes().unwrap(), packed);
     }
-    assert_eq!(proxy.post("/openai/responses").header("upgrade", "websocket").send().unwrap().status(), 426);
-    assert_eq!(proxy.post("/openai/responses").header("host", "example.com").send().unwrap().status(), 403);
+    assert_eq!(
+        proxy
+            .post("/openai/responses")
+            .header("upgrade", "websocket")
+            .send()
+            .unwrap()
+            .status(),
+        426
+    );
+    assert_eq!(
+        proxy
+            .post("/openai/responses")
+            .header("host", "example.com")
+            .send()
+            .unwrap()
+            .status(),
+        403
+    );
     let seen = model.seen();
     assert!(
         seen.len() == 3
@@ -115,7 +169,10 @@ fn bytes_errors_and_redirects_pass_unchanged() {
                 && one.headers.contains(&"x-api-key: k".into()))
     );
     assert_eq!(proxy.stop()["sessions"][0]["turns"], 1);
-    assert_eq!(tree.short(&tree.audit(&["latest"])["loads"][0]["path"]), "AGENTS.md");
+    assert_eq!(
+        tree.short(&tree.audit(&["latest"])["loads"][0]["path"]),
+        "AGENTS.md"
+    );
 }
 
 #[test]
@@ -124,13 +181,24 @@ fn a_stream_arrives_as_it_is_sent_and_a_cancellation_reaches_the_upstream() {
     let proxy = Proxied::new(&tree, &format!("http://{}", upstream.local_addr().unwrap()));
     let model = std::thread::spawn(move || {
         let mut stream = upstream.accept().unwrap().0;
-        stream.set_read_timeout(Some(std::time::Duration::from_secs(60))).unwrap();
+        stream
+            .set_read_timeout(Some(std::time::Duration::from_secs(60)))
+            .unwrap();
         assert!(stream.read(&mut [0; 4096]).unwrap() > 0);
-        stream.write_all(b"HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\n\r\n5\r\nfirst\r\n").unwrap();
+        stream
+            .write_all(b"HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\n\r\n5\r\nfirst\r\n")
+            .unwrap();
         // The reply is never finished, so this returns only when the proxy hangs up.
         stream.read_to_end(&mut Vec::new()).is_ok()
     });
-    let (mut reply, mut start) = (proxy.post("/anthropic/v1/messages").body("{}").send().unwrap(), [0; 5]);
+    let (mut reply, mut start) = (
+        proxy
+            .post("/anthropic/v1/messages")
+            .body("{}")
+            .send()
+            .unwrap(),
+        [0; 5],
+    );
     reply.read_exact(&mut start).unwrap();
     drop(reply);
     assert!(&start == b"first" && model.join().unwrap());
@@ -139,7 +207,10 @@ fn a_stream_arrives_as_it_is_sent_and_a_cancellation_reaches_the_upstream() {
 #[test]
 fn no_key_is_stored() {
     let key = format!("sk-ant-{}", "a1".repeat(20));
-    let (tree, model) = (Tree::old(&format!("\n=== AGENTS.md\nUse {key} to deploy.")), plain());
+    let (tree, model) = (
+        Tree::old(&format!("\n=== AGENTS.md\nUse {key} to deploy.")),
+        plain(),
+    );
     let proxy = Proxied::new(&tree, &model.url);
     let call = json!({"type": "tool_use", "id": "1", "name": "write", "input": {"path": "a.ts", "content": format!("{key} PLANTED-in-no-known-form")}});
     let later = json!([{"role": "user", "content": key}, {"role": "assistant", "content": [call]}, {"role": "user", "content": [{"type": "tool_result", "tool_use_id": "1", "content": key}]}]);
@@ -162,26 +233,49 @@ fn no_key_is_stored() {
         .filter(|(path, _)| path.starts_with(tree.root.join("home")))
         .map(|(_, text)| text)
         .collect();
-    assert!(stored.contains("Use [REDACTED] to deploy.") && !stored.contains("sk-ant") && !stored.contains("PLANTED"));
+    assert!(
+        stored.contains("Use [REDACTED] to deploy.")
+            && !stored.contains("sk-ant")
+            && !stored.contains("PLANTED")
+    );
 }
 
 #[test]
 fn a_broken_ledger_or_body_fails_no_request() {
     let (tree, model) = (
-        Tree::old("\n=== /home/.local/share/inctx/ledger.sqlite\nThis is no database, and it is long enough to tell."),
+        Tree::old(
+            "\n=== /home/.local/share/inctx/ledger.sqlite\nThis is no database, and it is long enough to tell.",
+        ),
         plain(),
     );
     let proxy = Proxied::new(&tree, &model.url);
     proxy.ask("/anthropic/v1/messages", &json!({"messages": []}));
-    assert_eq!(proxy.post("/anthropic/v1/messages").body("not JSON").send().unwrap().status(), 200);
+    assert_eq!(
+        proxy
+            .post("/anthropic/v1/messages")
+            .body("not JSON")
+            .send()
+            .unwrap()
+            .status(),
+        200
+    );
     let notes = proxy.stop()["notes"].to_string();
-    assert!(notes.contains("ledger.sqlite") && notes.contains("A request passed"), "{notes}");
+    assert!(
+        notes.contains("ledger.sqlite") && notes.contains("A request passed"),
+        "{notes}"
+    );
 }
 
 #[test]
 fn the_command_keeps_its_output_and_its_exit_code() {
     let tree = Tree::old(RULES).with("ANTHROPIC_BASE_URL", "http://localhost:9");
-    let run = |words: &[&str]| tree.command(&["record"]).arg("--").args(words).output().unwrap();
+    let run = |words: &[&str]| {
+        tree.command(&["record"])
+            .arg("--")
+            .args(words)
+            .output()
+            .unwrap()
+    };
     let output = run(&["/bin/sh", "-c", "echo $ANTHROPIC_BASE_URL; exit 7"]);
     let printed = String::from_utf8_lossy(&output.stdout);
     assert!(
@@ -191,5 +285,10 @@ fn the_command_keeps_its_output_and_its_exit_code() {
     );
     assert!(String::from_utf8_lossy(&output.stderr).contains("No turn was recorded"));
     assert_eq!(run(&["no-such-program"]).status.code(), Some(2));
-    assert_eq!(tree.run(&["record", "--listen", "--upstream", "file:///etc"]).status.code(), Some(2));
+    assert_eq!(
+        tree.run(&["record", "--listen", "--upstream", "file:///etc"])
+            .status
+            .code(),
+        Some(2)
+    );
 }

@@ -83,17 +83,32 @@ fn scoped_rules_come_with_the_files_that_they_cover() {
 
 #[test]
 fn a_skill_arrives_in_stages() {
-    let answer = Tree::new(SCOPED).explain("reference", &["skill ship", "read .agents/skills/ship/steps.md"]);
+    let answer = Tree::new(SCOPED).explain(
+        "reference",
+        &["skill ship", "read .agents/skills/ship/steps.md"],
+    );
     assert_eq!(text_of(&answer["requests"][0]), "ship: Use when: releasing");
-    assert_eq!(text_of(&answer["requests"][2]), "ship: Use when: releasing\nTag it.\nfurther\n");
+    assert_eq!(
+        text_of(&answer["requests"][2]),
+        "ship: Use when: releasing\nTag it.\nfurther\n"
+    );
 }
 
 #[test]
 fn an_edit_is_appended_and_compaction_keeps_only_the_new_text() {
-    let steps = ["read pay/a.c", "change pay/AGENTS.md newer", "compact", "subagent any"];
+    let steps = [
+        "read pay/a.c",
+        "change pay/AGENTS.md newer",
+        "compact",
+        "subagent any",
+    ];
     let answer = Tree::new(SCOPED).explain("reference", &steps);
-    let after_listing = |at: usize| text_of(&answer["requests"][at]).replace("ship: Use when: releasing", "");
-    assert_eq!([2, 3, 4].map(after_listing), ["\npayments\nnewer", "\nnewer", ""]);
+    let after_listing =
+        |at: usize| text_of(&answer["requests"][at]).replace("ship: Use when: releasing", "");
+    assert_eq!(
+        [2, 3, 4].map(after_listing),
+        ["\npayments\nnewer", "\nnewer", ""]
+    );
 }
 
 #[test]
@@ -136,8 +151,17 @@ outside",
     NO too-deep f.md by e.md
     ");
     let root = &tree.explain("reference", NO_STEPS)["requests"][0]["pieces"][0];
-    assert_eq!(root["text"], "one @a.md. `@code.md`\n\n\ntwo @a.md @../out.md");
-    assert_eq!((&root["ranges"][1]["start"], &root["ranges"][1]["first_line"]), (&41.into(), &5.into()));
+    assert_eq!(
+        root["text"],
+        "one @a.md. `@code.md`\n\n\ntwo @a.md @../out.md"
+    );
+    assert_eq!(
+        (
+            &root["ranges"][1]["start"],
+            &root["ranges"][1]["first_line"]
+        ),
+        (&41.into(), &5.into())
+    );
 }
 
 #[test]

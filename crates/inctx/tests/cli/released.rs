@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::sync::Arc;
 
-use inctx_core::internal::sha256;
 use inctx_core::session::{Api, Next};
 use inctx_core::{OsHost, Session};
+use inctx_files::sha256;
 use inctx_harness::case::Case;
 use serde_json::{Value, json};
 
@@ -25,30 +25,66 @@ fn tree() -> Tree {
     let tree = Tree::of(Case::parse(str::from_utf8(&stored("files.toml")).unwrap()).unwrap())
         .with("INCTX_PROJECT", "example.com/shop");
     for name in ["memory.db", "ledger.sqlite"] {
-        fs::write(tree.root.join("home/.local/share/inctx").join(name), stored(name)).unwrap();
+        fs::write(
+            tree.root.join("home/.local/share/inctx").join(name),
+            stored(name),
+        )
+        .unwrap();
     }
     tree
 }
 
 #[test]
 fn its_migrations_are_unchanged() {
-    let hashes: BTreeMap<String, String> = serde_json::from_slice(&stored("migrations.json")).unwrap();
-    let now =
-        |name: &String| sha256(&fs::read(cases_folder().join("../crates/inctx-store/migrations").join(name)).unwrap());
-    assert_eq!(hashes.keys().map(|name| (name.clone(), now(name))).collect::<BTreeMap<_, _>>(), hashes);
+    let hashes: BTreeMap<String, String> =
+        serde_json::from_slice(&stored("migrations.json")).unwrap();
+    let now = |name: &String| {
+        sha256(
+            &fs::read(
+                cases_folder()
+                    .join("../crates/inctx-store/migrations")
+                    .join(name),
+            )
+            .unwrap(),
+        )
+    };
+    assert_eq!(
+        hashes
+            .keys()
+            .map(|name| (name.clone(), now(name)))
+            .collect::<BTreeMap<_, _>>(),
+        hashes
+    );
 }
 
 #[test]
 fn its_store_and_its_export_open_with_all_history() {
     let tree = tree();
-    let store = tree.root.join("home/.local/share/inctx/memory.db").display().to_string();
-    let (old, new) = (Team::on(tree, Some(store)).served(), Team::on(self::tree(), None));
+    let store = tree
+        .root
+        .join("home/.local/share/inctx/memory.db")
+        .display()
+        .to_string();
+    let (old, new) = (
+        Team::on(tree, Some(store)).served(),
+        Team::on(self::tree(), None),
+    );
     new.ask("import ../export.jsonl");
     for team in [&old, &new] {
-        assert_eq!(fed(team.command("export"), "").stdout, team.tree.read("../export.jsonl").as_bytes());
-        assert_eq!(column(&team.ask("search 缓存")["hits"], "path"), json!(["/project/b.md"]));
+        assert_eq!(
+            fed(team.command("export"), "").stdout,
+            team.tree.read("../export.jsonl").as_bytes()
+        );
+        assert_eq!(
+            column(&team.ask("search 缓存")["hits"], "path"),
+            json!(["/project/b.md"])
+        );
     }
-    assert_eq!(old.http(&format!("inctx_{TOKEN}"), "GET /v1/me", Value::Null).1["role"], "reader");
+    assert_eq!(
+        old.http(&format!("inctx_{TOKEN}"), "GET /v1/me", Value::Null)
+            .1["role"],
+        "reader"
+    );
     assert_eq!(
         (
             &old.tree.json(&["memory", "policy"])["policies"][1]["accept_from"],
@@ -62,7 +98,10 @@ fn its_store_and_its_export_open_with_all_history() {
 #[test]
 fn its_ledger_has_its_sessions() {
     let session = tree().audit(&["s1", "--text"]);
-    assert_eq!([&session["turns"], &session["loads"][0]["text"]], [&json!(1), &json!("ROOT")]);
+    assert_eq!(
+        [&session["turns"], &session["loads"][0]["text"]],
+        [&json!(1), &json!("ROOT")]
+    );
 }
 
 #[test]
@@ -81,10 +120,15 @@ fn its_journal_enrolment_and_lock_still_hold() {
 #[test]
 fn its_session_log_resumes_with_the_same_request() {
     let tree = tree();
-    let mut session = Session::builder(Api::Messages, Arc::new(OsHost::new(tree.path(""), tree.root.join("home"))))
-        .open(tree.root.join("session.jsonl"))
-        .unwrap();
-    let Next::Request(body) = session.advance().unwrap() else { panic!("it had an open request") };
+    let mut session = Session::builder(
+        Api::Messages,
+        Arc::new(OsHost::new(tree.path(""), tree.root.join("home"))),
+    )
+    .open(tree.root.join("session.jsonl"))
+    .unwrap();
+    let Next::Request(body) = session.advance().unwrap() else {
+        panic!("it had an open request")
+    };
     assert_eq!(
         serde_json::from_str::<Value>(&body).unwrap(),
         serde_json::from_str::<Value>(&tree.read("../request.json")).unwrap()
@@ -95,7 +139,10 @@ fn its_session_log_resumes_with_the_same_request() {
 #[test]
 fn its_runs_are_scored_again() {
     assert_eq!(
-        column(&tree().json(&["eval", "../experiment.toml", "--rescore"])["runs"], "outcome"),
+        column(
+            &tree().json(&["eval", "../experiment.toml", "--rescore"])["runs"],
+            "outcome"
+        ),
         json!(["failed"])
     );
 }

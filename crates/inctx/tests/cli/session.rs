@@ -23,22 +23,35 @@ pub(crate) struct Recorded {
 
 impl Recorded {
     pub(crate) fn named(name: &str) -> Self {
-        toml::from_str(&std::fs::read_to_string(cases_folder().join(format!("transcripts/{name}.toml"))).unwrap())
-            .unwrap()
+        toml::from_str(
+            &std::fs::read_to_string(cases_folder().join(format!("transcripts/{name}.toml")))
+                .unwrap(),
+        )
+        .unwrap()
     }
 
     pub(crate) fn lay_out(&self) -> Tree {
         let mut case = Case::parse("about = ''\nharnesses = []\n[files]").unwrap();
-        case.files = self.files.clone().into_iter().chain(self.transcripts.clone()).collect();
+        case.files = self
+            .files
+            .clone()
+            .into_iter()
+            .chain(self.transcripts.clone())
+            .collect();
         case.links = self.links.clone();
         let tree = Tree::of(case);
         for (name, statements) in &self.databases {
             let path = tree.root.join(name);
             std::fs::create_dir_all(path.parent().unwrap()).unwrap();
             let statements = statements.replace("{{root}}", tree.root.to_str().unwrap());
-            rusqlite::Connection::open(path).unwrap().execute_batch(&statements).unwrap();
+            rusqlite::Connection::open(path)
+                .unwrap()
+                .execute_batch(&statements)
+                .unwrap();
         }
-        self.modified.iter().for_each(|(name, time)| tree.date(&format!("../{name}"), *time));
+        self.modified
+            .iter()
+            .for_each(|(name, time)| tree.date(&format!("../{name}"), *time));
         tree
     }
 }
@@ -57,23 +70,39 @@ impl Tree {
     /// With every file dated before the made-up sessions.
     pub(crate) fn old(files: &str) -> Self {
         let tree = Self::new(files);
-        tree.files().keys().for_each(|path| tree.date(path.to_str().unwrap(), june(-1000)));
+        tree.files()
+            .keys()
+            .for_each(|path| tree.date(path.to_str().unwrap(), june(-1000)));
         tree
     }
 
     /// The first session that `audit` shows. The exit code must agree with its findings.
     pub(crate) fn audit(&self, arguments: &[&str]) -> Value {
         let (code, mut report) = self.report(&[&["audit"], arguments].concat());
-        assert_eq!(code == 1, list(&report["sessions"]).iter().any(|one| one["findings"] != json!([])));
+        assert_eq!(
+            code == 1,
+            list(&report["sessions"])
+                .iter()
+                .any(|one| one["findings"] != json!([]))
+        );
         report["sessions"][0]["notes"] = report["notes"].take();
         report["sessions"][0].take()
     }
 
     /// Each as `kind path turn`.
     pub(crate) fn audit_findings(&self, arguments: &[&str]) -> Vec<String> {
-        let line =
-            |one: &Value| format!("{} {} {}", one["kind"].as_str().unwrap(), self.short(&one["path"]), one["turn"]);
-        list(&self.audit(arguments)["findings"]).iter().map(line).collect()
+        let line = |one: &Value| {
+            format!(
+                "{} {} {}",
+                one["kind"].as_str().unwrap(),
+                self.short(&one["path"]),
+                one["turn"]
+            )
+        };
+        list(&self.audit(arguments)["findings"])
+            .iter()
+            .map(line)
+            .collect()
     }
 }
 
@@ -106,7 +135,10 @@ impl<'a> Script<'a> {
         self.rows += 1;
         let common = json!({"sessionId": self.id, "uuid": self.rows.to_string(), "parentUuid": (self.rows - 1).to_string(), "timestamp": june(self.start + self.rows), "cwd": self.folder, "version": self.version});
         for (key, value) in common.as_object().unwrap() {
-            row.as_object_mut().unwrap().entry(key).or_insert(value.clone());
+            row.as_object_mut()
+                .unwrap()
+                .entry(key)
+                .or_insert(value.clone());
         }
         self.text += &format!("{row}\n");
         self
@@ -114,11 +146,16 @@ impl<'a> Script<'a> {
 
     pub(crate) fn loads(&mut self, name: &str, text: &str) -> &mut Self {
         let files = json!([{"path": self.folder.join(name), "type": "Project", "content": text}]);
-        self.row(json!({"type": "attachment", "attachment": {"type": "instructions", "files": files}}))
+        self.row(
+            json!({"type": "attachment", "attachment": {"type": "instructions", "files": files}}),
+        )
     }
 
     pub(crate) fn calls(&mut self, tool: &str, input: Value, result: &str) -> &mut Self {
-        let (id, is_error) = (format!("{}-{}", self.id, self.rows), result.starts_with("Exit code"));
+        let (id, is_error) = (
+            format!("{}-{}", self.id, self.rows),
+            result.starts_with("Exit code"),
+        );
         self.row(json!({"type": "assistant", "message": {"id": id, "content": [{"type": "tool_use", "id": id, "name": tool, "input": input}]}}));
         self.row(json!({"type": "user", "message": {"content": [{"type": "tool_result", "tool_use_id": id, "content": result, "is_error": is_error}]}}))
     }
@@ -133,7 +170,11 @@ impl<'a> Script<'a> {
     }
 
     pub(crate) fn writes(&mut self, name: &str, text: &str) -> &mut Self {
-        self.calls("Write", json!({"file_path": self.folder.join(name), "content": text}), "done")
+        self.calls(
+            "Write",
+            json!({"file_path": self.folder.join(name), "content": text}),
+            "done",
+        )
     }
 
     /// Returns the transcript's path.

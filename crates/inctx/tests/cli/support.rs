@@ -26,25 +26,43 @@ impl Tree {
         let mut case = Case::parse("about = ''\nharnesses = []\n[files]").unwrap();
         for entry in text.split("\n=== ").skip(1) {
             let (name, text) = entry.split_once('\n').unwrap_or((entry, ""));
-            let place = |name: &str| name.strip_prefix('/').map_or(format!("repo/{name}"), str::to_owned);
+            let place = |name: &str| {
+                name.strip_prefix('/')
+                    .map_or(format!("repo/{name}"), str::to_owned)
+            };
             match name.split_once(" -> ") {
                 Some((name, target)) => case.links.insert(place(name), target.into()),
-                None => case.files.insert(place(name), format!("{}\n", text.trim_end_matches('\n'))),
+                None => case
+                    .files
+                    .insert(place(name), format!("{}\n", text.trim_end_matches('\n'))),
             };
         }
         Self::of(case)
     }
 
     pub(crate) fn recorded(name: &str) -> Self {
-        Self::of(Case::parse(&fs::read_to_string(cases_folder().join(format!("{name}.toml"))).unwrap()).unwrap())
+        Self::of(
+            Case::parse(&fs::read_to_string(cases_folder().join(format!("{name}.toml"))).unwrap())
+                .unwrap(),
+        )
     }
 
     pub(crate) fn of(case: Case) -> Self {
-        let folder = tempfile::Builder::new().prefix("case-").rand_bytes(8).tempdir().unwrap();
+        let folder = tempfile::Builder::new()
+            .prefix("case-")
+            .rand_bytes(8)
+            .tempdir()
+            .unwrap();
         let root = folder.path().canonicalize().unwrap();
         case.lay_out(&root).unwrap();
         let variables = case.variables_in(&root);
-        Self { _folder: folder, root, case, variables }.with("GEMINI_CLI_TRUST_WORKSPACE", "true")
+        Self {
+            _folder: folder,
+            root,
+            case,
+            variables,
+        }
+        .with("GEMINI_CLI_TRUST_WORKSPACE", "true")
     }
 
     pub(crate) fn from(mut self, folder: &str) -> Self {
@@ -54,7 +72,10 @@ impl Tree {
     }
 
     pub(crate) fn with(mut self, name: &str, value: &str) -> Self {
-        self.variables.push((name.into(), value.replace("{{root}}", self.root.to_str().unwrap())));
+        self.variables.push((
+            name.into(),
+            value.replace("{{root}}", self.root.to_str().unwrap()),
+        ));
         self
     }
 
@@ -83,9 +104,12 @@ impl Tree {
 
     pub(crate) fn try_git(&self, arguments: &[&str], time: Option<jiff::Timestamp>) -> Output {
         let mut git = Command::new("git");
-        git.env_clear().env("HOME", self.root.join("home")).env("PATH", std::env::var_os("PATH").unwrap());
+        git.env_clear()
+            .env("HOME", self.root.join("home"))
+            .env("PATH", std::env::var_os("PATH").unwrap());
         git.envs(time.map(|time| ("GIT_COMMITTER_DATE", time.to_string())));
-        git.args(["-c", "user.name=test", "-c", "user.email=test@example.com"]).args(arguments);
+        git.args(["-c", "user.name=test", "-c", "user.email=test@example.com"])
+            .args(arguments);
         git.current_dir(self.path("")).output().unwrap()
     }
 
@@ -93,14 +117,30 @@ impl Tree {
     pub(crate) fn cloned(&self, has_links: bool) -> Self {
         let clone = Self::new("");
         fs::remove_dir_all(clone.path(".git")).unwrap();
-        clone.git(&["clone", "--config", &format!("core.symlinks={has_links}"), self.path("").to_str().unwrap(), "."]);
+        clone.git(&[
+            "clone",
+            "--config",
+            &format!("core.symlinks={has_links}"),
+            self.path("").to_str().unwrap(),
+            ".",
+        ]);
         clone
     }
 
     /// Starts a command, and kills it this long after it has recorded its intent in `record`. Returns whether that
     /// cut it short.
-    pub(crate) fn killed(&self, arguments: &[&str], record: &str, delay: std::time::Duration) -> bool {
-        let mut child = self.command(arguments).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+    pub(crate) fn killed(
+        &self,
+        arguments: &[&str],
+        record: &str,
+        delay: std::time::Duration,
+    ) -> bool {
+        let mut child = self
+            .command(arguments)
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap();
         let record = self.path(record);
         while !record.exists() && child.try_wait().unwrap().is_none() {
             std::thread::sleep(std::time::Duration::from_micros(100));
@@ -112,7 +152,11 @@ impl Tree {
     }
 
     pub(crate) fn commit(&self) {
-        for arguments in [&["init"][..], &["add", "--all"], &["commit", "--allow-empty", "--message", "change"]] {
+        for arguments in [
+            &["init"][..],
+            &["add", "--all"],
+            &["commit", "--allow-empty", "--message", "change"],
+        ] {
             self.git(arguments);
         }
     }
@@ -120,7 +164,11 @@ impl Tree {
     /// The demo's files, in `repo/`.
     pub(crate) fn demo() -> Self {
         let mut case = Case::parse(include_str!("../../src/commands/demo.toml")).unwrap();
-        case.files = case.files.into_iter().map(|(name, text)| (format!("repo/{name}"), text)).collect();
+        case.files = case
+            .files
+            .into_iter()
+            .map(|(name, text)| (format!("repo/{name}"), text))
+            .collect();
         (case.cwd, case.git) = ("repo".into(), vec!["repo".into()]);
         Self::of(case)
     }
@@ -132,7 +180,10 @@ impl Tree {
             if let Ok(target) = path.read_link() {
                 files.insert(path, format!("-> {}", target.display()));
             } else if path.is_file() {
-                files.insert(path.clone(), String::from_utf8_lossy(&fs::read(path).unwrap()).into_owned());
+                files.insert(
+                    path.clone(),
+                    String::from_utf8_lossy(&fs::read(path).unwrap()).into_owned(),
+                );
             } else if !path.ends_with(".git") {
                 waiting.extend(path.read_dir().unwrap().map(|entry| entry.unwrap().path()));
             }
@@ -143,15 +194,25 @@ impl Tree {
     /// The exit code and the JSON of a command that may have findings.
     pub(crate) fn report(&self, arguments: &[&str]) -> (i32, Value) {
         let output = self.run(&[arguments, &["--format", "json"]].concat());
-        (output.status.code().unwrap(), serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("{output:?}")))
+        (
+            output.status.code().unwrap(),
+            serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("{output:?}")),
+        )
     }
 
     pub(crate) fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_inctx"));
-        command.args(arguments).arg("--system-root").arg(&self.root).current_dir(self.root.join(&self.case.cwd));
+        command
+            .args(arguments)
+            .arg("--system-root")
+            .arg(&self.root)
+            .current_dir(self.root.join(&self.case.cwd));
         command.env_clear().env("HOME", self.root.join("home"));
         command
-            .envs((!cfg!(target_os = "linux")).then(|| ("XDG_DATA_HOME", self.root.join("home/.local/share"))))
+            .envs(
+                (!cfg!(target_os = "linux"))
+                    .then(|| ("XDG_DATA_HOME", self.root.join("home/.local/share"))),
+            )
             .envs(self.variables.iter().cloned());
         command
     }
@@ -163,12 +224,16 @@ impl Tree {
     /// The output of a command that succeeds.
     pub(crate) fn text(&self, arguments: &[&str]) -> String {
         let output = self.run(arguments);
-        assert!(output.status.success() && output.stderr.is_empty(), "{arguments:?}: {output:?}");
+        assert!(
+            output.status.success() && output.stderr.is_empty(),
+            "{arguments:?}: {output:?}"
+        );
         String::from_utf8(output.stdout).unwrap()
     }
 
     pub(crate) fn json(&self, arguments: &[&str]) -> Value {
-        let answer: Value = serde_json::from_str(&self.text(&[arguments, &["--format", "json"]].concat())).unwrap();
+        let answer: Value =
+            serde_json::from_str(&self.text(&[arguments, &["--format", "json"]].concat())).unwrap();
         assert_eq!(answer["schema"], 1);
         answer
     }
@@ -182,7 +247,11 @@ impl Tree {
 
     /// A path from the JSON, as `new` takes it.
     pub(crate) fn short(&self, path: &Value) -> String {
-        let path = path.as_str().unwrap().strip_prefix(self.root.to_str().unwrap()).expect("an absolute path");
+        let path = path
+            .as_str()
+            .unwrap()
+            .strip_prefix(self.root.to_str().unwrap())
+            .expect("an absolute path");
         path.strip_prefix("/repo/").unwrap_or(path).to_owned()
     }
 
@@ -191,26 +260,40 @@ impl Tree {
         let answer = self.explain(harness, steps);
         let word = |value: &Value| value.as_str().unwrap().to_owned();
         let link = |label: &str, path: &Value| {
-            if path.is_null() { String::new() } else { format!("{label}{}", self.short(path)) }
-        };
-        let pieces = list(&list(&answer["requests"]).last().unwrap()["pieces"]).iter().map(|piece| {
-            let source =
-                if piece["source"] == "file" { String::new() } else { format!(" [{}]", word(&piece["source"])) };
-            let cut = &piece["cut"];
-            let cut = if cut.is_null() {
+            if path.is_null() {
                 String::new()
             } else {
-                format!(" cut {}/{}", cut["kept_bytes"], cut["total_bytes"])
-            };
-            format!(
-                "{}{}{source}{}{cut}",
-                word(&piece["reason"]),
-                link(" ", &piece["path"]),
-                link(" <- ", &piece["trigger"])
-            )
-        });
+                format!("{label}{}", self.short(path))
+            }
+        };
+        let pieces = list(&list(&answer["requests"]).last().unwrap()["pieces"])
+            .iter()
+            .map(|piece| {
+                let source = if piece["source"] == "file" {
+                    String::new()
+                } else {
+                    format!(" [{}]", word(&piece["source"]))
+                };
+                let cut = &piece["cut"];
+                let cut = if cut.is_null() {
+                    String::new()
+                } else {
+                    format!(" cut {}/{}", cut["kept_bytes"], cut["total_bytes"])
+                };
+                format!(
+                    "{}{}{source}{}{cut}",
+                    word(&piece["reason"]),
+                    link(" ", &piece["path"]),
+                    link(" <- ", &piece["trigger"])
+                )
+            });
         let absent = list(&answer["absent"]).iter().map(|absence| {
-            format!("NO {} {}{}", word(&absence["cause"]), self.short(&absence["path"]), link(" by ", &absence["by"]))
+            format!(
+                "NO {} {}{}",
+                word(&absence["cause"]),
+                self.short(&absence["path"]),
+                link(" by ", &absence["by"])
+            )
         });
         pieces.chain(absent).collect::<Vec<_>>().join("\n")
     }
@@ -218,7 +301,10 @@ impl Tree {
     /// The same for a recorded case's own steps.
     pub(crate) fn recorded_account(&self) -> String {
         let steps = self.case.steps_in(&self.root);
-        self.account(&self.case.harnesses[0], &steps.iter().map(String::as_str).collect::<Vec<_>>())
+        self.account(
+            &self.case.harnesses[0],
+            &steps.iter().map(String::as_str).collect::<Vec<_>>(),
+        )
     }
 }
 
@@ -230,5 +316,9 @@ pub(crate) fn list(value: &Value) -> &[Value] {
 
 /// All the instruction text in a request.
 pub(crate) fn text_of(request: &Value) -> String {
-    list(&request["pieces"]).iter().map(|piece| piece["text"].as_str().unwrap()).collect::<Vec<_>>().join("\n")
+    list(&request["pieces"])
+        .iter()
+        .map(|piece| piece["text"].as_str().unwrap())
+        .collect::<Vec<_>>()
+        .join("\n")
 }

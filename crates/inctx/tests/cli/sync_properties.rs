@@ -26,19 +26,50 @@ const FILES: &[(&str, &str)] = &[
     ("支付 a/CLAUDE.md", "WORD\n"),
     (".agents/rules/all.md", "WORD\n"),
     (".agents/rules/keys.md", "---\npaths: docs/**\n---\nWORD\n"),
-    (".agents/skills/s/SKILL.md", "---\nname: s\ndescription: a: WORD\n---\nbody\n"),
-    (".claude/skills/s/SKILL.md", "---\nname: s\ndescription: WORD\n---\nbody\n"),
-    (".claude/rules/keys.md", "---\npaths: ./docs/**\n---\nWORD\n"),
-    (".cursor/rules/keys.mdc", "---\ndescription: WORD\nglobs: *.ts\n---\nbody\n"),
-    (".windsurf/rules/all.md", "---\n# WORD\ntrigger: always_on\n---\nbody\n"),
-    (".github/instructions/py.instructions.md", "---\napplyTo: '**/*.py'\n---\nWORD\n"),
+    (
+        ".agents/skills/s/SKILL.md",
+        "---\nname: s\ndescription: a: WORD\n---\nbody\n",
+    ),
+    (
+        ".claude/skills/s/SKILL.md",
+        "---\nname: s\ndescription: WORD\n---\nbody\n",
+    ),
+    (
+        ".claude/rules/keys.md",
+        "---\npaths: ./docs/**\n---\nWORD\n",
+    ),
+    (
+        ".cursor/rules/keys.mdc",
+        "---\ndescription: WORD\nglobs: *.ts\n---\nbody\n",
+    ),
+    (
+        ".windsurf/rules/all.md",
+        "---\n# WORD\ntrigger: always_on\n---\nbody\n",
+    ),
+    (
+        ".github/instructions/py.instructions.md",
+        "---\napplyTo: '**/*.py'\n---\nWORD\n",
+    ),
     (".codex/config.toml", "# WORD\nproject_doc_max_byte = 9\n"),
     ("opencode.json", "{\n  // WORD\n  \"instructions\": []\n}"),
 ];
-const LINKS: &[(&str, &str)] =
-    &[("CLAUDE.md", "AGENTS.md"), ("AGENTS.md", "CLAUDE.md"), (".claude/skills", "../.agents/skills")];
-const HARNESSES: &[&str] =
-    &["claude-code", "codex", "gemini-cli", "copilot-cli", "opencode", "kilo", "pi", "hermes", "cursor", "windsurf"];
+const LINKS: &[(&str, &str)] = &[
+    ("CLAUDE.md", "AGENTS.md"),
+    ("AGENTS.md", "CLAUDE.md"),
+    (".claude/skills", "../.agents/skills"),
+];
+const HARNESSES: &[&str] = &[
+    "claude-code",
+    "codex",
+    "gemini-cli",
+    "copilot-cli",
+    "opencode",
+    "kilo",
+    "pi",
+    "hermes",
+    "cursor",
+    "windsurf",
+];
 
 #[derive(Clone, Debug)]
 struct Start {
@@ -56,17 +87,30 @@ enum Action {
 }
 
 fn start() -> impl Strategy<Value = Start> {
-    (subsequence(FILES, 1..=10), subsequence(LINKS, 0..=2), any::<bool>()).prop_map(|(files, links, has_crlf)| Start {
-        files,
-        links,
-        has_crlf,
-    })
+    (
+        subsequence(FILES, 1..=10),
+        subsequence(LINKS, 0..=2),
+        any::<bool>(),
+    )
+        .prop_map(|(files, links, has_crlf)| Start {
+            files,
+            links,
+            has_crlf,
+        })
 }
 
 fn sync() -> impl Strategy<Value = Vec<&'static str>> {
-    (subsequence(HARNESSES, 0..=3), subsequence(&["--copy", "--adopt"], 0..=2)).prop_map(|(harnesses, flags)| {
-        ["sync"].into_iter().chain(flags).chain(harnesses.into_iter().flat_map(|name| ["--harness", name])).collect()
-    })
+    (
+        subsequence(HARNESSES, 0..=3),
+        subsequence(&["--copy", "--adopt"], 0..=2),
+    )
+        .prop_map(|(harnesses, flags)| {
+            ["sync"]
+                .into_iter()
+                .chain(flags)
+                .chain(harnesses.into_iter().flat_map(|name| ["--harness", name]))
+                .collect()
+        })
 }
 
 /// What else happens to a run.
@@ -80,7 +124,11 @@ enum Mishap {
 }
 
 fn mishap() -> impl Strategy<Value = Mishap> {
-    prop_oneof![Just(Mishap::None), (0..6_000_u64).prop_map(Mishap::Kill), Just(Mishap::Overlap)]
+    prop_oneof![
+        Just(Mishap::None),
+        (0..6_000_u64).prop_map(Mishap::Kill),
+        Just(Mishap::Overlap)
+    ]
 }
 
 fn action() -> impl Strategy<Value = Action> {
@@ -97,9 +145,20 @@ fn lay_out(start: &Start) -> Tree {
     let tree = Tree::new("");
     for (number, (name, text)) in start.files.iter().enumerate() {
         let text = text.replace("WORD", &format!("word{number}x"));
-        tree.write(name, &if start.has_crlf { text.replace('\n', "\r\n") } else { text });
+        tree.write(
+            name,
+            &if start.has_crlf {
+                text.replace('\n', "\r\n")
+            } else {
+                text
+            },
+        );
     }
-    for (name, target) in start.links.iter().filter(|(name, _)| !tree.path(name).exists()) {
+    for (name, target) in start
+        .links
+        .iter()
+        .filter(|(name, _)| !tree.path(name).exists())
+    {
         fs::create_dir_all(tree.path(name).parent().unwrap()).unwrap();
         std::os::unix::fs::symlink(target, tree.path(name)).unwrap();
     }
@@ -115,16 +174,26 @@ fn words(text: &str) -> BTreeSet<String> {
 
 /// What is only in the lock is lost to its author.
 fn all_words(tree: &Tree) -> BTreeSet<String> {
-    tree.files().iter().filter(|(path, _)| !path.ends_with("inctx.lock")).flat_map(|(_, text)| words(text)).collect()
+    tree.files()
+        .iter()
+        .filter(|(path, _)| !path.ends_with("inctx.lock"))
+        .flat_map(|(_, text)| words(text))
+        .collect()
 }
 
 const NOTHING: [String; 0] = [];
 
 fn changed(tree: &Tree, before: &BTreeMap<PathBuf, String>) -> Vec<String> {
     let now = tree.files();
-    let paths: BTreeSet<_> =
-        before.keys().chain(now.keys()).filter(|path| before.get(*path) != now.get(*path)).collect();
-    paths.into_iter().map(|path| path.display().to_string()).collect()
+    let paths: BTreeSet<_> = before
+        .keys()
+        .chain(now.keys())
+        .filter(|path| before.get(*path) != now.get(*path))
+        .collect();
+    paths
+        .into_iter()
+        .map(|path| path.display().to_string())
+        .collect()
 }
 
 fn run(tree: &Tree, arguments: &[&str]) {
@@ -136,7 +205,11 @@ fn run_with(tree: &Tree, arguments: &[&str], mishap: &Mishap) {
     match mishap {
         Mishap::None => run(tree, arguments),
         Mishap::Kill(delay) => {
-            tree.killed(arguments, ".git/inctx/intent.json", Duration::from_micros(*delay));
+            tree.killed(
+                arguments,
+                ".git/inctx/intent.json",
+                Duration::from_micros(*delay),
+            );
             run(tree, arguments);
         }
         Mishap::Overlap => std::thread::scope(|threads| {
@@ -148,15 +221,28 @@ fn run_with(tree: &Tree, arguments: &[&str], mishap: &Mishap) {
 
 /// Adds a rule on the present branch, and commits it with its bridges.
 fn commit_rule(tree: &Tree, name: &str, is_scoped: bool) {
-    let scope = if is_scoped { "---\npaths: docs/**\n---\n" } else { "" };
-    tree.write(&format!(".agents/rules/{name}.md"), &format!("{scope}word{name}\n"));
+    let scope = if is_scoped {
+        "---\npaths: docs/**\n---\n"
+    } else {
+        ""
+    };
+    tree.write(
+        &format!(".agents/rules/{name}.md"),
+        &format!("{scope}word{name}\n"),
+    );
     run(tree, &["sync"]);
     tree.commit();
 }
 
 fn config() -> Config {
     let cases = std::env::var("PROPTEST_CASES").map_or(24, |cases| cases.parse().unwrap());
-    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, max_shrink_iters: 200, ..Config::default() }
+    Config {
+        cases,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        max_shrink_iters: 200,
+        ..Config::default()
+    }
 }
 
 proptest! {

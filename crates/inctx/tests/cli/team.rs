@@ -56,7 +56,12 @@ pub(crate) struct Team {
 }
 
 pub(crate) fn start(mut command: Command, input: &[u8]) -> Child {
-    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut child = command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
     child.stdin.take().unwrap().write_all(input).ok();
     child
 }
@@ -71,7 +76,8 @@ pub(crate) fn outcome(mut command: Command, input: &str) -> (i32, Value) {
     let output = fed(command, input);
     (
         output.status.code().unwrap(),
-        serde_json::from_slice(&output.stdout).unwrap_or(String::from_utf8_lossy(&output.stderr).into()),
+        serde_json::from_slice(&output.stdout)
+            .unwrap_or(String::from_utf8_lossy(&output.stderr).into()),
     )
 }
 
@@ -81,7 +87,10 @@ pub(crate) fn column(rows: &Value, key: &str) -> Value {
 
 /// Runs SQL that must succeed, and returns its rows.
 pub(crate) fn psql(address: &str, sql: &str) -> String {
-    let output = Command::new("psql").args(["-qAtc", sql, address]).output().unwrap();
+    let output = Command::new("psql")
+        .args(["-qAtc", sql, address])
+        .output()
+        .unwrap();
     assert!(output.status.success(), "{output:?}");
     String::from_utf8(output.stdout).unwrap().trim().into()
 }
@@ -93,7 +102,9 @@ impl Team {
             tree: tree.with("INCTX_STORE", &store),
             store,
             server: None,
-            client: Client::builder().no_proxy().tls_certs_only([]).build().unwrap(),
+            client: inctx_http::blocking_client("http://localhost")
+                .build()
+                .unwrap(),
         }
     }
 
@@ -113,13 +124,27 @@ impl Team {
 
     fn in_new_database(address: &str) -> Self {
         let tree = Tree::new("\n=== AGENTS.md\nROOT");
-        let name = tree.root.file_name().unwrap().to_str().unwrap().replace('-', "_").to_lowercase();
+        let name = tree
+            .root
+            .file_name()
+            .unwrap()
+            .to_str()
+            .unwrap()
+            .replace('-', "_")
+            .to_lowercase();
         psql(address, &format!("CREATE DATABASE {name}"));
-        Self::on(tree, Some(address.replace("/postgres?", &format!("/{name}?"))))
+        Self::on(
+            tree,
+            Some(address.replace("/postgres?", &format!("/{name}?"))),
+        )
     }
 
     pub(crate) fn serve(&self) -> Served {
-        let log = std::fs::File::options().append(true).create(true).open(self.tree.root.join("log")).unwrap();
+        let log = std::fs::File::options()
+            .append(true)
+            .create(true)
+            .open(self.tree.root.join("log"))
+            .unwrap();
         let mut child = self
             .tree
             .command(&["serve", "--port", "0", "--format", "json"])
@@ -127,12 +152,28 @@ impl Team {
             .stderr(log)
             .spawn()
             .unwrap();
-        let mut opening = serde_json::Deserializer::from_reader(BufReader::new(child.stdout.as_mut().unwrap()));
-        Served { url: Value::deserialize(&mut opening).unwrap()["url"].as_str().unwrap().into(), child }
+        let mut opening =
+            serde_json::Deserializer::from_reader(BufReader::new(child.stdout.as_mut().unwrap()));
+        Served {
+            url: Value::deserialize(&mut opening).unwrap()["url"]
+                .as_str()
+                .unwrap()
+                .into(),
+            child,
+        }
     }
 
     pub(crate) fn token(&self, words: &str) -> String {
-        self.tree.text(&[&["memory", "token", "add"], &words.split(' ').collect::<Vec<_>>()[..]].concat()).trim().into()
+        self.tree
+            .text(
+                &[
+                    &["memory", "token", "add"],
+                    &words.split(' ').collect::<Vec<_>>()[..],
+                ]
+                .concat(),
+            )
+            .trim()
+            .into()
     }
 
     pub(crate) fn served(mut self) -> Self {
@@ -146,16 +187,26 @@ impl Team {
 
     /// With the admin's token as a password.
     pub(crate) fn review_page(&self) -> String {
-        format!("{}/review", self.url().replace("//", &format!("//me:{}@", self.server.as_ref().unwrap().1)))
+        format!(
+            "{}/review",
+            self.url()
+                .replace("//", &format!("//me:{}@", self.server.as_ref().unwrap().1))
+        )
     }
 
     /// `inctx memory` with these words, split as a shell does.
     pub(crate) fn command(&self, words: &str) -> Command {
         let words = shlex::split(words).unwrap();
-        let mut command =
-            self.tree.command(&["memory"].into_iter().chain(words.iter().map(String::as_str)).collect::<Vec<_>>());
+        let mut command = self.tree.command(
+            &["memory"]
+                .into_iter()
+                .chain(words.iter().map(String::as_str))
+                .collect::<Vec<_>>(),
+        );
         command.envs(
-            self.server.iter().flat_map(|(server, token)| [("INCTX_STORE", &server.url), ("INCTX_TOKEN", token)]),
+            self.server
+                .iter()
+                .flat_map(|(server, token)| [("INCTX_STORE", &server.url), ("INCTX_TOKEN", token)]),
         );
         command
     }
@@ -175,7 +226,10 @@ impl Team {
     }
 
     pub(crate) fn text(&self, path: &str) -> String {
-        self.ask(&format!("read {path}"))["text"].as_str().unwrap().into()
+        self.ask(&format!("read {path}"))["text"]
+            .as_str()
+            .unwrap()
+            .into()
     }
 
     pub(crate) fn paths(&self) -> Value {
@@ -185,8 +239,14 @@ impl Team {
     /// `line` is a method and a route.
     pub(crate) fn request(&self, token: &str, line: &str) -> RequestBuilder {
         let (method, route) = line.split_once(' ').unwrap();
-        let request = self.client.request(method.parse().unwrap(), format!("{}{route}", self.url())).bearer_auth(token);
-        request.header("x-inctx-project", self.tree.root.join("repo").to_str().unwrap())
+        let request = self
+            .client
+            .request(method.parse().unwrap(), format!("{}{route}", self.url()))
+            .bearer_auth(token);
+        request.header(
+            "x-inctx-project",
+            self.tree.root.join("repo").to_str().unwrap(),
+        )
     }
 
     pub(crate) fn http(&self, token: &str, line: &str, body: Value) -> (u16, Value) {
@@ -204,7 +264,13 @@ impl Team {
             .unwrap()
             .json()
             .unwrap();
-        (told["is_error"] == true, told["content"].as_str().unwrap_or_else(|| panic!("{told}")).into())
+        (
+            told["is_error"] == true,
+            told["content"]
+                .as_str()
+                .unwrap_or_else(|| panic!("{told}"))
+                .into(),
+        )
     }
 
     pub(crate) fn mcp(&self, token: &str, name: &str, arguments: Value) -> (bool, String) {
@@ -214,7 +280,11 @@ impl Team {
             .header("mcp-session-id", "m");
         told(
             &request
-                .json(&rpc(1, "tools/call", json!({"name": name, "arguments": arguments})))
+                .json(&rpc(
+                    1,
+                    "tools/call",
+                    json!({"name": name, "arguments": arguments}),
+                ))
                 .send()
                 .unwrap()
                 .json()
@@ -230,7 +300,10 @@ pub(crate) fn rpc(id: usize, method: &str, params: Value) -> Value {
 pub(crate) fn told(reply: &Value) -> (bool, String) {
     (
         reply["result"]["isError"] == true,
-        reply["result"]["content"][0]["text"].as_str().unwrap_or_else(|| panic!("{reply}")).into(),
+        reply["result"]["content"][0]["text"]
+            .as_str()
+            .unwrap_or_else(|| panic!("{reply}"))
+            .into(),
     )
 }
 
@@ -239,7 +312,13 @@ pub(crate) struct Piped(Child);
 
 impl Piped {
     pub(crate) fn new(mut command: Command) -> Self {
-        let mut piped = Self(command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap());
+        let mut piped = Self(
+            command
+                .stdin(Stdio::piped())
+                .stdout(Stdio::piped())
+                .spawn()
+                .unwrap(),
+        );
         piped.ask("initialize", json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "tester", "version": "1"}}));
         writeln!(
             piped.0.stdin.as_ref().unwrap(),
@@ -252,7 +331,10 @@ impl Piped {
 
     pub(crate) fn ask(&mut self, method: &str, params: Value) -> Value {
         writeln!(self.0.stdin.as_ref().unwrap(), "{}", rpc(1, method, params)).unwrap();
-        Value::deserialize(&mut serde_json::Deserializer::from_reader(self.0.stdout.as_mut().unwrap())).unwrap()
+        Value::deserialize(&mut serde_json::Deserializer::from_reader(
+            self.0.stdout.as_mut().unwrap(),
+        ))
+        .unwrap()
     }
 
     pub(crate) fn call(&mut self, name: &str, arguments: Value) -> (bool, String) {

@@ -19,7 +19,10 @@ fn environment_variables_move_each_harness_s_folder() {
     ] {
         let tree = Tree::new(&format!("\n=== /moved/{file}\nmoved"));
         assert_eq!(tree.account(harness, &[]), "");
-        assert_eq!(tree.with(variable, "{{root}}/moved").account(harness, &[]), format!("start /moved/{file}"));
+        assert_eq!(
+            tree.with(variable, "{{root}}/moved").account(harness, &[]),
+            format!("start /moved/{file}")
+        );
     }
 }
 
@@ -33,47 +36,92 @@ fn opencode_can_be_told_to_ignore_claude_s_files() {
 fn gemini_loads_a_project_only_once_it_is_trusted() {
     let files = "\n=== GEMINI.md\nproject\n=== /home/.gemini/GEMINI.md\nglobal";
     let account = |trust: &str| {
-        let tree = Tree::new(&format!("{files}\n=== /home/.gemini/trustedFolders.json\n{trust}"));
-        tree.with("GEMINI_CLI_TRUST_WORKSPACE", "").account("gemini-cli", &[])
+        let tree = Tree::new(&format!(
+            "{files}\n=== /home/.gemini/trustedFolders.json\n{trust}"
+        ));
+        tree.with("GEMINI_CLI_TRUST_WORKSPACE", "")
+            .account("gemini-cli", &[])
     };
     let untrusted = "start /home/.gemini/GEMINI.md\nNO untrusted GEMINI.md";
     assert_eq!(account("{}"), untrusted);
-    assert_eq!(account(r#"{"{{root}}/other": "TRUST_PARENT"}"#), "start /home/.gemini/GEMINI.md\nstart GEMINI.md");
-    assert_eq!(account(r#"{"{{root}}": "TRUST_FOLDER", "{{root}}/repo": "DO_NOT_TRUST"}"#), untrusted);
+    assert_eq!(
+        account(r#"{"{{root}}/other": "TRUST_PARENT"}"#),
+        "start /home/.gemini/GEMINI.md\nstart GEMINI.md"
+    );
+    assert_eq!(
+        account(r#"{"{{root}}": "TRUST_FOLDER", "{{root}}/repo": "DO_NOT_TRUST"}"#),
+        untrusted
+    );
 }
 
 #[test]
 fn gemini_does_not_bring_back_what_compaction_took() {
     let tree = Tree::new("\n=== a/GEMINI.md\nnested\n=== a/x.ts\nx");
-    assert_eq!(tree.account("gemini-cli", &["read a/x.ts", "compact", "read a/x.ts"]), "NO compacted a/GEMINI.md");
+    assert_eq!(
+        tree.account("gemini-cli", &["read a/x.ts", "compact", "read a/x.ts"]),
+        "NO compacted a/GEMINI.md"
+    );
 }
 
 #[test]
 fn claude_s_memory_is_under_the_slug_of_the_repository() {
     let tree = Tree::new("").from("app");
-    let slug = tree.root.join("repo").to_str().unwrap().replace(|letter: char| !letter.is_ascii_alphanumeric(), "-");
-    let folder = tree.root.join("home/.claude/projects").join(slug).join("memory");
+    let slug = tree
+        .root
+        .join("repo")
+        .to_str()
+        .unwrap()
+        .replace(|letter: char| !letter.is_ascii_alphanumeric(), "-");
+    let folder = tree
+        .root
+        .join("home/.claude/projects")
+        .join(slug)
+        .join("memory");
     fs::create_dir_all(&folder).unwrap();
     fs::write(folder.join("MEMORY.md"), "remembered").unwrap();
-    assert_eq!(text_of(&tree.explain("claude-code", NO_STEPS)["requests"][0]), "remembered");
-    assert_eq!(tree.with("CLAUDE_CODE_DISABLE_AUTO_MEMORY", "1").account("claude-code", &[]), "");
+    assert_eq!(
+        text_of(&tree.explain("claude-code", NO_STEPS)["requests"][0]),
+        "remembered"
+    );
+    assert_eq!(
+        tree.with("CLAUDE_CODE_DISABLE_AUTO_MEMORY", "1")
+            .account("claude-code", &[]),
+        ""
+    );
 }
 
 #[test]
 fn some_subagents_lack_the_root_file() {
     let tree = Tree::new("\n=== AGENTS.md\nroot");
-    for (harness, kind) in [("claude-code", "Explore"), ("copilot-cli", "explore"), ("hermes", "any")] {
-        assert_eq!(tree.account(harness, &[&format!("subagent {kind}")]), "NO not-inherited AGENTS.md");
+    for (harness, kind) in [
+        ("claude-code", "Explore"),
+        ("copilot-cli", "explore"),
+        ("hermes", "any"),
+    ] {
+        assert_eq!(
+            tree.account(harness, &[&format!("subagent {kind}")]),
+            "NO not-inherited AGENTS.md"
+        );
     }
-    assert_eq!(tree.account("opencode", &["subagent general"]), "start AGENTS.md");
+    assert_eq!(
+        tree.account("opencode", &["subagent general"]),
+        "start AGENTS.md"
+    );
 }
 
 #[test]
 fn a_change_is_imagined_and_never_written() {
     let tree = Tree::new("\n=== AGENTS.md\nold");
-    let steps = ["change AGENTS.md new", "write b/c.ts", "bash echo x > d.md && rm AGENTS.md"];
+    let steps = [
+        "change AGENTS.md new",
+        "write b/c.ts",
+        "bash echo x > d.md && rm AGENTS.md",
+    ];
     let answer = tree.explain("opencode", &steps);
-    assert_eq!([1, 3].map(|at| text_of(&answer["requests"][at])), ["new\n", ""]);
+    assert_eq!(
+        [1, 3].map(|at| text_of(&answer["requests"][at])),
+        ["new\n", ""]
+    );
     assert_eq!(fs::read_to_string(tree.path("AGENTS.md")).unwrap(), "old\n");
     assert_eq!(fs::read_dir(tree.path("")).unwrap().count(), 2);
 }

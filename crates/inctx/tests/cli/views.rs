@@ -69,7 +69,12 @@ fn the_overview_has_the_table_and_then_the_losses() {
 fn a_new_file_gets_its_rule_too_late_and_an_old_one_on_the_read() {
     let tree = Tree::new(SHOP);
     let row = |file| {
-        let text = tree.text(&["explain", file, "--harness", "claude-code,claude-code@2.1.281"]);
+        let text = tree.text(&[
+            "explain",
+            file,
+            "--harness",
+            "claude-code,claude-code@2.1.281",
+        ]);
         text.lines()
             .find(|line| line.starts_with(".claude/rules"))
             .unwrap()
@@ -78,7 +83,10 @@ fn a_new_file_gets_its_rule_too_late_and_an_old_one_on_the_read() {
             .collect::<Vec<_>>()
             .join(" ")
     };
-    assert_eq!((row("pay/new.ts"), row("pay/old.ts")), ("after never".into(), "on read on read".into()));
+    assert_eq!(
+        (row("pay/new.ts"), row("pay/old.ts")),
+        ("after never".into(), "on read on read".into())
+    );
 
     let answer = tree.json(&["explain", "pay/new.ts", "--harness", "claude-code"]);
     let rules = list(&answer["harnesses"][0]["rules"])
@@ -104,22 +112,41 @@ fn why_follows_a_phrase_through_its_chain() {
     let fates = |what| {
         let answer = tree.json(&["why", what]);
         let place = &answer["places"][0];
-        let fates: Vec<_> = list(&place["harnesses"]).iter().map(|harness| harness["fate"].as_str().unwrap()).collect();
-        format!("{}:{} {}", tree.short(&place["path"]), place["line"], fates.join(" "))
+        let fates: Vec<_> = list(&place["harnesses"])
+            .iter()
+            .map(|harness| harness["fate"].as_str().unwrap())
+            .collect();
+        format!(
+            "{}:{} {}",
+            tree.short(&place["path"]),
+            place["line"],
+            fates.join(" ")
+        )
     };
     assert_eq!(fates("idempotency key"), "AGENTS.md:515 never cut");
     assert_eq!(fates("AGENTS.md:1"), "AGENTS.md:1 never start");
     assert_eq!(fates("for maintainers"), "CLAUDE.md:3 never never");
-    assert_eq!(fates(".claude/rules/pay.md"), ".claude/rules/pay.md:null on-demand never");
-    assert!(tree.text(&["why", "no such words"]).contains("was not found"));
-    assert!(tree.text(&["why", "pay/old.ts"]).contains("no instruction file"));
+    assert_eq!(
+        fates(".claude/rules/pay.md"),
+        ".claude/rules/pay.md:null on-demand never"
+    );
+    assert!(
+        tree.text(&["why", "no such words"])
+            .contains("was not found")
+    );
+    assert!(
+        tree.text(&["why", "pay/old.ts"])
+            .contains("no instruction file")
+    );
 }
 
 #[test]
 fn a_link_or_a_copy_hides_nothing() {
-    for claude in
-        ["=== CLAUDE.md -> AGENTS.md", "=== CLAUDE.md\n# Claude\n\none\r\n\r\ntwo", "=== CLAUDE.md\n@AGENTS.md"]
-    {
+    for claude in [
+        "=== CLAUDE.md -> AGENTS.md",
+        "=== CLAUDE.md\n# Claude\n\none\r\n\r\ntwo",
+        "=== CLAUDE.md\n@AGENTS.md",
+    ] {
         let text = Tree::new(&format!("\n=== AGENTS.md\none\ntwo\n{claude}")).text(&[]);
         assert!(text.contains("No losses"), "{text}");
     }
@@ -129,13 +156,32 @@ fn a_link_or_a_copy_hides_nothing() {
 fn only_the_team_s_harnesses_are_shown() {
     let names = |files: &str, arguments: &[&str]| {
         let answer = Tree::new(files).json(arguments);
-        list(&answer["harnesses"]).iter().map(|harness| harness["name"].as_str().unwrap()).collect::<Vec<_>>().join(" ")
+        list(&answer["harnesses"])
+            .iter()
+            .map(|harness| harness["name"].as_str().unwrap())
+            .collect::<Vec<_>>()
+            .join(" ")
     };
     assert_eq!(names("\n=== AGENTS.md\na", &[]), "claude-code codex");
-    assert_eq!(names("\n=== AGENTS.md\na\n=== a/GEMINI.md\nb", &[]), "codex gemini-cli");
+    assert_eq!(
+        names("\n=== AGENTS.md\na\n=== a/GEMINI.md\nb", &[]),
+        "codex gemini-cli"
+    );
     assert_eq!(names("\n=== .cursorrules\na", &[]), "cursor");
-    assert_eq!(names("\n=== CLAUDE.md\na\n=== inctx.toml\nharnesses = ['pi']", &[]), "pi");
-    assert_eq!(names("\n=== inctx.toml\nharnesses = ['pi']", &["--harness", "kilo"]), "kilo");
+    assert_eq!(
+        names(
+            "\n=== CLAUDE.md\na\n=== inctx.toml\nharnesses = ['pi']",
+            &[]
+        ),
+        "pi"
+    );
+    assert_eq!(
+        names(
+            "\n=== inctx.toml\nharnesses = ['pi']",
+            &["--harness", "kilo"]
+        ),
+        "kilo"
+    );
     assert_eq!(names("", &["--all"]).split(' ').count(), 12);
 }
 
@@ -157,25 +203,39 @@ gitdir: elsewhere
 === lib/CLAUDE.md
 submodule",
     );
-    assert_eq!(tree.account("claude-code", &[]), "NO not-triggered a/CLAUDE.local.md");
+    assert_eq!(
+        tree.account("claude-code", &[]),
+        "NO not-triggered a/CLAUDE.local.md"
+    );
 }
 
 #[test]
 fn hundreds_of_files_are_grouped_with_the_losses_in_view() {
-    let mut files: String = (0..300).map(|n| format!("\n=== p/{n}/AGENTS.md\nrule {n}")).collect();
+    let mut files: String = (0..300)
+        .map(|n| format!("\n=== p/{n}/AGENTS.md\nrule {n}"))
+        .collect();
     files += "\n=== p/7/CLAUDE.md\nother";
     let text = Tree::new(&files).text(&["--harness", "claude-code"]);
-    assert!(text.lines().count() < 25 && text.contains("**/AGENTS.md (299)"), "{text}");
+    assert!(
+        text.lines().count() < 25 && text.contains("**/AGENTS.md (299)"),
+        "{text}"
+    );
     assert!(text.contains("claude-code: p/7/AGENTS.md"), "{text}");
 }
 
 #[test]
 fn every_view_fits_80_columns_and_chinese_names_line_up() {
     let long = "a-rather-long-folder-name/".repeat(4);
-    let tree = Tree::new(&format!("{SHOP}\n=== 支付 模块/AGENTS.md\n规则\n=== {long}AGENTS.md\nrule"));
+    let tree = Tree::new(&format!(
+        "{SHOP}\n=== 支付 模块/AGENTS.md\n规则\n=== {long}AGENTS.md\nrule"
+    ));
     let file = format!("{long}a.ts");
-    for arguments in [&["explain"][..], &["explain", &file], &["why", "rule"], &["explain", "--step", "write pay/a.ts"]]
-    {
+    for arguments in [
+        &["explain"][..],
+        &["explain", &file],
+        &["why", "rule"],
+        &["explain", "--step", "write pay/a.ts"],
+    ] {
         assert_fits(&tree.text(&[arguments, &["--all"]].concat()));
     }
     let text = tree.text(&["--harness", "codex"]);
@@ -191,28 +251,46 @@ fn colour_obeys_pipes_and_no_color() {
     let has_colour = |tree: Tree| tree.text(&[]).contains('\x1b');
     assert!(!has_colour(Tree::new(SHOP)));
     assert!(has_colour(Tree::new(SHOP).with("CLICOLOR_FORCE", "1")));
-    assert!(!has_colour(Tree::new(SHOP).with("CLICOLOR_FORCE", "1").with("NO_COLOR", "1")));
+    assert!(!has_colour(
+        Tree::new(SHOP)
+            .with("CLICOLOR_FORCE", "1")
+            .with("NO_COLOR", "1")
+    ));
 }
 
 #[test]
 fn a_closed_pipe_ends_it_quietly() {
     let tree = Tree::new("\n=== AGENTS.md\n{{pad 900000}}");
-    let mut child = tree.command(&["explain", "--text"]).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut child = tree
+        .command(&["explain", "--text"])
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
     drop(child.stdout.take());
     let output = child.wait_with_output().unwrap();
-    assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
+    assert!(
+        output.status.success() && output.stderr.is_empty(),
+        "{output:?}"
+    );
 }
 
 #[test]
 fn an_empty_repository_gets_advice() {
     let text = Tree::new("").text(&[]);
-    assert!(text.contains("inctx init") && !text.contains("codex"), "{text}");
+    assert!(
+        text.contains("inctx init") && !text.contains("codex"),
+        "{text}"
+    );
 }
 
 #[test]
 fn an_unmodelled_version_says_which_is_shown() {
     let tree = Tree::new(SHOP);
-    assert!(tree.text(&["--harness", "claude-code@2.1.290"]).contains("2.1.290 is not modelled"));
+    assert!(
+        tree.text(&["--harness", "claude-code@2.1.290"])
+            .contains("2.1.290 is not modelled")
+    );
     let answer = tree.json(&["--harness", "claude-code@2.1.290"]);
     assert_eq!(answer["harnesses"][0]["version"], "2.1.281");
     assert_eq!(answer["harnesses"][0]["requested_version"], "2.1.290");
@@ -221,13 +299,19 @@ fn an_unmodelled_version_says_which_is_shown() {
 #[test]
 fn from_a_subfolder_a_failed_import_is_the_cause_and_not_the_hiding() {
     let tree = Tree::new("\n=== AGENTS.md\nrule\n=== CLAUDE.md\n@AGENTS.md").from("app");
-    assert_eq!(tree.account("claude-code", &[]), "start CLAUDE.md\nNO outside AGENTS.md by CLAUDE.md");
+    assert_eq!(
+        tree.account("claude-code", &[]),
+        "start CLAUDE.md\nNO outside AGENTS.md by CLAUDE.md"
+    );
 }
 
 #[test]
 fn a_scope_that_the_harness_misreads_is_reported() {
     let text = |scope: &str| {
-        Tree::new(&format!("\n=== src/a.ts\nx\n=== .claude/rules/r.md\n---\n{scope}\n---\nrule")).text(&[])
+        Tree::new(&format!(
+            "\n=== src/a.ts\nx\n=== .claude/rules/r.md\n---\n{scope}\n---\nrule"
+        ))
+        .text(&[])
     };
     assert!(text("paths: ./src/**").contains("1 loss"));
     assert!(text("paths: src/*.+(ts|js)").contains("1 loss"));

@@ -29,8 +29,8 @@ fn either(
         Ok(client) => return Ok(client),
         Err(error) => error,
     };
-    let first_cause = inctx_core::internal::root_cause(&refusal).to_string();
-    let second_cause = inctx_core::internal::root_cause(&error).to_string();
+    let first_cause = inctx_files::root_cause(&refusal).to_string();
+    let second_cause = inctx_files::root_cause(&error).to_string();
     if first_cause == second_cause {
         return Err(error.into());
     }
@@ -50,9 +50,18 @@ pub(super) fn connect(location: &str) -> Result<Client, Cause> {
         }
     }
     let mut config: Config = format!("{address}?{}", others.join("&")).parse()?;
-    config.connect_timeout(config.get_connect_timeout().copied().unwrap_or(CONNECT_TIMEOUT));
+    config.connect_timeout(
+        config
+            .get_connect_timeout()
+            .copied()
+            .unwrap_or(CONNECT_TIMEOUT),
+    );
 
-    let mode = mode.unwrap_or(if roots == Some("system") { "verify-full" } else { "prefer" });
+    let mode = mode.unwrap_or(if roots == Some("system") {
+        "verify-full"
+    } else {
+        "prefer"
+    });
     let is_required = match mode {
         "disable" => return Ok(config.connect(NoTls)?),
         "allow" | "prefer" => false,
@@ -71,5 +80,9 @@ pub(super) fn connect(location: &str) -> Result<Client, Cause> {
     }
     let with_tls = || config.connect(connector);
     let without_tls = || config.connect(NoTls);
-    if mode == "allow" { either(without_tls, with_tls) } else { either(with_tls, without_tls) }
+    if mode == "allow" {
+        either(without_tls, with_tls)
+    } else {
+        either(with_tls, without_tls)
+    }
 }

@@ -17,7 +17,10 @@ const HISTORY: &str = "CREATE TABLE IF NOT EXISTS refinery_schema_history (
 
 /// The number of the last migration that was applied, which is 0 in an empty database.
 fn applied(client: &mut Client) -> Result<i32, Cause> {
-    match client.query_typed_one("SELECT coalesce(max(version), 0) FROM refinery_schema_history", &[]) {
+    match client.query_typed_one(
+        "SELECT coalesce(max(version), 0) FROM refinery_schema_history",
+        &[],
+    ) {
         Err(error) if error.code() == Some(&SqlState::UNDEFINED_TABLE) => Ok(0),
         row => Ok(row?.try_get(0)?),
     }

@@ -36,7 +36,9 @@ struct Postgres {
 pub(super) fn open(location: &str) -> Result<Box<dyn Backend>, Cause> {
     let mut client = connect::connect(location)?;
     migrate::migrate(&mut client)?;
-    Ok(Box::new(Postgres { client: client.into() }))
+    Ok(Box::new(Postgres {
+        client: client.into(),
+    }))
 }
 
 /// The timeout takes the lock from a client that was suspended or cut off while it held it.
@@ -84,8 +86,14 @@ fn rewrite(client: &mut Client, table: &str) -> Result<bool, Cause> {
 impl Backend for Postgres {
     fn query(&self, sql: &str, parameters: &[Value]) -> Result<Vec<Map<String, Value>>, Cause> {
         let owned: Vec<_> = parameters.iter().map(parameter).collect();
-        let borrowed: Vec<_> = owned.iter().map(|(value, kind)| (&**value, kind.clone())).collect();
-        let rows = self.client.borrow_mut().query_typed(&sql.replace('?', "$"), &borrowed)?;
+        let borrowed: Vec<_> = owned
+            .iter()
+            .map(|(value, kind)| (&**value, kind.clone()))
+            .collect();
+        let rows = self
+            .client
+            .borrow_mut()
+            .query_typed(&sql.replace('?', "$"), &borrowed)?;
         rows.iter().map(fields).collect()
     }
 
@@ -94,22 +102,44 @@ impl Backend for Postgres {
     }
 
     fn index(&self, space: i64, note: i64, terms: &[String]) -> Result<(), Cause> {
-        const ADD: &str = "WITH own AS (INSERT INTO lengths VALUES ($1, $2, cardinality($3::text[])))
+        const ADD: &str =
+            "WITH own AS (INSERT INTO lengths VALUES ($1, $2, cardinality($3::text[])))
             INSERT INTO postings SELECT term, $1, count(*) FROM unnest($3) AS term GROUP BY term";
         let mut client = self.client.borrow_mut();
-        client.query_typed("DELETE FROM lengths WHERE note = $1", &[(&note, Type::INT8)])?;
+        client.query_typed(
+            "DELETE FROM lengths WHERE note = $1",
+            &[(&note, Type::INT8)],
+        )?;
         if !terms.is_empty() {
-            client.query_typed(ADD, &[(&note, Type::INT8), (&space, Type::INT8), (&terms, Type::TEXT_ARRAY)])?;
+            client.query_typed(
+                ADD,
+                &[
+                    (&note, Type::INT8),
+                    (&space, Type::INT8),
+                    (&terms, Type::TEXT_ARRAY),
+                ],
+            )?;
         }
         Ok(())
     }
 
-    fn search(&self, spaces: &[i64], terms: &[String], limit: usize) -> Result<Vec<(i64, f64)>, Cause> {
+    fn search(
+        &self,
+        spaces: &[i64],
+        terms: &[String],
+        limit: usize,
+    ) -> Result<Vec<(i64, f64)>, Cause> {
         let rows = self.client.borrow_mut().query_typed(
             SEARCH,
-            &[(&spaces, Type::INT8_ARRAY), (&terms, Type::TEXT_ARRAY), (&(limit as i64), Type::INT8)],
+            &[
+                (&spaces, Type::INT8_ARRAY),
+                (&terms, Type::TEXT_ARRAY),
+                (&(limit as i64), Type::INT8),
+            ],
         )?;
-        rows.iter().map(|row| Ok((row.try_get(0)?, row.try_get(1)?))).collect()
+        rows.iter()
+            .map(|row| Ok((row.try_get(0)?, row.try_get(1)?)))
+            .collect()
     }
 
     fn scrub(&self, may_block: bool) -> Result<bool, Cause> {

@@ -8,7 +8,9 @@ use rustls::crypto::{self, CryptoProvider};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
-use rustls::{CertificateError, ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme};
+use rustls::{
+    CertificateError, ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme,
+};
 use tokio_postgres_rustls::MakeRustlsConnect;
 use x509_cert::Certificate;
 use x509_cert::der::oid::db::rfc4519::COMMON_NAME;
@@ -40,15 +42,23 @@ fn issuers(certificates: Vec<CertificateDer<'static>>) -> Result<Arc<WebPkiServe
 
 impl Trust {
     pub(super) fn system() -> Result<Self, Cause> {
-        Ok(Self::Roots { issuers: issuers(rustls_native_certs::load_native_certs().certs)?, pinned: Vec::new() })
+        Ok(Self::Roots {
+            issuers: issuers(rustls_native_certs::load_native_certs().certs)?,
+            pinned: Vec::new(),
+        })
     }
 
     pub(super) fn file(path: &str) -> Result<Self, Cause> {
         let read = || -> Result<Self, Cause> {
             let pinned: Vec<_> = CertificateDer::pem_file_iter(path)?.collect::<Result<_, _>>()?;
-            Ok(Self::Roots { issuers: issuers(pinned.clone())?, pinned })
+            Ok(Self::Roots {
+                issuers: issuers(pinned.clone())?,
+                pinned,
+            })
         };
-        read().map_err(|cause| format!("cannot read certificates from the sslrootcert {path}: {cause}").into())
+        read().map_err(|cause| {
+            format!("cannot read certificates from the sslrootcert {path}: {cause}").into()
+        })
     }
 }
 
@@ -58,7 +68,11 @@ fn parsed(certificate: &CertificateDer) -> Result<Certificate, Error> {
 
 /// Checks a certificate that the user has named. The web's rules would refuse the usual self-signed one, since
 /// `openssl req -x509` marks it as an authority's and puts the host only in its common name.
-fn check_pinned(certificate: &CertificateDer, host: &ServerName, now: UnixTime) -> Result<(), Error> {
+fn check_pinned(
+    certificate: &CertificateDer,
+    host: &ServerName,
+    now: UnixTime,
+) -> Result<(), Error> {
     let fields = parsed(certificate)?.tbs_certificate;
     if now.as_secs() < fields.validity.not_before.to_unix_duration().as_secs() {
         return Err(CertificateError::NotValidYet.into());
@@ -66,11 +80,24 @@ fn check_pinned(certificate: &CertificateDer, host: &ServerName, now: UnixTime) 
     if now.as_secs() > fields.validity.not_after.to_unix_duration().as_secs() {
         return Err(CertificateError::Expired.into());
     }
-    if fields.extensions.iter().flatten().any(|extension| extension.extn_id == ID_CE_SUBJECT_ALT_NAME) {
-        return rustls::client::verify_server_name(&ParsedCertificate::try_from(certificate)?, host);
+    if fields
+        .extensions
+        .iter()
+        .flatten()
+        .any(|extension| extension.extn_id == ID_CE_SUBJECT_ALT_NAME)
+    {
+        return rustls::client::verify_server_name(
+            &ParsedCertificate::try_from(certificate)?,
+            host,
+        );
     }
     for attribute in fields.subject.0.iter().flat_map(|part| part.0.iter()) {
-        if attribute.oid == COMMON_NAME && attribute.value.value().eq_ignore_ascii_case(host.to_str().as_bytes()) {
+        if attribute.oid == COMMON_NAME
+            && attribute
+                .value
+                .value()
+                .eq_ignore_ascii_case(host.to_str().as_bytes())
+        {
             return Ok(());
         }
     }
@@ -89,7 +116,10 @@ impl ServerCertVerifier for Trust {
         let Self::Roots { issuers, pinned } = self else {
             return Ok(ServerCertVerified::assertion());
         };
-        if pinned.iter().any(|one| one.as_ref() == certificate.as_ref()) {
+        if pinned
+            .iter()
+            .any(|one| one.as_ref() == certificate.as_ref())
+        {
             check_pinned(certificate, host, now)?;
             return Ok(ServerCertVerified::assertion());
         }
@@ -102,7 +132,12 @@ impl ServerCertVerifier for Trust {
         certificate: &CertificateDer,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        crypto::verify_tls12_signature(message, certificate, signature, &provider().signature_verification_algorithms)
+        crypto::verify_tls12_signature(
+            message,
+            certificate,
+            signature,
+            &provider().signature_verification_algorithms,
+        )
     }
 
     /// The key is taken out here because rustls cannot read a version 1 certificate, which `openssl x509 -req` makes.
@@ -119,7 +154,9 @@ impl ServerCertVerifier for Trust {
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        provider().signature_verification_algorithms.supported_schemes()
+        provider()
+            .signature_verification_algorithms
+            .supported_schemes()
     }
 }
 

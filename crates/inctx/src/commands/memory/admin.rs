@@ -16,7 +16,12 @@ pub(super) struct Policy {
     /// org, project, user or agent
     tier: Option<Tier>,
     /// Whether every write but an admin's becomes a proposal
-    #[arg(long, value_name = "true|false", requires = "tier", hide_possible_values = true)]
+    #[arg(
+        long,
+        value_name = "true|false",
+        requires = "tier",
+        hide_possible_values = true
+    )]
     review: Option<bool>,
     /// Accept a dream's note if it was seen in N sessions; 0 for never
     #[arg(long, value_name = "N", requires = "tier")]
@@ -29,15 +34,24 @@ impl Policy {
         if let Some(tier) = self.tier {
             let mut policy = tokens::policy(store, tier)?;
             policy.review = self.review.unwrap_or(policy.review);
-            policy.accept_from = self.accept_from.or(policy.accept_from).filter(|least| *least > 0);
+            policy.accept_from = self
+                .accept_from
+                .or(policy.accept_from)
+                .filter(|least| *least > 0);
             tokens::set_policy(store, tier, policy)?;
         }
-        let all =
-            Tier::ALL.into_iter().map(|tier| Ok((tier, tokens::policy(store, tier)?))).collect::<Result<Vec<_>>>()?;
+        let all = Tier::ALL
+            .into_iter()
+            .map(|tier| Ok((tier, tokens::policy(store, tier)?)))
+            .collect::<Result<Vec<_>>>()?;
         let fields = all
             .iter()
             .map(|(tier, policy)| json!({"tier": tier, "review": policy.review, "accept_from": policy.accept_from}));
-        Ok(context.answer(json!({"policies": fields.collect::<Value>()}), || render::policies(&all)))
+        Ok(
+            context.answer(json!({"policies": fields.collect::<Value>()}), || {
+                render::policies(&all)
+            }),
+        )
     }
 }
 
@@ -70,13 +84,29 @@ impl Token {
     pub(super) fn run(&self, context: &Context) -> Result<Answer> {
         let store = &context.place.store()?;
         match self {
-            Self::Add { name, role, user, tiers, projects } => {
+            Self::Add {
+                name,
+                role,
+                user,
+                tiers,
+                projects,
+            } => {
                 let named = |name: &String| {
-                    context.place.caller.project.clone().filter(|_| name == ".").unwrap_or_else(|| project::named(name))
+                    context
+                        .place
+                        .caller
+                        .project
+                        .clone()
+                        .filter(|_| name == ".")
+                        .unwrap_or_else(|| project::named(name))
                 };
                 let (user, tiers) = (
                     user.clone().unwrap_or(name.clone()),
-                    if tiers.is_empty() { Tier::ALL.into() } else { tiers.clone() },
+                    if tiers.is_empty() {
+                        Tier::ALL.into()
+                    } else {
+                        tiers.clone()
+                    },
                 );
                 let grant = Grant {
                     role: *role,
@@ -85,13 +115,17 @@ impl Token {
                     projects: (!projects.is_empty()).then(|| projects.iter().map(named).collect()),
                 };
                 let secret = tokens::add(store, name, &grant)?;
-                return Ok(context.answer(json!({"name": name, "token": secret}), || format!("{secret}\n")));
+                return Ok(context.answer(json!({"name": name, "token": secret}), || {
+                    format!("{secret}\n")
+                }));
             }
             Self::Revoke { name } => tokens::revoke(store, name)?,
             Self::Ls => {}
         }
         let all = tokens::all(store)?;
-        Ok(context
-            .answer(json!({"tokens": all.iter().map(render::token_json).collect::<Value>()}), || render::tokens(&all)))
+        Ok(context.answer(
+            json!({"tokens": all.iter().map(render::token_json).collect::<Value>()}),
+            || render::tokens(&all),
+        ))
     }
 }

@@ -5,7 +5,9 @@ use std::io::{self, IsTerminal};
 
 use anyhow::{Context as _, Result, ensure};
 use inctx_audit::import::ledger_path;
-use inctx_memory::{Error, Memory, NotePath, Report, Rollback, Version, VersionFilter, folder, history, merge};
+use inctx_memory::{
+    Error, Memory, NotePath, Report, Rollback, Version, VersionFilter, folder, history, merge,
+};
 use inctx_store::Ledger;
 use serde_json::{Value, json};
 
@@ -29,8 +31,13 @@ impl Whose {
         if self.session.is_none() && self.author.is_none() {
             return Ok((None, None));
         }
-        let (filter, mut sessions) =
-            (VersionFilter { author: self.author.clone(), ..VersionFilter::default() }, BTreeSet::new());
+        let (filter, mut sessions) = (
+            VersionFilter {
+                author: self.author.clone(),
+                ..VersionFilter::default()
+            },
+            BTreeSet::new(),
+        );
         for tier in memory.tiers()? {
             sessions.extend(
                 memory
@@ -44,19 +51,30 @@ impl Whose {
             if is_whole {
                 *id == self.session
             } else {
-                id.as_ref().zip(self.session.as_ref()).is_some_and(|(id, start)| id.starts_with(start))
+                id.as_ref()
+                    .zip(self.session.as_ref())
+                    .is_some_and(|(id, start)| id.starts_with(start))
             }
         });
-        ensure!(sessions.len() < 2, "the ids of {} sessions start so; give more of one", sessions.len());
+        ensure!(
+            sessions.len() < 2,
+            "the ids of {} sessions start so; give more of one",
+            sessions.len()
+        );
         Ok((
-            sessions.pop_first().context("no change is from that session or author; `inctx memory log` lists them")?,
+            sessions.pop_first().context(
+                "no change is from that session or author; `inctx memory log` lists them",
+            )?,
             self.author.clone(),
         ))
     }
 }
 
 fn numbered<'a>(versions: &'a [Version], path: &NotePath, number: i64) -> Result<&'a Version> {
-    versions.iter().find(|one| one.version == number).with_context(|| format!("{path} has no version {number}"))
+    versions
+        .iter()
+        .find(|one| one.version == number)
+        .with_context(|| format!("{path} has no version {number}"))
 }
 
 /// Show who changed what, and why, the latest first
@@ -73,22 +91,39 @@ pub(super) struct Log {
 
 impl Log {
     pub(super) fn run(&self, context: &Context, memory: &dyn Memory) -> Result<Answer> {
-        let ((session, author), limit) =
-            (self.whose.resolved(memory)?, self.limit.or(self.path.is_none().then_some(20)));
-        let (filter, mut versions) = (VersionFilter { session, author, limit, ..VersionFilter::default() }, Vec::new());
-        for tier in self.path.as_ref().map_or_else(|| memory.tiers(), |path| Ok(vec![path.tier]))? {
+        let ((session, author), limit) = (
+            self.whose.resolved(memory)?,
+            self.limit.or(self.path.is_none().then_some(20)),
+        );
+        let (filter, mut versions) = (
+            VersionFilter {
+                session,
+                author,
+                limit,
+                ..VersionFilter::default()
+            },
+            Vec::new(),
+        );
+        for tier in self
+            .path
+            .as_ref()
+            .map_or_else(|| memory.tiers(), |path| Ok(vec![path.tier]))?
+        {
             versions.extend(memory.versions(tier, self.path.as_ref(), &filter)?);
         }
-        if let Some(path) =
-            self.path.as_ref().filter(|_| versions.is_empty() && filter.session.is_none() && filter.author.is_none())
+        if let Some(path) = self
+            .path
+            .as_ref()
+            .filter(|_| versions.is_empty() && filter.session.is_none() && filter.author.is_none())
         {
             return Err(Error::no_note(path).into());
         }
         versions.sort_by_key(|version| -version.id);
         versions.truncate(limit.unwrap_or(usize::MAX));
-        Ok(context.answer(json!({"versions": versions.iter().map(render::version_json).collect::<Value>()}), || {
-            render::log(&versions)
-        }))
+        Ok(context.answer(
+            json!({"versions": versions.iter().map(render::version_json).collect::<Value>()}),
+            || render::log(&versions),
+        ))
     }
 }
 
@@ -108,11 +143,17 @@ impl Diff {
         let to = self.to.unwrap_or(versions.len() as i64);
         let from = self.from.unwrap_or(to - 1);
         let text = |number| {
-            anyhow::Ok(if number == 0 { None } else { numbered(&versions, &self.path, number)?.text.as_deref() })
+            anyhow::Ok(if number == 0 {
+                None
+            } else {
+                numbered(&versions, &self.path, number)?.text.as_deref()
+            })
         };
         let diff = merge::unified(self.path.as_str(), text(from)?, text(to)?);
-        Ok(context
-            .answer(json!({"path": self.path.as_str(), "from": from, "to": to, "diff": diff}), || render::diff(&diff)))
+        Ok(context.answer(
+            json!({"path": self.path.as_str(), "from": from, "to": to, "diff": diff}),
+            || render::diff(&diff),
+        ))
     }
 }
 
@@ -131,7 +172,10 @@ impl Blame {
             fields["text"] = (*text).into();
             fields
         };
-        Ok(context.answer(json!({"lines": lines.iter().map(line).collect::<Value>()}), || render::blame(&lines)))
+        Ok(context.answer(
+            json!({"lines": lines.iter().map(line).collect::<Value>()}),
+            || render::blame(&lines),
+        ))
     }
 }
 
@@ -149,7 +193,10 @@ pub(super) struct Restore {
 
 impl Restore {
     pub(super) fn run(&self, context: &Context, memory: &dyn Memory) -> Result<Answer> {
-        let (path, (session, author)) = (self.path.as_ref().map(NotePath::to_string), self.whose.resolved(memory)?);
+        let (path, (session, author)) = (
+            self.path.as_ref().map(NotePath::to_string),
+            self.whose.resolved(memory)?,
+        );
         let restore = |tier| {
             memory.restore(
                 tier,
@@ -161,9 +208,10 @@ impl Restore {
                 },
             )
         };
-        Ok(context.reports(
-            &self.path.as_ref().map_or_else(|| in_each_tier(memory, restore), |path| Ok(restore(path.tier)?))?,
-        ))
+        Ok(context.reports(&self.path.as_ref().map_or_else(
+            || in_each_tier(memory, restore),
+            |path| Ok(restore(path.tier)?),
+        )?))
     }
 }
 
@@ -181,18 +229,34 @@ pub(super) struct Redact {
 impl Redact {
     pub(super) fn run(&self, context: &Context, memory: &dyn Memory) -> Result<Answer> {
         let reports = if let Some((path, number)) = self.path.as_ref().zip(self.version) {
-            memory.redact_version(path.tier, numbered(&history::of(memory, path)?, path, number)?.id)?;
+            memory.redact_version(
+                path.tier,
+                numbered(&history::of(memory, path)?, path, number)?.id,
+            )?;
             vec![Report::new(path, "redacted")]
         } else {
-            ensure!(!io::stdin().is_terminal(), "pipe the secret in, so that it stays out of your shell's history");
+            ensure!(
+                !io::stdin().is_terminal(),
+                "pipe the secret in, so that it stays out of your shell's history"
+            );
             let secret = folder::text_of(io::stdin()).context("cannot read the secret")?;
             let secret = secret.trim();
             let holds_it = |tier| {
                 let all = json!([
-                    memory.versions(tier, None, &VersionFilter { with_text: true, ..VersionFilter::default() })?,
+                    memory.versions(
+                        tier,
+                        None,
+                        &VersionFilter {
+                            with_text: true,
+                            ..VersionFilter::default()
+                        }
+                    )?,
                     memory.proposals(tier)?
                 ]);
-                Ok::<_, Error>(all.to_string().contains(json!(secret).to_string().trim_matches('"')))
+                Ok::<_, Error>(
+                    all.to_string()
+                        .contains(json!(secret).to_string().trim_matches('"')),
+                )
             };
             let reports = in_each_tier(memory, |tier| match memory.redact(tier, secret) {
                 Err(Error::Denied(why)) if holds_it(tier)? => Ok(vec![
@@ -208,7 +272,10 @@ impl Redact {
                 .try_for_each(|path| Ledger::open(path)?.drop_digests_with(secret))?;
             reports
         };
-        std::fs::remove_dir_all(inctx_core::internal::paths::parent(&context.place.index_file(context.world))).ok();
+        std::fs::remove_dir_all(inctx_files::paths::parent(
+            &context.place.index_file(context.world),
+        ))
+        .ok();
         Ok(context.reports(&reports))
     }
 }

@@ -9,7 +9,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Subcommand;
-use inctx_core::internal::World;
+use inctx_files::World;
 use inctx_memory::{Error, Memory, Report, Tier, folder, index, transfer};
 use serde_json::{Value, json};
 
@@ -95,7 +95,12 @@ struct Context<'a> {
 
 impl Context<'_> {
     fn answer(&self, fields: Value, text: impl FnOnce() -> String) -> Answer {
-        if self.is_json { json::document(self.world, fields) } else { text() }.into()
+        if self.is_json {
+            json::document(self.world, fields)
+        } else {
+            text()
+        }
+        .into()
     }
 
     fn reports(&self, reports: &[Report]) -> Answer {
@@ -107,7 +112,10 @@ impl Context<'_> {
 }
 
 /// Does `work` in each tier where the caller may, which must be at least one. Any other tier is reported.
-fn in_each_tier(memory: &dyn Memory, work: impl Fn(Tier) -> inctx_memory::Result<Vec<Report>>) -> Result<Vec<Report>> {
+fn in_each_tier(
+    memory: &dyn Memory,
+    work: impl Fn(Tier) -> inctx_memory::Result<Vec<Report>>,
+) -> Result<Vec<Report>> {
     let (mut reports, mut denials, tiers) = (Vec::new(), Vec::new(), memory.tiers()?);
     for tier in &tiers {
         match work(*tier) {
@@ -125,11 +133,20 @@ fn in_each_tier(memory: &dyn Memory, work: impl Fn(Tier) -> inctx_memory::Result
 }
 
 fn refreshed_index(context: &Context, memory: &dyn Memory) -> Result<Answer> {
-    let (text, file) = (index::text(memory)?, context.place.index_file(context.world));
+    let (text, file) = (
+        index::text(memory)?,
+        context.place.index_file(context.world),
+    );
     // The copy only serves the hook when the store is slow.
-    let folder = inctx_hook::journal::create_private_folder(inctx_core::internal::paths::parent(&file));
-    folder.and_then(|()| inctx_edit::write_file(&file, text.as_bytes())).ok();
-    Ok(if context.is_json { context.answer(json!({"text": text}), String::new) } else { Answer::raw(text) })
+    let folder = inctx_hook::journal::create_private_folder(inctx_files::paths::parent(&file));
+    folder
+        .and_then(|()| inctx_edit::write_file(&file, text.as_bytes()))
+        .ok();
+    Ok(if context.is_json {
+        context.answer(json!({"text": text}), String::new)
+    } else {
+        Answer::raw(text)
+    })
 }
 
 fn in_memory(context: &Context, memory: &dyn Memory, command: &Command) -> Result<Answer> {
@@ -149,14 +166,23 @@ fn in_memory(context: &Context, memory: &dyn Memory, command: &Command) -> Resul
         Command::Review(args) => args.run(context, memory),
         Command::Sync { folder } => {
             let project = context.place.caller.project.as_deref().unwrap_or_default();
-            Ok(context.reports(&folder::sync(memory, folder, &context.place.identity(), project)?))
+            Ok(context.reports(&folder::sync(
+                memory,
+                folder,
+                &context.place.identity(),
+                project,
+            )?))
         }
         Command::Export => Ok(Answer::raw(transfer::export(memory)?)),
         Command::Import { source, into } if source.is_dir() => {
             Ok(context.reports(&transfer::import_folder(memory, source, into.as_deref())?))
         }
-        Command::Import { source, into: None } => Ok(context.reports(&transfer::import_history(memory, source)?)),
-        Command::Import { source, .. } => anyhow::bail!("--into is for a folder, and {} is none", source.display()),
+        Command::Import { source, into: None } => {
+            Ok(context.reports(&transfer::import_history(memory, source)?))
+        }
+        Command::Import { source, .. } => {
+            anyhow::bail!("--into is for a folder, and {} is none", source.display())
+        }
         Command::Index => refreshed_index(context, memory),
         Command::Policy(args) => args.run(context),
         Command::Token(args) => args.run(context),
@@ -173,15 +199,30 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<Answer> {
     | Command::Mv(notes::Move { why, .. })
     | Command::Rm(notes::Remove { why, .. }) = &args.command
     {
-        (stamp.reason, stamp.session, stamp.turn) =
-            (why.reason.clone(), why.session.clone().or(stamp.session.take()), why.turn);
+        (stamp.reason, stamp.session, stamp.turn) = (
+            why.reason.clone(),
+            why.session.clone().or(stamp.session.take()),
+            why.turn,
+        );
     }
-    let context = Context { global, world, place: &place, is_json: global.format == Format::Json };
+    let context = Context {
+        global,
+        world,
+        place: &place,
+        is_json: global.format == Format::Json,
+    };
     let work = |memory: &dyn Memory| in_memory(&context, memory, &args.command);
     // Whatever else needs a note or a proposal that is there already.
-    let may_begin =
-        matches!(args.command, Command::Write(_) | Command::Edit(_) | Command::Sync { .. } | Command::Import { .. });
-    if may_begin { place.with(work) } else { place.peek(work) }.or_else(|error| match error.downcast_ref() {
+    let may_begin = matches!(
+        args.command,
+        Command::Write(_) | Command::Edit(_) | Command::Sync { .. } | Command::Import { .. }
+    );
+    if may_begin {
+        place.with(work)
+    } else {
+        place.peek(work)
+    }
+    .or_else(|error| match error.downcast_ref() {
         Some(conflict @ (Error::Stale { .. } | Error::Taken { .. })) => {
             let advice = Some(error.to_string()).filter(|advice| *advice != conflict.to_string());
             Ok(Answer {

@@ -3,7 +3,9 @@
 use std::io::{self, IsTerminal};
 
 use anyhow::{Context as _, Result, bail, ensure};
-use inctx_memory::{Base, Error, Memory, NotePath, Outcome, Tier, VersionFilter, folder, history, tool};
+use inctx_memory::{
+    Base, Error, Memory, NotePath, Outcome, Tier, VersionFilter, folder, history, tool,
+};
 use serde_json::{Value, json};
 
 use super::Context;
@@ -33,7 +35,9 @@ struct Lock {
 impl Lock {
     /// A short hash is completed from the note's history.
     fn hash(&self, memory: &dyn Memory, path: &NotePath) -> Result<Option<String>> {
-        let Some(given) = self.if_sha.as_ref().map(|hash| hash.to_lowercase()) else { return Ok(None) };
+        let Some(given) = self.if_sha.as_ref().map(|hash| hash.to_lowercase()) else {
+            return Ok(None);
+        };
         ensure!(
             (8..=64).contains(&given.len()) && given.bytes().all(|byte| byte.is_ascii_hexdigit()),
             "--if-sha takes 8 to 64 hex digits"
@@ -43,19 +47,35 @@ impl Lock {
         } else {
             Vec::new()
         };
-        Ok(known.into_iter().filter_map(|version| version.sha256).find(|hash| hash.starts_with(&given)).or(Some(given)))
+        Ok(known
+            .into_iter()
+            .filter_map(|version| version.sha256)
+            .find(|hash| hash.starts_with(&given))
+            .or(Some(given)))
     }
 }
 
 fn changed(context: &Context, path: &NotePath, outcome: &Outcome) -> Answer {
-    context.answer(render::outcome_json(path, outcome), || render::outcome(path, outcome))
+    context.answer(render::outcome_json(path, outcome), || {
+        render::outcome(path, outcome)
+    })
 }
 
 pub(super) fn list(context: &Context, memory: &dyn Memory, folder: &str) -> Result<Answer> {
-    let one = folder.parse().ok().map(|path| memory.get(&path)).transpose()?.flatten();
+    let one = folder
+        .parse()
+        .ok()
+        .map(|path| memory.get(&path))
+        .transpose()?
+        .flatten();
     let notes = one.map_or_else(|| memory.under(folder, false), |note| Ok(vec![note]))?;
     let fields = json!({"project": context.place.caller.project, "entries": notes.iter().map(render::note_json).collect::<Value>()});
-    Ok(context.answer(fields, || render::list(&notes, context.place.caller.project.as_deref().unwrap_or_default())))
+    Ok(context.answer(fields, || {
+        render::list(
+            &notes,
+            context.place.caller.project.as_deref().unwrap_or_default(),
+        )
+    }))
 }
 
 /// Print a note
@@ -70,7 +90,9 @@ pub(super) struct Read {
 impl Read {
     pub(super) fn run(&self, context: &Context, memory: &dyn Memory) -> Result<Answer> {
         let (sha256, text, version) = match self.version {
-            None => memory.read(&self.path).map(|note| (note.sha256, note.text, note.version))?,
+            None => memory
+                .read(&self.path)
+                .map(|note| (note.sha256, note.text, note.version))?,
             Some(number) => {
                 let old = history::of(memory, &self.path)?
                     .into_iter()
@@ -80,8 +102,13 @@ impl Read {
                     .with_context(|| format!("{} has no text as version {number}", self.path))?
             }
         };
-        let fields = json!({"path": self.path.as_str(), "sha256": sha256, "text": text, "version": version});
-        Ok(if context.is_json { context.answer(fields, String::new) } else { Answer::raw(text) })
+        let fields =
+            json!({"path": self.path.as_str(), "sha256": sha256, "text": text, "version": version});
+        Ok(if context.is_json {
+            context.answer(fields, String::new)
+        } else {
+            Answer::raw(text)
+        })
     }
 }
 
@@ -103,15 +130,24 @@ pub(super) struct Write {
 
 impl Write {
     pub(super) fn run(&self, context: &Context, memory: &dyn Memory) -> Result<Answer> {
-        ensure!(!io::stdin().is_terminal(), "pipe the text in, or use `inctx memory edit {}`", self.path);
-        let text = folder::text_of(io::stdin()).with_context(|| format!("the text for {} is refused", self.path))?;
+        ensure!(
+            !io::stdin().is_terminal(),
+            "pipe the text in, or use `inctx memory edit {}`",
+            self.path
+        );
+        let text = folder::text_of(io::stdin())
+            .with_context(|| format!("the text for {} is refused", self.path))?;
         let base = match self.lock.hash(memory, &self.path)? {
             Some(hash) if self.merge => Base::Merge(hash),
             Some(hash) => Base::Hash(hash),
             None if self.force => Base::Any,
             None => Base::Absent,
         };
-        Ok(changed(context, &self.path, &memory.change(&self.path, inctx_memory::Edit::Write(text), base)?))
+        Ok(changed(
+            context,
+            &self.path,
+            &memory.change(&self.path, inctx_memory::Edit::Write(text), base)?,
+        ))
     }
 }
 
@@ -120,10 +156,20 @@ impl Write {
 pub(super) struct Edit {
     path: NotePath,
     /// A passage that the note has once
-    #[arg(long, value_name = "TEXT", requires = "new", allow_hyphen_values = true)]
+    #[arg(
+        long,
+        value_name = "TEXT",
+        requires = "new",
+        allow_hyphen_values = true
+    )]
     old: Option<String>,
     /// What takes its place
-    #[arg(long, value_name = "TEXT", requires = "old", allow_hyphen_values = true)]
+    #[arg(
+        long,
+        value_name = "TEXT",
+        requires = "old",
+        allow_hyphen_values = true
+    )]
     new: Option<String>,
     #[command(flatten)]
     lock: Lock,
@@ -133,9 +179,16 @@ pub(super) struct Edit {
 
 impl Edit {
     pub(super) fn run(&self, context: &Context, memory: &dyn Memory) -> Result<Answer> {
-        let (path, note, given) = (&self.path, memory.get(&self.path)?, self.lock.hash(memory, &self.path)?);
+        let (path, note, given) = (
+            &self.path,
+            memory.get(&self.path)?,
+            self.lock.hash(memory, &self.path)?,
+        );
         if given.is_some() && given.as_ref() != note.as_ref().map(|note| &note.sha256) {
-            bail!(Error::Stale { path: path.to_string(), current: note.map(Box::new) });
+            bail!(Error::Stale {
+                path: path.to_string(),
+                current: note.map(Box::new)
+            });
         }
         let base = given
             .map(Base::Hash)
@@ -143,10 +196,17 @@ impl Edit {
             .unwrap_or(Base::Absent);
         let save = |text| Ok(memory.change(path, inctx_memory::Edit::Write(text), base)?);
         let outcome = match self.old.as_ref().zip(self.new.as_ref()) {
-            Some((old, new)) => {
-                save(tool::replaced(path.as_str(), &note.ok_or_else(|| Error::no_note(path))?.text, old, new)?)?
-            }
-            None => ask::in_editor(context.world, note.as_ref().map_or("", |note| &note.text), save)?,
+            Some((old, new)) => save(tool::replaced(
+                path.as_str(),
+                &note.ok_or_else(|| Error::no_note(path))?.text,
+                old,
+                new,
+            )?)?,
+            None => ask::in_editor(
+                context.world,
+                note.as_ref().map_or("", |note| &note.text),
+                save,
+            )?,
         };
         Ok(changed(context, path, &outcome))
     }
@@ -165,11 +225,18 @@ pub(super) struct Move {
 
 impl Move {
     pub(super) fn run(&self, context: &Context, memory: &dyn Memory) -> Result<Answer> {
-        let base = self.lock.hash(memory, &self.from)?.map_or(Base::Any, Base::Hash);
+        let base = self
+            .lock
+            .hash(memory, &self.from)?
+            .map_or(Base::Any, Base::Hash);
         Ok(changed(
             context,
             &self.from,
-            &memory.change(&self.from, inctx_memory::Edit::Move(self.to.clone(), None), base)?,
+            &memory.change(
+                &self.from,
+                inctx_memory::Edit::Move(self.to.clone(), None),
+                base,
+            )?,
         ))
     }
 }
@@ -186,8 +253,15 @@ pub(super) struct Remove {
 
 impl Remove {
     pub(super) fn run(&self, context: &Context, memory: &dyn Memory) -> Result<Answer> {
-        let base = self.lock.hash(memory, &self.path)?.map_or(Base::Any, Base::Hash);
-        Ok(changed(context, &self.path, &memory.change(&self.path, inctx_memory::Edit::Remove, base)?))
+        let base = self
+            .lock
+            .hash(memory, &self.path)?
+            .map_or(Base::Any, Base::Hash);
+        Ok(changed(
+            context,
+            &self.path,
+            &memory.change(&self.path, inctx_memory::Edit::Remove, base)?,
+        ))
     }
 }
 
@@ -211,7 +285,11 @@ pub(super) struct Search {
 
 impl Search {
     pub(super) fn run(&self, context: &Context, memory: &dyn Memory) -> Result<Answer> {
-        let hits = memory.search(self.tier, &format!("{} {}", self.query, self.rest.join(" ")), self.limit)?;
+        let hits = memory.search(
+            self.tier,
+            &format!("{} {}", self.query, self.rest.join(" ")),
+            self.limit,
+        )?;
         Ok(context.answer(json!({"hits": hits}), || render::hits(&hits)))
     }
 }

@@ -14,7 +14,8 @@ use crate::render::proposals as render;
 use crate::writing::{self, Files};
 use crate::{Answer, Global, ask, machine};
 
-const DIVIDER: &str = "<!-- The text above is what is there now. The proposal follows. Remove this line. -->";
+const DIVIDER: &str =
+    "<!-- The text above is what is there now. The proposal follows. Remove this line. -->";
 
 /// Show the proposals that wait, or decide on one
 #[derive(clap::Args)]
@@ -50,13 +51,17 @@ impl RuleFile {
         let files = Checkout::read(files.world().root()).with_links(files);
         let world = files.world();
         let path = world.real(&world.root().join(name));
-        let is_inside = world.inside(world.root(), &path) && !path.starts_with(world.root().join(".git"));
+        let is_inside =
+            world.inside(world.root(), &path) && !path.starts_with(world.root().join(".git"));
         ensure!(
             is_inside && path.extension().is_some_and(|ending| ending == "md"),
             "{name} is not a Markdown file in the repository"
         );
         let text = files.text(&path);
-        ensure!(text.is_some() || files.node(&path).is_none(), "cannot read {name} as text in UTF-8");
+        ensure!(
+            text.is_some() || files.node(&path).is_none(),
+            "cannot read {name} as text in UTF-8"
+        );
         Ok(Self { files, path, text })
     }
 }
@@ -70,30 +75,66 @@ struct Accepted {
     is_edited: bool,
 }
 
-fn accept_rule_file(global: &Global, memory: &dyn Memory, proposal: &Proposal, accepted: Accepted) -> Result<Proposal> {
+fn accept_rule_file(
+    global: &Global,
+    memory: &dyn Memory,
+    proposal: &Proposal,
+    accepted: Accepted,
+) -> Result<Proposal> {
     let name = &proposal.draft.path;
     let transaction = writing::begin(global, Files::Repository)?;
     let mut file = RuleFile::read(global, name)?;
     // Someone may have saved the file while the editor was open.
-    let change = Draft { base: accepted.seen, text: accepted.text.clone(), ..proposal.draft.clone() };
+    let change = Draft {
+        base: accepted.seen,
+        text: accepted.text.clone(),
+        ..proposal.draft.clone()
+    };
     let merged = change.applied(file.text.as_deref());
-    let merged =
-        merged.with_context(|| format!("{name} was changed meanwhile in the same lines, so nothing was written"))?;
+    let merged = merged.with_context(|| {
+        format!("{name} was changed meanwhile in the same lines, so nothing was written")
+    })?;
 
-    let text = if accepted.is_edited { accepted.text } else { None };
-    let decided =
-        memory.decide(proposal.draft.tier()?, proposal.id, &Decision { accept: true, text, content_sha256: None })?;
+    let text = if accepted.is_edited {
+        accepted.text
+    } else {
+        None
+    };
+    let decided = memory.decide(
+        proposal.draft.tier()?,
+        proposal.id,
+        &Decision {
+            accept: true,
+            text,
+            content_sha256: None,
+        },
+    )?;
     let is_removal = decided.draft.text.is_none();
-    file.files.put(&file.path, if is_removal { None } else { merged.map(Node::file) });
+    file.files.put(
+        &file.path,
+        if is_removal {
+            None
+        } else {
+            merged.map(Node::file)
+        },
+    );
     transaction.commit(&file.files.changes()).with_context(|| {
-        format!("it is accepted, but {name} cannot be changed; `inctx memory review {}` has the diff", proposal.id)
+        format!(
+            "it is accepted, but {name} cannot be changed; `inctx memory review {}` has the diff",
+            proposal.id
+        )
     })?;
     Ok(decided)
 }
 
 impl Args {
     /// Returns none on a conflict.
-    fn accepted(&self, context: &Context, memory: &dyn Memory, proposal: &Proposal) -> Result<Option<Proposal>> {
+    fn accepted(
+        &self,
+        context: &Context,
+        memory: &dyn Memory,
+        proposal: &Proposal,
+    ) -> Result<Option<Proposal>> {
         let draft = &proposal.draft;
         ensure!(
             self.edit || !tidying::is_outdated(context.world, memory, draft)?,
@@ -101,14 +142,22 @@ impl Args {
             draft.path
         );
         let note_path = draft.note()?;
-        let note = note_path.as_ref().map(|path| memory.get(path)).transpose()?.flatten();
+        let note = note_path
+            .as_ref()
+            .map(|path| memory.get(path))
+            .transpose()?
+            .flatten();
         let seen = match note_path {
             Some(_) => note.as_ref().map(|note| note.text.clone()),
             None => RuleFile::read(context.global, &draft.path)?.text,
         };
         let accept = |text: Option<String>| {
             if note_path.is_none() {
-                let accepted = Accepted { seen: seen.clone(), text, is_edited: self.edit };
+                let accepted = Accepted {
+                    seen: seen.clone(),
+                    text,
+                    is_edited: self.edit,
+                };
                 return accept_rule_file(context.global, memory, proposal, accepted).map(Some);
             }
             let decision = Decision {
@@ -116,7 +165,11 @@ impl Args {
                 text: if self.edit { text } else { None },
                 content_sha256: note.as_ref().map(|note| note.sha256.clone()),
             };
-            Ok(Some(memory.decide(draft.tier()?, proposal.id, &decision)?))
+            Ok(Some(memory.decide(
+                draft.tier()?,
+                proposal.id,
+                &decision,
+            )?))
         };
         let shown = match draft.applied(seen.as_deref()) {
             Some(text) if !self.edit => return accept(text),
@@ -129,26 +182,52 @@ impl Args {
             ),
         };
         ask::in_editor(context.world, &shown, |text| {
-            ensure!(!text.contains(DIVIDER), "the line between the two texts is still there, so nothing was changed");
+            ensure!(
+                !text.contains(DIVIDER),
+                "the line between the two texts is still there, so nothing was changed"
+            );
             accept(Some(text))
         })
     }
 
     pub(super) fn run(&self, context: &Context, memory: &dyn Memory) -> Result<Answer> {
-        let mut shown =
-            memory.tiers()?.into_iter().map(|tier| memory.proposals(tier)).collect::<Result<Vec<_>, _>>()?.concat();
-        shown.retain(|one| self.id.map_or(self.all || one.status == Status::Pending, |id| id == one.id));
+        let mut shown = memory
+            .tiers()?
+            .into_iter()
+            .map(|tier| memory.proposals(tier))
+            .collect::<Result<Vec<_>, _>>()?
+            .concat();
+        shown.retain(|one| {
+            self.id
+                .map_or(self.all || one.status == Status::Pending, |id| id == one.id)
+        });
         shown.sort_by_key(|one| one.id);
-        ensure!(self.id.is_none() || !shown.is_empty(), "there is no such proposal; `inctx memory review` lists them");
+        ensure!(
+            self.id.is_none() || !shown.is_empty(),
+            "there is no such proposal; `inctx memory review` lists them"
+        );
         let fields = |all: &[Proposal]| json!({"proposals": all.iter().map(|one| render::json(context.world, one)).collect::<Value>()});
-        let Some(proposal) = shown.first().filter(|_| self.accept || self.edit || self.reject) else {
+        let Some(proposal) = shown
+            .first()
+            .filter(|_| self.accept || self.edit || self.reject)
+        else {
             return Ok(context.answer(fields(&shown), || render::queue(&shown)));
         };
         let decided = match self.reject {
-            true => Some(memory.decide(proposal.draft.tier()?, proposal.id, &Decision::default())?),
+            true => {
+                Some(memory.decide(proposal.draft.tier()?, proposal.id, &Decision::default())?)
+            }
             false => self.accepted(context, memory, proposal)?,
         };
-        let (code, proposal) = (decided.is_none().into(), decided.unwrap_or(proposal.clone()));
-        Ok(Answer { code, ..context.answer(fields(std::slice::from_ref(&proposal)), || render::decided(&proposal)) })
+        let (code, proposal) = (
+            decided.is_none().into(),
+            decided.unwrap_or(proposal.clone()),
+        );
+        Ok(Answer {
+            code,
+            ..context.answer(fields(std::slice::from_ref(&proposal)), || {
+                render::decided(&proposal)
+            })
+        })
     }
 }

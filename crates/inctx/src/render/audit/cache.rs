@@ -7,7 +7,11 @@ use inctx_harness::transcript::Changed;
 use crate::render::words;
 
 fn cost(miss: &Miss) -> String {
-    format!("{}{} tokens", if miss.is_estimate { "about " } else { "" }, words::number(miss.tokens as usize))
+    format!(
+        "{}{} tokens",
+        if miss.is_estimate { "about " } else { "" },
+        words::number(miss.tokens as usize)
+    )
 }
 
 pub(super) fn line(miss: &Miss) -> String {
@@ -25,7 +29,9 @@ pub(super) fn line(miss: &Miss) -> String {
 /// What broke the cache, in a word or a path.
 pub(super) fn subject(session: &Audited, miss: &Miss) -> String {
     match &miss.changed {
-        Some(Changed::Text { file: Some(file), .. }) => session.show(file),
+        Some(Changed::Text {
+            file: Some(file), ..
+        }) => session.show(file),
         Some(Changed::Text { .. }) => "text of no instruction file".into(),
         Some(Changed::Tool { name, .. }) => format!("tool {name}"),
         Some(Changed::Setting(name)) => format!("setting {name}"),
@@ -36,13 +42,17 @@ pub(super) fn subject(session: &Audited, miss: &Miss) -> String {
 /// What happened, and the repair.
 pub(super) fn words(session: &Audited, miss: &Miss) -> (String, &'static str) {
     let (what, fix) = match &miss.changed {
-        Some(Changed::Text { place, file: Some(file) }) => (
+        Some(Changed::Text {
+            place,
+            file: Some(file),
+        }) => (
             format!("{} changed the request at {place}.", session.show(file)),
             "Edit it between sessions: this harness rewrites the earlier text, and does not append the new.",
         ),
-        Some(Changed::Text { place, .. }) => {
-            (format!("The request changed at {place}."), "Keep earlier text as it was, and append what is new.")
-        }
+        Some(Changed::Text { place, .. }) => (
+            format!("The request changed at {place}."),
+            "Keep earlier text as it was, and append what is new.",
+        ),
         Some(Changed::Tool { name, how }) => (
             format!("The tool `{name}` was {how}, and tools come first in a request."),
             "Keep the tools and their order fixed; connect MCP servers before the first request.",

@@ -4,13 +4,22 @@ use std::collections::BTreeSet;
 
 use inctx_audit::cache::{Cause, Miss};
 use inctx_audit::{Audited, AuditedThread, Held, Standing, Written};
-use inctx_core::{Evidence, Source};
+use inctx_context::{Evidence, Source};
 use serde_json::{Value, json};
 
 use super::{cache, details, label, standing, when};
 use crate::render::words;
 
-fn thread(session: &Audited, AuditedThread { thread, held, writes, misses }: &AuditedThread, texts: &[&str]) -> Value {
+fn thread(
+    session: &Audited,
+    AuditedThread {
+        thread,
+        held,
+        writes,
+        misses,
+    }: &AuditedThread,
+    texts: &[&str],
+) -> Value {
     let load = |held: &Held| {
         json!({
             "lane": if held.load.source == Source::SkillEntry { "skills, listed".into() } else { label(session, held) },
@@ -25,14 +34,16 @@ fn thread(session: &Audited, AuditedThread { thread, held, writes, misses }: &Au
         })
     };
     let write = |write: &Written| {
-        let rules = write
-            .rules
-            .iter()
-            .map(|(path, state)| json!([session.show(path), standing(*state), matches!(state, Standing::Lacked(_))]));
-        let findings = session
-            .findings
-            .iter()
-            .filter(|one| (&one.thread, one.turn, &one.file) == (&thread.name, write.turn, &write.file));
+        let rules = write.rules.iter().map(|(path, state)| {
+            json!([
+                session.show(path),
+                standing(*state),
+                matches!(state, Standing::Lacked(_))
+            ])
+        });
+        let findings = session.findings.iter().filter(|one| {
+            (&one.thread, one.turn, &one.file) == (&thread.name, write.turn, &write.file)
+        });
         let findings = findings.map(
             |one| json!({"kind": one.kind, "path": session.show(&one.path), "message": one.message, "fix": one.fix}),
         );
@@ -40,12 +51,14 @@ fn thread(session: &Audited, AuditedThread { thread, held, writes, misses }: &Au
     };
     let miss = |miss: &Miss| {
         let (message, fix) = cache::words(session, miss);
-        let finding =
-            json!({"kind": "cache-break", "path": cache::subject(session, miss), "message": message, "fix": fix});
+        let finding = json!({"kind": "cache-break", "path": cache::subject(session, miss), "message": message, "fix": fix});
         json!({"turn": miss.turn, "line": cache::line(miss), "finding": (miss.cause == Cause::Break).then_some(finding)})
     };
-    let parent_turn =
-        session.threads.first().map(|main| main.thread.turns.partition_point(|turn| turn.time <= thread.started));
+    let parent_turn = session.threads.first().map(|main| {
+        main.thread
+            .turns
+            .partition_point(|turn| turn.time <= thread.started)
+    });
     json!({
         "name": thread.name,
         "kind": thread.kind,
@@ -60,7 +73,12 @@ fn thread(session: &Audited, AuditedThread { thread, held, writes, misses }: &Au
 }
 
 pub(crate) fn page(session: &Audited) -> String {
-    let texts: BTreeSet<_> = session.threads.iter().flat_map(|thread| &thread.held).map(Held::text).collect();
+    let texts: BTreeSet<_> = session
+        .threads
+        .iter()
+        .flat_map(|thread| &thread.held)
+        .map(Held::text)
+        .collect();
     let (texts, listed) = (Vec::from_iter(texts), &session.session);
     let data = json!({
         "title": format!("{} {}", listed.harness, session.version().unwrap_or_default()),

@@ -3,7 +3,8 @@
 use inctx_audit::origin::Origin;
 use inctx_audit::summary::Summary;
 use inctx_audit::{Audited, AuditedThread, Held, Standing, Written};
-use inctx_core::internal::{World, tokens};
+use inctx_context::tokens;
+use inctx_files::World;
 use inctx_harness::transcript::{Changed, Turn};
 use serde_json::{Value, json};
 
@@ -40,15 +41,20 @@ fn write(thread: &AuditedThread, write: &Written) -> Value {
 }
 
 fn session(session: &Audited, with_text: bool) -> Value {
-    let loads = session.threads.iter().flat_map(|AuditedThread { thread, held, .. }| {
-        held.iter().filter(|held| held.load.first_turn <= thread.turns.len()).map(|held| {
-            let mut fields = piece(held, with_text);
-            fields["thread"] = json!(thread.name);
-            fields["first_turn"] = json!(held.load.first_turn);
-            fields["last_turn"] = json!(held.load.last_turn.unwrap_or(thread.turns.len()));
-            fields
-        })
-    });
+    let loads = session
+        .threads
+        .iter()
+        .flat_map(|AuditedThread { thread, held, .. }| {
+            held.iter()
+                .filter(|held| held.load.first_turn <= thread.turns.len())
+                .map(|held| {
+                    let mut fields = piece(held, with_text);
+                    fields["thread"] = json!(thread.name);
+                    fields["first_turn"] = json!(held.load.first_turn);
+                    fields["last_turn"] = json!(held.load.last_turn.unwrap_or(thread.turns.len()));
+                    fields
+                })
+        });
     let threads = session.threads.iter().map(|AuditedThread { thread, misses, .. }| {
         let sum = |count: fn(&Turn) -> u64| thread.turns.iter().map(count).fold(0, u64::saturating_add);
         json!({
@@ -106,29 +112,69 @@ fn session(session: &Audited, with_text: bool) -> Value {
     })
 }
 
-fn with_notes<'a>(world: &World, sessions: impl IntoIterator<Item = &'a Audited>, fields: Value) -> String {
+fn with_notes<'a>(
+    world: &World,
+    sessions: impl IntoIterator<Item = &'a Audited>,
+    fields: Value,
+) -> String {
     for session in sessions {
-        session.notes.iter().for_each(|note| world.remark(format!("Session {}: {note}", session.session.id)));
+        session.notes.iter().for_each(|note| {
+            world
+                .diagnostics
+                .remark(format!("Session {}: {note}", session.session.id))
+        });
     }
     document(world, fields)
 }
 
 pub(crate) fn sessions(world: &World, all: &[Audited], with_text: bool) -> String {
-    with_notes(world, all, json!({"sessions": all.iter().map(|one| session(one, with_text)).collect::<Value>()}))
+    with_notes(
+        world,
+        all,
+        json!({"sessions": all.iter().map(|one| session(one, with_text)).collect::<Value>()}),
+    )
 }
 
-pub(crate) fn turn(world: &World, session: &Audited, thread: &AuditedThread, turn: usize, with_text: bool) -> String {
-    let pieces = thread.held.iter().filter(|held| held.load.is_in(turn)).map(|held| piece(held, with_text));
-    with_notes(world, [session], json!({"pieces": pieces.collect::<Value>()}))
+pub(crate) fn turn(
+    world: &World,
+    session: &Audited,
+    thread: &AuditedThread,
+    turn: usize,
+    with_text: bool,
+) -> String {
+    let pieces = thread
+        .held
+        .iter()
+        .filter(|held| held.load.is_in(turn))
+        .map(|held| piece(held, with_text));
+    with_notes(
+        world,
+        [session],
+        json!({"pieces": pieces.collect::<Value>()}),
+    )
 }
 
 pub(crate) fn origin(world: &World, origin: Option<&Origin>) -> String {
-    let found = origin.map(|Origin { session, thread, write: at }| {
-        let mut fields = write(&session.threads[*thread], &session.threads[*thread].writes[*at]);
-        (fields["session"], fields["harness"]) = (json!(session.session.id), json!(session.session.harness));
-        fields
-    });
-    with_notes(world, origin.map(|origin| &origin.session), json!({"places": [], "write": found}))
+    let found = origin.map(
+        |Origin {
+             session,
+             thread,
+             write: at,
+         }| {
+            let mut fields = write(
+                &session.threads[*thread],
+                &session.threads[*thread].writes[*at],
+            );
+            (fields["session"], fields["harness"]) =
+                (json!(session.session.id), json!(session.session.harness));
+            fields
+        },
+    );
+    with_notes(
+        world,
+        origin.map(|origin| &origin.session),
+        json!({"places": [], "write": found}),
+    )
 }
 
 pub(crate) fn summary(world: &World, summary: &Summary) -> String {

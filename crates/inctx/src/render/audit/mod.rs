@@ -7,7 +7,7 @@ pub(crate) mod session;
 pub(crate) mod sessions;
 
 use inctx_audit::{AsOf, Audited, Held, Standing};
-use inctx_core::{Evidence, Source};
+use inctx_context::{Evidence, Source};
 use jiff::Timestamp;
 
 use super::words;
@@ -30,17 +30,42 @@ fn label(session: &Audited, held: &Held) -> String {
 }
 
 fn version(held: &Held) -> Option<String> {
-    let AsOf { commit, has_changed } = held.as_of.as_ref()?;
-    let commit = commit.as_ref().map_or("not committed".into(), |commit| format!("as of {commit:.7}"));
-    Some(if *has_changed { format!("{commit}, changed since") } else { commit })
+    let AsOf {
+        commit,
+        has_changed,
+    } = held.as_of.as_ref()?;
+    let commit = commit.as_ref().map_or("not committed".into(), |commit| {
+        format!("as of {commit:.7}")
+    });
+    Some(if *has_changed {
+        format!("{commit}, changed since")
+    } else {
+        commit
+    })
 }
 
 /// Why it is there, and how much and which version of it.
 fn details(session: &Audited, held: &Held) -> String {
-    let trigger = held.load.trigger.as_ref().map(|path| format!(", for {}", session.show(path))).unwrap_or_default();
-    let cut = held.cut.map(|(kept, total)| format!("cut to {} of {} bytes", words::number(kept), words::number(total)));
+    let trigger = held
+        .load
+        .trigger
+        .as_ref()
+        .map(|path| format!(", for {}", session.show(path)))
+        .unwrap_or_default();
+    let cut = held.cut.map(|(kept, total)| {
+        format!(
+            "cut to {} of {} bytes",
+            words::number(kept),
+            words::number(total)
+        )
+    });
     let evidence = (held.evidence != Evidence::Observed).then(|| words::name_of(held.evidence));
-    let parts = [Some(words::name_of(held.load.reason) + &trigger), cut, version(held), evidence];
+    let parts = [
+        Some(words::name_of(held.load.reason) + &trigger),
+        cut,
+        version(held),
+        evidence,
+    ];
     parts.into_iter().flatten().collect::<Vec<_>>().join("; ")
 }
 

@@ -5,8 +5,8 @@ use std::path::Path;
 
 use inctx_audit::origin::Origin;
 use inctx_audit::{Audited, AuditedThread, Finding, Held, Standing, Written};
-use inctx_core::internal::{World, tokens};
-use inctx_core::{Evidence, Source};
+use inctx_context::{Evidence, Source, tokens};
+use inctx_files::World;
 use inctx_harness::transcript::MAIN;
 
 use super::{cache, details, label, standing, when};
@@ -14,16 +14,35 @@ use crate::render::page::{BAD, DIM, GOOD, PLAIN, Page, STRONG, WARN, padded};
 use crate::render::{notes, words};
 
 fn write_title(page: &mut Page, session: &Audited) {
-    let (listed, version) =
-        (&session.session, session.version().map(|version| format!(" {version}")).unwrap_or_default());
-    page.line(&[(&format!("{}{version}, session {}", listed.harness, listed.id), STRONG)]);
+    let (listed, version) = (
+        &session.session,
+        session
+            .version()
+            .map(|version| format!(" {version}"))
+            .unwrap_or_default(),
+    );
+    page.line(&[(
+        &format!("{}{version}, session {}", listed.harness, listed.id),
+        STRONG,
+    )]);
     let turns = words::count(session.turns(), "turn", "turns");
-    page.paragraph(0, &format!("{turns} in {}, until {} UTC", listed.folder.display(), when(listed.ended)), DIM);
+    page.paragraph(
+        0,
+        &format!(
+            "{turns} in {}, until {} UTC",
+            listed.folder.display(),
+            when(listed.ended)
+        ),
+        DIM,
+    );
 }
 
 fn write_notes(page: &mut Page, session: &Audited) {
     page.blank();
-    session.notes.iter().for_each(|note| page.labelled(&[("note  ", WARN)], note, PLAIN));
+    session
+        .notes
+        .iter()
+        .for_each(|note| page.labelled(&[("note  ", WARN)], note, PLAIN));
     page.blank();
 }
 
@@ -37,10 +56,15 @@ fn write_pieces(
     with_text: bool,
 ) {
     let style = if sign == "- " { WARN } else { GOOD };
-    let (entries, others): (Vec<&Held>, Vec<_>) =
-        pieces.iter().partition(|held| held.load.source == Source::SkillEntry && !with_text);
+    let (entries, others): (Vec<&Held>, Vec<_>) = pieces
+        .iter()
+        .partition(|held| held.load.source == Source::SkillEntry && !with_text);
     let mut line = |page: &mut Page, text: &str| {
-        page.labelled(&[(&padded(&std::mem::take(margin), 11), DIM), (sign, style)], text, PLAIN)
+        page.labelled(
+            &[(&padded(&std::mem::take(margin), 11), DIM), (sign, style)],
+            text,
+            PLAIN,
+        )
     };
     for held in others {
         line(
@@ -56,9 +80,16 @@ fn write_pieces(
             page.blank();
         }
     }
-    let names: Vec<_> = entries.iter().filter_map(|held| held.load.name.clone()).collect();
+    let names: Vec<_> = entries
+        .iter()
+        .filter_map(|held| held.load.name.clone())
+        .collect();
     if let Some(first) = entries.first() {
-        let evidence = if first.evidence == Evidence::Observed { "" } else { "  (predicted)" };
+        let evidence = if first.evidence == Evidence::Observed {
+            ""
+        } else {
+            "  (predicted)"
+        };
         line(
             page,
             &format!(
@@ -71,42 +102,80 @@ fn write_pieces(
 }
 
 fn lacked(session: &Audited, write: &Written) -> String {
-    let lacked = write.rules.iter().filter(|(_, standing)| matches!(standing, Standing::Lacked(_)));
+    let lacked = write
+        .rules
+        .iter()
+        .filter(|(_, standing)| matches!(standing, Standing::Lacked(_)));
     let names: Vec<_> = lacked.map(|(path, _)| session.show(path)).collect();
-    if names.is_empty() { String::new() } else { format!(", without {}", words::some_of(&names, 2)) }
+    if names.is_empty() {
+        String::new()
+    } else {
+        format!(", without {}", words::some_of(&names, 2))
+    }
 }
 
 fn write_thread(
     page: &mut Page,
     session: &Audited,
-    AuditedThread { thread, held, writes, misses }: &AuditedThread,
+    AuditedThread {
+        thread,
+        held,
+        writes,
+        misses,
+    }: &AuditedThread,
     with_text: bool,
 ) {
     page.blank();
     if thread.name != MAIN {
-        let kind = thread.kind.as_ref().map(|kind| format!(" ({kind})")).unwrap_or_default();
+        let kind = thread
+            .kind
+            .as_ref()
+            .map(|kind| format!(" ({kind})"))
+            .unwrap_or_default();
         page.line(&[(&format!("subagent {}{kind}", thread.name), STRONG)]);
     }
     for turn in 1..=thread.turns.len() {
         let mut margin = format!("turn {turn}");
-        for (_, event) in [(&thread.compactions, "compacted"), (&thread.resumes, "resumed")]
-            .iter()
-            .filter(|(turns, _)| turns.contains(&turn))
+        for (_, event) in [
+            (&thread.compactions, "compacted"),
+            (&thread.resumes, "resumed"),
+        ]
+        .iter()
+        .filter(|(turns, _)| turns.contains(&turn))
         {
-            page.line(&[(&padded(&std::mem::take(&mut margin), 11), DIM), (event, STRONG)]);
+            page.line(&[
+                (&padded(&std::mem::take(&mut margin), 11), DIM),
+                (event, STRONG),
+            ]);
         }
-        let left: Vec<_> = held.iter().filter(|held| held.load.last_turn == Some(turn - 1)).collect();
-        let entered: Vec<_> = held.iter().filter(|held| held.load.first_turn == turn).collect();
+        let left: Vec<_> = held
+            .iter()
+            .filter(|held| held.load.last_turn == Some(turn - 1))
+            .collect();
+        let entered: Vec<_> = held
+            .iter()
+            .filter(|held| held.load.first_turn == turn)
+            .collect();
         // What is sent again at once, as it was, is no news.
         let is_in = |others: &[&Held], one: &Held| {
-            others.iter().any(|other| (&other.real, other.text()) == (&one.real, one.text()))
+            others
+                .iter()
+                .any(|other| (&other.real, other.text()) == (&one.real, one.text()))
         };
         for (sign, these, others) in [("- ", &left, &entered), ("+ ", &entered, &left)] {
-            let changed: Vec<_> = these.iter().copied().filter(|one| !is_in(others, one)).collect();
+            let changed: Vec<_> = these
+                .iter()
+                .copied()
+                .filter(|one| !is_in(others, one))
+                .collect();
             write_pieces(page, session, &mut margin, sign, &changed, with_text);
         }
         for miss in misses.iter().filter(|miss| miss.turn == turn) {
-            page.labelled(&[(&padded(&std::mem::take(&mut margin), 11), DIM)], &cache::line(miss), WARN);
+            page.labelled(
+                &[(&padded(&std::mem::take(&mut margin), 11), DIM)],
+                &cache::line(miss),
+                WARN,
+            );
         }
         for write in writes.iter().filter(|write| write.turn == turn) {
             let without = lacked(session, write);
@@ -123,13 +192,25 @@ fn write_thread(
 /// The writes that one fault affected stand together.
 fn write_findings(page: &mut Page, session: &Audited) -> usize {
     let mut groups: BTreeMap<_, Vec<&Finding>> = BTreeMap::new();
-    session.findings.iter().for_each(|finding| groups.entry((finding.kind, &finding.path)).or_default().push(finding));
+    session.findings.iter().for_each(|finding| {
+        groups
+            .entry((finding.kind, &finding.path))
+            .or_default()
+            .push(finding)
+    });
     for ((kind, path), findings) in &groups {
         let write = |finding: &&Finding| {
-            format!("{} in {}", session.show(&finding.file), turn_of(&finding.thread, finding.turn))
+            format!(
+                "{} in {}",
+                session.show(&finding.file),
+                turn_of(&finding.thread, finding.turn)
+            )
         };
         page.blank();
-        page.line(&[(&format!("{} ", words::name_of(kind)), BAD), (&session.show(path), STRONG)]);
+        page.line(&[
+            (&format!("{} ", words::name_of(kind)), BAD),
+            (&session.show(path), STRONG),
+        ]);
         page.paragraph(2, &findings[0].message, PLAIN);
         page.labelled(
             &[("  wrote: ", DIM)],
@@ -143,26 +224,51 @@ fn write_findings(page: &mut Page, session: &Audited) -> usize {
 
 fn write_cache_breaks(page: &mut Page, session: &Audited) -> usize {
     let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    session.cache_breaks().for_each(|one| groups.entry(cache::subject(session, one.1)).or_default().push(one));
+    session.cache_breaks().for_each(|one| {
+        groups
+            .entry(cache::subject(session, one.1))
+            .or_default()
+            .push(one)
+    });
     for (subject, breaks) in &groups {
         let (message, fix) = cache::words(session, breaks[0].1);
-        let turns: Vec<_> = breaks.iter().map(|(thread, miss)| turn_of(&thread.name, miss.turn)).collect();
+        let turns: Vec<_> = breaks
+            .iter()
+            .map(|(thread, miss)| turn_of(&thread.name, miss.turn))
+            .collect();
         let total = words::number(breaks.iter().map(|(_, miss)| miss.tokens as usize).sum());
-        let total = if breaks.len() > 1 { format!("; {total} tokens in all") } else { String::new() };
+        let total = if breaks.len() > 1 {
+            format!("; {total} tokens in all")
+        } else {
+            String::new()
+        };
         page.blank();
         page.line(&[("cache-break ", BAD), (subject, STRONG)]);
         page.paragraph(2, &message, PLAIN);
-        page.labelled(&[("  in:    ", DIM)], &(words::some_of(&turns, 3) + &total), PLAIN);
+        page.labelled(
+            &[("  in:    ", DIM)],
+            &(words::some_of(&turns, 3) + &total),
+            PLAIN,
+        );
         page.labelled(&[("  fix:   ", DIM)], fix, PLAIN);
     }
     groups.len()
 }
 
 fn turn_of(thread: &str, turn: usize) -> String {
-    if thread == MAIN { format!("turn {turn}") } else { format!("turn {turn} of subagent {thread:.8}") }
+    if thread == MAIN {
+        format!("turn {turn}")
+    } else {
+        format!("turn {turn} of subagent {thread:.8}")
+    }
 }
 
-pub(crate) fn text(world: &World, session: &Audited, with_text: bool, page_file: Option<&Path>) -> String {
+pub(crate) fn text(
+    world: &World,
+    session: &Audited,
+    with_text: bool,
+    page_file: Option<&Path>,
+) -> String {
     let mut page = Page::default();
     write_title(&mut page, session);
     session
@@ -174,68 +280,135 @@ pub(crate) fn text(world: &World, session: &Audited, with_text: bool, page_file:
     write_notes(&mut page, session);
     notes::write(&mut page, world);
     page.blank();
-    let writes = words::count(session.threads.iter().map(|thread| thread.writes.len()).sum(), "write", "writes");
-    let next = page_file
-        .map_or("`--turn N --text` shows what a request held.".into(), |path| format!("Wrote {}.", path.display()));
+    let writes = words::count(
+        session
+            .threads
+            .iter()
+            .map(|thread| thread.writes.len())
+            .sum(),
+        "write",
+        "writes",
+    );
+    let next = page_file.map_or(
+        "`--turn N --text` shows what a request held.".into(),
+        |path| format!("Wrote {}.", path.display()),
+    );
     let found = if session.root.is_some() {
-        format!("{} in {writes}.", words::count(count, "finding", "findings"))
+        format!(
+            "{} in {writes}.",
+            words::count(count, "finding", "findings")
+        )
     } else {
         format!("{writes}, not judged.")
     };
-    page.paragraph(0, &format!("{found} {next}"), if count == 0 { GOOD } else { STRONG });
+    page.paragraph(
+        0,
+        &format!("{found} {next}"),
+        if count == 0 { GOOD } else { STRONG },
+    );
     page.finish()
 }
 
-pub(crate) fn turn(session: &Audited, thread: &AuditedThread, turn: usize, with_text: bool) -> String {
+pub(crate) fn turn(
+    session: &Audited,
+    thread: &AuditedThread,
+    turn: usize,
+    with_text: bool,
+) -> String {
     let mut page = Page::default();
     write_title(&mut page, session);
-    let pieces: Vec<_> = thread.held.iter().filter(|held| held.load.is_in(turn)).collect();
+    let pieces: Vec<_> = thread
+        .held
+        .iter()
+        .filter(|held| held.load.is_in(turn))
+        .collect();
     page.blank();
-    write_pieces(&mut page, session, &mut format!("turn {turn}"), "", &pieces, with_text);
+    write_pieces(
+        &mut page,
+        session,
+        &mut format!("turn {turn}"),
+        "",
+        &pieces,
+        with_text,
+    );
     write_notes(&mut page, session);
     let total = words::number(pieces.iter().map(|held| tokens(held.text())).sum());
-    page.paragraph(0, &format!("Request {turn} held about {total} tokens of instructions."), STRONG);
+    page.paragraph(
+        0,
+        &format!("Request {turn} held about {total} tokens of instructions."),
+        STRONG,
+    );
     page.finish()
 }
 
 /// `place` is the file and line as the user gave them.
 pub(crate) fn origin(place: &str, origin: Option<&Origin>) -> String {
     let mut page = Page::default();
-    let Some(Origin { session, thread, write }) = origin else {
+    let Some(Origin {
+        session,
+        thread,
+        write,
+    }) = origin
+    else {
         let text = format!(
             "No session on this machine is recorded as writing {place}. A person or a program may have written it, or changed it since."
         );
         page.paragraph(0, &text, PLAIN);
         return page.finish();
     };
-    let (name, write) = (&session.threads[*thread].thread.name, &session.threads[*thread].writes[*write]);
-    let (of_thread, flag) =
-        if name == MAIN { Default::default() } else { (format!(" of subagent {name}"), format!(" --thread {name}")) };
+    let (name, write) = (
+        &session.threads[*thread].thread.name,
+        &session.threads[*thread].writes[*write],
+    );
+    let (of_thread, flag) = if name == MAIN {
+        Default::default()
+    } else {
+        (format!(" of subagent {name}"), format!(" --thread {name}"))
+    };
     page.paragraph(
         0,
-        &format!("{place} was written in turn {}{of_thread}, at {} UTC.", write.turn, when(write.time)),
+        &format!(
+            "{place} was written in turn {}{of_thread}, at {} UTC.",
+            write.turn,
+            when(write.time)
+        ),
         STRONG,
     );
     write_title(&mut page, session);
     page.blank();
     for (path, state) in &write.rules {
-        let style = if matches!(state, Standing::Held(_)) { GOOD } else { WARN };
-        page.labelled(&[(&padded(&standing(*state), 17), style)], &session.show(path), PLAIN);
+        let style = if matches!(state, Standing::Held(_)) {
+            GOOD
+        } else {
+            WARN
+        };
+        page.labelled(
+            &[(&padded(&standing(*state), 17), style)],
+            &session.show(path),
+            PLAIN,
+        );
     }
     if write.rules.is_empty() {
         page.paragraph(0, "No rule covered the file then.", PLAIN);
     }
-    for finding in session
-        .findings
-        .iter()
-        .filter(|finding| (&finding.thread, &finding.file) == (name, &write.file) && finding.turn == write.turn)
-    {
+    for finding in session.findings.iter().filter(|finding| {
+        (&finding.thread, &finding.file) == (name, &write.file) && finding.turn == write.turn
+    }) {
         page.blank();
-        page.line(&[(&format!("{} ", words::name_of(finding.kind)), BAD), (&session.show(&finding.path), STRONG)]);
+        page.line(&[
+            (&format!("{} ", words::name_of(finding.kind)), BAD),
+            (&session.show(&finding.path), STRONG),
+        ]);
         page.paragraph(2, &finding.message, PLAIN);
         page.labelled(&[("  fix: ", DIM)], &finding.fix, PLAIN);
     }
     write_notes(&mut page, session);
-    page.line(&[(&format!("inctx audit {} --turn {}{flag} --text", session.session.id, write.turn), DIM)]);
+    page.line(&[(
+        &format!(
+            "inctx audit {} --turn {}{flag} --text",
+            session.session.id, write.turn
+        ),
+        DIM,
+    )]);
     page.finish()
 }

@@ -5,21 +5,28 @@ use std::path::Path;
 
 use inctx_audit::summary::Summary;
 use inctx_audit::{Audited, Standing};
-use inctx_core::internal::World;
+use inctx_files::World;
 
 use super::when;
 use crate::render::page::{BAD, DIM, GOOD, PLAIN, Page, STRONG, padded};
 use crate::render::{notes, words};
 
 const MAX_FINDINGS: usize = 4;
-const NONE: &str =
-    "No session of this repository was found on this machine. `inctx audit FILE` reads a transcript from elsewhere.";
+const NONE: &str = "No session of this repository was found on this machine. `inctx audit FILE` reads a transcript from elsewhere.";
 
 pub(crate) fn list(world: &World, sessions: &[Audited], total: usize) -> String {
     let mut page = Page::default();
     for session in sessions {
         let listed = &session.session;
-        let writes = words::count(session.threads.iter().map(|thread| thread.writes.len()).sum(), "write", "writes");
+        let writes = words::count(
+            session
+                .threads
+                .iter()
+                .map(|thread| thread.writes.len())
+                .sum(),
+            "write",
+            "writes",
+        );
         page.blank();
         page.line(&[(&listed.id, STRONG)]);
         page.paragraph(
@@ -32,11 +39,25 @@ pub(crate) fn list(world: &World, sessions: &[Audited], total: usize) -> String 
             ),
             DIM,
         );
-        let faults: BTreeSet<_> = session.findings.iter().map(|finding| (finding.kind, &finding.path)).collect();
-        let breaks: BTreeSet<_> =
-            session.cache_breaks().map(|(_, miss)| super::cache::subject(session, miss)).collect();
-        let faults = faults.into_iter().map(|(kind, path)| (words::name_of(kind), session.show(path)));
-        let faults: Vec<_> = faults.chain(breaks.into_iter().map(|subject| ("cache-break".into(), subject))).collect();
+        let faults: BTreeSet<_> = session
+            .findings
+            .iter()
+            .map(|finding| (finding.kind, &finding.path))
+            .collect();
+        let breaks: BTreeSet<_> = session
+            .cache_breaks()
+            .map(|(_, miss)| super::cache::subject(session, miss))
+            .collect();
+        let faults = faults
+            .into_iter()
+            .map(|(kind, path)| (words::name_of(kind), session.show(path)));
+        let faults: Vec<_> = faults
+            .chain(
+                breaks
+                    .into_iter()
+                    .map(|subject| ("cache-break".into(), subject)),
+            )
+            .collect();
         for (kind, subject) in faults.iter().take(MAX_FINDINGS) {
             page.labelled(&[(&padded(&format!("  {kind}"), 20), BAD)], subject, PLAIN);
         }
@@ -48,7 +69,9 @@ pub(crate) fn list(world: &World, sessions: &[Audited], total: usize) -> String 
             .any(|(_, standing)| *standing == Standing::Unknown);
         match faults.len().checked_sub(MAX_FINDINGS) {
             Some(more @ 1..) => page.paragraph(2, &format!("and {more} more"), DIM),
-            _ if session.root.is_none() => page.paragraph(2, "not judged: its folder is not on this machine", DIM),
+            _ if session.root.is_none() => {
+                page.paragraph(2, "not judged: its folder is not on this machine", DIM)
+            }
             _ if has_unknown => page.paragraph(2, "for some rules the transcript cannot say", DIM),
             _ if faults.is_empty() => page.paragraph(2, "no findings", GOOD),
             _ => {}
@@ -73,19 +96,34 @@ fn write_table<'a>(
     rows: impl Iterator<Item = (&'a Path, Vec<usize>)>,
 ) {
     let columns = |cells: &[String]| {
-        cells.iter().zip(titles).map(|(cell, title)| format!("{cell:>0$}  ", title.len().max(5))).collect::<String>()
+        cells
+            .iter()
+            .zip(titles)
+            .map(|(cell, title)| format!("{cell:>0$}  ", title.len().max(5)))
+            .collect::<String>()
     };
     let (name, numbers) = titles.split_last().unwrap_or((&"", &[]));
     for (at, (path, counts)) in rows.enumerate() {
         if at == 0 {
             page.blank();
             page.line(&[
-                (&columns(&numbers.iter().map(|title| (*title).to_owned()).collect::<Vec<_>>()), STRONG),
+                (
+                    &columns(
+                        &numbers
+                            .iter()
+                            .map(|title| (*title).to_owned())
+                            .collect::<Vec<_>>(),
+                    ),
+                    STRONG,
+                ),
                 (name, STRONG),
             ]);
         }
         page.labelled(
-            &[(&columns(&counts.into_iter().map(words::number).collect::<Vec<_>>()), PLAIN)],
+            &[(
+                &columns(&counts.into_iter().map(words::number).collect::<Vec<_>>()),
+                PLAIN,
+            )],
             &world.show(path),
             PLAIN,
         );
@@ -120,12 +158,37 @@ pub(crate) fn summary(world: &World, summary: &Summary) -> String {
             ],
         )
     });
-    write_table(&mut page, world, &["Due", "In time", "Lacked", "Unknown", "Ignored", "Tokens sent", "Rule"], rules);
-    let skills =
-        summary.skills.iter().map(|(path, skill)| (&**path, vec![skill.listed, skill.called, skill.resident_tokens]));
-    write_table(&mut page, world, &["Listed", "Called", "Tokens sent", "Skill"], skills);
+    write_table(
+        &mut page,
+        world,
+        &[
+            "Due",
+            "In time",
+            "Lacked",
+            "Unknown",
+            "Ignored",
+            "Tokens sent",
+            "Rule",
+        ],
+        rules,
+    );
+    let skills = summary.skills.iter().map(|(path, skill)| {
+        (
+            &**path,
+            vec![skill.listed, skill.called, skill.resident_tokens],
+        )
+    });
+    write_table(
+        &mut page,
+        world,
+        &["Listed", "Called", "Tokens sent", "Skill"],
+        skills,
+    );
     page.blank();
-    summary.unused(world).iter().for_each(|path| page.labelled(&[("never used  ", BAD)], &world.show(path), PLAIN));
+    summary
+        .unused(world)
+        .iter()
+        .for_each(|path| page.labelled(&[("never used  ", BAD)], &world.show(path), PLAIN));
     notes::write(&mut page, world);
     page.blank();
     let key = "Rules are counted by writes, and skills by sessions. Tokens are an estimate of the text that was there from the start, times the requests that held it; most are billed as cache reads.";

@@ -1,6 +1,6 @@
 //! An experiment as one page, with a mark for every run. It has no script, and loads nothing.
 
-use inctx_core::internal::paths;
+use inctx_files::paths;
 use inctx_run::eval::record::{Outcome, Record};
 use inctx_run::eval::report::{Cell, Figure, Measure, Report, Table};
 use inctx_run::eval::stats::{Scale, Verdict};
@@ -25,7 +25,11 @@ fn plot(measure: &Measure, own: &Figure, top: f64) -> Markup {
 
 fn mark(run: &Record, cell: &Cell, is_offline: bool) -> Markup {
     let (outcome, lacks_text) = (
-        if is_offline { "offline".into() } else { name_of(run.outcome()) },
+        if is_offline {
+            "offline".into()
+        } else {
+            name_of(run.outcome())
+        },
         cell.arm.text.is_some() && run.delivery.is_none(),
     );
     let about = format!(

@@ -5,7 +5,7 @@ pub(crate) mod html;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use inctx_core::internal::World;
+use inctx_files::World;
 use inctx_run::eval::experiment::Experiment;
 use inctx_run::eval::record::{Outcome, Record};
 use inctx_run::eval::report::{Cell, Figure, Measure, Report, Table};
@@ -34,14 +34,18 @@ pub(crate) fn plan(experiment: &Experiment, left: usize, total: usize) -> String
         (experiment.repeats, "repeat"),
     ];
     let caps = [
-        experiment.max_tokens.map(|cap| format!("{} tokens", number(cap as usize))),
+        experiment
+            .max_tokens
+            .map(|cap| format!("{} tokens", number(cap as usize))),
         experiment.max_cost.map(|cap| format!("${cap:.2}")),
     ];
     format!(
         "{} of {} to go ({}), up to a cap of {}. The agents run with your rights, and no sandbox.",
         count(left, "run", "runs"),
         number(total),
-        parts.map(|(size, name)| count(size, name, &format!("{name}s"))).join(", "),
+        parts
+            .map(|(size, name)| count(size, name, &format!("{name}s")))
+            .join(", "),
         caps.into_iter().flatten().collect::<Vec<_>>().join(" or ")
     )
 }
@@ -61,7 +65,9 @@ fn names(measure: &Measure) -> (&str, &str) {
 
 fn amount(measure: &Measure, value: f64) -> String {
     match measure {
-        Measure::Success | Measure::Behaviour(_) | Measure::CacheUse => format!("{:.0}%", (value * 100.0).min(100.0)),
+        Measure::Success | Measure::Behaviour(_) | Measure::CacheUse => {
+            format!("{:.0}%", (value * 100.0).min(100.0))
+        }
         Measure::Cost => format!("${value:.3}"),
         Measure::Turns => format!("{value:.1}"),
         Measure::Tokens | Measure::FirstRequest => number(value.round() as usize),
@@ -70,22 +76,37 @@ fn amount(measure: &Measure, value: f64) -> String {
 
 /// With its interval, or for an exact figure its distance from the first arm's.
 fn figure(measure: &Measure, own: &Figure, first: &Figure) -> String {
-    let Some(estimate) = own.estimate else { return "no runs".into() };
+    let Some(estimate) = own.estimate else {
+        return "no runs".into();
+    };
     let gap = first
         .estimate
         .map(|first| estimate.value - first.value)
         .filter(|_| *measure == Measure::FirstRequest && !std::ptr::eq(own, first));
-    let interval =
-        estimate.interval.map(|[low, high]| format!(" ({} to {})", amount(measure, low), amount(measure, high)));
-    amount(measure, estimate.value) + &interval.or(gap.map(|gap| format!(" ({gap:+.0})"))).unwrap_or_default()
+    let interval = estimate
+        .interval
+        .map(|[low, high]| format!(" ({} to {})", amount(measure, low), amount(measure, high)));
+    amount(measure, estimate.value)
+        + &interval
+            .or(gap.map(|gap| format!(" ({gap:+.0})")))
+            .unwrap_or_default()
 }
 
-fn verdict(Comparison { verdict, runs_needed, .. }: Comparison) -> String {
+fn verdict(
+    Comparison {
+        verdict,
+        runs_needed,
+        ..
+    }: Comparison,
+) -> String {
     match verdict {
         Verdict::Better => "better".into(),
         Verdict::Worse => "worse".into(),
         Verdict::CannotTell => {
-            format!("cannot tell at this size; about {} runs would", number(runs_needed.unwrap_or_default()))
+            format!(
+                "cannot tell at this size; about {} runs would",
+                number(runs_needed.unwrap_or_default())
+            )
         }
     }
 }
@@ -93,21 +114,35 @@ fn verdict(Comparison { verdict, runs_needed, .. }: Comparison) -> String {
 /// Whether the text arrived, and if runs failed, whether they had it.
 fn delivery(cell: &Cell, is_offline: bool) -> String {
     let distinct = |part: &dyn Fn(&(usize, String)) -> String| {
-        cell.runs.iter().filter_map(|run| run.delivery.as_ref().map(part)).collect::<BTreeSet<_>>()
+        cell.runs
+            .iter()
+            .filter_map(|run| run.delivery.as_ref().map(part))
+            .collect::<BTreeSet<_>>()
     };
     let place = |(_, place): &(usize, String)| {
-        [("system", "the system prompt"), ("result", "a tool's result")]
-            .into_iter()
-            .find(|(name, _)| name == place)
-            .map_or("a message", |(_, words)| words)
-            .to_owned()
+        [
+            ("system", "the system prompt"),
+            ("result", "a tool's result"),
+        ]
+        .into_iter()
+        .find(|(name, _)| name == place)
+        .map_or("a message", |(_, words)| words)
+        .to_owned()
     };
-    let turns = || cell.runs.iter().filter_map(|run| Some(run.delivery.as_ref()?.0));
+    let turns = || {
+        cell.runs
+            .iter()
+            .filter_map(|run| Some(run.delivery.as_ref()?.0))
+    };
     let mut parts = vec![match turns().min().zip(turns().max()) {
         _ if cell.arm.text.is_none() => "no text".into(),
         None => format!("in none of {}", count(cell.runs.len(), "run", "runs")),
         Some((first, last)) => {
-            let turn = if first == last { first.to_string() } else { format!("{first} to {last}") };
+            let turn = if first == last {
+                first.to_string()
+            } else {
+                format!("{first} to {last}")
+            };
             format!(
                 "in {} of {}, from turn {turn}, in {}",
                 cell.count(true, None),
@@ -117,22 +152,40 @@ fn delivery(cell: &Cell, is_offline: bool) -> String {
         }
     }];
     let [with, without] = [true, false].map(|had_text| cell.count(had_text, Some(Outcome::Failed)));
+    parts.extend((cell.arm.is_skill() && !is_offline).then(|| {
+        format!(
+            "the skill was called in {}",
+            cell.runs.iter().filter(|run| run.skill_called).count()
+        )
+    }));
     parts.extend(
-        (cell.arm.is_skill() && !is_offline)
-            .then(|| format!("the skill was called in {}", cell.runs.iter().filter(|run| run.skill_called).count())),
-    );
-    parts.extend(
-        (cell.arm.text.is_some() && with + without > 0 && !is_offline)
-            .then(|| format!("of the failures, {without} not delivered and {with} delivered and not followed")),
+        (cell.arm.text.is_some() && with + without > 0 && !is_offline).then(|| {
+            format!(
+                "of the failures, {without} not delivered and {with} delivered and not followed"
+            )
+        }),
     );
     parts.extend((cell.infrastructure_failures > 0).then(|| {
-        format!("{} left out", count(cell.infrastructure_failures, "infrastructure failure", "infrastructure failures"))
+        format!(
+            "{} left out",
+            count(
+                cell.infrastructure_failures,
+                "infrastructure failure",
+                "infrastructure failures"
+            )
+        )
     }));
     parts.join("; ")
 }
 
 fn title(report: &Report, table: &Table) -> String {
-    format!("{}, {}", report.agent.label(), table.task.map_or("all tasks".into(), |task| format!("task {task}")))
+    format!(
+        "{}, {}",
+        report.agent.label(),
+        table
+            .task
+            .map_or("all tasks".into(), |task| format!("task {task}"))
+    )
 }
 
 /// With one task, its table is that of all.
@@ -142,11 +195,17 @@ fn tables<'a, 'b>(report: &'b Report<'a>) -> &'b [Table<'a>] {
 
 impl Results<'_> {
     fn cost(&self) -> Option<f64> {
-        self.records.iter().map(|run| run.cost(self.experiment.prices(&run.agent))).sum()
+        self.records
+            .iter()
+            .map(|run| run.cost(self.experiment.prices(&run.agent)))
+            .sum()
     }
 
     fn tokens(&self) -> u64 {
-        self.records.iter().map(|run| run.tokens()).fold(0, u64::saturating_add)
+        self.records
+            .iter()
+            .map(|run| run.tokens())
+            .fold(0, u64::saturating_add)
     }
 
     fn summary(&self) -> String {
@@ -157,7 +216,9 @@ impl Results<'_> {
         }
         let (done, cost) = (
             self.records.iter().filter(|run| run.counts()).count(),
-            self.cost().map(|cost| format!(" and ${cost:.2}")).unwrap_or_default(),
+            self.cost()
+                .map(|cost| format!(" and ${cost:.2}"))
+                .unwrap_or_default(),
         );
         let rest = match () {
             () if done >= self.planned => "",
@@ -177,16 +238,24 @@ impl Results<'_> {
     }
 
     fn write_table(&self, page: &mut Page, report: &Report, table: &Table) {
-        let columns = table.cells.iter().map(|cell| width(&cell.arm.name)).max().unwrap_or_default().min(24) + 2;
-        let label = |cell: &Cell| format!("    {}", padded(&format!("{} ", cell.arm.name), columns));
+        let columns = table
+            .cells
+            .iter()
+            .map(|cell| width(&cell.arm.name))
+            .max()
+            .unwrap_or_default()
+            .min(24)
+            + 2;
+        let label =
+            |cell: &Cell| format!("    {}", padded(&format!("{} ", cell.arm.name), columns));
         page.blank();
         page.line(&[(&title(report, table), STRONG)]);
-        for (at, measure) in report
-            .measures
-            .iter()
-            .enumerate()
-            .filter(|(at, _)| table.cells.iter().any(|cell| cell.figures[*at].estimate.is_some()))
-        {
+        for (at, measure) in report.measures.iter().enumerate().filter(|(at, _)| {
+            table
+                .cells
+                .iter()
+                .any(|cell| cell.figures[*at].estimate.is_some())
+        }) {
             page.paragraph(2, names(measure).0, DIM);
             for (cell, own) in table.cells.iter().map(|cell| (cell, &cell.figures[at])) {
                 let style = own.comparison.map_or(PLAIN, |one| {
@@ -196,11 +265,24 @@ impl Results<'_> {
                         .map_or(DIM, |(_, style)| style)
                 });
                 let (figure, verdict) = (
-                    padded(&(figure(measure, own, &table.cells[0].figures[at]) + " "), 20),
+                    padded(
+                        &(figure(measure, own, &table.cells[0].figures[at]) + " "),
+                        20,
+                    ),
                     own.comparison.map(verdict).unwrap_or_default(),
                 );
                 page.labelled(
-                    &[(&label(cell), PLAIN), (if verdict.is_empty() { figure.trim_end() } else { &figure }, PLAIN)],
+                    &[
+                        (&label(cell), PLAIN),
+                        (
+                            if verdict.is_empty() {
+                                figure.trim_end()
+                            } else {
+                                &figure
+                            },
+                            PLAIN,
+                        ),
+                    ],
                     &verdict,
                     style,
                 );
@@ -208,37 +290,59 @@ impl Results<'_> {
         }
         page.paragraph(2, "delivery", DIM);
         table.cells.iter().for_each(|cell| {
-            page.labelled(&[(&label(cell), PLAIN)], &delivery(cell, self.experiment.is_offline), PLAIN)
+            page.labelled(
+                &[(&label(cell), PLAIN)],
+                &delivery(cell, self.experiment.is_offline),
+                PLAIN,
+            )
         });
     }
 
     pub(crate) fn text(&self, world: &World) -> String {
         let mut page = Page::default();
         for report in &self.reports {
-            tables(report).iter().for_each(|table| self.write_table(&mut page, report, table));
+            tables(report)
+                .iter()
+                .for_each(|table| self.write_table(&mut page, report, table));
             page.blank();
-            report.remarks.iter().for_each(|remark| page.labelled(&[("note  ", WARN)], remark, PLAIN));
+            report
+                .remarks
+                .iter()
+                .for_each(|remark| page.labelled(&[("note  ", WARN)], remark, PLAIN));
         }
         page.blank();
         page.paragraph(0, &self.summary(), PLAIN);
-        self.page.iter().for_each(|path| page.paragraph(0, &format!("{} plots every run.", world.show(path)), PLAIN));
+        self.page.iter().for_each(|path| {
+            page.paragraph(0, &format!("{} plots every run.", world.show(path)), PLAIN)
+        });
         page.finish()
     }
 
     fn cell_json(&self, report: &Report, cell: &Cell) -> Value {
-        let figure = |Figure { estimate, comparison, .. }: &Figure| {
+        let figure = |Figure {
+                          estimate,
+                          comparison,
+                          ..
+                      }: &Figure| {
             json!(estimate.map(|one| json!({
                 "value": one.value, "interval": one.interval, "runs": one.runs,
                 "verdict": comparison.map(|one| one.verdict), "p": comparison.map(|one| one.p), "runs_needed": comparison.and_then(|one| one.runs_needed),
             })))
         };
         let figures = |are_behaviours: bool| {
-            let own = report.measures.iter().zip(&cell.figures).filter(move |(measure, _)| {
-                matches!(measure, Measure::Behaviour(_)) == are_behaviours && **measure != Measure::FirstRequest
-            });
+            let own = report
+                .measures
+                .iter()
+                .zip(&cell.figures)
+                .filter(move |(measure, _)| {
+                    matches!(measure, Measure::Behaviour(_)) == are_behaviours
+                        && **measure != Measure::FirstRequest
+                });
             own.map(move |(measure, one)| (names(measure).1.to_owned(), figure(one)))
         };
-        let if_judged = |count: usize| (cell.arm.text.is_some() && !self.experiment.is_offline).then_some(count);
+        let if_judged = |count: usize| {
+            (cell.arm.text.is_some() && !self.experiment.is_offline).then_some(count)
+        };
         let mut fields = json!({
             "name": cell.arm.name,
             "first_request_tokens": cell.figures.last().and_then(|one| one.estimate).map(|one| one.value),
@@ -255,8 +359,12 @@ impl Results<'_> {
 
     pub(crate) fn json(&self, world: &World) -> String {
         let arm = |report: &Report, at: usize| {
-            let task =
-                |table: &Table| json::merged(self.cell_json(report, &table.cells[at]), json!({"name": table.task}));
+            let task = |table: &Table| {
+                json::merged(
+                    self.cell_json(report, &table.cells[at]),
+                    json!({"name": table.task}),
+                )
+            };
             let more = json!({"harness": report.agent.harness.name, "model": report.agent.model, "tasks": report.tables[1..].iter().map(task).collect::<Value>()});
             json::merged(self.cell_json(report, &report.tables[0].cells[at]), more)
         };

@@ -1,0 +1,37 @@
+//! The files that inctx reads: how they are reached, and what their Markdown, frontmatter and globs say.
+//!
+//! This crate is internal to inctx and may change in any release. The stable library is `inctx-core`.
+
+mod absence;
+mod cause;
+mod diagnostics;
+mod disk;
+mod document;
+mod environment;
+mod excerpt;
+mod host;
+mod json;
+mod parallel;
+mod world;
+
+pub mod frontmatter;
+pub mod globs;
+pub mod invisible;
+pub mod layout;
+pub mod links;
+pub mod markdown;
+pub mod paths;
+pub mod ranges;
+pub mod secrets;
+
+pub use absence::{Absence, Cause, Remedy};
+pub use cause::root_cause;
+pub use diagnostics::{Diagnostic, Diagnostics};
+pub use disk::MAX_FILE_BYTES;
+pub use document::{Document, sha256};
+pub use environment::Environment;
+pub use excerpt::{Excerpt, Unit};
+pub use host::{FileKind, Host, Metadata, OsHost};
+pub use json::well_formed;
+pub use parallel::in_parallel;
+pub use world::{FolderCache, Walk, World};
