@@ -7,7 +7,7 @@ use std::thread;
 use inctx_files::{World, in_parallel, paths};
 use inctx_harness::confirmed_main_checkout;
 use inctx_harness::transcript::{self, Thread, Transcript};
-use inctx_store::{Ledger, Listed};
+use inctx_ledger::{Ledger, Listed};
 
 use crate::merge::{self, Loaded};
 
@@ -19,7 +19,7 @@ pub enum Error {
     #[error(transparent)]
     Transcript(#[from] transcript::Error),
     #[error(transparent)]
-    Ledger(#[from] inctx_store::Error),
+    Ledger(#[from] inctx_ledger::Error),
     #[error("cannot read the log {path}")]
     Log {
         path: PathBuf,

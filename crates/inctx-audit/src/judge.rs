@@ -10,7 +10,7 @@ use inctx_files::secrets::MARK;
 use inctx_files::{Host, World, paths};
 use inctx_harness::Selected;
 use inctx_harness::transcript::{MAIN, Thread};
-use inctx_store::Listed;
+use inctx_ledger::Listed;
 
 use crate::attribute::{Attribution, date_versions};
 use crate::history::History;

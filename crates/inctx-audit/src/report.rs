@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use inctx_context::{Evidence, Source, plain_line};
 use inctx_files::{paths, secrets};
 use inctx_harness::transcript::{Load, Thread};
-use inctx_store::Listed;
+use inctx_ledger::Listed;
 use jiff::Timestamp;
 use serde::Serialize;
 

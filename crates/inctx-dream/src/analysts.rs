@@ -8,7 +8,7 @@ use inctx_files::secrets::redacted;
 use inctx_files::{in_parallel, sha256};
 use inctx_harness::config::DreamOptions;
 use inctx_harness::transcript::{MAIN, Said, Speech, Thread};
-use inctx_store::Ledger;
+use inctx_ledger::Ledger;
 use serde_json::json;
 
 use crate::Error;

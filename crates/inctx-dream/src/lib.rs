@@ -22,7 +22,7 @@ pub mod tidying;
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error(transparent)]
-    Ledger(#[from] inctx_store::Error),
+    Ledger(#[from] inctx_ledger::Error),
     #[error(transparent)]
     Memory(#[from] inctx_memory::Error),
     #[error(transparent)]

@@ -8,7 +8,7 @@ use inctx_audit::Auditor;
 use inctx_context::Source;
 use inctx_files::{Host, World, in_parallel, paths, sha256};
 use inctx_harness::transcript::{MAIN, Speech, Thread, Transcript};
-use inctx_store::{Ledger, Listed};
+use inctx_ledger::{Ledger, Listed};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 

@@ -21,7 +21,7 @@ pub mod transfer;
 use std::path::PathBuf;
 
 pub use content::MAX_NOTE_BYTES;
-pub use inctx_store::memory::{Listing, Note, Operation, Stamp, Store, Version, VersionFilter};
+pub use inctx_store::{Listing, Note, Operation, Stamp, Store, Version, VersionFilter};
 pub use local::Local;
 pub use path::{NotePath, Tier};
 use proposal::{Decision, Draft, Proposal};
@@ -46,7 +46,7 @@ pub enum Error {
     #[error("{path} is in the way")]
     Taken { path: String, id: i64 },
     #[error(transparent)]
-    Store(#[from] inctx_store::memory::Error),
+    Store(#[from] inctx_store::Error),
     #[error("cannot use the memory server: {0}")]
     Server(String),
     #[error("cannot use {path}: {cause}")]

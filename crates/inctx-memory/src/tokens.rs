@@ -17,7 +17,7 @@ pub(crate) fn parsed<T: serde::de::DeserializeOwned>(text: &str) -> Result<T> {
         .map_err(|cause| Error::Invalid(format!("a record in the store cannot be read: {cause}")))
 }
 
-fn token(row: inctx_store::memory::TokenRow) -> Result<Token> {
+fn token(row: inctx_store::TokenRow) -> Result<Token> {
     Ok(Token {
         grant: parsed(&row.grant)?,
         name: row.name,

@@ -5,7 +5,7 @@ mod review;
 mod spaces;
 
 use inctx_files::sha256;
-use inctx_store::memory::{Space, now};
+use inctx_store::{Space, now};
 
 use crate::access::{Action, Caller};
 use crate::proposal::{Decision, Draft, Proposal};

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use inctx_files::secrets::MARK;
 use inctx_files::sha256;
-use inctx_store::memory::{Space, now};
+use inctx_store::{Space, now};
 use serde_json::json;
 
 use super::{Local, Target};

@@ -1,6 +1,6 @@
 //! The queue of proposals.
 
-use inctx_store::memory::{ProposalRow, Space};
+use inctx_store::{ProposalRow, Space};
 use jiff::Timestamp;
 use serde_json::json;
 

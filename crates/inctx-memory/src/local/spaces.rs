@@ -1,6 +1,6 @@
 //! Projects as a whole, which the store API calls stores.
 
-use inctx_store::memory::{Space, now};
+use inctx_store::{Space, now};
 
 use super::Local;
 use crate::access::{Action, Caller};

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use axum::extract::{Path, Query};
 use axum::{Extension, Json};
 use inctx_memory::{Error, Local, Result, Tier};
-use inctx_store::memory::Space;
+use inctx_store::Space;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};

@@ -6,7 +6,7 @@ use inctx_audit::summary::Summary;
 use inctx_audit::{Audited, Auditor};
 use inctx_files::World;
 use inctx_harness::transcript::MAIN;
-use inctx_store::Listed;
+use inctx_ledger::Listed;
 use indicatif::{ProgressBar, ProgressStyle};
 use jiff::Timestamp;
 use serde_json::json;

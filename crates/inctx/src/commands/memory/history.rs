@@ -5,10 +5,10 @@ use std::io::{self, IsTerminal};
 
 use anyhow::{Context as _, Result, ensure};
 use inctx_audit::import::ledger_path;
+use inctx_ledger::Ledger;
 use inctx_memory::{
     Error, Memory, NotePath, Report, Rollback, Version, VersionFilter, folder, history, merge,
 };
-use inctx_store::Ledger;
 use serde_json::{Value, json};
 
 use super::{Context, in_each_tier};

@@ -4,7 +4,7 @@ use std::error::Error;
 
 use rusqlite::ErrorCode;
 
-use crate::private::Cause;
+use crate::Cause;
 
 fn is_damage(error: &rusqlite::Error) -> bool {
     let has_bad_pages = matches!(
@@ -23,7 +23,7 @@ fn is_damage(error: &rusqlite::Error) -> bool {
 }
 
 /// Adds the way to recover to a failure that comes from damage, and leaves any other as it is.
-pub(crate) fn explained(cause: Cause, recovery: &str) -> Cause {
+pub fn with_recovery(cause: Cause, recovery: &str) -> Cause {
     let mut next: Option<&(dyn Error + 'static)> = Some(&*cause);
     while let Some(error) = next {
         if error.downcast_ref().is_some_and(is_damage) {

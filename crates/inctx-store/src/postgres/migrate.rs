@@ -8,7 +8,7 @@ use postgres::error::SqlState;
 use postgres::types::Type;
 
 use super::begin;
-use crate::private::Cause;
+use inctx_sqlite::Cause;
 
 refinery::embed_migrations!("migrations/postgres");
 

@@ -14,7 +14,7 @@ use postgres::{Client, Row};
 use serde_json::{Map, Value};
 
 use super::Backend;
-use crate::private::Cause;
+use inctx_sqlite::Cause;
 
 /// The advisory lock by which writers take turns: "inctx" in ASCII.
 const TURN: i64 = 0x69_6e_63_74_78;

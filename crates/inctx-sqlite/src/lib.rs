@@ -1,5 +1,7 @@
 //! A SQLite file that only its user can read.
 
+mod damage;
+
 use std::fs::{self, File, OpenOptions};
 use std::path::Path;
 use std::time::Duration;
@@ -7,10 +9,15 @@ use std::time::Duration;
 use inctx_files::paths;
 use rusqlite::Connection;
 
-pub(crate) type Cause = Box<dyn std::error::Error + Send + Sync>;
+pub use damage::with_recovery;
 
-/// With a lock that keeps other first runs out while it is migrated. SQLite gives its side files the main one's permissions.
-pub(crate) fn open(path: &Path) -> Result<(Connection, File), Cause> {
+/// The reason that a database failed, whichever library gave it.
+pub type Cause = Box<dyn std::error::Error + Send + Sync>;
+
+/// Opens or creates the file, and returns it with a lock that keeps other first runs out while it is migrated.
+///
+/// SQLite gives its side files the permissions of the main one.
+pub fn open(path: &Path) -> Result<(Connection, File), Cause> {
     fs::create_dir_all(paths::parent(path))?;
     let mut private = OpenOptions::new();
     #[cfg(unix)]

@@ -441,7 +441,7 @@ mod tests {
     #[test]
     fn a_known_history_is_found_through_an_index() {
         let mut database = Connection::open_in_memory().unwrap();
-        crate::memory::sqlite::migrations::runner()
+        crate::sqlite::migrations::runner()
             .run(&mut database)
             .unwrap();
         for condition in ["path = '/project/a.md'", "path IS NULL"] {

@@ -7,10 +7,10 @@ use inctx_harness::transcript::{MAIN, Thread, Transcript};
 use jiff::Timestamp;
 use rusqlite::{Connection, TransactionBehavior, params};
 
-use crate::private::{self, Cause};
-use crate::{damage, rows};
+use inctx_sqlite::Cause;
+mod rows;
 
-refinery::embed_migrations!("migrations/ledger");
+refinery::embed_migrations!("migrations");
 
 #[derive(Debug, thiserror::Error)]
 #[error("cannot use the ledger {path}")]
@@ -25,7 +25,7 @@ impl Error {
             That will lack what `inctx record` saw, and bring back sessions that you had it forget.";
         Self {
             path: path.into(),
-            source: damage::explained(cause, RECOVERY),
+            source: inctx_sqlite::with_recovery(cause, RECOVERY),
         }
     }
 }
@@ -61,7 +61,7 @@ impl Listed {
 impl Ledger {
     pub fn open(path: &Path) -> Result<Self, Error> {
         let open = || -> Result<Connection, Cause> {
-            let (mut database, _turn) = private::open(path)?;
+            let (mut database, _turn) = inctx_sqlite::open(path)?;
             database.execute_batch("PRAGMA synchronous = NORMAL")?;
             migrations::runner().set_grouped(true).run(&mut database)?;
             Ok(database)

@@ -7,7 +7,7 @@ use rusqlite::{Connection, params, params_from_iter};
 use serde_json::{Map, Value};
 
 use super::{Backend, listed};
-use crate::private::{self, Cause};
+use inctx_sqlite::Cause;
 
 refinery::embed_migrations!("migrations/sqlite");
 
@@ -15,7 +15,7 @@ refinery::embed_migrations!("migrations/sqlite");
 const NEWEST: i64 = 2;
 
 pub(super) fn open(path: &Path) -> Result<Box<dyn Backend>, Cause> {
-    let (mut database, _turn) = private::open(&std::path::absolute(path)?)?;
+    let (mut database, _turn) = inctx_sqlite::open(&std::path::absolute(path)?)?;
     database.execute_batch("PRAGMA synchronous = FULL")?;
     database.set_prepared_statement_cache_capacity(64);
     match database.pragma_query_value(None, "user_version", |row| row.get(0))? {

@@ -6,7 +6,7 @@ use postgres::config::SslMode;
 use postgres::{Client, Config, NoTls};
 
 use super::tls::{self, Trust};
-use crate::private::Cause;
+use inctx_sqlite::Cause;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 

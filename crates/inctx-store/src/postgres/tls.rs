@@ -17,7 +17,7 @@ use x509_cert::der::oid::db::rfc4519::COMMON_NAME;
 use x509_cert::der::oid::db::rfc5280::ID_CE_SUBJECT_ALT_NAME;
 use x509_cert::der::{Decode, Encode};
 
-use crate::private::Cause;
+use inctx_sqlite::Cause;
 
 #[derive(Debug)]
 pub(super) enum Trust {
