@@ -53,7 +53,7 @@ fn the_docs_commands_work() {
         });
         let run = blocks(&page, "sh")
             .into_iter()
-            .map(|line| line.replace("cargo run --release --", "inctx"))
+            .map(|line| line.replace("cargo run --locked --", "inctx"))
             .filter(|line| !line.starts_with("cargo "));
         for line in run.chain(parsed) {
             let mut shell = std::process::Command::new("sh");
