@@ -8,7 +8,11 @@ from inctx._values import Allow, Ask, Call, Deny, Verdict
 
 
 class Guards:
-    """Blocks what the guards in the user's and the project's rules forbid. One that only warns lets the call pass."""
+    """Runs the user's and the project's guards. One that only warns lets the call pass.
+
+    Among a session's `gates` it follows the whole session, as `first` and `then` need. Called by itself it judges
+    one call, as if that were the first.
+    """
 
     def __init__(self, cwd: str | Path = ".", *, home: str | Path | None = None) -> None:
         self._folders = Path(cwd).resolve(), Path(home or Path.home()).resolve()

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Literal, Protocol, Self
 
 from inctx import _native
+from inctx._guards import Guards
 from inctx._values import (
     Allow,
     Ask,
@@ -78,6 +79,10 @@ class Session:
         cache_for_an_hour: bool = False,
         rules_in_system_prompt: bool = False,
     ) -> None:
+        # Guards remember what was run, so each session gets its own, on the native side.
+        all_gates = list(gates)
+        guards = [gate for gate in all_gates if type(gate) is Guards]
+        callbacks = [_gate(gate) for gate in all_gates if type(gate) is not Guards]
         settings = {
             "api": api,
             "system": system,
@@ -91,9 +96,10 @@ class Session:
             "listing_bytes": listing_bytes,
             "cache_for_an_hour": cache_for_an_hour,
             "rules_in_system_prompt": rules_in_system_prompt,
+            "guards": [{"cwd": str(gate._folders[0]), "home": str(gate._folders[1])} for gate in guards],
         }
         self._native = _native.Session(
-            json.dumps(settings), [*map(_gate, gates)], [*map(_source, sources)], None if log is None else Path(log)
+            json.dumps(settings), callbacks, [*map(_source, sources)], None if log is None else Path(log)
         )
 
     def __enter__(self) -> Self:
@@ -165,6 +171,11 @@ class Session:
         child = copy.copy(self)
         child._native = self._native.subagent(task, [*map(Path, files)], [*skills], None if log is None else Path(log))
         return child
+
+    @property
+    def unfinished(self) -> list[str]:
+        """After `Done`, what the guards say that the model left undone. Show it to the user."""
+        return self._native.unfinished()
 
     @property
     def turns(self) -> int:

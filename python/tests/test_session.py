@@ -74,3 +74,14 @@ def test_misuse_has_its_own_exceptions(repo):
         inctx.Session("chat", log=log)
     with pytest.raises(ValueError, match="messages"):
         inctx.Session("other")
+
+
+def test_a_model_that_owes_a_command_is_sent_back_once(repo):
+    (repo / ".agents/guards").mkdir(parents=True)
+    (repo / ".agents/guards/a.yaml").write_text("guards: [{id: lint, path: '*.txt', then: {run: make lint}}]")
+    session = inctx.Session("messages", tools=TOOLS, gates=[inctx.Guards()])
+    session.result(calling(session, "save", file="a.txt", body="a").call.id, "Written.")
+    for is_reminded in [False, True]:
+        assert ("run `make lint`" in str(session.advance().body["messages"][-1])) == is_reminded
+        session.reply(reply("/messages", session.turns, None))
+    assert isinstance(session.advance(), inctx.Done) and "`lint`" in session.unfinished[0]

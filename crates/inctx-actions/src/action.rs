@@ -125,6 +125,12 @@ pub fn actions_of(world: &World, folder: &Path, tool: &Tool, runners: &[String])
             is_certain: true,
         })
     };
+    let start = Start {
+        folder,
+        root: Some(world.root()),
+        home: Some(&world.home),
+        runners,
+    };
     match tool {
         Tool::Read { path, is_whole } => vec![read(
             path,
@@ -148,15 +154,23 @@ pub fn actions_of(world: &World, folder: &Path, tool: &Tool, runners: &[String])
             })]
         }
         Tool::Patch(text) => actions_of_patch(world, folder, text),
+        Tool::Search { path } => vec![read(path, Extent::Matches)],
         Tool::Shell { script, folder } => {
             let folder = place(folder.as_deref().unwrap_or_default());
-            let start = Start {
-                folder: &folder,
-                root: Some(world.root()),
-                home: Some(&world.home),
-                runners,
-            };
-            actions_of_commands(world, Script::parse(script, start).commands)
+            actions_of_commands(
+                world,
+                Script::parse(
+                    script,
+                    Start {
+                        folder: &folder,
+                        ..start
+                    },
+                )
+                .commands,
+            )
+        }
+        Tool::PowerShell { script } => {
+            actions_of_commands(world, Script::parse_powershell(script, start).commands)
         }
         Tool::Delegate | Tool::Other => Vec::new(),
     }

@@ -103,6 +103,9 @@ impl Effects<'_> {
             for folder in arguments.values("-C") {
                 self.folder = self.place(folder);
             }
+            if operands.first().is_some_and(|word| &***word == "show") {
+                return self.show(&operands[1..]);
+            }
             if operands.is_empty()
                 || !matches!(&**operands[0], "rm" | "mv")
                 || arguments.has("-n --dry-run --cached")
@@ -162,6 +165,20 @@ impl Effects<'_> {
                 }
             }
             _ => self.read(&arguments, &operands),
+        }
+    }
+
+    /// `git show REV:PATH` prints some version of a file.
+    fn show(&mut self, operands: &[&Word]) {
+        for (_, name) in operands.iter().filter_map(|word| word.split_once(':')) {
+            if !self.command.is_redirected() && !self.command.is_substituted {
+                let path = paths::resolve(self.world.root(), name);
+                self.actions.push(Action::Read(Read {
+                    path,
+                    extent: Extent::Part,
+                    is_certain: false,
+                }));
+            }
         }
     }
 
@@ -248,7 +265,9 @@ impl Effects<'_> {
     }
 
     fn copy_tree(&mut self, from: &Path, to: &Path, is_move: bool) {
-        let is_listed = self.world.is_folder(from) && from.starts_with(self.world.root());
+        // A folder from elsewhere may be huge, so its files are listed only if it lies near the repository.
+        let is_listed =
+            self.world.is_folder(from) && from.starts_with(paths::parent(self.world.root()));
         let files = if is_listed {
             self.world.files_under(from, Walk::ALL)
         } else {
@@ -399,6 +418,22 @@ mod tests {
                 "remove src/gen/a.ts",
             ),
             ("docker exec app rm -rf src", ""),
+            (
+                r"pwsh -c 'Set-Content -Path src\n.ts -Value x; gc .env -Tail 2'",
+                "write src/n.ts, Part .env",
+            ),
+            (
+                r#"pwsh -c '$f = "a.md"; "x" | Out-File $f; echo y >> src\c.md'"#,
+                "write a.md, write src/c.md",
+            ),
+            (
+                r"pwsh -c 'cd src; Remove-Item -Recurse -Force gen,x; ni -ItemType Directory d'",
+                "remove src/gen, remove src/x",
+            ),
+            (
+                r"pwsh -c 'if (Test-Path a) { Move-Item -Destination c.md b.md }'",
+                "write c.md, remove b.md",
+            ),
         ];
         for (script, expected) in table {
             let mut found = Vec::new();

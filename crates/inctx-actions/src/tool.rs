@@ -25,6 +25,13 @@ pub enum Tool {
         script: String,
         folder: Option<String>,
     },
+    PowerShell {
+        script: String,
+    },
+    /// It shows the lines that match, of a file or of the files in a folder.
+    Search {
+        path: String,
+    },
     /// It runs a subagent whose events look like its parent's.
     Delegate,
     Other,
@@ -74,7 +81,7 @@ impl Tool {
         }
     }
 
-    /// By the words that tools' names usually have. An editor tool names its action in `command`.
+    /// Tells what a tool does by the words that tools' names usually have. An editor tool names its action in `command`.
     pub fn guessed(name: &str, input: &Value) -> Self {
         let name = input["command"]
             .as_str()
@@ -85,13 +92,18 @@ impl Tool {
             name.split(['_', '-', '.'])
                 .any(|word| words.contains(&word))
         };
-        match () {
-            () if has(&["read", "view"]) => Self::read(input),
-            () if has(&["write", "create"]) => Self::write(input),
-            () if has(&["edit", "replace", "insert"]) => Self::edit(input),
-            () if has(&["patch"]) => Self::patch(input),
-            () if has(&["bash", "shell", "terminal", "command"]) => Self::shell(input),
-            () => Self::Other,
+        if has(&["read", "view"]) {
+            Self::read(input)
+        } else if has(&["write", "create"]) {
+            Self::write(input)
+        } else if has(&["edit", "replace", "insert"]) {
+            Self::edit(input)
+        } else if has(&["patch"]) {
+            Self::patch(input)
+        } else if has(&["bash", "shell", "terminal", "command"]) {
+            Self::shell(input)
+        } else {
+            Self::Other
         }
     }
 
@@ -134,6 +146,40 @@ impl Tool {
             .map(str::to_owned)
             .or_else(|| first(input, &["command", "patch", "patchText", "input"]));
         text.map_or(Self::Other, Self::Patch)
+    }
+
+    pub fn powershell(input: &Value) -> Self {
+        first(input, &["command"]).map_or(Self::Other, |script| Self::PowerShell { script })
+    }
+
+    /// A search names a file by its path, or by a filter for names that has no wildcard.
+    pub fn search(input: &Value) -> Self {
+        let folder = first(input, &["path", "dir_path"]);
+        let filter = first(input, &["glob", "include", "include_pattern", "file_glob"]);
+        let name = filter
+            .map(|glob| glob.trim_start_matches("**/").to_owned())
+            .filter(|glob| !glob.contains(['*', '{', '!']));
+        match (folder, name) {
+            (Some(folder), Some(name)) if !folder.ends_with(&name) => Self::Search {
+                path: format!("{folder}/{name}"),
+            },
+            (Some(path), _) | (None, Some(path)) => Self::Search { path },
+            (None, None) => Self::Other,
+        }
+    }
+
+    /// Returns the path, script or patch that the call is about.
+    pub fn subject(&self) -> &str {
+        match self {
+            Self::Read { path, .. }
+            | Self::Write { path, .. }
+            | Self::Edit { path, .. }
+            | Self::Search { path } => path,
+            Self::Patch(text)
+            | Self::Shell { script: text, .. }
+            | Self::PowerShell { script: text } => text,
+            Self::Delegate | Self::Other => "",
+        }
     }
 
     pub fn shell(input: &Value) -> Self {

@@ -90,7 +90,7 @@ pub fn journal(world: &World, thread: &mut Thread) {
     }
 }
 
-fn add_unrecorded(world: &World, thread: &mut Thread, sent: &journal::Load, time: Timestamp) {
+fn add_unrecorded(world: &World, thread: &mut Thread, sent: &journal::Delivered, time: Timestamp) {
     let file = world
         .read(&sent.path)
         .filter(|file| file.sha256() == Some(&sent.sha256) && sent.source == Source::File);

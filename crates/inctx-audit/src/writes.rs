@@ -8,7 +8,7 @@ use inctx_actions::{Content, actions_of, names_in_repository};
 use inctx_context::{Model, Piece, Pieces, Reason, Reference, Source, Step};
 use inctx_files::frontmatter::prose;
 use inctx_files::{World, paths};
-use inctx_guard::{Change, Guards};
+use inctx_guard::{Activity, Change, ChangeKind, Engine, Guards, Mode};
 use inctx_harness::Selected;
 use inctx_harness::inventory::Inventory;
 use inctx_harness::survey::Survey;
@@ -125,6 +125,11 @@ impl Writes<'_> {
                 let subject = Subject {
                     turn: call.turn,
                     change: Change {
+                        kind: if before.is_empty() {
+                            ChangeKind::Created
+                        } else {
+                            ChangeKind::Edited
+                        },
                         path,
                         before,
                         after,
@@ -256,11 +261,24 @@ impl Writes<'_> {
         }
 
         epoch.guards.add_above(&world, paths::parent(file));
-        let broken: Vec<_> = epoch
-            .guards
-            .judge(&subject.change)
+        let mut activity = Activity::default();
+        let mut engine = Engine {
+            world: &world,
+            guards: &epoch.guards,
+            activity: &mut activity,
+            mode: Mode::Replay,
+        };
+        let mut violations = engine.changed(&subject.change).violations;
+        // One write does not show what came first. `inctx rules` judges those guards over the whole session.
+        violations.retain(|violation| !violation.guard.is_of(inctx_guard::Kind::First));
+        let broken: Vec<_> = violations
             .iter()
-            .map(|violation| (violation.guard.rule.clone(), violation.guard.id.clone()))
+            .map(|violation| {
+                (
+                    violation.guard.file.path.clone(),
+                    violation.guard.id.clone(),
+                )
+            })
             .collect();
         for (path, id) in broken {
             let piece = world
@@ -272,11 +290,7 @@ impl Writes<'_> {
                 faults.push((Kind::Ignored, rule.real.to_owned(), id));
             }
         }
-        let guarded: Vec<_> = epoch
-            .guards
-            .rules_for(file)
-            .filter_map(|path| world.read(path))
-            .collect();
+        let guarded: Vec<_> = epoch.guards.files_for(file).cloned().collect();
         let skills = due
             .iter()
             .filter(|piece| piece.source == Source::SkillEntry);

@@ -2,47 +2,51 @@
 
 use inctx_files::World;
 use inctx_guard::scan::{Error, Scan};
-use inctx_guard::{Action, Violation};
+use inctx_guard::{Enforcement, Violation};
 
 use crate::rules::broken_guard;
 use crate::{Finding, Severity};
 
-pub fn guard_findings(world: &World, scan: &Scan) -> Result<Vec<Finding>, Error> {
-    let finding = |Violation {
-                       guard,
-                       path,
-                       line,
-                       quote,
-                   }: Violation| Finding {
+fn finding(world: &World, violation: &Violation) -> Finding {
+    let guard = violation.guard;
+    let mut message = violation.explanation();
+    if let Some(quote) = &violation.quote {
+        message += &format!(" Found `{quote}`.");
+    }
+    Finding {
         rule: guard.id.clone().into(),
-        severity: match guard.action {
-            Action::Deny => Severity::Error,
-            Action::Ask => Severity::Warning,
-            Action::Warn => Severity::Note,
+        severity: match violation.enforcement {
+            Enforcement::Deny => Severity::Error,
+            Enforcement::Ask => Severity::Warning,
+            Enforcement::Warn => Severity::Note,
         },
-        path: path.unwrap_or_else(|| guard.rule.clone()),
-        line,
+        path: violation
+            .path
+            .clone()
+            .unwrap_or_else(|| guard.file.path.clone()),
+        line: violation.line,
         harnesses: Vec::new(),
-        message: quote.iter().fold(guard.message.clone(), |message, quote| {
-            format!("{message} Found `{quote}`.")
-        }),
-        fix: Some(format!("See {}.", world.show(&guard.rule))),
+        message,
+        fix: Some(format!("See {}.", world.show(&guard.file.path))),
         edit: None,
-    };
-    let dropped = scan.dropped.iter().cloned().map(|fault| Finding {
-        rule: "changed-guard".into(),
-        severity: Severity::Note,
-        line: None,
-        ..broken_guard::finding(fault)
-    });
-    let broken = scan.guards.faults().into_iter().map(broken_guard::finding);
+    }
+}
+
+pub fn guard_findings(world: &World, scan: &Scan) -> Result<Vec<Finding>, Error> {
     let mut findings: Vec<_> = scan
         .violations(world)?
-        .into_iter()
-        .map(finding)
-        .chain(broken)
-        .chain(dropped)
+        .iter()
+        .map(|violation| finding(world, violation))
         .collect();
+    findings.extend(scan.guards.faults().into_iter().map(broken_guard::finding));
+    for fault in &scan.dropped {
+        findings.push(Finding {
+            rule: "changed-guard".into(),
+            severity: Severity::Note,
+            line: None,
+            ..broken_guard::finding(fault.clone())
+        });
+    }
     findings.sort_by(|one, other| {
         (one.severity, &one.path, one.line).cmp(&(other.severity, &other.path, other.line))
     });

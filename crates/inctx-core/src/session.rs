@@ -38,7 +38,9 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+#[cfg(feature = "guards")]
+pub use inctx_guard::GuardGate as Guards;
 pub use inctx_session::{
-    Api, Builder, Call, Cue, Error, Failure, Gate, Load, MemoryIndex, Next, Note, Reply, Session,
-    Source, Tool, Verdict,
+    Api, Builder, Call, Cue, Error, Failure, Gate, Load, MemoryIndex, Next, Note, Progress, Reply,
+    Session, Source, Tool, Verdict,
 };

@@ -66,7 +66,8 @@ impl Language {
         if self != Shell || text.is_ascii() {
             return text.into();
         }
-        let (mut safe, mut is_in_range) = (String::with_capacity(text.len()), false);
+        let mut safe = String::with_capacity(text.len());
+        let mut is_in_range = false;
         for mark in text.chars() {
             if is_in_range && !mark.is_ascii() {
                 safe.extend(std::iter::repeat_n('_', mark.len_utf8()));
@@ -90,12 +91,24 @@ pub(crate) struct Code {
 }
 
 impl Code {
-    pub(crate) fn new(source: String, only: Option<Language>) -> Self {
+    pub(crate) fn new(source: &str, only: Option<Language>) -> Self {
         Self {
             source: source.trim().to_owned(),
             only,
             patterns: Default::default(),
         }
+    }
+
+    /// Whether `text` has each name that the pattern spells out. That is far quicker to tell than to compile it.
+    pub(crate) fn may_be_in(&self, text: &str) -> bool {
+        let words = self
+            .source
+            .split(|mark: char| !mark.is_alphanumeric() && !"_$".contains(mark));
+        // A comment in a pattern is not matched.
+        self.source.contains(['#', '/'])
+            || words
+                .filter(|word| !word.contains('$'))
+                .all(|word| text.contains(word))
     }
 
     pub(crate) fn is_for(&self, language: Language) -> bool {
@@ -107,31 +120,28 @@ impl Code {
         Language::of(file).filter(|language| self.is_for(*language))
     }
 
-    /// Each way to read it. There is none if it is not code in this language.
+    /// Returns each way to read it. There is none if it is not code in this language.
     pub(crate) fn patterns(&self, language: Language) -> &[Pattern] {
         self.patterns[language as usize].get_or_init(|| {
-            let swap = |mark| {
-                if mark == '"' {
-                    '\''
-                } else if mark == '\'' {
-                    '"'
-                } else {
-                    mark
-                }
-            };
+            let mut patterns = compile(&self.source, language);
             let has_two_quotes = matches!(language, TypeScript | Tsx | JavaScript | Python);
-            let swapped = Some(self.source.chars().map(swap).collect())
-                .filter(|other| has_two_quotes && *other != self.source);
-            [self.source.clone()]
-                .into_iter()
-                .chain(swapped)
-                .flat_map(|source| compile(&source, language))
-                .collect()
+            if has_two_quotes && self.source.contains(['"', '\'']) {
+                let swap = |mark| match mark {
+                    '"' => '\'',
+                    '\'' => '"',
+                    other => other,
+                };
+                patterns.extend(compile(
+                    &self.source.chars().map(swap).collect::<String>(),
+                    language,
+                ));
+            }
+            patterns
         })
     }
 }
 
-/// The places where a piece of code may stand, since an argument, an attribute or a type is no program by itself.
+/// Returns the places where a piece of code may stand, since an argument, an attribute or a type is no program by itself.
 fn contexts(language: Language) -> &'static [(&'static str, &'static str)] {
     match language {
         TypeScript => &[
@@ -171,11 +181,13 @@ fn contexts(language: Language) -> &'static [(&'static str, &'static str)] {
 }
 
 fn compile(source: &str, language: Language) -> Vec<Pattern> {
-    let (grammar, mut kinds) = (language.grammar(), Vec::new());
+    let grammar = language.grammar();
+    let mut kinds = Vec::new();
     let in_context = |(before, after): &(&str, &str)| {
         let whole = format!("{before}{}{after}", language.parsable(source));
         let tree = language.parse(&grammar.pre_process_pattern(&whole))?;
-        let (root, place) = (tree.root(), before.len()..tree.source().len() - after.len());
+        let root = tree.root();
+        let place = before.len()..tree.source().len() - after.len();
         let node = root
             .dfs()
             .filter(|node| node.is_named() && node.range() == place)
@@ -198,16 +210,16 @@ fn compile(source: &str, language: Language) -> Vec<Pattern> {
             .find(|other| other.kind_id() == node.kind_id())?
             .range()
             == place;
-        let is_new = is_sound && is_first && !kinds.contains(&node.kind_id());
-        kinds.extend(is_new.then(|| node.kind_id()));
-        is_new
-            .then(|| Pattern::contextual(&whole, &node.kind(), grammar).ok())
-            .flatten()
+        if !is_sound || !is_first || kinds.contains(&node.kind_id()) {
+            return None;
+        }
+        kinds.push(node.kind_id());
+        Pattern::contextual(&whole, &node.kind(), grammar).ok()
     };
     contexts(language).iter().filter_map(in_context).collect()
 }
 
-/// Each match, with its text less comments.
+/// Returns each match, with its text less comments.
 pub(crate) fn matches(tree: &Tree, pattern: &Pattern) -> Vec<(Range<usize>, String)> {
     let bare = |node: &Syntax| {
         // Walking a match costs as much as finding it, and in these languages a comment starts with one of these marks.

@@ -46,9 +46,70 @@ pub(crate) struct Match<'a> {
     pub start: usize,
     /// All the matched commands, with their wrappers.
     pub text: String,
+    /// This many of its operands are spelt by the pattern.
+    own_operands: usize,
 }
 
-impl Match<'_> {
+impl<'a> Match<'a> {
+    /// Makes a match of a whole command.
+    pub(crate) fn of(command: &'a Command) -> Self {
+        let start = command.words.len() - command.inner_words().len();
+        Self {
+            command,
+            start,
+            text: command.text(),
+            own_operands: 0,
+        }
+    }
+
+    /// `option` is a name such as `-s`, or a name and a value such as `-tags slow`.
+    pub(crate) fn has_option(&self, option: &str) -> bool {
+        let (name, value) = match option.trim().split_once([' ', '=']) {
+            Some((name, value)) => (name, WordPattern::new(value.trim())),
+            None => (option.trim(), None),
+        };
+        OptionPattern {
+            name: name.to_owned(),
+            value,
+        }
+        .is_in(&Arguments::of(self.words()), self.words())
+    }
+
+    /// Whether an operand such as `$FLAGS` may turn out to be options.
+    pub(crate) fn may_hide_options(&self) -> bool {
+        Arguments::of(self.words())
+            .operands()
+            .any(|word| word.unknown_from == Some(0))
+    }
+
+    /// Whether an operand after the pattern's own fits this glob.
+    pub(crate) fn has_further_operand(&self, glob: &str) -> bool {
+        let Some(pattern) = WordPattern::new(glob) else {
+            return false;
+        };
+        let arguments = Arguments::of(self.words()).spelt_out();
+        arguments
+            .operands()
+            .skip(self.own_operands)
+            .any(|word| !word.is_known() || pattern.fits(word))
+    }
+
+    /// Whether the words of `wrapper` stand before the program, in order. Others may stand between them.
+    pub(crate) fn is_behind(&self, wrapper: &str) -> bool {
+        let wrappers = self.command.words[..self.start]
+            .iter()
+            .map(|word| word.text.as_str());
+        let mut before = self
+            .command
+            .assignments
+            .iter()
+            .map(String::as_str)
+            .chain(wrappers);
+        wrapper
+            .split_whitespace()
+            .all(|wanted| before.any(|word| word == wanted || program_name(word) == wanted))
+    }
+
     pub(crate) fn wrappers(&self) -> impl Iterator<Item = &Layer> {
         self.command
             .layers
@@ -130,6 +191,7 @@ impl CommandPattern {
                     command,
                     start,
                     text,
+                    own_operands: self.commands[0].spelt_out_operands.len(),
                 });
             }
         }
@@ -208,6 +270,13 @@ impl Pattern {
             return false;
         }
         let arguments = Arguments::of(words);
+        // A command that only prints its help does none of what it is named for.
+        let asks_for_help = |name: &str| {
+            arguments.has(name) && !self.options.iter().any(|option| option.name == name)
+        };
+        if asks_for_help("--help") || (words.len() == 2 && asks_for_help("--version")) {
+            return false;
+        }
         self.options
             .iter()
             .all(|option| option.is_in(&arguments, words))

@@ -1,269 +1,335 @@
-//! One guard, as it is written and as it runs.
+//! One guard, ready to run.
 
-use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use inctx_files::Document;
-use inctx_files::frontmatter::{self, Frontmatter, Repair};
-use inctx_files::globs::{Dialect, Globs};
-use inctx_files::layout::{Activation, by_paths};
-use regex::{Regex, RegexBuilder};
+use inctx_files::globs::Globs;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::code::{Code, Language};
-use crate::command::CommandPattern;
-use crate::set::is_rule;
+use crate::code::Code;
+use crate::command::{CommandPattern, Match};
+use crate::path_pattern::globs;
+use crate::places::{is_yaml, states_rules};
+use crate::requirement::{Expression, Requirement};
+use crate::step::Step;
+use crate::written::{Enforcement, Examples, WrittenGuard};
 
-/// From the mildest.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Action {
-    Warn,
-    Ask,
-    #[default]
-    Deny,
-}
+/// These keys change nothing of what a guard lets through.
+const DESCRIPTIVE_KEYS: [&str; 3] = ["message", "rule", "examples"];
 
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub(crate) struct Examples {
-    pub block: Vec<String>,
-    pub allow: Vec<String>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Written {
-    id: String,
-    code: Option<String>,
-    text: Option<String>,
-    command: Option<String>,
-    path: Option<String>,
-    language: Option<Language>,
-    unless: Option<String>,
-    message: Option<String>,
-    #[serde(default)]
-    action: Action,
-    #[serde(default)]
-    examples: Examples,
-}
-
-pub(crate) enum Test {
-    Code(Code),
-    Text(Regex),
-    Command(CommandPattern),
+/// The action that a guard is about. Each list means any one of its items.
+pub(crate) enum Trigger {
+    Code(Vec<Code>),
+    Text(Vec<Expression>),
+    Command(Vec<CommandPattern>),
     Path(Globs),
+    Read(Globs),
+}
+
+/// The kinds of guard that a harness's hook may or may not be able to run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Kind {
+    Read,
+    Require,
+    First,
+    Then,
+}
+
+impl Kind {
+    pub fn key(self) -> &'static str {
+        match self {
+            Self::Read => "read",
+            Self::Require => "require",
+            Self::First => "first",
+            Self::Then => "then",
+        }
+    }
 }
 
 pub struct Guard {
     pub id: String,
-    pub message: String,
-    pub action: Action,
+    /// The words of the rule that it enforces, if it quotes them.
+    pub rule: Option<String>,
+    pub enforcement: Enforcement,
     /// The file that it is written in.
-    pub rule: PathBuf,
+    pub file: Arc<Document>,
     pub line: usize,
-    /// The folder that the rule is for, where its globs start.
-    pub(crate) base: PathBuf,
+    /// Its fields as they are written.
+    pub written: Value,
+    /// The folder that it is for, where its globs start.
+    pub base: PathBuf,
+    pub(crate) message: Option<String>,
     pub(crate) scope: Option<Globs>,
-    pub(crate) test: Test,
-    pub(crate) unless: Option<String>,
+    pub(crate) trigger: Trigger,
+    pub(crate) is_for_new_files: bool,
+    pub(crate) if_changed: Option<Globs>,
+    pub(crate) require: Vec<Requirement>,
+    pub(crate) first: Vec<Step>,
+    pub(crate) then: Vec<Step>,
+    pub(crate) unless: Vec<String>,
     pub(crate) examples: Examples,
-    pub(crate) written: Value,
 }
 
 /// A guard that does not run as it is meant to.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Fault {
-    pub rule: PathBuf,
+    pub file: PathBuf,
     pub line: usize,
     pub message: String,
 }
 
+/// Where a guard is written, and the `paths` of that file.
+pub(crate) struct Origin<'a> {
+    pub file: &'a Arc<Document>,
+    pub line: usize,
+    pub base: &'a Path,
+    pub paths: &'a [String],
+}
+
+/// Returns a text's letters and digits alone, so that a quote is found whatever its markup and its line breaks.
+pub fn bare_words(text: &str) -> String {
+    text.chars()
+        .filter(|character| character.is_alphanumeric())
+        .flat_map(char::to_lowercase)
+        .collect()
+}
+
+fn trigger(written: &mut WrittenGuard) -> Result<Trigger, String> {
+    let mut triggers = Vec::new();
+    if !written.code.0.is_empty() {
+        let patterns = written
+            .code
+            .0
+            .iter()
+            .map(|code| Code::new(code, written.language));
+        triggers.push(Trigger::Code(patterns.collect()));
+    }
+    if !written.text.0.is_empty() {
+        let expressions = written
+            .text
+            .0
+            .drain(..)
+            .map(|text| Expression::new(text, true));
+        triggers.push(Trigger::Text(expressions.collect()));
+    }
+    if !written.command.0.is_empty() {
+        let patterns: Option<_> = written
+            .command
+            .0
+            .iter()
+            .map(|command| CommandPattern::new(command))
+            .collect();
+        triggers.push(Trigger::Command(
+            patterns.ok_or("`command` is no shell command")?,
+        ));
+    }
+    triggers.extend(globs(&written.path.0)?.map(Trigger::Path));
+    triggers.extend(globs(&written.read.0)?.map(Trigger::Read));
+    match triggers.pop() {
+        Some(trigger) if triggers.is_empty() => Ok(trigger),
+        _ => Err("It needs exactly one of `code`, `text`, `command`, `path` and `read`".into()),
+    }
+}
+
 impl Guard {
-    /// Each guard in a rule's frontmatter, or what is wrong with it.
-    pub(crate) fn all_in(rule: &Arc<Document>, base: &Path) -> Vec<Result<Self, Fault>> {
-        let fault = |line, message| Fault {
-            rule: rule.path.clone(),
-            line,
-            message,
-        };
-        let Some(start) = rule.text.find("\nguards:").map(|at| at + 1) else {
-            return Vec::new();
-        };
-        let unusable = |why: String| {
-            vec![Err(fault(
-                rule.line_at(start),
-                format!("Its guards do not run. {why}."),
-            ))]
-        };
-        let fields = match Frontmatter::parse(rule, Repair::Everything) {
-            Ok(fields) if fields.range().contains(&start) => fields,
-            Err(frontmatter::Error::Missing)
-                if !rule.text.trim_start_matches('\u{feff}').starts_with("---") =>
-            {
-                return Vec::new();
-            }
-            Ok(_) => return Vec::new(),
-            Err(error) => return unusable(error.to_string()),
-        };
-        let range = fields.range_of("guards");
-        let places = item_places(&rule.text, range.clone());
-        // Read apart from the other fields, whose globs people often leave unquoted.
-        let list = |range: Range<usize>, key: &str| {
-            let lines_before = "\n".repeat(rule.line_at(range.start) - 1 - key.lines().count());
-            match frontmatter::parse_yaml(
-                &format!("{lines_before}{key}{}", &rule.text[range]),
-                false,
-            ) {
-                Ok(all) if all["guards"].is_null() => Ok(Vec::new()),
-                Ok(all) => all["guards"]
-                    .as_array()
-                    .cloned()
-                    .ok_or("`guards` is not a list".to_owned()),
-                Err(error) => Err(format!("It is not valid YAML ({error})")),
-            }
-        };
-        let items = match list(range.clone(), "") {
-            Ok(items) => items.into_iter().map(Ok).collect(),
-            Err(why) if places.is_empty() => return unusable(why),
-            // One guard's slip must not turn off the others.
-            Err(_) => places
-                .iter()
-                .map(|place| {
-                    list(place.clone(), "guards:\n").map(|mut one| one.pop().unwrap_or_default())
-                })
-                .collect::<Vec<_>>(),
-        };
-        let guard = |(number, item): (usize, Result<Value, String>)| {
-            let line = rule.line_at(places.get(number).unwrap_or(&range).start);
-            let id = item.as_ref().ok().and_then(|item| item["id"].as_str());
-            let name = id.map_or(format!("number {}", number + 1), |id| format!("`{id}`"));
-            item.and_then(|item| Self::new(item, &rule.path, line, base, &fields))
-                .map_err(|why| fault(line, format!("The guard {name} does not run. {why}.")))
-        };
-        items.into_iter().enumerate().map(guard).collect()
-    }
-
-    fn new(
-        item: Value,
-        rule: &Path,
-        line: usize,
-        base: &Path,
-        fields: &Frontmatter,
-    ) -> Result<Self, String> {
-        let written =
-            Written::deserialize(&item).map_err(|error| format!("It has a mistake: {error}"))?;
-        let globs = |patterns: &[String]| {
-            Globs::new(patterns, Dialect::Evident)
-                .map_err(|error| format!("A glob cannot be used: {error}"))
-        };
-        let test = match (written.code, written.text, written.command, written.path) {
-            (Some(code), None, None, None) => Test::Code(Code::new(code, written.language)),
-            (None, Some(text), None, None) => {
-                let regex = RegexBuilder::new(&text).multi_line(true).crlf(true).build();
-                let cause = |error: regex::Error| {
-                    error
-                        .to_string()
-                        .lines()
-                        .last()
-                        .unwrap_or_default()
-                        .to_owned()
-                };
-                Test::Text(regex.map_err(|error| {
-                    format!("`text` is no regular expression ({})", cause(error))
-                })?)
-            }
-            (None, None, Some(command), None) => {
-                Test::Command(CommandPattern::new(&command).ok_or("`command` is no shell command")?)
-            }
-            (None, None, None, Some(path)) => Test::Path(globs(&[path])?),
-            _ => return Err("It needs exactly one of `code`, `text`, `command` and `path`".into()),
-        };
-        let scope = if let Activation::Paths(patterns) = by_paths(fields) {
-            Some(globs(&patterns)?)
+    pub(crate) fn new(item: Value, origin: &Origin) -> Result<Self, String> {
+        let mut written = WrittenGuard::deserialize(&item)
+            .map_err(|error| format!("It has a mistake: {error}"))?;
+        let trigger = trigger(&mut written)?;
+        let scope = if written.paths.0.is_empty() {
+            origin.paths
         } else {
-            None
+            &written.paths.0
         };
-        Ok(Self {
-            id: written.id,
-            message: written
-                .message
-                .map_or("The rule forbids this.".into(), |message| {
-                    message.trim().to_owned()
-                }),
-            action: written.action,
-            rule: rule.to_owned(),
-            line,
-            base: base.to_owned(),
-            scope,
-            test,
-            unless: written.unless.filter(|unless| !unless.is_empty()),
-            examples: written.examples,
+        let guard = Self {
+            id: written.id.ok_or("It has a mistake: missing field `id`")?,
+            rule: written.rule.map(|rule| rule.trim().to_owned()),
+            enforcement: written.action,
+            file: Arc::clone(origin.file),
+            line: origin.line,
             written: item,
-        })
+            base: origin.base.to_owned(),
+            message: written.message.map(|message| message.trim().to_owned()),
+            scope: globs(scope)?,
+            trigger,
+            is_for_new_files: written.created,
+            if_changed: globs(&written.if_changed.0)?,
+            require: written
+                .require
+                .0
+                .into_iter()
+                .map(Requirement::new)
+                .collect::<Result<_, _>>()?,
+            first: written
+                .first
+                .0
+                .into_iter()
+                .map(Step::new)
+                .collect::<Result<_, _>>()?,
+            then: written
+                .then
+                .0
+                .into_iter()
+                .map(Step::new)
+                .collect::<Result<_, _>>()?,
+            unless: written
+                .unless
+                .0
+                .into_iter()
+                .filter(|unless| !unless.is_empty())
+                .collect(),
+            examples: written.examples,
+        };
+        guard.check_keys_agree()?;
+        Ok(guard)
     }
 
-    /// Whether it has something to say about writes to `file`.
-    pub(crate) fn covers(&self, file: &Path) -> bool {
-        let fits = match &self.test {
-            Test::Code(code) => code.language_of(file).is_some(),
-            // Rules, and the bridges that copy them, have to spell out what they forbid.
-            Test::Text(_) => !is_rule(file),
-            Test::Command(_) => false,
-            Test::Path(globs) => globs.cover(&self.base, file),
+    /// A key that could never have an effect is a mistake, since its author would count on it.
+    fn check_keys_agree(&self) -> Result<(), String> {
+        let is_for_writes = !matches!(self.trigger, Trigger::Command(_) | Trigger::Read(_));
+        let is_for_paths = matches!(self.trigger, Trigger::Path(_));
+        let fault = if self.is_for_new_files && !is_for_writes {
+            "`created` goes with `path`, `code` or `text`"
+        } else if self.if_changed.is_some() && !self.has_steps() {
+            "`if_changed` goes with `first` or `then`"
+        } else if !self.require.is_empty() && matches!(self.trigger, Trigger::Read(_)) {
+            "`require` does not go with `read`"
+        } else if !self
+            .require
+            .iter()
+            .all(|requirement| requirement.suits(is_for_writes))
+        {
+            "Under `require`, `text` and `path` are for a write, and the other keys are for a `command`"
+        } else if !is_for_paths && self.steps().any(Step::has_placeholders) {
+            "`$1` stands for a wildcard of `path`, and this guard has no `path`"
+        } else {
+            return Ok(());
         };
-        fits && file.starts_with(&self.base)
+        Err(fault.to_owned())
+    }
+
+    /// Returns what the model and the reviewer are told.
+    pub fn message(&self) -> &str {
+        let usual = if self.is_a_ban() {
+            "The rule forbids this."
+        } else {
+            ""
+        };
+        self.message
+            .as_deref()
+            .or(self.rule.as_deref())
+            .unwrap_or(usual)
+    }
+
+    /// Returns a name that no other guard of the repository has.
+    pub(crate) fn key(&self) -> String {
+        format!("{}#{}", self.file.path.display(), self.id)
+    }
+
+    /// Whether its trigger is forbidden outright.
+    pub fn is_a_ban(&self) -> bool {
+        self.require.is_empty() && !self.has_steps()
+    }
+
+    pub(crate) fn has_steps(&self) -> bool {
+        self.steps().next().is_some()
+    }
+
+    pub(crate) fn steps(&self) -> impl Iterator<Item = &Step> {
+        self.first.iter().chain(&self.then)
+    }
+
+    pub fn is_of(&self, kind: Kind) -> bool {
+        match kind {
+            Kind::Read => matches!(self.trigger, Trigger::Read(_)),
+            Kind::Require => !self.require.is_empty(),
+            Kind::First => !self.first.is_empty(),
+            Kind::Then => !self.then.is_empty(),
+        }
+    }
+
+    /// Whether a diff shows all that it asks for.
+    pub fn is_shown_by_a_diff(&self) -> bool {
+        let is_for_writes = !matches!(self.trigger, Trigger::Command(_) | Trigger::Read(_));
+        let only_changes = self
+            .then
+            .iter()
+            .all(|step| step.run.is_empty() && step.read.is_empty());
+        is_for_writes && self.first.is_empty() && only_changes
+    }
+
+    pub(crate) fn is_in_scope(&self, file: &Path) -> bool {
+        file.starts_with(&self.base)
             && self
                 .scope
                 .as_ref()
                 .is_none_or(|globs| globs.cover(&self.base, file))
     }
 
-    /// Whether the guard's message tells the agent to run the program in the way that it just has.
-    pub(crate) fn asks_for_wrapper(&self, found: &crate::command::Match) -> bool {
-        let program = found.words().first().map_or("", |word| word);
-        found.wrappers().any(|layer| {
-            layer.gives_environment
-                && self
-                    .message
-                    .contains(&format!("{} {program}", layer.runner))
-        })
+    /// Whether it has something to say about writes to `file`.
+    pub(crate) fn covers(&self, file: &Path) -> bool {
+        let fits = || match &self.trigger {
+            Trigger::Code(patterns) => patterns.iter().any(|code| code.language_of(file).is_some()),
+            Trigger::Text(_) => !states_rules(file),
+            Trigger::Path(globs) => globs.cover(&self.base, file),
+            Trigger::Command(_) | Trigger::Read(_) => false,
+        };
+        self.is_in_scope(file) && fits()
     }
 
     pub(crate) fn excuses(&self, text: &str) -> bool {
-        self.unless
-            .as_ref()
-            .is_some_and(|unless| text.contains(unless))
+        self.unless.iter().any(|unless| text.contains(unless))
     }
 
-    /// Whether the two forbid the same things in the same places.
+    /// Whether the guard's own words tell the agent to run the program in the way that it just has.
+    ///
+    /// A ban on `pytest` that says to use `uv run pytest` would otherwise leave the agent no way to go on.
+    pub(crate) fn asks_for_wrapper(&self, found: &Match) -> bool {
+        let plain = |text: &str| text.replace("python3", "python");
+        let allowed: Vec<_> = self
+            .examples
+            .allow
+            .iter()
+            .map(|example| example.text())
+            .collect();
+        let own_words = plain(&format!("{}\n{}", self.message(), allowed.join("\n")));
+        let program = found.words().first().map_or("", |word| word);
+        found
+            .wrappers()
+            .filter(|layer| layer.gives_environment)
+            .any(|layer| {
+                let runner = plain(&layer.runner);
+                let wrapped = plain(&format!("{runner} {program}"));
+                let is_in_prose =
+                    !is_yaml(&self.file.path) && plain(&self.file.text).contains(&wrapped);
+                is_in_prose
+                    || own_words.contains(&wrapped)
+                    || (runner.contains(' ') && own_words.contains(&runner))
+            })
+    }
+
+    /// Whether the two say the same of the same places.
     pub(crate) fn is_like(&self, other: &Self) -> bool {
-        let keys = [
-            "id", "code", "text", "command", "path", "language", "unless", "action",
-        ];
-        let [scope, other_scope] =
-            [self, other].map(|guard| guard.scope.as_ref().map(|globs| &globs.patterns));
-        self.base == other.base
-            && scope == other_scope
-            && keys
-                .iter()
-                .all(|key| self.written[key] == other.written[key])
+        let scope = |guard: &Self| guard.scope.as_ref().map(|globs| globs.patterns.clone());
+        let mut keys = [self, other]
+            .into_iter()
+            .filter_map(|guard| guard.written.as_object())
+            .flat_map(|fields| fields.keys());
+        self.id == other.id
+            && self.base == other.base
+            && scope(self) == scope(other)
+            && keys.all(|key| {
+                DESCRIPTIVE_KEYS.contains(&key.as_str()) || self.written[key] == other.written[key]
+            })
     }
-}
 
-/// Where each item of the block list in `range` is written.
-fn item_places(text: &str, range: Range<usize>) -> Vec<Range<usize>> {
-    let lines = text[range.clone()]
-        .match_indices('\n')
-        .map(|(at, _)| range.start + at + 1);
-    let indent = |start: usize| text[start..range.end].find(|mark| mark != ' ').unwrap_or(0);
-    let mut starts: Vec<_> = lines
-        .filter(|start| text[start + indent(*start)..range.end].starts_with("- "))
-        .collect();
-    let outermost = starts.first().map(|start| indent(*start));
-    starts.retain(|start| Some(indent(*start)) == outermost);
-    starts.push(range.end);
-    starts.windows(2).map(|pair| pair[0]..pair[1]).collect()
+    pub(crate) fn fault(&self, message: String) -> Fault {
+        Fault {
+            file: self.file.path.clone(),
+            line: self.line,
+            message,
+        }
+    }
 }

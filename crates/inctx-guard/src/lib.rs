@@ -1,17 +1,41 @@
-//! Guards: hard rules over code, commands and paths, written in a rule's frontmatter.
+//! Guards: deterministic tests of what an agent does.
+//!
+//! One [`Engine`] judges a stream of actions. The hook feeds it live events, `audit` and `rules` feed it transcripts,
+//! `eval` its runs, and `guard` a diff, so a guard that was tried on history behaves the same when it is live.
 //!
 //! This crate is internal to inctx and may change in any release. The stable library is `inctx-core`.
 
+mod activity;
 mod code;
 mod command;
+mod content;
+mod engine;
 mod examples;
+mod gate;
 mod git;
 mod guard;
-mod judge;
+mod judgement;
+mod named_texts;
+mod path_pattern;
+mod places;
+mod reading;
+mod requirement;
+mod scripts;
 mod set;
+mod step;
+mod written;
 
 pub mod scan;
 
-pub use guard::{Action, Fault, Guard};
-pub use judge::{Change, Violation};
+pub use activity::Activity;
+pub use content::{Change, ChangeKind};
+pub use engine::{Call, Engine, Mode};
+pub use gate::GuardGate;
+pub use guard::{Fault, Guard, Kind, bare_words};
+pub use judgement::{Applied, Judgement, Violation};
+pub use places::GUARDS_FOLDER;
 pub use set::Guards;
+pub use written::Enforcement;
+
+#[cfg(test)]
+mod tests;

@@ -1,139 +1,209 @@
-//! The guards of a project. They hold on every harness, whichever one's folder their rule is in.
+//! The guards of a project.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use inctx_files::layout::STANDARD;
+use inctx_actions::Action;
 use inctx_files::{Document, Walk, World, paths};
-use inctx_harness::HARNESSES;
+use inctx_harness::inventory::Inventory;
+use serde_json::{Value, json};
 
+use crate::activity::Activity;
 use crate::guard::{Fault, Guard};
-use crate::judge::{self, Change, Violation};
-use inctx_actions::shell::Command;
+use crate::places::{GUARDS_FOLDER, base_of, files_for, personal_files};
+use crate::reading;
+use crate::step::RequiredCommand;
 
 #[derive(Default)]
 pub struct Guards {
-    pub(crate) all: Vec<Guard>,
+    all: Vec<Guard>,
     faults: Vec<Fault>,
-    /// The folders that were searched.
-    seen: BTreeSet<PathBuf>,
-}
-
-fn rule_folders() -> impl Iterator<Item = &'static str> {
-    STANDARD
-        .rules
-        .iter()
-        .chain(HARNESSES.iter().flat_map(|harness| harness.own.rules))
-        .map(|folder| folder.path)
-}
-
-/// If `path` may hold guards, the folder that they are for.
-pub(crate) fn base_of(path: &Path) -> Option<&Path> {
-    let folder = path
-        .ancestors()
-        .find(|above| rule_folders().any(|rules| above.ends_with(rules)));
-    match folder {
-        Some(folder) => matches!(path.extension()?.to_str()?, "md" | "mdc")
-            .then_some(folder.parent()?.parent()?),
-        None => path
-            .parent()
-            .filter(|_| paths::name(path) == STANDARD.files[0]),
-    }
-}
-
-pub(crate) fn is_rule(path: &Path) -> bool {
-    base_of(path).is_some()
-        || HARNESSES
-            .iter()
-            .flat_map(|harness| harness.own.files)
-            .any(|name| path.ends_with(name))
+    searched_folders: BTreeSet<PathBuf>,
 }
 
 impl Guards {
+    /// Returns the user's guards, and those of each folder that a session works in or that these actions touch.
+    pub fn for_actions(world: &World, activity: &Activity, actions: &[Action]) -> Self {
+        let mut guards = Self::default();
+        guards.add_personal(world);
+        guards.add_above(world, &world.cwd);
+        for folder in &activity.folders {
+            guards.add_above(world, folder);
+        }
+        for action in actions {
+            let path = match action {
+                Action::Run(command) => {
+                    guards.add_above(world, command.folder.as_deref().unwrap_or(&world.cwd));
+                    continue;
+                }
+                Action::Read(read) => &read.path,
+                Action::Write(write) => &write.path,
+                Action::Remove(path) => path,
+            };
+            for name in inctx_actions::names_in_repository(world, path) {
+                guards.add_above(
+                    world,
+                    if world.is_folder(&name) {
+                        &name
+                    } else {
+                        paths::parent(&name)
+                    },
+                );
+            }
+        }
+        guards
+    }
+
+    /// Returns the guards of all the project's folders.
+    pub fn of_project(world: &World, inventory: &Inventory) -> Self {
+        let mut guards = Self::default();
+        for found in &inventory.found {
+            guards.add_file(world, &found.path);
+        }
+        for folder in &inventory.folders {
+            for path in world.files_under(&folder.join(GUARDS_FOLDER), Walk::ALL) {
+                guards.add_file(world, &path);
+            }
+        }
+        guards
+    }
+
+    /// Returns guards that are in no file yet, as they would run from `.agents/guards` in the folder `base`.
+    pub fn unwritten(base: &Path, items: &[Value]) -> Self {
+        let path = base.join(GUARDS_FOLDER).join("suggested.yaml");
+        let text = format!("guards: {}\n", json!(items));
+        let size = text.len() as u64;
+        let mut guards = Self::default();
+        guards.add(
+            &Arc::new(Document::new(path.clone(), path, text.into(), size)),
+            base,
+        );
+        guards
+    }
+
     /// Adds the user's guards, whose globs start at the repository's root.
     pub fn add_personal(&mut self, world: &World) {
-        for path in world.files_under(&world.home.join(STANDARD.rules[0].path), Walk::ALL) {
-            base_of(&path)
-                .and_then(|_| world.read(&path))
-                .iter()
-                .for_each(|rule| self.add(rule, world.root()));
+        for path in personal_files(world) {
+            if base_of(&path).is_some()
+                && let Some(file) = world.read(&path)
+            {
+                self.add(&file, world.root());
+            }
         }
     }
 
     /// Adds those of each folder from the repository's root down to `bottom`.
     pub fn add_above(&mut self, world: &World, bottom: &Path) {
         for folder in paths::down(world.root(), bottom) {
-            if self.seen.insert(folder.to_owned()) {
-                let rules = rule_folders()
-                    .flat_map(|rules| world.files_under(&folder.join(rules), Walk::ALL));
-                rules
-                    .chain([folder.join(STANDARD.files[0])])
-                    .for_each(|path| self.add_file(world, &path));
+            if self.searched_folders.insert(folder.to_owned()) {
+                for path in files_for(world, folder) {
+                    self.add_file(world, &path);
+                }
             }
         }
     }
 
     /// Adds the guards of one of the repository's files, unless a link leads out of it.
     pub fn add_file(&mut self, world: &World, path: &Path) {
-        let base =
-            base_of(path).filter(|_| world.is_file(path) && world.inside(world.root(), path));
-        if let Some((base, rule)) = base.and_then(|base| Some((base, world.read(path)?))) {
-            self.add(&rule, base);
+        if let Some(base) = base_of(path)
+            && world.is_file(path)
+            && world.inside(world.root(), path)
+            && let Some(file) = world.read(path)
+        {
+            self.add(&file, base);
         }
     }
 
-    pub(crate) fn add(&mut self, rule: &Arc<Document>, base: &Path) {
-        for guard in Guard::all_in(rule, base) {
-            match guard {
-                Ok(guard) => self.push(guard),
-                Err(fault) if !self.faults.contains(&fault) => self.faults.push(fault),
-                Err(_) => {}
+    pub(crate) fn add(&mut self, file: &Arc<Document>, base: &Path) {
+        let reading = reading::read(file, base);
+        for guard in reading.guards {
+            self.push(guard);
+        }
+        for fault in reading.faults {
+            if !self.faults.contains(&fault) {
+                self.faults.push(fault);
             }
         }
     }
 
     /// A guard that is kept for two harnesses runs once.
-    pub(crate) fn push(&mut self, guard: Guard) {
-        if !self.all.iter().any(|other| other.is_like(&guard)) {
+    pub fn push(&mut self, guard: Guard) {
+        if !self.has_like(&guard) {
             self.all.push(guard);
         }
+    }
+
+    pub(crate) fn has_like(&self, guard: &Guard) -> bool {
+        self.all.iter().any(|other| other.is_like(guard))
+    }
+
+    /// Takes out the guards that `is_kept` turns down, and returns them.
+    pub fn keep(&mut self, is_kept: impl Fn(&Guard) -> bool) -> Vec<Guard> {
+        self.all.extract_if(.., |guard| !is_kept(guard)).collect()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Guard> {
+        self.all.iter()
+    }
+
+    pub fn into_vec(self) -> Vec<Guard> {
+        self.all
+    }
+
+    pub(crate) fn as_slice(&self) -> &[Guard] {
+        &self.all
     }
 
     pub fn count(&self) -> usize {
         self.all.len()
     }
 
-    /// Whether one of them has something to say about `file`.
+    /// Whether one of them has `first` or `then`, and so needs the session's activity.
+    pub fn have_steps(&self) -> bool {
+        self.all.iter().any(Guard::has_steps)
+    }
+
+    pub(crate) fn folders_with_steps(&self) -> impl Iterator<Item = PathBuf> {
+        self.all
+            .iter()
+            .filter(|guard| guard.has_steps())
+            .map(|guard| guard.base.clone())
+    }
+
+    pub(crate) fn required_commands(&self) -> impl Iterator<Item = &RequiredCommand> {
+        self.all
+            .iter()
+            .flat_map(Guard::steps)
+            .flat_map(|step| &step.run)
+    }
+
+    /// Whether one of them has something to say about writes to `file`.
     pub fn cover(&self, file: &Path) -> bool {
         self.all.iter().any(|guard| guard.covers(file))
     }
 
-    /// The files of those that do.
-    pub fn rules_for(&self, file: &Path) -> impl Iterator<Item = &Path> {
+    /// Whether each one that covers `to` covers `from` too.
+    pub(crate) fn cover_alike(&self, from: &Path, to: &Path) -> bool {
+        self.all
+            .iter()
+            .all(|guard| guard.covers(from) || !guard.covers(to))
+    }
+
+    /// Returns the files of those that have something to say about writes to `file`.
+    pub fn files_for(&self, file: &Path) -> impl Iterator<Item = &Arc<Document>> {
         self.all
             .iter()
             .filter(move |guard| guard.covers(file))
-            .map(|guard| &*guard.rule)
+            .map(|guard| &guard.file)
     }
 
-    pub fn judge(&self, change: &Change) -> Vec<Violation<'_>> {
-        judge::change(self.all.iter(), change)
-    }
-
-    pub fn judge_script(&self, commands: &[&Command]) -> Vec<Violation<'_>> {
-        self.all
-            .iter()
-            .filter_map(|guard| judge::script(guard, commands))
-            .collect()
-    }
-
-    /// The guards that could not be read.
+    /// Returns the faults that were found while the guards were read.
     pub fn unread(&self) -> &[Fault] {
         &self.faults
     }
 
-    /// Those, and the ones whose code does not parse.
+    /// Returns those, and the patterns that do not compile. That costs a parser, so reading does not find them.
     pub fn faults(&self) -> Vec<Fault> {
         self.faults
             .iter()
@@ -142,7 +212,16 @@ impl Guards {
             .collect()
     }
 
-    pub fn failed_examples(&self) -> Vec<Fault> {
-        self.all.iter().flat_map(Guard::failed_examples).collect()
+    /// Each guard is tried alone, since the examples are its own.
+    pub fn failed_examples(self, world: &World) -> Vec<Fault> {
+        let mut faults = Vec::new();
+        for guard in self.all {
+            let alone = Self {
+                all: vec![guard],
+                ..Self::default()
+            };
+            faults.extend(crate::examples::failures(world, &alone.all[0], &alone));
+        }
+        faults
     }
 }

@@ -26,6 +26,15 @@ pub struct Config {
     pub check: Option<Value>,
     pub hook: HookOptions,
     pub dream: DreamOptions,
+    pub guards: GuardOptions,
+}
+
+/// The `[guards]` table.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct GuardOptions {
+    /// These are the team's own programs that run the rest of their line, each as one or more words.
+    pub runners: Vec<String>,
 }
 
 /// The `[dream]` table.
@@ -67,6 +76,7 @@ impl Config {
         let (mut harnesses, mut check, mut hook) = (Vec::new(), None, HookOptions::default());
         let (mut dream, mut mistakes) = (DreamOptions::default(), Vec::new());
         let mut fixtures = Vec::new();
+        let mut guards = GuardOptions::default();
         let fields = Layer::read(world, &path, Format::Toml)
             .and_then(|layer| layer.value.as_object().cloned());
         for (key, value) in fields.unwrap_or_default() {
@@ -83,6 +93,12 @@ impl Config {
                     Err(error) => world
                         .diagnostics
                         .fault(&path, format!("`[dream]` has a mistake: {error}.")),
+                },
+                ("guards", _) => match GuardOptions::deserialize(value) {
+                    Ok(options) => guards = options,
+                    Err(error) => world
+                        .diagnostics
+                        .fault(&path, format!("`[guards]` has a mistake: {error}.")),
                 },
                 ("fixtures", Ok(globs)) => fixtures = globs,
                 ("fixtures", Err(_)) => world
@@ -116,6 +132,7 @@ impl Config {
             check,
             hook,
             dream,
+            guards,
         }
     }
 }

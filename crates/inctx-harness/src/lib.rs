@@ -34,6 +34,6 @@ pub mod team;
 pub mod trace;
 pub mod transcript;
 
-pub use common::git::confirmed_main_checkout;
+pub use common::git::{confirmed_git_folder, confirmed_main_checkout};
 pub use reference::REFERENCE;
 pub use registry::{HARNESSES, Harness, Selected, UnknownHarness};

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use inctx_edit::settings::Setting;
 use inctx_edit::{Draft, Node};
 use inctx_files::{World, paths, sha256};
-use inctx_harness::{Harness, confirmed_main_checkout};
+use inctx_harness::{Harness, confirmed_git_folder};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -86,14 +86,28 @@ impl Enrolment {
         Ok(())
     }
 
-    /// A worktree goes with its repository.
+    /// All the worktrees of a repository go together, whichever one was enrolled.
     pub(crate) fn admits(&self, world: &World, harness: &Harness) -> bool {
-        let own = world
+        let is_on = |repository: &Repository| !repository.off.contains(harness.name);
+        if let Some(own) = world
             .git_root
             .as_ref()
-            .and_then(|root| self.repositories.get(root));
-        let repository = own.or_else(|| self.repositories.get(&confirmed_main_checkout(world)?));
-        repository.is_some_and(|repository| !repository.off.contains(harness.name))
+            .and_then(|root| self.repositories.get(root))
+        {
+            return is_on(own);
+        }
+        let Some(git_folder) = confirmed_git_folder(world) else {
+            return false;
+        };
+        // Only a repository with several worktrees can have been enrolled from another.
+        let is_sibling = |root: &Path| {
+            confirmed_git_folder(&world.starting_in(root)).as_ref() == Some(&git_folder)
+        };
+        world.is_folder(&git_folder.join("worktrees"))
+            && self
+                .repositories
+                .iter()
+                .any(|(root, repository)| is_on(repository) && is_sibling(root))
     }
 }
 

@@ -1,161 +1,207 @@
-//! What the guards say of a call, for the hook and for a `Session`.
+//! Runs the guards on a harness's event, in each enrolled checkout that it concerns.
 
-use std::collections::BTreeMap;
-use std::path::Path;
-use std::sync::Arc;
+use std::path::{Path, PathBuf};
 
-use inctx_context::label::on_one_line;
-use inctx_files::{Host, World, paths};
-use inctx_guard::{Action, Change, Guards, Violation};
-use inctx_harness::hook::Tool;
-use inctx_session::{Call, Failure, Gate, Verdict};
+use inctx_files::World;
+use inctx_guard::{Activity, Call, Enforcement, Engine, Fault, Guards, Judgement, Mode};
+use inctx_harness::hook::{Event, Moment, Verdict};
 
-use inctx_actions::{actions_of, names_in_repository};
+use crate::activity::ActivityFile;
+use crate::journal::Record;
+use crate::switches::guards_off;
 
-const MAX_LISTED_VIOLATIONS: usize = 5;
+const BLOCKED: &str = "This call was blocked, and changed nothing.";
 
-/// A project's guards as a gate. One that only warns lets the call pass.
-pub struct GuardGate(pub Arc<dyn Host>);
-
-impl Gate for GuardGate {
-    fn check(&self, call: &Call) -> Result<Verdict, Failure> {
-        let world = World::new(self.0.clone());
-        let verdict = |tool: &Tool| {
-            let effects = actions_of(&world, &world.cwd, tool, &[]);
-            let guards = guards_for(&world, &effects);
-            let (action, report, _) = judge(&world, &guards, &effects);
-            (action, report.trim_end().to_owned())
-        };
-        let tools: Vec<_> = match &call.command {
-            Some(script) => vec![Tool::Shell {
-                script: script.clone(),
-                folder: None,
-            }],
-            None => call
-                .writes
-                .iter()
-                .map(|path| Tool::writing(&path.to_string_lossy(), &call.arguments))
-                .collect(),
-        };
-        Ok(match tools.iter().map(verdict).max() {
-            Some((Some(Action::Deny), report)) => Verdict::Deny(report),
-            Some((Some(Action::Ask), report)) => Verdict::Ask(report),
-            _ => Verdict::Allow,
-        })
-    }
+/// What the guards make of one event.
+#[derive(Default)]
+pub(crate) struct Guarded {
+    enforcement: Option<Enforcement>,
+    report: String,
+    /// The agent is sent back with this.
+    reminder: String,
+    /// The user is told these.
+    pub notices: Vec<String>,
+    pub records: Vec<Record>,
 }
 
-/// The guards of the user, and of each folder down to these.
-pub(crate) fn guards_above<'a>(
-    world: &'a World,
-    folders: impl Iterator<Item = &'a Path>,
-) -> Guards {
-    let mut guards = Guards::default();
-    guards.add_personal(world);
-    folders
-        .chain([&*world.cwd])
-        .for_each(|folder| guards.add_above(world, folder));
+pub(crate) struct Guarding<'a> {
+    pub event: &'a Event,
+    /// The session started in this world's working folder.
+    pub world: &'a World,
+    pub activity_file: PathBuf,
+}
+
+/// Returns the guards that run in a checkout for this user.
+pub(crate) fn guards_in(checkout: &World, activity: &Activity, call: Option<&Call>) -> Guards {
+    let mut guards =
+        Guards::for_actions(checkout, activity, call.map_or(&[], |call| &call.actions));
+    if guards.count() > 0 {
+        let off = guards_off(checkout);
+        guards.keep(|guard| !off.contains(&guard.id));
+    }
     guards
 }
 
-fn violations<'a>(
-    world: &World,
-    guards: &'a Guards,
-    effects: &[inctx_actions::Action],
-) -> Vec<Violation<'a>> {
-    let (mut found, mut written) = (
-        guards.judge_script(&inctx_actions::commands(effects).collect::<Vec<_>>()),
-        BTreeMap::new(),
-    );
-    for action in effects {
-        let inctx_actions::Action::Remove(top) = action else {
-            continue;
-        };
-        for path in world
-            .files_under(top, inctx_files::Walk::ALL)
-            .iter()
-            .chain([top])
-            .flat_map(|path| names_in_repository(world, path))
-        {
-            found.extend(guards.judge(&Change {
-                path,
-                before: String::new(),
-                after: None,
-            }));
-        }
+pub(crate) fn report_faults(world: &World, faults: &[Fault]) {
+    for fault in faults {
+        world.diagnostics.fault(
+            &fault.file,
+            format!("Line {}: {}", fault.line, fault.message),
+        );
     }
-    for write in inctx_actions::writes(effects) {
-        for path in names_in_repository(world, &write.path)
-            .into_iter()
-            .filter(|path| guards.cover(path))
-        {
-            let before = write.text_before(world, written.remove(&path));
-            let after = write.text_after(world, &before);
-            let change = Change {
-                path,
-                before,
-                after,
+}
+
+impl Guarding<'_> {
+    pub(crate) fn before(&self, call: &Call, checkouts: &[World]) -> Guarded {
+        let mut guarded = Guarded::default();
+        let mut file = ActivityFile::open(&self.activity_file);
+        for checkout in checkouts {
+            let activity = file
+                .checkouts
+                .entry(checkout.root().to_owned())
+                .or_default();
+            let guards = guards_in(checkout, activity, Some(call));
+            let mut judgement = Engine {
+                world: checkout,
+                guards: &guards,
+                activity,
+                mode: Mode::Live,
+            }
+            .before(call);
+            if guards.have_steps() && !file.save() {
+                // With no record of what was run, `first` could never be met.
+                self.note_lost_activity();
+                for violation in judgement
+                    .violations
+                    .iter_mut()
+                    .filter(|violation| violation.guard.is_of(inctx_guard::Kind::First))
+                {
+                    violation.enforcement = Enforcement::Warn;
+                }
+            }
+            guarded.add(&judgement);
+            report_faults(self.world, guards.unread());
+        }
+        guarded
+    }
+
+    pub(crate) fn after(&self, call: &Call, checkouts: &[World]) {
+        let mut file = ActivityFile::open(&self.activity_file);
+        for checkout in checkouts {
+            let activity = file
+                .checkouts
+                .entry(checkout.root().to_owned())
+                .or_default();
+            // Only a command needs the guards, to tell whether one of them requires it.
+            let runs_commands = inctx_actions::commands(&call.actions).next().is_some();
+            let guards = if runs_commands {
+                guards_in(checkout, activity, Some(call))
+            } else {
+                Guards::default()
             };
-            found.extend(guards.judge(&change));
-            written.extend(change.after.map(|text| (change.path, text)));
+            Engine {
+                world: checkout,
+                guards: &guards,
+                activity,
+                mode: Mode::Live,
+            }
+            .after(call, self.event.has_failed);
+        }
+        file.save();
+    }
+
+    pub(crate) fn prompt(&self) {
+        let mut file = ActivityFile::open(&self.activity_file);
+        for activity in file.checkouts.values_mut() {
+            activity.prompt();
+        }
+        file.save();
+    }
+
+    pub(crate) fn finish(&self, is_enrolled: impl Fn(&Path) -> bool) -> Guarded {
+        let mut guarded = Guarded::default();
+        let mut file = ActivityFile::open(&self.activity_file);
+        let mut unmet = Vec::new();
+        for (root, activity) in file
+            .checkouts
+            .iter_mut()
+            .filter(|(root, _)| is_enrolled(root))
+        {
+            let checkout = self.world.starting_in(root);
+            let guards = guards_in(&checkout, activity, None);
+            let judgement = Engine {
+                world: &checkout,
+                guards: &guards,
+                activity,
+                mode: Mode::Live,
+            }
+            .finish();
+            if let Some(reminder) = judgement.reminder() {
+                guarded.reminder += &(reminder + "\n");
+            }
+            unmet.extend(judgement.unmet());
+            guarded.add_records(&judgement);
+        }
+        // An agent that is sent back with no record of it would be sent back for ever.
+        let can_send_back = file.save()
+            && matches!(
+                self.event.moment,
+                Moment::Finish {
+                    can_send_back: true
+                }
+            );
+        if !can_send_back || guarded.reminder.is_empty() {
+            guarded.reminder.clear();
+            guarded.notices = unmet;
+        }
+        guarded
+    }
+
+    fn note_lost_activity(&self) {
+        let message = "It cannot be written, so guards with `first` only warn, and those with `then` do not run.";
+        self.world.diagnostics.fault(&self.activity_file, message);
+    }
+}
+
+impl Guarded {
+    fn add(&mut self, judgement: &Judgement) {
+        if judgement.strictest() > self.enforcement {
+            self.enforcement = judgement.strictest();
+            self.report = judgement.report();
+        }
+        self.add_records(judgement);
+        if judgement.strictest() == Some(Enforcement::Warn) {
+            self.records.push(Record::Warning {
+                text: format!("Warning: {}", judgement.report()),
+            });
         }
     }
-    found
-}
 
-fn describe(violation: &Violation) -> String {
-    let Violation {
-        guard,
-        path,
-        line,
-        quote,
-    } = violation;
-    let line = line
-        .map(|line| format!(", line {line}"))
-        .unwrap_or_default();
-    let place = path.as_ref().map_or("The command".into(), |path| {
-        format!("{}{line}", path.display())
-    });
-    let quote = quote
-        .as_ref()
-        .map(|quote| format!(" (`{quote}`)"))
-        .unwrap_or_default();
-    let message: String = guard.message.chars().take(600).collect();
-    on_one_line(&format!(
-        "{place}{quote} breaks the guard `{}` in {}: {message}",
-        guard.id,
-        guard.rule.display()
-    )) + "\n"
-}
+    fn add_records(&mut self, judgement: &Judgement) {
+        for violation in judgement.deciding().into_iter().take(5) {
+            self.records.push(Record::Guard {
+                id: violation.guard.id.clone(),
+                path: violation.guard.file.path.clone(),
+                file: violation.path.clone(),
+                action: violation.enforcement.name().to_owned(),
+            });
+        }
+    }
 
-pub(crate) fn guards_for(world: &World, effects: &[inctx_actions::Action]) -> Guards {
-    let files: Vec<_> = inctx_actions::writes(&effects)
-        .flat_map(|write| names_in_repository(world, &write.path))
-        .collect();
-    guards_above(
-        world,
-        files.iter().map(|file| paths::parent(file)).chain(
-            inctx_actions::commands(effects).filter_map(|command| command.folder.as_deref()),
-        ),
-    )
-}
-
-/// The strictest action among the guards that a call breaks, and the first of those that have it, with a line on each.
-pub(crate) fn judge<'a>(
-    world: &World,
-    guards: &'a Guards,
-    effects: &[inctx_actions::Action],
-) -> (Option<Action>, String, Vec<Violation<'a>>) {
-    let mut found = violations(world, guards, effects);
-    let action = found.iter().map(|violation| violation.guard.action).max();
-    found.retain(|violation| Some(violation.guard.action) == action);
-    let more = found
-        .drain(found.len().min(MAX_LISTED_VIOLATIONS)..)
-        .count();
-    let ending = (more > 0).then(|| format!("There are {more} more like these.\n"));
-    (
-        action,
-        found.iter().map(describe).chain(ending).collect(),
-        found,
-    )
+    pub(crate) fn verdict(&self, can_ask: bool) -> Verdict {
+        let report = &self.report;
+        match self.enforcement {
+            _ if !self.reminder.is_empty() => {
+                Verdict::SendBack(self.reminder.trim_end().to_owned())
+            }
+            Some(Enforcement::Deny) => Verdict::Deny(format!(
+                "{BLOCKED}\n{report}Change it so that it keeps the rule."
+            )),
+            Some(Enforcement::Ask) if can_ask => Verdict::Ask(report.trim_end().to_owned()),
+            Some(Enforcement::Ask) => Verdict::Deny(format!(
+                "{BLOCKED}\n{report}It needs a person's approval, which cannot be given here. Ask the user to do it."
+            )),
+            Some(Enforcement::Warn) | None => Verdict::Pass,
+        }
+    }
 }

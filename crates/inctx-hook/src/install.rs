@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use inctx_edit::settings::Setting;
 use inctx_edit::{Change, Conflict, Draft, Lock, Wanted};
 use inctx_files::World;
+use inctx_guard::Kind;
 use inctx_harness::config;
 use inctx_harness::hook::{Dialect, Reach};
 use inctx_harness::{HARNESSES, Harness};
@@ -47,6 +48,31 @@ pub struct Status {
     pub trust: Option<Trust>,
     pub last_ran: Option<Timestamp>,
     pub fault: Option<String>,
+    /// An older registration cannot run these kinds of guard.
+    pub lacking_kinds: Vec<Kind>,
+}
+
+impl Status {
+    pub fn outdated_notice(&self) -> String {
+        let keys: Vec<_> = self
+            .lacking_kinds
+            .iter()
+            .map(|kind| format!("`{}`", kind.key()))
+            .collect();
+        let keys = keys.join(" or ");
+        format!(
+            "This registration is from an older inctx, so guards with {keys} do not run. Run `inctx install` again."
+        )
+    }
+}
+
+/// Returns the kinds of guard that need events or tools which the first release did not register.
+pub(crate) fn newer_kinds(dialect: &Dialect) -> &'static [Kind] {
+    if dialect.lists_its_tools {
+        &[Kind::Read, Kind::Then]
+    } else {
+        &[Kind::Then]
+    }
 }
 
 pub struct Trust {
@@ -179,29 +205,39 @@ impl Installer {
     }
 
     pub fn status(&self, harness: &'static Harness) -> Result<Status, Error> {
-        self.status_in(&self.draft, harness)
+        self.status_in(&self.draft, &self.draft.untrusted_world(), harness)
     }
 
-    fn status_in(&self, draft: &Draft, harness: &'static Harness) -> Result<Status, Error> {
-        let (world, dialect) = (
-            draft.untrusted_world(),
-            harness.hook.ok_or(Error::NoHook(harness.name))?,
-        );
+    pub(crate) fn status_in(
+        &self,
+        draft: &Draft,
+        world: &World,
+        harness: &'static Harness,
+    ) -> Result<Status, Error> {
+        let dialect = harness.hook.ok_or(Error::NoHook(harness.name))?;
         let command = self.command(harness, dialect.reach);
-        let (file, wanted) = (dialect.registration)(&world, &command);
-        let parse_fault = parse_fault(&world, harness, &file);
-        let is_registered = match wanted {
+        let (file, wanted) = (dialect.registration)(world, &command);
+        let parse_fault = parse_fault(world, harness, &file);
+        let is_current = match wanted {
             _ if parse_fault.is_some() => false,
-            Wanted::Settings(settings) => are_set(&world, &file, &settings),
+            Wanted::Settings(settings) => are_set(world, &file, &settings),
             Wanted::Whole(node) => draft
                 .text(&file)
                 .is_some_and(|text| node.text() == Some(&text.replace("\r\n", "\n"))),
             Wanted::Block(_) | Wanted::Refused(_) => false,
         };
+        // The command holds the program's folder, so a registration for a program that has moved is not an older one.
+        let as_written = serde_json::Value::from(command.as_str()).to_string();
+        let has_command = |text: &str| text.contains(as_written.trim_matches('"'));
+        let is_older = !is_current
+            && parse_fault.is_none()
+            && world
+                .read(&file)
+                .is_some_and(|file| has_command(&file.text));
         let trust = dialect.consent.as_ref().map(|consent| {
-            let (file, settings) = (consent.settings)(&world, &command);
+            let (file, settings) = (consent.settings)(world, &command);
             Trust {
-                is_given: are_set(&world, &file, &settings),
+                is_given: are_set(world, &file, &settings),
                 file,
                 effect: consent.effect,
             }
@@ -210,11 +246,16 @@ impl Installer {
             harness,
             reach: dialect.reach,
             file,
-            is_enrolled: Enrolment::read(draft)?.admits(&world, harness),
-            is_registered,
+            is_enrolled: Enrolment::read(draft)?.admits(world, harness),
+            is_registered: is_current || is_older,
+            lacking_kinds: if is_older {
+                newer_kinds(dialect).to_vec()
+            } else {
+                Vec::new()
+            },
             trust,
-            last_ran: enrolment::last_run(&world, harness),
-            fault: parse_fault.or_else(|| enrolment::last_fault(&world, harness)),
+            last_ran: enrolment::last_run(world, harness),
+            fault: parse_fault.or_else(|| enrolment::last_fault(world, harness)),
         })
     }
 
@@ -315,7 +356,7 @@ impl Installer {
 
         let statuses = wishes
             .iter()
-            .map(|(harness, _)| self.status_in(&draft, harness))
+            .map(|(harness, _)| self.status_in(&draft, &draft.untrusted_world(), harness))
             .collect::<Result<_, _>>()?;
         Ok(Plan {
             changes: draft.changes(),

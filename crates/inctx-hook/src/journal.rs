@@ -32,7 +32,7 @@ pub enum Record {
         folder: PathBuf,
         files: Vec<(PathBuf, String)>,
     },
-    Load(Load),
+    Load(Delivered),
     /// This version is not for the hook to send.
     Withheld {
         path: PathBuf,
@@ -82,11 +82,19 @@ pub enum Record {
         is_running: bool,
     },
     ChildrenGone,
+    /// The thread works in this checkout too.
+    Checkout {
+        root: PathBuf,
+    },
+    /// The session is a subagent of this one, for which its work counts.
+    Parent {
+        session: String,
+    },
 }
 
 /// Part or all of a source entered the context.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Load {
+pub struct Delivered {
     /// With links resolved.
     pub path: PathBuf,
     pub sha256: String,
@@ -118,7 +126,8 @@ pub enum Route {
 
 pub(crate) struct Journal {
     path: PathBuf,
-    file: File,
+    /// A journal that cannot be opened is kept in memory, and fails when it is closed.
+    file: io::Result<File>,
     unwritten: Vec<Record>,
     is_torn: bool,
     pub state: ThreadState,
@@ -178,8 +187,9 @@ pub(crate) fn prune(folder: &Path) {
 
 impl Journal {
     /// Waits for any other hook of the thread.
-    pub(crate) fn open(path: &Path) -> Result<Self, Error> {
-        let open = || -> io::Result<Self> {
+    pub(crate) fn open(path: &Path) -> Self {
+        let mut bytes = Vec::new();
+        let mut open = || -> io::Result<File> {
             if !paths::parent(path).is_dir() {
                 create_private_folder(paths::parent(path))?;
             }
@@ -189,19 +199,22 @@ impl Journal {
                 .create(true)
                 .open(path)?;
             file.lock()?;
-            let (mut bytes, mut state) = (Vec::new(), ThreadState::default());
             file.read_to_end(&mut bytes)?;
-            parse(&bytes).for_each(|line| state.apply(line.record));
-            let is_torn = bytes.last().is_some_and(|last| *last != b'\n');
-            Ok(Self {
-                path: path.to_owned(),
-                file,
-                unwritten: Vec::new(),
-                is_torn,
-                state,
-            })
+            Ok(file)
         };
-        open().map_err(|cause| Error::file(path, cause))
+        let file = open();
+        let mut state = ThreadState::default();
+        for line in parse(&bytes) {
+            state.apply(line.record);
+        }
+        let is_torn = bytes.last().is_some_and(|last| *last != b'\n');
+        Self {
+            path: path.to_owned(),
+            file,
+            unwritten: Vec::new(),
+            is_torn,
+            state,
+        }
     }
 
     pub(crate) fn add(&mut self, record: Record) {
@@ -210,18 +223,16 @@ impl Journal {
     }
 
     /// Writes what was added. A hook that fails before this has recorded no delivery that it did not make.
-    pub(crate) fn close(mut self) -> Result<(), Error> {
-        let (time, mut text) = (
-            Timestamp::now(),
-            String::from(if self.is_torn { "\n" } else { "" }),
-        );
+    pub(crate) fn close(self) -> Result<(), Error> {
+        let time = Timestamp::now();
+        let mut text = String::from(if self.is_torn { "\n" } else { "" });
         for record in self.unwritten {
             text += &serde_json::to_string(&Line { time, record })
                 .map_err(|cause| Error::file(&self.path, cause))?;
             text.push('\n');
         }
         self.file
-            .write_all(text.as_bytes())
+            .and_then(|mut file| file.write_all(text.as_bytes()))
             .map_err(|cause| Error::file(&self.path, cause))
     }
 }

@@ -2,14 +2,17 @@
 //!
 //! This crate is internal to inctx and may change in any release. The stable library is `inctx-core`.
 
+mod activity;
+mod deliver;
 mod enrolment;
-mod gate;
 mod guarding;
+mod hold;
 mod message;
 mod native;
 mod respond;
 mod state;
 mod supply;
+mod switches;
 
 pub mod install;
 pub mod journal;
@@ -18,9 +21,9 @@ use std::path::{Path, PathBuf};
 
 use inctx_files::World;
 
-pub use guarding::GuardGate;
 pub use respond::{Response, fault, respond};
 pub use supply::without_copies;
+pub use switches::{guards_off, switch_guard};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

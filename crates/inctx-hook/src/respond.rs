@@ -1,28 +1,29 @@
 //! From a harness's event to the answer.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use inctx_actions::{Action, Tool};
 use inctx_context::label::on_one_line;
-use inctx_context::{Step, reads_of};
 use inctx_edit::Draft;
-use inctx_files::{Diagnostic, Host, World};
-use inctx_guard::Fault;
-use inctx_harness::hook::{Answer, Dialect, Event, Moment, Tool, Verdict};
+use inctx_files::{Host, World};
+use inctx_guard::{Activity, Call};
+use inctx_harness::config::Config;
+use inctx_harness::hook::{Answer, Dialect, Event, Moment};
 use inctx_harness::{Harness, Selected};
 use serde_json::Value;
 
 use crate::Error;
 use crate::enrolment::{self, Enrolment};
-use crate::guarding::guards_above;
-use crate::journal::{self, Journal, Record, Route};
+use crate::guarding::{Guarded, Guarding, guards_in, report_faults};
+use crate::install::Installer;
+use crate::journal::{self, Journal, Record};
 use crate::supply::Thread;
-use inctx_actions::{actions_of, names_in_repository};
 
 #[derive(Default)]
 pub struct Response {
-    /// For the harness. It is empty where there is nothing to say.
+    /// This is for the harness. It is empty where there is nothing to say.
     pub output: String,
-    /// For the user, in case the harness shows them standard error.
+    /// This is for the user, in case the harness shows them standard error.
     pub notice: String,
 }
 
@@ -41,12 +42,10 @@ fn response(world: &World, dialect: &Dialect, input: &Value, answer: &Answer) ->
 
 /// Lets the call through, and tells the user why inctx did nothing.
 pub fn fault(draft: &Draft, harness: &Harness, input: &Value, cause: &str) -> Response {
-    let (world, notice) = (
-        draft.world(),
-        on_one_line(&format!(
-            "inctx delivered no rules and ran no guards: {cause}"
-        )),
-    );
+    let world = draft.world();
+    let notice = on_one_line(&format!(
+        "inctx delivered no rules and ran no guards: {cause}"
+    ));
     enrolment::note_fault(&world, harness, &notice);
     match harness.hook {
         Some(dialect) => response(
@@ -65,76 +64,276 @@ pub fn fault(draft: &Draft, harness: &Harness, input: &Value, cause: &str) -> Re
     }
 }
 
+/// One run of the hook.
+struct Hook<'a> {
+    installer: &'a Installer,
+    harness: &'static Harness,
+    dialect: &'static Dialect,
+    here: &'a World,
+    event: &'a Event,
+    enrolment: Enrolment,
+}
+
 /// `index` gives the memory's index for a session, if a memory is in use.
 pub fn respond(
-    draft: &Draft,
+    installer: &Installer,
     harness: &'static Harness,
     input: &Value,
     index: &dyn Fn(&World) -> Option<String>,
 ) -> Result<Response, Error> {
     let dialect = harness.hook.ok_or(Error::NoHook(harness.name))?;
-    let here = draft.untrusted_world();
+    let here = installer.draft.untrusted_world();
     let Some(event) = (dialect.read)(&here, input) else {
         return Ok(Response::default());
     };
-    let enrolment = Enrolment::read(draft)?;
-    let admits = |folder: &Path| enrolment.admits(&here.starting_in(folder), harness);
-    let path = |agent: &str| journal::path(&here, harness.name, &event.session, agent);
-    // A session may have left its repository with `cd`.
-    if !admits(&event.folder) && draft.metadata(&path("")).is_err() {
-        return Ok(Response::default());
-    }
-    let mut journal = Journal::open(&path(""))?;
-    let folder = journal
-        .state
-        .folder
-        .clone()
-        .filter(|first| admits(first))
-        .unwrap_or_else(|| event.folder.clone());
-    if !admits(&folder) {
-        return Ok(Response::default());
-    }
-    let mut parents = None;
-    if let Some(agent) = subagent(&mut journal, &event) {
-        parents = Some(std::mem::take(&mut journal.state.start_files));
-        journal.close()?;
-        journal = Journal::open(&path(&agent))?;
-    }
-
-    let versioned = event
-        .version
-        .as_ref()
-        .and_then(|version| format!("{}@{version}", harness.name).parse().ok());
-    let selected: Selected = versioned.unwrap_or_else(|| harness.into());
-    let mut thread = Thread {
-        world: here.starting_in(&folder),
-        draft,
-        selected,
+    let enrolment = Enrolment::read(&installer.draft)?;
+    let hook = Hook {
+        installer,
+        harness,
         dialect,
+        here: &here,
         event: &event,
-        journal,
+        enrolment,
     };
-    thread.follow();
-    let is_new = thread.journal.state.folder.as_ref() != Some(&folder);
-    let reloads =
-        matches!(event.moment, Moment::Compact) && dialect.capabilities.reloads_at_compaction;
-    if is_new || reloads || matches!(event.moment, Moment::Start) {
-        thread.start(parents.as_ref());
-        journal::prune(&journal::folder(&here, harness.name));
-    }
-    let answer = thread.answer(index);
-    enrolment::note_run(&thread.world, harness);
-    thread.journal.close()?;
-    Ok(response(&here, dialect, input, &answer))
+    Ok(match hook.answer(index) {
+        Some(answer) => response(&here, dialect, input, &answer),
+        None => Response::default(),
+    })
 }
 
-/// The subagent whose event this is. Where events do not say, it is the newest one whose call has not returned.
+impl Hook<'_> {
+    fn admits(&self, folder: &Path) -> bool {
+        self.enrolment
+            .admits(&self.here.starting_in(folder), self.harness)
+    }
+
+    /// `agent` is empty for the session's own thread.
+    fn journal_path(&self, agent: &str) -> PathBuf {
+        journal::path(self.here, self.harness.name, &self.event.session, agent)
+    }
+
+    /// Returns none where the user has not asked for the hook.
+    fn answer(&self, index: &dyn Fn(&World) -> Option<String>) -> Option<Answer> {
+        let event = self.event;
+        // A session may have left its repository with `cd`.
+        if !self.admits(&event.folder)
+            && self
+                .installer
+                .draft
+                .metadata(&self.journal_path(""))
+                .is_err()
+        {
+            return None;
+        }
+        let mut journal = Journal::open(&self.journal_path(""));
+        let first_folder = journal
+            .state
+            .folder
+            .clone()
+            .filter(|first| self.admits(first));
+        let folder = first_folder.unwrap_or_else(|| event.folder.clone());
+        if !self.admits(&folder) {
+            return None;
+        }
+        if let Moment::Spawn { parent } = &event.moment {
+            let grandparent =
+                Journal::open(&journal::path(self.here, self.harness.name, parent, ""))
+                    .state
+                    .parent;
+            journal.add(Record::Parent {
+                session: grandparent.unwrap_or_else(|| parent.clone()),
+            });
+            return journal.close().ok().and(None);
+        }
+        let parent_session = journal.state.parent.clone();
+        let mut parent_files = None;
+        if let Some(agent) = subagent(&mut journal, event) {
+            parent_files = Some(std::mem::take(&mut journal.state.start_files));
+            // A failure to write shows again, and is reported, when the subagent's own journal is closed.
+            journal.close().ok();
+            journal = Journal::open(&self.journal_path(&agent));
+        }
+
+        let world = self.here.starting_in(&folder);
+        let config = Config::read(&world);
+        let call = event
+            .moment
+            .tool()
+            .map(|tool| Call::new(&world, &event.folder, tool, &config.guards.runners));
+        let actions = call.as_ref().map_or(&[][..], |call| &call.actions);
+        let checkouts = self.checkouts(&world, actions);
+        let session = parent_session.as_ref().unwrap_or(&event.session);
+        let activity_file = journal::path(self.here, self.harness.name, session, "")
+            .with_extension("activity.json");
+        let is_subagent = parent_session.is_some() || event.agent.is_some();
+        let guarded = self.guard(
+            &Guarding {
+                event,
+                world: &world,
+                activity_file,
+            },
+            call.as_ref(),
+            &checkouts,
+            is_subagent,
+        );
+
+        let versioned = event
+            .version
+            .as_ref()
+            .and_then(|version| format!("{}@{version}", self.harness.name).parse().ok());
+        let selected: Selected = versioned.unwrap_or_else(|| self.harness.into());
+        let draft = &self.installer.draft;
+        let mut thread = Thread {
+            world: &world,
+            checkout: &world,
+            config,
+            draft,
+            selected,
+            dialect: self.dialect,
+            event,
+            journal,
+        };
+        thread.follow();
+        let is_new = thread.journal.state.folder.as_ref() != Some(&folder);
+        let reloads = matches!(event.moment, Moment::Compact)
+            && self.dialect.capabilities.reloads_at_compaction;
+        if is_new || reloads || matches!(event.moment, Moment::Start) {
+            thread.start(parent_files.as_ref());
+            journal::prune(&journal::folder(self.here, self.harness.name));
+        }
+        thread.move_to(&checkouts[0]);
+        Some(self.deliver(thread, actions, guarded, index))
+    }
+
+    /// Returns the enrolled checkouts that the actions concern, the one that is written to first. There is always one.
+    fn checkouts(&self, world: &World, actions: &[Action]) -> Vec<World> {
+        let mut folders = Vec::new();
+        for action in actions {
+            match action {
+                Action::Write(write) => folders.insert(0, &*write.path),
+                Action::Read(read) => folders.push(&read.path),
+                Action::Remove(path) => folders.push(path),
+                Action::Run(command) if command.program() != "cd" => {
+                    folders.extend(command.folder.as_deref())
+                }
+                Action::Run(_) => {}
+            }
+        }
+        if folders.is_empty() {
+            folders.push(&self.event.folder);
+        }
+        let mut checkouts: Vec<World> = Vec::new();
+        for folder in folders {
+            let root = world
+                .starting_in(folder)
+                .git_root
+                .filter(|root| root != world.root() && self.admits(root));
+            let checkout = root.map_or_else(|| world.fresh(), |root| world.starting_in(&root));
+            if !checkouts
+                .iter()
+                .any(|other| other.root() == checkout.root())
+            {
+                checkouts.push(checkout);
+            }
+        }
+        checkouts
+    }
+
+    fn guard(
+        &self,
+        guarding: &Guarding,
+        call: Option<&Call>,
+        checkouts: &[World],
+        is_subagent: bool,
+    ) -> Guarded {
+        match (&self.event.moment, call) {
+            (Moment::Before(..), Some(call)) => return guarding.before(call, checkouts),
+            (Moment::After(_), Some(call)) => guarding.after(call, checkouts),
+            // A subagent's work counts for its parent, which is the one that must see it finished.
+            _ if is_subagent => {}
+            (Moment::Finish { .. }, _) => return guarding.finish(|root| self.admits(root)),
+            (Moment::Start | Moment::Compact | Moment::Prompt, _) => {
+                if matches!(self.event.moment, Moment::Prompt) && !self.event.is_reminder {
+                    guarding.prompt();
+                }
+                self.report_idle_guards(guarding.world);
+            }
+            _ => {}
+        }
+        Guarded::default()
+    }
+
+    /// Tells the user of the guards that will not run: broken ones, and those that an older registration cannot.
+    fn report_idle_guards(&self, world: &World) {
+        let guards = guards_in(world, &Activity::default(), None);
+        report_faults(world, &guards.faults());
+        let is_used = |kind: &inctx_guard::Kind| guards.iter().any(|guard| guard.is_of(*kind));
+        if !crate::install::newer_kinds(self.dialect)
+            .iter()
+            .any(is_used)
+        {
+            return;
+        }
+        if let Ok(status) = self
+            .installer
+            .status_in(&self.installer.draft, world, self.harness)
+            && !status.lacking_kinds.is_empty()
+        {
+            world
+                .diagnostics
+                .fault(&status.file, status.outdated_notice());
+        }
+    }
+
+    /// Adds the rules to what the guards have said. The guards' word stands even if the journal cannot be written.
+    fn deliver(
+        &self,
+        mut thread: Thread,
+        actions: &[Action],
+        guarded: Guarded,
+        index: &dyn Fn(&World) -> Option<String>,
+    ) -> Answer {
+        for record in &guarded.records {
+            thread.journal.add(record.clone());
+        }
+        let mut answer = thread.answer(actions, guarded.verdict(self.event.can_ask), index);
+        let mut notices: Vec<_> = guarded
+            .notices
+            .iter()
+            .map(|notice| format!("inctx: {notice}"))
+            .collect();
+        if !matches!(self.event.moment, Moment::Request) {
+            notices.extend(thread.notices());
+        }
+        enrolment::note_run(thread.world, self.harness);
+        if let Err(error) = thread.journal.close() {
+            // A write that waits for a rule with no record of it would wait for ever.
+            let notice = on_one_line(&format!(
+                "inctx ran the guards, and delivered no rules: {error}"
+            ));
+            enrolment::note_fault(thread.world, self.harness, &notice);
+            notices.push(notice);
+            answer = Answer {
+                verdict: guarded.verdict(self.event.can_ask),
+                ..Answer::default()
+            };
+        }
+        Answer {
+            notice: notices.join("\n"),
+            ..answer
+        }
+    }
+}
+
+/// Returns the subagent whose event this is. Where events do not say, it is the newest one whose call has not returned.
 fn subagent(session: &mut Journal, event: &Event) -> Option<String> {
     let running = session.state.running_children;
     match &event.moment {
         Moment::Before(Tool::Delegate, _) => session.add(Record::Child { is_running: true }),
         Moment::After(Tool::Delegate) => session.add(Record::Child { is_running: false }),
-        Moment::Start | Moment::Prompt if running > 0 => session.add(Record::ChildrenGone),
+        Moment::Start | Moment::Prompt | Moment::Finish { .. } if running > 0 => {
+            session.add(Record::ChildrenGone)
+        }
         _ if running > 0 => return Some(format!("child-{}", session.state.children)),
         _ => {}
     }
@@ -143,145 +342,4 @@ fn subagent(session: &mut Journal, event: &Event) -> Option<String> {
         .as_ref()
         .map(|agent| agent.id.clone())
         .filter(|id| !id.is_empty())
-}
-
-impl Thread<'_> {
-    /// Notes what the event shows of requests and compaction.
-    fn follow(&mut self) {
-        let (event, state) = (self.event, &self.journal.state);
-        let is_request = match event.moment {
-            Moment::Request => state.is_waiting() || !state.has_seen_request,
-            Moment::Start | Moment::Prompt => state.is_waiting(),
-            _ => false,
-        };
-        let mut records = Vec::new();
-        if is_request || (event.request.is_some() && event.request != state.request) {
-            records.push(Record::Request {
-                id: event.request.clone(),
-            });
-        }
-        if matches!(event.moment, Moment::Compact)
-            || (event.compaction.is_some() && event.compaction != state.compaction)
-        {
-            records.push(Record::Compact {
-                id: event.compaction.clone(),
-            });
-        }
-        if let Some(shown) = &event.shown {
-            let gone = state
-                .loads
-                .iter()
-                .filter(|load| !load.lasts && !shown.contains(&load.probe));
-            records.extend(gone.map(|load| Record::Lost {
-                probe: load.probe.clone(),
-            }));
-        }
-        records
-            .into_iter()
-            .for_each(|record| self.journal.add(record));
-    }
-
-    fn answer(&mut self, index: &dyn Fn(&World) -> Option<String>) -> Answer {
-        let (event, mut room) = (self.event, self.event.room);
-        let mut answer = Answer::default();
-        let (mut files, mut steps) = (Vec::new(), Vec::new());
-        match &event.moment {
-            Moment::Request => return answer,
-            Moment::Before(tool, _) => {
-                answer = self.gate(&actions_of(&self.world, &event.folder, tool, &[]))
-            }
-            Moment::After(tool) => {
-                let effects = actions_of(&self.world, &event.folder, tool, &[]);
-                let written = inctx_actions::writes(&effects).map(|write| &write.path);
-                files.extend(
-                    inctx_actions::reads(&effects)
-                        .map(|read| &read.path)
-                        .chain(written)
-                        .flat_map(|path| names_in_repository(&self.world, path)),
-                );
-                // A read of part of an instruction file does not deliver it.
-                let is_partial = matches!(
-                    tool,
-                    Tool::Read {
-                        is_whole: false,
-                        ..
-                    }
-                );
-                let is_instruction = |step: &Step| !reads_of(&self.world, step).is_empty();
-                let place = |path: &str| self.world.expand(&event.folder, path);
-                let step = match tool {
-                    Tool::Read { path, .. } => Some(Step::Read(place(path))),
-                    Tool::Write { path, .. } => Some(Step::Write(place(path))),
-                    Tool::Edit { path, .. } => Some(Step::Edit(place(path))),
-                    // The models take a command to run where the session started.
-                    Tool::Shell { script, folder }
-                        if place(folder.as_deref().unwrap_or_default()) == self.world.cwd =>
-                    {
-                        Some(Step::Bash(script.clone()))
-                    }
-                    _ => None,
-                };
-                steps.extend(step.filter(|step| !(is_partial && is_instruction(step))));
-            }
-            Moment::Start | Moment::Compact | Moment::Prompt => {
-                self.report_faults(guards_above(&self.world, std::iter::empty()).unread());
-            }
-        }
-        let warnings: String = self.journal.state.warnings.concat();
-        if room > 0 && !warnings.is_empty() && !matches!(answer.verdict, Verdict::Deny(_)) {
-            answer.context = warnings[..warnings.floor_char_boundary(room / 2)].to_owned() + "\n";
-            room -= answer.context.len();
-            self.journal.add(Record::Warned);
-        }
-        if !matches!(event.moment, Moment::Before(..)) {
-            if matches!(event.moment, Moment::Prompt) {
-                files.extend(self.journal.state.owed.iter().cloned());
-            }
-            let due = self.due(&files, &steps);
-            let rules = self.send(&due, Route::Context, room, false);
-            answer.context += &rules;
-            answer.context += &self.send_index(index, room.saturating_sub(rules.len()));
-        }
-        Answer {
-            notice: self.notices(),
-            context: answer.context.trim_end().into(),
-            ..answer
-        }
-    }
-
-    pub(crate) fn report_faults(&self, faults: &[Fault]) {
-        faults.iter().for_each(|fault| {
-            self.world.diagnostics.fault(
-                &fault.rule,
-                format!("Line {}: {}", fault.line, fault.message),
-            )
-        });
-    }
-
-    /// What is wrong, each thing once in a thread.
-    fn notices(&mut self) -> String {
-        let notes = self
-            .world
-            .diagnostics
-            .notes()
-            .into_iter()
-            .filter(|note| note.is_fault);
-        let text = |note: Diagnostic| {
-            let place = note
-                .path
-                .map(|path| format!("{}: ", path.display()))
-                .unwrap_or_default();
-            on_one_line(&format!("inctx: {place}{}", note.message))
-        };
-        let new: Vec<_> = notes
-            .map(text)
-            .filter(|text| !self.journal.state.told.contains(text))
-            .take(3)
-            .collect();
-        if self.event.can_tell {
-            new.iter()
-                .for_each(|text| self.journal.add(Record::Told { text: text.clone() }));
-        }
-        new.join("\n")
-    }
 }

@@ -8,7 +8,7 @@ use inctx_context::Fate;
 use inctx_context::Piece;
 use inctx_context::holding::{Carrier, Rule, Shown};
 
-use crate::journal::{Load, Record, Route};
+use crate::journal::{Delivered, Record, Route};
 
 #[derive(Default)]
 pub(crate) struct ThreadState {
@@ -16,7 +16,7 @@ pub(crate) struct ThreadState {
     pub folder: Option<PathBuf>,
     pub start_files: BTreeSet<(PathBuf, String)>,
     /// Oldest first.
-    pub loads: Vec<Load>,
+    pub loads: Vec<Delivered>,
     withheld: BTreeSet<(PathBuf, String)>,
     pub has_seen_request: bool,
     pub request: Option<String>,
@@ -31,6 +31,10 @@ pub(crate) struct ThreadState {
     pub told: BTreeSet<String>,
     pub children: usize,
     pub running_children: usize,
+    /// The thread has worked in the checkouts with these roots.
+    pub roots: BTreeSet<PathBuf>,
+    /// This is the session that the thread is a subagent of, where it has an id of its own.
+    pub parent: Option<String>,
 }
 
 /// A piece's real path and hash. A file that is too large for a hash is known by its size.
@@ -66,13 +70,16 @@ impl ThreadState {
             Record::Request { id } => {
                 self.has_seen_request = true;
                 self.request = id.or(self.request.take());
-                self.loads.iter_mut().for_each(|load| load.waits = false);
+                for load in &mut self.loads {
+                    load.waits = false;
+                }
                 for file in std::mem::take(&mut self.denials).into_keys() {
                     *self.denied_replies.entry(file).or_default() += 1;
                 }
             }
             Record::Compact { id } => {
-                (self.has_lost_text, self.compaction) = (true, id);
+                self.has_lost_text = true;
+                self.compaction = id;
                 self.loads.retain(|load| load.lasts);
                 self.owed.clear();
             }
@@ -97,20 +104,42 @@ impl ThreadState {
             Record::Child { is_running: false } => {
                 self.running_children = self.running_children.saturating_sub(1)
             }
+            Record::Checkout { root } => drop(self.roots.insert(root)),
+            Record::Parent { session } => self.parent = Some(session),
             Record::ChildrenGone => self.running_children = 0,
         }
     }
 
     /// The loads of any version of a piece's source, newest first.
-    fn loads_of(&self, piece: &Piece) -> impl Iterator<Item = &Load> {
-        self.loads
-            .iter()
-            .rev()
-            .filter(|load| load.source == piece.source && Some(&*load.path) == piece.real_path())
+    fn loads_of(&self, piece: &Piece) -> impl Iterator<Item = &Delivered> {
+        self.loads.iter().rev().filter(|load| {
+            load.source == piece.source
+                && piece
+                    .real_path()
+                    .is_some_and(|path| *path == load.path || self.is_twin(load, piece, path))
+        })
+    }
+
+    /// Whether a load brought the same text from the same place in another checkout.
+    fn is_twin(&self, load: &Delivered, piece: &Piece, path: &Path) -> bool {
+        let name = |path: &Path| {
+            Some(
+                path.strip_prefix(self.roots.iter().rfind(|root| path.starts_with(root))?)
+                    .ok()?
+                    .to_owned(),
+            )
+        };
+        !self.roots.is_empty()
+            && piece.sha256() == Some(&load.sha256)
+            && name(path).is_some_and(|own| name(&load.path) == Some(own))
     }
 
     /// The parts of a piece that no load which `counts` has brought. A version that another replaced counts for nothing.
-    pub(crate) fn lacks(&self, piece: &Piece, counts: impl Fn(&Load) -> bool) -> Vec<Range<usize>> {
+    pub(crate) fn lacks(
+        &self,
+        piece: &Piece,
+        counts: impl Fn(&Delivered) -> bool,
+    ) -> Vec<Range<usize>> {
         let version = version(piece);
         let Some(document) = piece
             .document()
@@ -130,7 +159,7 @@ impl ThreadState {
                 Shown::Bytes(load.ranges.clone())
             };
             carriers.push(Carrier {
-                real: Some(&load.path),
+                real: piece.real_path(),
                 shown,
                 is_cut: false,
             });

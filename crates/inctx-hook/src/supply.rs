@@ -10,17 +10,21 @@ use inctx_edit::{Draft, Lock, find_block};
 use inctx_files::ranges::subtract;
 use inctx_files::{World, sha256};
 use inctx_harness::Selected;
+use inctx_harness::config::Config;
 use inctx_harness::hook::{Dialect, Event, INDEX_MARK, Moment};
 
-use crate::journal::{Journal, Load, Record, Route};
+use crate::journal::{Delivered, Journal, Record, Route};
 use crate::message::{HookMessage, Item};
 use crate::native::{self, Native};
 use crate::state::version;
 
 /// One event in one thread.
 pub(crate) struct Thread<'a> {
-    /// From the folder that the session started in.
-    pub world: World,
+    /// The session started in this world's working folder.
+    pub world: &'a World,
+    /// The event's call works in this checkout, which is mostly the session's own.
+    pub checkout: &'a World,
+    pub config: Config,
     pub draft: &'a Draft,
     pub selected: Selected,
     pub dialect: &'static Dialect,
@@ -39,10 +43,23 @@ pub fn without_copies(piece: Arc<Piece>) -> Arc<Piece> {
     Arc::new(own)
 }
 
-impl Thread<'_> {
+impl<'a> Thread<'a> {
+    pub(crate) fn move_to(&mut self, checkout: &'a World) {
+        self.checkout = checkout;
+        if checkout.root() != self.world.root()
+            && !self.journal.state.roots.contains(checkout.root())
+        {
+            for root in [self.world.root(), checkout.root()] {
+                self.journal.add(Record::Checkout {
+                    root: root.to_owned(),
+                });
+            }
+        }
+    }
+
     fn predict(&self, steps: &[Step], files: &[PathBuf]) -> Native {
         let agent = self.event.agent.as_ref().map(|agent| &*agent.kind);
-        Native::predict(&self.world, &self.selected, agent, steps, files)
+        Native::predict(self.world, &self.selected, agent, steps, files)
     }
 
     /// Records which versions the harness has just read. A subagent may get the ones that its parent started with.
@@ -71,11 +88,11 @@ impl Thread<'_> {
 
     /// What the reference rules want in the context for work on `files`.
     fn intended(&self, files: &[PathBuf]) -> Pieces {
-        let world = &self.world;
+        let world = self.checkout;
         let mut reference = Reference::start(world, self.selected.harness.own);
-        files
-            .iter()
-            .for_each(|file| reference.step(world, &Step::Edit(file.clone())));
+        for file in files {
+            reference.step(world, &Step::Edit(file.clone()));
+        }
         // A link or an import could lead to the credentials in git's own settings.
         let is_gits = |piece: &Piece| {
             piece
@@ -97,11 +114,9 @@ impl Thread<'_> {
         if open.is_empty() {
             return due;
         }
-        let (native, capabilities, state) = (
-            self.predict(steps, files),
-            self.dialect.capabilities,
-            &self.journal.state,
-        );
+        let native = self.predict(steps, files);
+        let capabilities = self.dialect.capabilities;
+        let state = &self.journal.state;
         let is_loaded = |piece: &&Arc<Piece>| {
             capabilities.reloads_always
                 || piece.is_entry()
@@ -144,7 +159,7 @@ impl Thread<'_> {
                         Route::Harness,
                         probe,
                     );
-                    self.journal.add(Record::Load(Load {
+                    self.journal.add(Record::Load(Delivered {
                         lasts,
                         waits: !lasts,
                         call: None,
@@ -165,13 +180,13 @@ impl Thread<'_> {
         if let Some(Ok(lock)) = open
             .iter()
             .any(is_own)
-            .then(|| Lock::of_sync(self.draft, self.world.root(), false))
+            .then(|| Lock::of_sync(self.draft, self.checkout.root(), false))
         {
             lock.mark(self.draft, &marked);
         }
         for piece in open {
             if piece.path().is_some_and(|path| marked.is_bridge(path))
-                || native.withholds(&self.world, self.dialect, &piece)
+                || native.withholds(self.world, self.dialect, &piece)
             {
                 let (path, sha256) = version(&piece);
                 self.journal.add(Record::Withheld { path, sha256 });
@@ -196,9 +211,9 @@ impl Thread<'_> {
         }
     }
 
-    fn load(&self, item: &Item, route: Route, probe: String) -> Load {
+    fn load(&self, item: &Item, route: Route, probe: String) -> Delivered {
         let (path, sha256) = version(&item.piece);
-        Load {
+        Delivered {
             path,
             sha256,
             source: item.piece.source,
@@ -234,7 +249,7 @@ impl Thread<'_> {
         let is_start = matches!(self.event.moment, Moment::Start);
         let is_due = is_start
             || (held.is_none() && matches!(self.event.moment, Moment::Compact | Moment::Prompt));
-        let Some(body) = (is_due && room > 0).then(|| index(&self.world)).flatten() else {
+        let Some(body) = (is_due && room > 0).then(|| index(self.world)).flatten() else {
             return String::new();
         };
         let hash = sha256(body.as_bytes());
@@ -243,7 +258,7 @@ impl Thread<'_> {
         if held.as_ref() == Some(&hash) || text.len() > room {
             return String::new();
         }
-        self.journal.add(Record::Load(Load {
+        self.journal.add(Record::Load(Delivered {
             path: MEMORY_INDEX.into(),
             sha256: hash,
             source: Source::Note,
@@ -269,8 +284,9 @@ impl Thread<'_> {
     ) -> String {
         let state = &self.journal.state;
         // Where the hook is registered twice, the harness may show either answer to a call, so both must be whole.
-        let counts =
-            |load: &Load| !(load.waits && load.call.is_some() && load.call.as_ref() == self.call());
+        let counts = |load: &Delivered| {
+            !(load.waits && load.call.is_some() && load.call.as_ref() == self.call())
+        };
         let item = |piece: &Arc<Piece>| Item {
             piece: piece.clone(),
             ranges: state.lacks(piece, counts),
@@ -281,7 +297,7 @@ impl Thread<'_> {
             .map(item)
             .filter(|item| !item.ranges.is_empty())
             .collect();
-        let message = HookMessage::write(&self.world, items, room, is_last);
+        let message = HookMessage::write(self.checkout, items, room, is_last);
         for attachment in message.attachments {
             let load = self.load(
                 &attachment.item,

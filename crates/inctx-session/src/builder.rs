@@ -11,9 +11,9 @@ use serde_json::Value;
 
 use crate::formats::OWN_FIELDS;
 use crate::log::{self, Header, Row, VERSION, Writer};
-use crate::state::{Stage, State};
+use crate::state::{OpenCall, Stage, State};
 use crate::supply::reference;
-use crate::{Api, Error, Gate, Session, Source, Tool, builtin, task};
+use crate::{Api, Error, Gate, Progress, Session, Source, Tool, builtin, task};
 use inctx_files::{Host, World, paths};
 
 /// What is not in the log, and may differ in a resumed session.
@@ -30,6 +30,30 @@ pub(super) struct Options {
 impl Options {
     pub(super) fn world(&self) -> World {
         World::new(self.host.clone())
+    }
+
+    /// `state` is as it was before the row.
+    pub(super) fn tell_gates(&self, state: &State, row: &Row) {
+        let progress = match row {
+            Row::User { .. } if state.header.thread.is_none() => Progress::Prompt,
+            Row::Result { id, is_error, .. } => {
+                // A refusal is a result too, of a call that never ran.
+                let has_run = |open: &&OpenCall| {
+                    open.call.id == *id && matches!(open.stage, Stage::Running | Stage::Interrupted)
+                };
+                let Some(open) = state.calls.iter().find(has_run) else {
+                    return;
+                };
+                Progress::Result {
+                    call: &open.call,
+                    is_error: *is_error,
+                }
+            }
+            _ => return,
+        };
+        for gate in &self.gates {
+            gate.observe(progress);
+        }
     }
 }
 
@@ -306,17 +330,21 @@ impl Builder {
                 });
             }
         };
-        lines.for_each(|line| state.apply(line.row, line.time));
-        state
-            .calls
-            .iter_mut()
-            .filter(|open| matches!(open.stage, Stage::Running))
-            .for_each(|open| open.stage = Stage::Interrupted);
+        for line in lines {
+            options.tell_gates(&state, &line.row);
+            state.apply(line.row, line.time);
+        }
+        for open in &mut state.calls {
+            if matches!(open.stage, Stage::Running) {
+                open.stage = Stage::Interrupted;
+            }
+        }
 
         let mut session = Session {
             state,
             options,
             log,
+            unfinished: Vec::new(),
         };
         for tool in header.tools.into_iter().skip(builtin::tools().len()) {
             if session.state.tool(&tool.name).is_none() {

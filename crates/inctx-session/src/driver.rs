@@ -7,7 +7,7 @@ use crate::clean::escaped;
 use crate::log::{Row, Writer};
 use crate::request::Usage;
 use crate::state::{Awaiting, Stage, State};
-use crate::{Api, Builder, Call, Error, Load, Note, Tool, replies, supply};
+use crate::{Api, Builder, Call, Error, Load, Note, Tool, Verdict, replies, supply};
 use inctx_files::{Host, World};
 
 const SUMMARY_REQUEST: &str = "<system-reminder>\nThe conversation will now be replaced by your summary of it. Call no tool. \
@@ -19,6 +19,7 @@ pub struct Session {
     pub(super) state: State,
     pub(super) options: Options,
     pub(super) log: Writer,
+    pub(super) unfinished: Vec<String>,
 }
 
 /// What the caller is to do.
@@ -69,8 +70,37 @@ impl Session {
 
     pub(super) fn add(&mut self, row: Row) -> Result<(), Error> {
         let line = self.log.write(row)?;
+        self.options.tell_gates(&self.state, &line.row);
         self.state.apply(line.row, line.time);
         Ok(())
+    }
+
+    /// Asks the gates whether the model may end its turn. A subagent's parent answers for its work.
+    fn check_finish(&mut self) -> Result<(), Error> {
+        self.unfinished.clear();
+        if self.state.header.thread.is_some() || self.state.turn == 0 {
+            return Ok(());
+        }
+        for gate in self.options.gates.clone() {
+            match gate.check_finish().map_err(Error::Extension)? {
+                Verdict::Allow => {}
+                Verdict::Ask(reason) => self.unfinished.push(reason),
+                Verdict::Deny(reason) => {
+                    self.add(Row::Reminder {
+                        text: format!(
+                            "<system-reminder>\n{}\n</system-reminder>",
+                            escaped(&reason)
+                        ),
+                    })?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// After [`Next::Done`], this has what the gates say that the model left undone. Show it to the user.
+    pub fn unfinished(&self) -> &[String] {
+        &self.unfinished
     }
 
     /// Adds the user's message to the next request. One that starts with `/name` loads that skill.
@@ -103,13 +133,16 @@ impl Session {
         if let Some(next) = self.next_call()? {
             return Ok(next);
         }
+        if self.state.is_idle() {
+            self.check_finish()?;
+        }
         let state = &self.state;
         let row = match state.awaiting {
             Awaiting::Reply | Awaiting::Summary => return Ok(Next::Request(state.request())),
             Awaiting::Nothing if state.wants_compaction => Row::SummaryRequest {
                 text: SUMMARY_REQUEST.into(),
             },
-            Awaiting::Nothing if !state.is_mid_turn && state.news.prompts.is_empty() => {
+            Awaiting::Nothing if state.is_idle() => {
                 return Ok(Next::Done(state.last_text.clone()));
             }
             Awaiting::Nothing => supply::next_request(

@@ -10,6 +10,30 @@ use crate::{Call, Failure};
 pub trait Gate: Send + Sync {
     /// It is asked just before the call would run, and again after a person has allowed it.
     fn check(&self, call: &Call) -> Result<Verdict, Failure>;
+
+    /// It is told what happens in the session and in its subagents. A resumed session tells it all again.
+    fn observe(&self, _progress: Progress<'_>) {}
+
+    /// It is asked when the model ends its turn. [`Verdict::Deny`] sends the model back with that reason.
+    /// [`Verdict::Ask`] lets it go, and leaves the reason in [`Session::unfinished`](crate::Session::unfinished).
+    fn check_finish(&self) -> Result<Verdict, Failure> {
+        Ok(Verdict::Allow)
+    }
+}
+
+/// Something that a gate may want to remember.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum Progress<'a> {
+    /// The user has said something.
+    Prompt,
+    /// A call that ran has returned.
+    Result {
+        /// This is the call.
+        call: &'a Call,
+        /// Whether it failed.
+        is_error: bool,
+    },
 }
 
 /// A gate's answer.

@@ -23,7 +23,7 @@ pub use crate::request::Api;
 pub use builder::Builder;
 pub use driver::{Next, Reply, Session};
 pub use error::{Error, Failure};
-pub use extend::{Cue, Gate, Note, Source, Verdict};
+pub use extend::{Cue, Gate, Note, Progress, Source, Verdict};
 pub use memory::MemoryIndex;
 pub use state::Load;
 pub use tool::{Call, Tool};

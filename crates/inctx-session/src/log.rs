@@ -78,6 +78,10 @@ pub enum Row {
         text: String,
     },
     Note(Note),
+    /// A gate has sent the model back at the end of its turn.
+    Reminder {
+        text: String,
+    },
     /// A tool that is called through the dispatcher.
     Tool(Tool),
     /// With what it appends. `scopes` are the files whose rules are in the context, if they have changed.

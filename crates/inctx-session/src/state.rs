@@ -70,6 +70,7 @@ pub(super) enum Awaiting {
 #[derive(Default)]
 pub(super) struct News {
     pub prompts: Vec<String>,
+    pub reminders: Vec<String>,
     pub files: Vec<PathBuf>,
     pub notes: Vec<Note>,
     pub tools: Vec<Tool>,
@@ -144,6 +145,12 @@ impl State {
         self.history.is_empty()
     }
 
+    /// Whether the model has ended its turn, and nothing waits to be said to it.
+    pub(super) fn is_idle(&self) -> bool {
+        let has_news = !self.news.prompts.is_empty() || !self.news.reminders.is_empty();
+        self.awaiting == Awaiting::Nothing && !self.is_mid_turn && !has_news
+    }
+
     pub(super) fn tool(&self, name: &str) -> Option<&Tool> {
         self.header
             .tools
@@ -191,6 +198,7 @@ impl State {
         match row {
             Row::Header(_) | Row::Mended => {}
             Row::User { text } => self.news.prompts.push(text),
+            Row::Reminder { text } => self.news.reminders.push(text),
             Row::Note(note) => self.news.notes.push(note),
             Row::Tool(tool) => {
                 self.news.tools.push(tool.clone());
@@ -348,7 +356,12 @@ impl State {
         let own = [if is_system { "" } else { &late.text }, &summary];
         let results = self.add_user_side(
             &own.into_iter()
-                .chain(news.prompts.iter().map(String::as_str))
+                .chain(
+                    news.reminders
+                        .iter()
+                        .chain(&news.prompts)
+                        .map(String::as_str),
+                )
                 .collect::<Vec<_>>(),
         );
         (self.turn, self.awaiting, self.is_mid_turn) = (self.turn + 1, Awaiting::Reply, true);

@@ -103,10 +103,20 @@ impl Call {
                 folder: None,
             }];
         }
-        self.writes
-            .iter()
-            .map(|path| inctx_actions::Tool::writing(&path.to_string_lossy(), &self.arguments))
-            .collect()
+        let mut tools = Vec::new();
+        for path in &self.reads {
+            tools.push(inctx_actions::Tool::Read {
+                path: path.to_string_lossy().into_owned(),
+                is_whole: true,
+            });
+        }
+        for path in &self.writes {
+            tools.push(inctx_actions::Tool::writing(
+                &path.to_string_lossy(),
+                &self.arguments,
+            ));
+        }
+        tools
     }
 
     /// `tool` is none for one of the session's own, or an unknown one.

@@ -46,6 +46,11 @@ pub(crate) fn shared_host(global: &Global) -> Result<Arc<dyn Host>> {
     Ok(Arc::new(host(global, &working_folder()?)?))
 }
 
+pub(crate) fn program_folder() -> Result<PathBuf> {
+    let program = env::current_exe().context("cannot find this program")?;
+    Ok(paths::parent(&program).to_owned())
+}
+
 fn working_folder() -> Result<PathBuf> {
     env::current_dir().context("cannot find the working folder")
 }

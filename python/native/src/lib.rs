@@ -5,9 +5,8 @@ mod setup;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
-use inctx_core::session::{Error, Gate, Next, Note, Verdict};
+use inctx_core::session::{Error, Gate, Guards, Next, Note, Verdict};
 use inctx_core::{OsHost, Session};
-use inctx_hook::GuardGate;
 use pyo3::exceptions::{PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 use serde::de::DeserializeOwned;
@@ -166,6 +165,10 @@ impl Native {
         })
     }
 
+    fn unfinished(&self) -> PyResult<Vec<String>> {
+        self.with(|session| Ok(session.unfinished().to_vec()))
+    }
+
     fn turns(&self) -> PyResult<usize> {
         self.with(|session| Ok(session.turns()))
     }
@@ -186,7 +189,7 @@ impl Native {
 
 #[pyfunction]
 fn check_guards(cwd: PathBuf, home: PathBuf, call: &str) -> PyResult<(&'static str, String)> {
-    let verdict = GuardGate(Arc::new(OsHost::new(cwd, home))).check(&parsed(call)?);
+    let verdict = Guards::new(Arc::new(OsHost::new(cwd, home))).check(&parsed(call)?);
     Ok(
         match verdict.map_err(|cause| raised(Error::Extension(cause)))? {
             Verdict::Deny(reason) => ("deny", reason),

@@ -4,7 +4,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use inctx_core::session::{Api, Builder, Call, Cue, Failure, Gate, Note, Source, Tool, Verdict};
+use inctx_core::session::{
+    Api, Builder, Call, Cue, Failure, Gate, Guards, Note, Source, Tool, Verdict,
+};
 use inctx_core::{OsHost, Session};
 use pyo3::prelude::*;
 use serde::Deserialize;
@@ -24,6 +26,14 @@ pub(crate) struct Settings {
     listing_bytes: usize,
     cache_for_an_hour: bool,
     rules_in_system_prompt: bool,
+    guards: Vec<GuardFolders>,
+}
+
+/// These are the settings of one `inctx.Guards`.
+#[derive(Deserialize)]
+struct GuardFolders {
+    cwd: PathBuf,
+    home: PathBuf,
 }
 
 struct Callback(Py<PyAny>);
@@ -73,6 +83,12 @@ impl Settings {
                 builder.parameter(name, value)
             });
         builder = self.tools.into_iter().fold(builder, Builder::tool);
+        for folders in self.guards {
+            builder = builder.gate(Guards::new(Arc::new(OsHost::new(
+                folders.cwd,
+                folders.home,
+            ))));
+        }
         builder = gates.into_iter().map(Callback).fold(builder, Builder::gate);
         builder = sources
             .into_iter()

@@ -4,7 +4,9 @@
 //! `runners` finds the program behind a wrapper such as `npx`, and `arguments` tells options from operands.
 
 mod arguments;
+mod cmdlets;
 mod command;
+mod powershell;
 mod runners;
 mod syntax;
 mod walk;
@@ -47,7 +49,11 @@ pub struct Script {
 
 impl Script {
     pub fn parse(text: &str, start: Start) -> Self {
-        walk::script(text, start)
+        walk::script(&syntax::parse(text), start)
+    }
+
+    pub fn parse_powershell(text: &str, start: Start) -> Self {
+        walk::script(&powershell::parse(text), start)
     }
 }
 

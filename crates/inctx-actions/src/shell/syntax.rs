@@ -9,7 +9,7 @@ const MAX_DEPTH: usize = 48;
 /// These words end a list when they stand where a command would start.
 const CLOSERS: [&str; 8] = ["then", "elif", "else", "fi", "do", "done", "esac", "}"];
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) enum Part {
     Text(String),
     Variable {
@@ -25,7 +25,7 @@ pub(super) enum Part {
     Unknown(String),
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Word {
     pub parts: Vec<Part>,
 }
@@ -34,13 +34,13 @@ pub(super) struct Word {
 pub(super) type List = Vec<Chain>;
 
 /// Pipelines that are joined by `&&` and `||`.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Chain {
     pub pipelines: Vec<Pipeline>,
     pub is_background: bool,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Pipeline {
     /// Whether `||` comes before it.
     pub is_alternative: bool,
@@ -48,13 +48,13 @@ pub(super) struct Pipeline {
     pub statements: Vec<Statement>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Statement {
     pub kind: Kind,
     pub redirects: Vec<Redirect>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) enum Kind {
     Simple(Vec<Word>),
     Group(List),
@@ -68,13 +68,13 @@ pub(super) enum Kind {
     Branches(Vec<Branch>),
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Branch {
     pub condition: List,
     pub body: List,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) enum Redirect {
     Output {
         target: Word,

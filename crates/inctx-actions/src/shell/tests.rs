@@ -179,3 +179,41 @@ fn a_command_knows_which_ones_it_needs() {
         assert_eq!(needs_it, expected, "{script}");
     }
 }
+
+#[test]
+fn powershell_gives_its_commands_and_no_strings() {
+    let table = [
+        ("git.exe push --force", "git.exe push --force"),
+        (
+            "git clone --depth=1 a/b.git && npm i || exit 1",
+            "git clone --depth=1 a/b.git; npm i; exit 1",
+        ),
+        (
+            "& 'C:\\Git\\git.exe' commit -m \"a `\"b`\"\"",
+            "C:/Git/git.exe commit -m a \"b\"",
+        ),
+        ("Write-Output \"git push\"", "echo git push"),
+        (
+            "$out = git status; foreach ($f in $all) { npx tsc -p . }",
+            "git status; npx tsc -p .",
+        ),
+        (
+            "Remove-Item -Recurse -Fo dist",
+            "Remove-Item -Recurse -Fo dist; rm -r -f dist",
+        ),
+        ("git commit -m @'\nfix: a\n'@", "git commit -m fix: a"),
+        (
+            ".\\tools\\regen.ps1 -All 2>&1 | Out-Null",
+            "./tools/regen.ps1 -All; Out-Null",
+        ),
+        (
+            "git checkout -- src/a.ts; git reset --hard HEAD~1; npm install @types/node@20",
+            "git checkout -- src/a.ts; git reset --hard HEAD~1; npm install @types/node@20",
+        ),
+    ];
+    for (script, expected) in table {
+        let commands = super::Script::parse_powershell(script, super::Start::default()).commands;
+        let texts: Vec<_> = commands.iter().map(super::Command::text).collect();
+        assert_eq!(texts.join("; "), expected, "{script}");
+    }
+}

@@ -76,8 +76,7 @@ struct Progress {
     expanded_bytes: usize,
 }
 
-pub(super) fn script(text: &str, start: Start) -> Script {
-    let tree = syntax::parse(text);
+pub(super) fn script(tree: &syntax::Tree, start: Start) -> Script {
     let mut progress = Progress::default();
     progress.script.is_understood = tree.is_understood;
     let shell = Shell {
@@ -276,7 +275,11 @@ impl Walker<'_> {
             decides_status: false,
         };
         self.follow_builtin(&command);
-        let script = inner_script(&command).filter(|_| self.depth < MAX_SHELLS_IN_SHELLS);
+        let inner_tree = if self.depth < MAX_SHELLS_IN_SHELLS {
+            inner_script(&command)
+        } else {
+            None
+        };
         let found = run_by_find(&command, self.start.runners);
         let inside = Context {
             is_elsewhere: command.is_elsewhere,
@@ -288,8 +291,7 @@ impl Walker<'_> {
         for command in found {
             self.add(command, context);
         }
-        if let Some(script) = script {
-            let tree = syntax::parse(&script);
+        if let Some(tree) = inner_tree {
             self.progress.script.is_understood &= tree.is_understood;
             let shell = self.shell.clone();
             let mut inner = Walker {
@@ -519,16 +521,26 @@ fn is_exit(pipeline: &Pipeline) -> bool {
 }
 
 /// Returns the script that a command hands to another shell.
-fn inner_script(command: &Command) -> Option<String> {
+fn inner_script(command: &Command) -> Option<syntax::Tree> {
+    let joined = |words: &[Word]| {
+        words
+            .iter()
+            .map(|word| format!("{} ", word.text))
+            .collect::<String>()
+    };
+    let after = |options: [&str; 2]| {
+        let mut parts = command
+            .inner_words()
+            .splitn(2, |word| options.contains(&&*word.to_lowercase()));
+        parts.nth(1).map(joined)
+    };
     let script = match command.program() {
-        "eval" => {
-            return Some(
-                command.inner_words()[1..]
-                    .iter()
-                    .map(|word| format!("{} ", word.text))
-                    .collect(),
-            );
+        "eval" => return Some(syntax::parse(&joined(&command.inner_words()[1..]))),
+        "pwsh" | "powershell" => {
+            return Some(super::powershell::parse(&after(["-c", "-command"])?));
         }
+        // The syntax of cmd.exe is nearer to PowerShell's than to a POSIX shell's, as it has no escapes by backslash.
+        "cmd" => return Some(super::powershell::parse(&after(["/c", "/k"])?)),
         "sh" | "bash" | "zsh" | "dash" | "ksh" => {
             let arguments = command.arguments();
             if runners::has_script(&arguments) {
@@ -544,7 +556,7 @@ fn inner_script(command: &Command) -> Option<String> {
             .cloned(),
         _ => None,
     };
-    script.map(|word| word.text)
+    Some(syntax::parse(&script?))
 }
 
 /// Returns the commands after each `-exec` of a `find`.

@@ -12,7 +12,7 @@ pub(super) static RULE: Rule = Rule {
 };
 
 pub(crate) fn finding(fault: Fault) -> Finding {
-    let warning = Finding::warning(&RULE, &fault.rule, Some(fault.line), fault.message, "");
+    let warning = Finding::warning(&RULE, &fault.file, Some(fault.line), fault.message, "");
     Finding {
         severity: Severity::Error,
         fix: None,
@@ -21,16 +21,8 @@ pub(crate) fn finding(fault: Fault) -> Finding {
 }
 
 fn find(project: &Project) -> Vec<Finding> {
-    let mut guards = Guards::default();
-    project
-        .inventory
-        .found
-        .iter()
-        .for_each(|found| guards.add_file(project.world, &found.path));
-    guards
-        .faults()
-        .into_iter()
-        .chain(guards.failed_examples())
-        .map(finding)
-        .collect()
+    let guards = Guards::of_project(project.world, &project.inventory);
+    let mut faults = guards.faults();
+    faults.extend(guards.failed_examples(project.world));
+    faults.into_iter().map(finding).collect()
 }

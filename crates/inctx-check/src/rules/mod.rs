@@ -14,6 +14,7 @@ mod link_as_text;
 mod lost_skill;
 mod misplaced_file;
 mod misspelt_setting;
+mod orphan_guard;
 mod over_budget;
 mod pointer_not_import;
 mod repeated_text;
@@ -34,7 +35,7 @@ pub struct Rule {
 }
 
 /// `unreadable-file` is last, since it reports what the others met while reading.
-pub static RULES: [&Rule; 22] = [
+pub static RULES: [&Rule; 23] = [
     &shadowed_file::RULE,
     &unread_file::RULE,
     &misplaced_file::RULE,
@@ -51,6 +52,7 @@ pub static RULES: [&Rule; 22] = [
     &misspelt_setting::RULE,
     &dead_setting::RULE,
     &broken_guard::RULE,
+    &orphan_guard::RULE,
     &repeated_text::RULE,
     &drifted_copy::RULE,
     &hidden_unicode::RULE,

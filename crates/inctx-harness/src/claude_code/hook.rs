@@ -11,10 +11,18 @@ const EVENTS: &[(&str, &str)] = &[
     ("SessionStart", ""),
     ("SubagentStart", ""),
     ("UserPromptSubmit", ""),
-    ("PreToolUse", "Write|Edit|MultiEdit|NotebookEdit|Bash"),
-    ("PostToolUse", "Read|Write|Edit|MultiEdit|NotebookEdit|Bash"),
+    (
+        "PreToolUse",
+        "Read|Grep|Write|Edit|MultiEdit|NotebookEdit|Bash|PowerShell",
+    ),
+    (
+        "PostToolUse",
+        "Read|Write|Edit|MultiEdit|NotebookEdit|Bash|PowerShell",
+    ),
+    ("PostToolUseFailure", "Bash|PowerShell"),
     ("PostToolBatch", ""),
     ("PostCompact", ""),
+    ("Stop", ""),
 ];
 
 pub(super) static DIALECT: Dialect = Dialect {
@@ -45,6 +53,8 @@ pub(super) static DIALECT: Dialect = Dialect {
     mcp: Mcp::USUAL,
     json: crate::config::Format::Json,
     reach: Reach::Local,
+    finish_limit: None,
+    lists_its_tools: true,
     consent: None,
 };
 
@@ -83,6 +93,8 @@ pub(super) fn tool(name: &str, input: &Value) -> Tool {
         "Write" | "NotebookEdit" => Tool::write(input),
         "Edit" | "MultiEdit" => Tool::edit(input),
         "Bash" => Tool::shell(input),
+        "PowerShell" => Tool::powershell(input),
+        "Grep" => Tool::search(input),
         _ => Tool::Other,
     }
 }

@@ -14,7 +14,7 @@ use crate::hook::{
 
 const FILE: &str = ".codex/hooks.json";
 /// Each with its name in the record of trust.
-const EVENTS: [(&str, &str); 7] = [
+const EVENTS: [(&str, &str); 8] = [
     ("SessionStart", "session_start"),
     ("SubagentStart", "subagent_start"),
     ("UserPromptSubmit", "user_prompt_submit"),
@@ -22,6 +22,7 @@ const EVENTS: [(&str, &str); 7] = [
     ("PostToolUse", "post_tool_use"),
     ("PreModelRequest", "pre_model_request"),
     ("PostCompact", "post_compact"),
+    ("Stop", "stop"),
 ];
 
 pub(super) static DIALECT: Dialect = Dialect {
@@ -64,6 +65,8 @@ pub(super) static DIALECT: Dialect = Dialect {
     },
     json: crate::config::Format::Json,
     reach: Reach::Team,
+    finish_limit: None,
+    lists_its_tools: false,
     consent: Some(Consent {
         effect: "run inctx's hook, and use all the settings in this repository's .codex folder",
         settings,

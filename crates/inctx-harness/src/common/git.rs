@@ -93,6 +93,19 @@ pub fn confirmed_main_checkout(world: &World) -> Option<PathBuf> {
     })
 }
 
+/// Returns the git folder that all the worktrees of the session's repository share, if it lists this one.
+pub fn confirmed_git_folder(world: &World) -> Option<PathBuf> {
+    let pointer = world.git_root.as_ref()?.join(".git");
+    if world.is_folder(&pointer) {
+        return Some(world.real(&pointer));
+    }
+    let own = worktree_folder(world)?;
+    let common = paths::resolve(&own, world.read(&own.join("commondir"))?.text.trim());
+    let listed = paths::resolve(&own, world.read(&own.join("gitdir"))?.text.trim());
+    (world.real(&listed) == world.real(&pointer) && world.inside(&common, &own))
+        .then(|| world.real(&common))
+}
+
 fn worktree_folder(world: &World) -> Option<PathBuf> {
     let root = world.git_root.as_deref()?;
     Some(paths::resolve(

@@ -12,15 +12,17 @@ use serde_json::{Value, json};
 
 use super::home;
 use crate::hook::{
-    Agent, Answer, Dialect, Event, HookCapabilities, Mcp, Moment, Reach, Shell, Tool, fields, text,
+    Agent, Answer, Dialect, Event, HookCapabilities, Mcp, Moment, Reach, Shell, Tool, Verdict,
+    fields, shows_failure, text,
 };
 
-const EVENTS: [&str; 5] = [
+const EVENTS: [&str; 6] = [
     "sessionStart",
     "subagentStart",
     "userPromptSubmitted",
     "preToolUse",
     "postToolUse",
+    "agentStop",
 ];
 const ROOM: usize = 9_800;
 /// The transcript was seen to lag by up to 80 ms.
@@ -52,6 +54,8 @@ pub(super) static DIALECT: Dialect = Dialect {
     },
     json: crate::config::Format::Jsonc,
     reach: Reach::Home,
+    finish_limit: None,
+    lists_its_tools: false,
     consent: None,
 };
 
@@ -66,6 +70,8 @@ pub(super) fn tool(name: &str, given: &Value) -> Tool {
         ("edit" | "str_replace_editor", _) => Tool::edit(arguments),
         ("apply_patch", _) => Tool::patch(arguments),
         ("bash", _) => Tool::shell(arguments),
+        ("powershell", _) => Tool::powershell(arguments),
+        ("grep" | "rg", _) => Tool::search(arguments),
         _ => Tool::Other,
     }
 }
@@ -79,13 +85,28 @@ fn read(world: &World, input: &Value) -> Option<Event> {
             &input["toolArgs"],
         )
     };
-    let moment = match () {
-        () if has("toolResult") => Moment::After(tool()),
-        () if has("toolName") => Moment::Before(tool(), None),
-        () if has("source") || has("agentName") => Moment::Start,
-        () if has("prompt") => Moment::Prompt,
-        () => return None,
+    let moment = if has("toolResult") {
+        Moment::After(tool())
+    } else if has("toolName") {
+        Moment::Before(tool(), None)
+    } else if has("stopReason") {
+        Moment::Finish {
+            can_send_back: true,
+        }
+    } else if has("source") || has("agentName") {
+        Moment::Start
+    } else if has("prompt") {
+        Moment::Prompt
+    } else {
+        return None;
     };
+    let result = &input["toolResult"];
+    let is_shell = matches!(
+        moment.tool(),
+        Some(Tool::Shell { .. } | Tool::PowerShell { .. })
+    );
+    let has_failed = result["resultType"] == "failure"
+        || (is_shell && shows_failure(&result["textResultForLlm"], "with exit code "));
     let agent = text(input, "agentId").map(|id| Agent {
         id,
         kind: text(input, "agentType").unwrap_or_default(),
@@ -98,6 +119,7 @@ fn read(world: &World, input: &Value) -> Option<Event> {
     let mut event = Event {
         agent,
         can_ask: true,
+        has_failed,
         ..Event::new(world, input, session, moment, ROOM)
     };
     let transcript = home(world)
@@ -168,6 +190,9 @@ fn follow(world: &World, transcript: &Path, input: &Value, event: &mut Event) ->
 
 fn answer(_world: &World, _input: &Value, answer: &Answer) -> Value {
     let (decision, reason) = answer.verdict.objection().unwrap_or_default();
+    if let Verdict::SendBack(_) = answer.verdict {
+        return fields([("decision", decision), ("reason", reason)]);
+    }
     let context = answer.context_with_notice();
     fields([
         ("permissionDecision", decision),

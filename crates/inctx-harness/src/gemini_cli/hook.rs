@@ -10,16 +10,17 @@ use super::bridges::home;
 use super::setup::{listed_as_trusted, trust_file};
 use crate::hook::{
     Answer, Consent, Dialect, Event, HookCapabilities, Mcp, Moment, Reach, Shell, Tool, all_text,
-    claude_style, fields,
+    claude_style, fields, shows_failure,
 };
 
-const TOOLS: &str = "read_file|write_file|replace|run_shell_command|invoke_agent";
+const TOOLS: &str = "read_file|grep_search|write_file|replace|run_shell_command|invoke_agent";
 const EVENTS: &[(&str, &str)] = &[
     ("SessionStart", ""),
     ("BeforeAgent", ""),
     ("BeforeModel", ""),
     ("BeforeTool", TOOLS),
     ("AfterTool", TOOLS),
+    ("AfterAgent", ""),
 ];
 /// A tool's result is cut at 64 KiB, context included, and `<` and `>` there take four bytes each.
 const ROOM: usize = 48_000;
@@ -47,6 +48,8 @@ pub(super) static DIALECT: Dialect = Dialect {
     },
     json: crate::config::Format::CommentedJson,
     reach: Reach::Home,
+    finish_limit: None,
+    lists_its_tools: true,
     consent: Some(Consent {
         effect: "load this repository's instructions, and use the settings in its .gemini folder",
         settings,
@@ -69,6 +72,12 @@ fn read(world: &World, input: &Value) -> Option<Event> {
             Moment::After(tool()),
             ROOM.saturating_sub(all_text(&input["tool_response"]["llmContent"]).len()),
         ),
+        "AfterAgent" => (
+            Moment::Finish {
+                can_send_back: true,
+            },
+            0,
+        ),
         _ => return None,
     };
     // `PreCompress` fires whether or not anything is compacted. A new summary in the request is the only sign.
@@ -78,7 +87,11 @@ fn read(world: &World, input: &Value) -> Option<Event> {
         .and_then(|(_, rest)| rest.split_once("</state_snapshot>"));
     let compaction = summary.map(|(summary, _)| sha256(summary.as_bytes()));
     // It has an undocumented `ask`, but with `-p` that waits for ever, and no event says whether a person is there.
+    let response = &input["tool_response"];
+    let is_shell = matches!(moment.tool(), Some(Tool::Shell { .. }));
     Some(Event {
+        has_failed: response["error"].is_object()
+            || (is_shell && shows_failure(&response["llmContent"], "Exit Code: ")),
         compaction,
         ..Event::new(world, input, "session_id", moment, room)
     })
@@ -115,6 +128,7 @@ pub(super) fn tool(name: &str, arguments: &Value) -> Tool {
         "write_file" => Tool::write(arguments),
         "replace" => Tool::edit(arguments),
         "run_shell_command" => Tool::shell(arguments),
+        "grep_search" | "search_file_content" => Tool::search(arguments),
         "invoke_agent" => Tool::Delegate,
         _ => Tool::Other,
     }

@@ -15,11 +15,13 @@ use crate::hook::{
     Verdict, all_text, fields, text,
 };
 
-const EVENTS: [&str; 4] = [
+const EVENTS: [&str; 6] = [
     "pre_llm_call",
     "pre_api_request",
     "pre_tool_call",
     "post_tool_call",
+    "pre_verify",
+    "subagent_start",
 ];
 /// Past 10,000 characters it goes to a file.
 const PROMPT_ROOM: usize = 9_000;
@@ -61,6 +63,8 @@ pub(super) static DIALECT: Dialect = Dialect {
     },
     json: crate::config::Format::Json,
     reach: Reach::Home,
+    finish_limit: Some("only in a turn in which one of its file tools wrote"),
+    lists_its_tools: false,
     consent: Some(Consent {
         effect: "run inctx's hook",
         settings,
@@ -85,6 +89,21 @@ fn read(world: &World, input: &Value) -> Option<Event> {
         "pre_api_request" => (Moment::Request, 0),
         "pre_tool_call" => (Moment::Before(tool(), text(extra, "tool_call_id")), 0),
         "post_tool_call" if extra["status"] != "blocked" => (Moment::After(tool()), 0),
+        "pre_verify" => (
+            Moment::Finish {
+                can_send_back: true,
+            },
+            0,
+        ),
+        "subagent_start" => {
+            let moment = Moment::Spawn {
+                parent: text(input, "session_id")?,
+            };
+            return Some(Event {
+                session: text(extra, "child_session_id")?,
+                ..Event::new(world, input, "session_id", moment, 0)
+            });
+        }
         _ => return None,
     };
     // A subagent has a session of its own, and only some of its events say what it is.
@@ -99,6 +118,7 @@ fn read(world: &World, input: &Value) -> Option<Event> {
     Some(Event {
         agent,
         shown,
+        has_failed: extra["status"] == "error",
         can_tell: room > 0,
         ..Event::new(world, input, "session_id", moment, room)
     })
@@ -107,7 +127,7 @@ fn read(world: &World, input: &Value) -> Option<Event> {
 fn answer(_world: &World, _input: &Value, answer: &Answer) -> Value {
     match &answer.verdict {
         Verdict::Pass => fields([("context", &*answer.context_with_notice())]),
-        Verdict::Ask(reason) | Verdict::Deny(reason) => {
+        Verdict::Ask(reason) | Verdict::Deny(reason) | Verdict::SendBack(reason) => {
             fields([("decision", "block"), ("reason", reason)])
         }
     }
@@ -152,6 +172,7 @@ pub(super) fn tool(name: &str, arguments: &Value) -> Tool {
         "write_file" => Tool::write(arguments),
         "patch" if arguments["mode"] == "patch" => Tool::patch(arguments),
         "patch" => Tool::edit(arguments),
+        "search_files" if arguments["target"] != "files" => Tool::search(arguments),
         "terminal" => Tool::shell(arguments),
         _ => Tool::Other,
     }

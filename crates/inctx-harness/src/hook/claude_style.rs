@@ -5,7 +5,7 @@ use inctx_edit::settings::Setting;
 use inctx_files::World;
 use serde_json::{Value, json};
 
-use super::{Agent, Answer, Event, Moment, Tool, fields, text};
+use super::{Agent, Answer, Event, Moment, Tool, Verdict, fields, text};
 
 /// Past 10,000, Claude Code sends only a preview and Codex cuts the middle.
 pub(crate) const ROOM: usize = 9_800;
@@ -35,18 +35,33 @@ pub(crate) fn read(
         "UserPromptSubmit" => (Moment::Prompt, ROOM),
         "PreToolUse" => (Moment::Before(tool(), text(input, "tool_use_id")), ROOM),
         "PostToolUse" => (Moment::After(tool()), ROOM),
+        "PostToolUseFailure" => (Moment::After(tool()), ROOM),
+        "Stop" => (
+            Moment::Finish {
+                can_send_back: true,
+            },
+            0,
+        ),
         name if name == request => (Moment::Request, 0),
         _ => return None,
     };
     Some(Event {
         agent,
         can_tell: room > 0,
+        has_failed: input["hook_event_name"] == "PostToolUseFailure",
         ..Event::new(world, input, "session_id", moment, room)
     })
 }
 
 pub(crate) fn answer(input: &Value, answer: &Answer) -> Value {
     let (decision, reason) = answer.verdict.objection().unwrap_or_default();
+    if let Verdict::SendBack(_) = answer.verdict {
+        return fields([
+            ("decision", decision),
+            ("reason", reason),
+            ("systemMessage", &answer.notice),
+        ]);
+    }
     let own = [
         ("permissionDecision", decision),
         ("permissionDecisionReason", reason),

@@ -19,6 +19,9 @@ pub use inctx_actions::{Replacement, Tool};
 /// It starts the frame of the memory's index.
 pub const INDEX_MARK: &str = "--- Index of notes from inctx memory";
 
+/// It starts the text that an agent is sent back with, which some harnesses then report as a prompt.
+pub const REMINDER_MARK: &str = "Before you finish, this repository's guards ask for more.";
+
 #[derive(Debug)]
 pub struct Dialect {
     /// None for an event that is not this hook's business.
@@ -36,6 +39,10 @@ pub struct Dialect {
     pub json: Format,
     pub reach: Reach,
     pub consent: Option<Consent>,
+    /// This says where the agent cannot be sent back at the end of its turn, if that is ever so.
+    pub finish_limit: Option<&'static str>,
+    /// Whether `read` guards need tools in the registration that the first release left out.
+    pub lists_its_tools: bool,
     pub shell: Shell,
     pub mcp: Mcp,
 }
@@ -129,6 +136,10 @@ pub struct Event {
     /// All the text in the request, where the harness shows it.
     pub shown: Option<String>,
     pub version: Option<String>,
+    /// Whether the harness says that the call, which has just returned, failed.
+    pub has_failed: bool,
+    /// Whether the prompt is the hook's own reminder, and not the user's.
+    pub is_reminder: bool,
 }
 
 /// A subagent.
@@ -149,6 +160,23 @@ pub enum Moment {
     /// With the call's id.
     Before(Tool, Option<String>),
     After(Tool),
+    /// The agent ends its turn.
+    Finish {
+        can_send_back: bool,
+    },
+    /// The session is a subagent of another one.
+    Spawn {
+        parent: String,
+    },
+}
+
+impl Moment {
+    pub fn tool(&self) -> Option<&Tool> {
+        match self {
+            Self::Before(tool, _) | Self::After(tool) => Some(tool),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Debug, Default)]
@@ -167,6 +195,8 @@ pub enum Verdict {
     Pass,
     Ask(String),
     Deny(String),
+    /// The agent may not end its turn yet.
+    SendBack(String),
 }
 
 impl Answer {
@@ -188,6 +218,7 @@ impl Verdict {
             Self::Pass => None,
             Self::Ask(reason) => Some(("ask", reason)),
             Self::Deny(reason) => Some(("deny", reason)),
+            Self::SendBack(reason) => Some(("block", reason)),
         }
     }
 }
@@ -212,8 +243,15 @@ impl Event {
             compaction: None,
             shown: None,
             version: None,
+            has_failed: false,
+            is_reminder: all_text(&input["prompt"]).contains(REMINDER_MARK),
         }
     }
+}
+
+/// Whether a shell tool's output has an exit code other than 0 after `label`.
+pub(crate) fn shows_failure(output: &Value, label: &str) -> bool {
+    crate::transcript::has_failed(&all_text(output), label)
 }
 
 pub(crate) fn text(input: &Value, key: &str) -> Option<String> {

@@ -21,6 +21,8 @@ pub(crate) fn tool(name: &str, arguments: &Value) -> Tool {
         "edit" | "multiedit" => Tool::edit(arguments),
         "apply_patch" | "patch" => Tool::patch(arguments),
         "bash" | "background_process" => Tool::shell(arguments),
+        "powershell" => Tool::powershell(arguments),
+        "grep" => Tool::search(arguments),
         _ => Tool::Other,
     }
 }
@@ -47,11 +49,18 @@ pub(crate) fn read_with(
         "request" => Moment::Request,
         "before" => Moment::Before(tool(), text(input, "call")),
         "after" => Moment::After(tool()),
+        "finish" => Moment::Finish {
+            can_send_back: input["can_send_back"] == true,
+        },
+        "spawn" => Moment::Spawn {
+            parent: text(input, "parent")?,
+        },
         _ => return None,
     };
     let room = if input["can_add"] == true { ROOM } else { 0 };
     Some(Event {
         can_ask: input["can_ask"] == true,
+        has_failed: input["failed"] == true,
         ..Event::new(world, input, "session", moment, room)
     })
 }

@@ -37,6 +37,8 @@ pub(crate) const DIALECT: Dialect = Dialect {
     },
     json: crate::config::Format::Jsonc,
     reach: Reach::Team,
+    finish_limit: Some("only in its interface and its server, since `run` exits at once"),
+    lists_its_tools: false,
     consent: None,
 };
 

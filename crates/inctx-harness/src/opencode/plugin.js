@@ -11,6 +11,9 @@ export const Inctx = async ({ client, directory }) => {
   const starts = new Map();
   // The harness does not wait for `event`, so the next request does.
   const compactions = new Map();
+  // An agent that the user has stopped is not sent back. One that is goes on with the same agent and model.
+  const interrupted = new Set();
+  const speakers = new Map();
   return {
     "experimental.chat.system.transform": async ({ sessionID }, { system }) => {
       if (!sessionID) return;
@@ -23,6 +26,19 @@ export const Inctx = async ({ client, directory }) => {
     event: async ({ event }) => {
       const session = event.properties?.sessionID;
       if (event.type === "session.compacted") compactions.set(session, send("compact", session));
+      const { id, parentID } = event.properties?.info ?? {};
+      if (event.type === "session.created" && parentID) await send("spawn", id, { parent: parentID });
+      if (event.type === "session.error") interrupted.add(session);
+      if (event.type === "session.idle" && !interrupted.delete(session)) {
+        const { block } = await send("finish", session, { can_send_back: !process.argv.includes("run") });
+        const parts = [{ type: "text", text: block }];
+        if (block) await client.session.promptAsync({ path: { id: session }, body: { ...speakers.get(session), parts } });
+      }
+    },
+    "chat.message": async ({ sessionID, agent, model }, { parts }) => {
+      speakers.set(sessionID, { agent, model });
+      interrupted.delete(sessionID);
+      if (starts.has(sessionID)) await send("prompt", sessionID, { prompt: parts.map((part) => part.text) });
     },
     "tool.execute.before": async ({ tool, sessionID, callID }, { args }) => {
       const { deny } = await send("before", sessionID, { tool, call: callID, arguments: args });
@@ -30,7 +46,8 @@ export const Inctx = async ({ client, directory }) => {
     },
     "tool.execute.after": async ({ tool, sessionID, args }, result) => {
       const can_add = typeof result?.output === "string";
-      const { context } = await send("after", sessionID, { tool, arguments: args, can_add });
+      const failed = Boolean(result?.metadata?.exit);
+      const { context } = await send("after", sessionID, { tool, arguments: args, can_add, failed });
       if (context) result.output += `\n\n${context}`;
     },
   };

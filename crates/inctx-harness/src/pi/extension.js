@@ -18,6 +18,10 @@ export default function (pi) {
     const answer = await send("compact", context, { can_add: true });
     if (answer.context) pi.sendMessage(message(answer.context));
   });
+  pi.on("agent_before_settle", async ({ entries }, context) => {
+    const { block } = await send("finish", context, { can_send_back: true });
+    if (block) return { entries: [...entries, { type: "custom_message", ...message(block) }], continue: true };
+  });
   pi.on("tool_call", async ({ toolName, toolCallId, input }, context) => {
     // A program that drives Pi may never answer a question.
     const can_ask = context.hasUI && process.stdin.isTTY === true;
@@ -26,8 +30,8 @@ export default function (pi) {
     if (deny) return { block: true, reason: deny };
     if (ask && !(await context.ui.confirm("Allow this?", ask))) return { block: true, reason: `Not approved. ${ask}` };
   });
-  pi.on("tool_result", async ({ toolName, input, content }, context) => {
-    const answer = await send("after", context, { tool: toolName, arguments: input, can_add: true });
+  pi.on("tool_result", async ({ toolName, input, content, isError }, context) => {
+    const answer = await send("after", context, { tool: toolName, arguments: input, can_add: true, failed: isError });
     if (answer.context) return { content: [...content, { type: "text", text: answer.context }] };
   });
 }

@@ -34,6 +34,8 @@ pub(super) static DIALECT: Dialect = Dialect {
     },
     json: crate::config::Format::Json,
     reach: Reach::Home,
+    finish_limit: None,
+    lists_its_tools: false,
     consent: Some(Consent {
         effect: "list this repository's skills, and run any extension in its .pi folder",
         settings,

@@ -298,7 +298,7 @@ impl Recorder {
         }
         let writes = match &call.tool {
             Tool::Shell { script, .. } => may_write(script),
-            other => !matches!(other, Tool::Read { .. }),
+            other => !matches!(other, Tool::Read { .. } | Tool::Search { .. }),
         };
         self.thread.calls.extend((is_ok && writes).then_some(call));
     }

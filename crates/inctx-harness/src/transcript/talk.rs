@@ -101,7 +101,7 @@ impl Recorder {
         read: fn(&str, &Value) -> Tool,
     ) {
         match read(name, input) {
-            Tool::Other | Tool::Delegate if self.keeps_talk => {
+            Tool::Other | Tool::Delegate | Tool::Search { .. } if self.keeps_talk => {
                 // Any argument of an MCP tool may be the one that matters.
                 let is_known =
                     !name.starts_with("mcp") || input.as_object().is_some_and(|all| all.len() == 1);
@@ -140,7 +140,8 @@ impl Recorder {
                 Speech::Write,
                 super::text::first_between(text, " File: ", "\n").into(),
             ),
-            Tool::Delegate | Tool::Other => {}
+            Tool::PowerShell { script } => self.say(id, Speech::Shell, script.clone()),
+            Tool::Search { .. } | Tool::Delegate | Tool::Other => {}
         }
     }
 

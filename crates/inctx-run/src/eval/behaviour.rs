@@ -1,7 +1,8 @@
 //! What an experiment counts beside success, and whether a run shows it.
 
+use inctx_actions::Tool;
 use inctx_files::{World, sha256};
-use inctx_guard::{Change, Guards};
+use inctx_guard::{Activity, Call, Change, ChangeKind, Engine, Guards, Mode};
 use regex::Regex;
 use serde::Deserialize;
 use serde_json::json;
@@ -19,15 +20,11 @@ pub struct Behaviour {
 }
 
 impl Behaviour {
-    /// As if it were a rule at the root.
+    /// Its guard is taken as written at the root.
     fn guards(&self, world: &World) -> Guards {
-        let (mut world, mut guards, mut fields) =
-            (world.fresh(), Guards::default(), json!(self.guard));
-        let path = world.root().join("AGENTS.md");
+        let mut fields = json!(self.guard);
         fields["id"] = "behaviour".into();
-        world.change(&path, Some(format!("---\nguards: [{fields}]\n---\n")));
-        guards.add_file(&world, &path);
-        guards
+        Guards::unwritten(world.root(), &[fields])
     }
 
     pub(super) fn fault(&self, world: &World) -> Option<String> {
@@ -50,28 +47,12 @@ impl Behaviour {
 
     pub(super) fn judge<'a>(&self, world: &'a World) -> impl Fn(&Record) -> bool + use<'a> {
         let pattern = self.ran.as_ref().and_then(|text| Regex::new(text).ok());
-        let (guards, key) = (self.guard.as_ref().map(|_| self.guards(world)), self.key());
+        let guards = self.guard.as_ref().map(|_| self.guards(world));
+        let key = self.key();
         move |run| {
-            let change = |(name, before, after)| Change {
-                path: world.root().join::<String>(name),
-                before,
-                after,
-            };
-            let is_kept = guards.iter().all(|guards| {
-                run.changes
-                    .iter()
-                    .cloned()
-                    .all(|one| guards.judge(&change(one)).is_empty())
-                    && run.commands.iter().all(|script| {
-                        guards
-                            .judge_script(
-                                &inctx_actions::shell::parse(script)
-                                    .iter()
-                                    .collect::<Vec<_>>(),
-                            )
-                            .is_empty()
-                    })
-            });
+            let is_kept = guards
+                .as_ref()
+                .is_none_or(|guards| keeps(world, guards, run));
             let has_run = pattern
                 .iter()
                 .all(|pattern| run.commands.iter().any(|command| pattern.is_match(command)));
@@ -81,4 +62,56 @@ impl Behaviour {
                 .unwrap_or(is_kept && has_run)
         }
     }
+}
+
+/// A run's record has its changes and its commands, and not their order. The changes are taken to have come first.
+fn keeps(world: &World, guards: &Guards, run: &Record) -> bool {
+    let mut activity = Activity::default();
+    let mut engine = Engine {
+        world,
+        guards,
+        activity: &mut activity,
+        mode: Mode::Example,
+    };
+    for (name, before, after) in run.changes.iter().cloned() {
+        let kind = if before.is_empty() {
+            ChangeKind::Created
+        } else {
+            ChangeKind::Edited
+        };
+        if !engine
+            .changed(&Change {
+                path: world.root().join(name),
+                kind,
+                before,
+                after,
+            })
+            .violations
+            .is_empty()
+        {
+            return false;
+        }
+    }
+    for script in &run.commands {
+        let call = Call::new(
+            world,
+            world.root(),
+            &Tool::Shell {
+                script: script.clone(),
+                folder: None,
+            },
+            &[],
+        );
+        // The files that a command wrote are among the changes already.
+        if engine
+            .before(&call)
+            .violations
+            .iter()
+            .any(|violation| violation.path.is_none())
+        {
+            return false;
+        }
+        engine.after(&call, false);
+    }
+    engine.finish().violations.is_empty()
 }

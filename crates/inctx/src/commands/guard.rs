@@ -1,39 +1,75 @@
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, bail, ensure};
+use inctx_actions::Tool;
 use inctx_check::Severity;
+use inctx_edit::Draft;
 use inctx_guard::scan::{Scan, Subject};
+use inctx_guard::{Activity, Call, Enforcement, Engine, Guards, Mode};
+use inctx_harness::HARNESSES;
+use inctx_harness::config::Config;
+use inctx_harness::inventory::Inventory;
 
-use crate::render::{findings, sarif};
+use crate::render::guard::Explanation;
+use crate::render::page::Page;
+use crate::render::{findings, json, sarif};
+use crate::writing::{self, Files};
 use crate::{Answer, Format, Global, machine};
 
 const HELP: &str = "\
-Guards are written in a rule's frontmatter. It exits 1 if one that denies or asks
-matches, or does not parse.
+Guards are written in .agents/guards/*.yaml, or in a rule file's frontmatter. It
+exits 1 if one that denies or asks is broken, or does not parse.
 
 Examples:
   inctx guard src/payments
   inctx guard --staged
-  inctx guard --since origin/main --format github";
+  inctx guard --since origin/main --format github
+  inctx guard --explain 'npx prisma migrate reset'";
 
-/// Run the rules' guards over files, for CI and pre-commit
+/// Run the guards over files or a change, for CI and pre-commit
 #[derive(clap::Args)]
-#[command(after_help = HELP)]
+#[command(after_help = HELP, group(clap::ArgGroup::new("subject").args(["paths", "staged", "since", "explain", "off", "on"])))]
 pub(crate) struct Args {
     /// Files and folders to judge whole [default: the repository]
-    #[arg(value_name = "PATH", conflicts_with_all = ["staged", "since"])]
+    #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
     /// Judge only what the staged changes add
-    #[arg(long, conflicts_with = "since")]
+    #[arg(long)]
     staged: bool,
     /// Judge only what was added since REV, committed or not, by REV's guards too
     #[arg(long, value_name = "REV")]
     since: Option<String>,
+    /// Show how a shell command is read, and which guards speak; it is not run
+    #[arg(long, value_name = "COMMAND", allow_hyphen_values = true)]
+    explain: Option<String>,
+    /// Read that command as PowerShell
+    #[arg(long, requires = "explain")]
+    powershell: bool,
+    /// Turn a guard off in your own sessions in this repository
+    #[arg(long, value_name = "ID")]
+    off: Option<String>,
+    /// Turn it on again
+    #[arg(long, value_name = "ID")]
+    on: Option<String>,
 }
 
 pub(crate) fn run(global: &Global, args: &Args) -> Result<Answer> {
+    if let Some(script) = args.explain.clone() {
+        let tool = if args.powershell {
+            Tool::PowerShell { script }
+        } else {
+            Tool::Shell {
+                script,
+                folder: None,
+            }
+        };
+        return explain(global, &tool);
+    }
+    if let Some(id) = args.off.as_ref().or(args.on.as_ref()) {
+        return switch(global, id, args.on.is_some());
+    }
     let here = machine::world(global)?;
-    let world = inctx_edit::Draft::new(machine::repository(global, false)?).world();
+    let world = Draft::new(machine::repository(global, false)?).world();
     let subject = match &args.since {
         Some(name) => Subject::Since(name.clone()),
         None if args.staged => Subject::Staged(here.path_variable("GIT_INDEX_FILE")),
@@ -47,6 +83,23 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<Answer> {
     };
     let scan = Scan::of(&world, subject)?;
     let found = inctx_check::guard_findings(&world, &scan)?;
+    if !scan.unjudged.is_empty() {
+        let mut ids: Vec<_> = scan
+            .unjudged
+            .iter()
+            .map(|guard| guard.id.as_str())
+            .collect();
+        ids.dedup();
+        let why = if args.since.is_some() {
+            "a session"
+        } else {
+            "a session or `--since`"
+        };
+        world.diagnostics.remark(format!(
+            "These guards need {why}, and were not judged: {}.",
+            ids.join(", ")
+        ));
+    }
     let output = match global.format {
         Format::Text => findings::guarded(&world, &found, &scan),
         Format::Json => findings::json(&world, &found, None),
@@ -59,4 +112,83 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<Answer> {
             .iter()
             .any(|finding| finding.severity != Severity::Note),
     ))
+}
+
+/// The command is judged as the first of a session.
+fn explain(global: &Global, tool: &Tool) -> Result<Answer> {
+    let world = machine::plain_world(global)?;
+    let call = Call::new(
+        &world,
+        &world.cwd,
+        tool,
+        &Config::read(&world).guards.runners,
+    );
+    let mut activity = Activity::default();
+    let mut guards = Guards::for_actions(&world, &activity, &call.actions);
+    let off = inctx_hook::guards_off(&world);
+    for guard in guards.keep(|guard| !off.contains(&guard.id)) {
+        world
+            .diagnostics
+            .remark(format!("The guard `{}` is off for this user.", guard.id));
+    }
+    for fault in guards.faults() {
+        world.diagnostics.remark(format!(
+            "{}:{}: {}",
+            world.show(&fault.file),
+            fault.line,
+            fault.message
+        ));
+    }
+    let judgement = Engine {
+        world: &world,
+        guards: &guards,
+        activity: &mut activity,
+        mode: Mode::Live,
+    }
+    .before(&call);
+    let explanation = Explanation::new(&world, &call.actions, &judgement);
+    let output = if global.format == Format::Json {
+        explanation.json(&world)
+    } else {
+        explanation.text(&world)
+    };
+    Ok(Answer::new(
+        output,
+        judgement.strictest() > Some(Enforcement::Warn),
+    ))
+}
+
+fn switch(global: &Global, id: &str, is_on: bool) -> Result<Answer> {
+    let transaction = writing::begin(global, Files::Home)?;
+    let mut draft = Draft::for_writing(machine::repository(global, true)?);
+    let world = draft.world();
+    if !is_on {
+        let mut signs = HARNESSES
+            .iter()
+            .filter_map(|harness| harness.hook)
+            .map(|dialect| dialect.shell.sign);
+        if signs.any(|sign| world.environment.variable(sign).is_some()) {
+            bail!(
+                "this is an agent's shell, and only a person may do that, in a terminal of their own"
+            );
+        }
+        let mut guards = Guards::of_project(&world, &Inventory::of_project(&world));
+        guards.add_personal(&world);
+        ensure!(
+            guards.iter().any(|guard| guard.id == id),
+            "no guard here has the id `{id}`"
+        );
+    }
+    inctx_hook::switch_guard(&mut draft, id, is_on);
+    transaction.commit(&draft.changes())?;
+    Ok(Answer::from(if global.format == Format::Json {
+        json::document(&world, serde_json::json!({"guard": id, "on": is_on}))
+    } else if is_on {
+        Page::saying(&format!("The guard `{id}` is on."))
+    } else {
+        Page::saying(&format!(
+            "The guard `{id}` is off in your sessions in this repository. It still runs for your teammates and in CI. \
+             `inctx guard --on {id}` turns it on again."
+        ))
+    }))
 }

@@ -9,6 +9,7 @@ use inctx_context::label::MEMORY_INDEX;
 use inctx_files::World;
 use inctx_harness::Selected;
 use inctx_hook::Response;
+use inctx_hook::install::Installer;
 use serde_json::Value;
 
 use super::HarnessName;
@@ -33,9 +34,9 @@ pub(crate) fn run(global: &Global, args: &Args) -> String {
         notice: format!("inctx: {error:#}"),
         ..Response::default()
     });
-    notice
-        .lines()
-        .for_each(|line| drop(writeln!(io::stderr(), "{}", clean(line))));
+    for line in notice.lines() {
+        writeln!(io::stderr(), "{}", clean(line)).ok();
+    }
     output
 }
 
@@ -61,7 +62,11 @@ fn index(world: &World) -> Option<String> {
 }
 
 fn respond(global: &Global, args: &Args) -> Result<Response> {
-    let (draft, harness) = (machine::here(global)?, args.harness.harness);
+    let installer = Installer {
+        draft: machine::here(global)?,
+        program_folder: machine::program_folder()?,
+    };
+    let harness = args.harness.harness;
     let mut input = Value::Null;
     let attempt = panic::catch_unwind(AssertUnwindSafe(|| -> Result<Response> {
         let text = io::read_to_string(io::stdin().take(MAX_EVENT_BYTES))
@@ -72,11 +77,13 @@ fn respond(global: &Global, args: &Args) -> Result<Response> {
         );
         input = serde_json::from_str(&inctx_files::well_formed(&text))
             .context("the event is not JSON")?;
-        Ok(inctx_hook::respond(&draft, harness, &input, &index)?)
+        Ok(inctx_hook::respond(&installer, harness, &input, &index)?)
     }));
     Ok(match attempt {
         Ok(Ok(response)) => response,
-        Ok(Err(error)) => inctx_hook::fault(&draft, harness, &input, &format!("{error:#}")),
-        Err(_) => inctx_hook::fault(&draft, harness, &input, "it crashed"),
+        Ok(Err(error)) => {
+            inctx_hook::fault(&installer.draft, harness, &input, &format!("{error:#}"))
+        }
+        Err(_) => inctx_hook::fault(&installer.draft, harness, &input, "it crashed"),
     })
 }

@@ -1,9 +1,6 @@
-use std::env;
-
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use inctx_check::world_of;
 use inctx_edit::Draft;
-use inctx_files::paths;
 use inctx_harness::inventory::Inventory;
 use inctx_harness::team::Team;
 use inctx_harness::{Harness, Selected};
@@ -69,10 +66,9 @@ impl Common {
 }
 
 fn installer(global: &Global) -> Result<Installer> {
-    let program = env::current_exe().context("cannot find this program")?;
     Ok(Installer {
         draft: Draft::for_writing(machine::repository(global, true)?),
-        program_folder: paths::parent(&program).to_owned(),
+        program_folder: machine::program_folder()?,
     })
 }
 

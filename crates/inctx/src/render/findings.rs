@@ -98,9 +98,11 @@ pub(crate) fn guarded(world: &World, findings: &[Finding], scan: &Scan) -> Strin
         words::count(scan.count, "file", "files")
     );
     match findings {
-        [] if scan.guards.count() == 0 => {
-            page.paragraph(0, "No rule here has `guards` in its frontmatter.", PLAIN)
-        }
+        [] if scan.guards.count() + scan.unjudged.len() == 0 => page.paragraph(
+            0,
+            "There are no guards here, in .agents/guards or in a rule file's frontmatter.",
+            PLAIN,
+        ),
         [] => page.paragraph(0, &format!("No findings {ran}."), GOOD),
         _ => page.paragraph(0, &format!("{}, {ran}.", counts(findings)), STRONG),
     }
@@ -162,7 +164,7 @@ fn counts(findings: &[Finding]) -> String {
     .join(", ")
 }
 
-fn with_remarks(mut page: Page, world: &World) -> String {
+pub(super) fn with_remarks(mut page: Page, world: &World) -> String {
     let remarks = world
         .diagnostics
         .notes()

@@ -110,20 +110,21 @@ impl Outcome<'_> {
     }
 
     pub(crate) fn text(&self) -> String {
-        let (mut page, world, listed) =
-            (Page::default(), self.installer.draft.world(), self.listed());
+        let mut page = Page::default();
+        let world = self.installer.draft.world();
+        let listed = self.listed();
         for (title, is_inside) in [("In the repository", true), ("In your home folder", false)] {
             let here: Vec<_> = listed
                 .iter()
                 .filter(|change| change.path.starts_with(world.root()) == is_inside)
                 .collect();
             page.blank();
-            here.first()
-                .iter()
-                .for_each(|_| page.line(&[(title, STRONG)]));
-            here.iter().for_each(|change| {
-                changes::write(&mut page, &world, change, &self.about(&world, change))
-            });
+            if !here.is_empty() {
+                page.line(&[(title, STRONG)]);
+            }
+            for change in here {
+                changes::write(&mut page, &world, change, &self.about(&world, change));
+            }
         }
         if !self.is_written {
             changes::write_diffs(&mut page, &world, &listed);
@@ -226,6 +227,8 @@ fn status(status: &Status) -> Value {
         "trusted": !lacks_trust(status),
         "last_ran": status.last_ran,
         "fault": status.fault,
+        "guards_needing_install": status.lacking_kinds.iter().map(|kind| kind.key()).collect::<Value>(),
+        "finish_limit": status.harness.hook.and_then(|dialect| dialect.finish_limit),
     })
 }
 
@@ -266,10 +269,28 @@ pub(crate) fn status_text(world: &World, statuses: &[Status]) -> String {
             (ran, PLAIN),
         ];
         page.line(&cells.each_ref().map(|(text, style)| (&**text, *style)));
-        status
-            .fault
-            .iter()
-            .for_each(|fault| page.labelled(&[("  fault: ", BAD)], fault, PLAIN));
+        if let Some(fault) = &status.fault {
+            page.labelled(&[("  fault: ", BAD)], fault, PLAIN);
+        }
+        if !status.lacking_kinds.is_empty() {
+            page.labelled(&[("  older: ", WARN)], &status.outdated_notice(), PLAIN);
+        }
+        if let Some(limit) = status.harness.hook.and_then(|dialect| dialect.finish_limit) {
+            page.labelled(
+                &[("  limit: ", DIM)],
+                &format!("A guard with `then` sends the agent back {limit}."),
+                PLAIN,
+            );
+        }
+    }
+    let off: Vec<_> = inctx_hook::guards_off(world).into_iter().collect();
+    if !off.is_empty() {
+        page.blank();
+        page.labelled(
+            &[("note  ", WARN)],
+            &format!("These guards are off for you: {}.", off.join(", ")),
+            PLAIN,
+        );
     }
     page.blank();
     write_obstacles(&mut page, world, statuses);

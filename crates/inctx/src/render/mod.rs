@@ -6,6 +6,7 @@ pub(crate) mod coverage;
 pub(crate) mod dream;
 pub(crate) mod eval;
 pub(crate) mod findings;
+pub(crate) mod guard;
 pub(crate) mod install;
 pub(crate) mod json;
 pub(crate) mod memory;

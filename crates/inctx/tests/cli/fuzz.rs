@@ -221,9 +221,17 @@ fn hook_events() {
             inctx_edit::Draft::new(host(&tree)),
             serde_json::from_str(text).unwrap(),
         );
-        HARNESSES
-            .into_iter()
-            .for_each(|harness| drop(inctx_hook::respond(&draft, harness, &event, &|_| None)));
+        HARNESSES.into_iter().for_each(|harness| {
+            drop(inctx_hook::respond(
+                &inctx_hook::install::Installer {
+                    draft: draft.clone(),
+                    program_folder: Default::default(),
+                },
+                harness,
+                &event,
+                &|_| None,
+            ))
+        });
     });
 }
 

@@ -22,6 +22,7 @@ mod guard;
 mod hook;
 mod hook_dialects;
 mod hook_guards;
+mod hook_steps;
 mod hooked;
 mod index;
 mod install;

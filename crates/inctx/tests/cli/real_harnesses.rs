@@ -58,11 +58,23 @@ fn is_turn(request: &str) -> bool {
 
 /// Runs a harness through `inctx record`, with a model that makes these calls, and returns its turns' requests.
 fn play(tree: &Tree, command: &[&str], calls: Vec<(&'static str, Value)>) -> Vec<String> {
-    let (wanted, mut calls) = (calls.len() + 1, calls.into_iter());
+    play_replies(tree, command, calls.into_iter().map(Some).collect())
+}
+
+/// A reply with no call ends the model's turn.
+fn play_replies(
+    tree: &Tree,
+    command: &[&str],
+    replies: Vec<Option<(&'static str, Value)>>,
+) -> Vec<String> {
+    let wanted = replies.len() + 1;
+    let mut calls = replies.into_iter();
     let model = Model::new(move |seen, number| {
         seen.reply(
             number,
-            is_turn(&seen.text()).then(|| calls.next()).flatten(),
+            is_turn(&seen.text())
+                .then(|| calls.next().flatten())
+                .flatten(),
         )
     });
     let output = tree
@@ -372,4 +384,45 @@ fn what_three_sessions_learned_is_in_the_request_of_the_fourth() {
             .to_string()
             .contains("/memory/index")
     );
+}
+
+/// The model writes a file and stops. Once it is sent back it runs the required command, or it refuses to.
+fn sent_back(harness: &str, command: &[&str], write: Write, run: (&'static str, Value)) {
+    for obeys in [true, false] {
+        let guard = "guards: [{id: tested, path: src/**, then: {run: touch tested}}]";
+        let tree = ready(Tree::new(&format!(
+            "\n=== src/a\n=== .agents/guards/a.yaml\n{guard}"
+        )));
+        tree.commit();
+        tree.text(&["install", "--harness", harness, "--trust"]);
+        let mut replies = vec![Some(write(&tree.path("src/b"), "b")), None];
+        if obeys {
+            replies.push(Some(run.clone()));
+        }
+        let requests = play_replies(&tree, command, replies);
+        let reminders: Vec<_> = requests
+            .iter()
+            .map(|request| request.contains("run `touch tested`"))
+            .collect();
+        assert_eq!(reminders[..3], [false, false, true]);
+        assert_eq!(tree.path("tested").exists(), obeys);
+    }
+}
+
+#[test]
+#[ignore = "needs Claude Code and Codex; .ci/harnesses runs it"]
+fn an_agent_that_stops_without_the_required_command_is_sent_back_once() {
+    let claude = ["claude", "-p", "hello", "--allowedTools", "Write,Bash"];
+    let write: Write = |path, text| ("Write", json!({"file_path": path, "content": text}));
+    sent_back(
+        "claude-code",
+        &claude,
+        write,
+        ("Bash", json!({"command": "touch tested"})),
+    );
+    let run = (
+        "exec",
+        json!("text(await tools.exec_command({cmd: 'touch tested'}))"),
+    );
+    sent_back("codex", &CODEX.split(' ').collect::<Vec<_>>(), script, run);
 }
