@@ -75,7 +75,7 @@ impl Site {
         world.is_trusted = true;
         Lock::of_sync(&draft, &self.root, false)
             .iter()
-            .for_each(|lock| lock.mark(&draft, &world));
+            .for_each(|lock| lock.mark(&draft, &mut world));
         Moment { world, past }
     }
 }

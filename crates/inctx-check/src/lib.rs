@@ -2,6 +2,7 @@
 //!
 //! This crate is internal to inctx and may change in any release. The stable library is `inctx-core`.
 
+mod bridgeable;
 mod confined;
 mod finding;
 mod fix;
@@ -42,15 +43,15 @@ pub fn check(world: &World, asked: &[Selected]) -> Result<Vec<Finding>, OptionsE
 
 /// The draft's files as a trusted project, with the bridges of `inctx sync` known as such.
 pub fn world_of(draft: &Draft) -> World {
-    let world = draft.world();
-    mark_bridges(draft, &world);
+    let mut world = draft.world();
+    mark_bridges(draft, &mut world);
     world
 }
 
 /// Tells `world`, which shows the draft, what `inctx sync` wrote in the repository and in the home folder.
-pub fn mark_bridges(draft: &Draft, world: &World) {
-    for (top, is_personal) in [(world.root(), false), (&*world.home, true)] {
-        match Lock::of_sync(draft, top, is_personal || top == world.home) {
+pub fn mark_bridges(draft: &Draft, world: &mut World) {
+    for top in [world.root().to_owned(), world.home.clone()] {
+        match Lock::of_sync(draft, &top, top == world.home) {
             Ok(lock) => lock.mark(draft, world),
             Err(error) => world.diagnostics.remark(format!("inctx {error}.")),
         }

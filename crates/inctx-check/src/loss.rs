@@ -127,8 +127,11 @@ fn finding(
     let is_bridged = matches!(
         outcome.cause(),
         None | Some(Cause::NotRead | Cause::Shadowed | Cause::Outside)
-    ) && MissingSource::of(project.world, outcome)
-        .is_some_and(|lack| !(harness.bridges.alternatives)(project.world, &lack).is_empty());
+    ) && MissingSource::of(project.world, outcome).is_some_and(|source| {
+        project
+            .bridgeable
+            .has_bridge(project.world, harness, &source)
+    });
     let hider = outcome
         .absence
         .as_ref()
@@ -164,6 +167,14 @@ fn finding(
     })
 }
 
+/// A file that only sessions in subfolders lose.
+struct LossBelow<'a> {
+    outcome: &'a Outcome,
+    /// The first such folder.
+    folder: &'a std::path::Path,
+    count: usize,
+}
+
 /// The losses of one kind: from the root, and then those that only a session in a subfolder has.
 pub(crate) fn findings(project: &Project, rule: &Rule, wanted: Kind) -> Vec<Finding> {
     let mut findings = Vec::new();
@@ -186,22 +197,28 @@ pub(crate) fn findings(project: &Project, rule: &Rule, wanted: Kind) -> Vec<Find
                 .filter_map(graded),
         );
 
-        let mut further: BTreeMap<_, (&Outcome, &str, usize)> = BTreeMap::new();
-        for (folder, survey) in &checked.below {
-            for (real, outcome) in survey
-                .outcomes
-                .iter()
-                .filter(|(_, outcome)| is_wanted(&survey.outcomes, outcome))
-            {
-                if root
-                    .get(real)
-                    .is_none_or(|from_root| kind(from_root) != Some(wanted))
-                {
-                    further.entry(real).or_insert((outcome, folder, 0)).2 += 1;
+        let mut further = BTreeMap::new();
+        for start in &checked.below {
+            let outcomes = &start.survey.outcomes;
+            for (real, outcome) in outcomes {
+                let is_lost_from_root = || root.get(real).and_then(kind) == Some(wanted);
+                if is_wanted(outcomes, outcome) && !is_lost_from_root() {
+                    let loss = further.entry(real).or_insert(LossBelow {
+                        outcome,
+                        folder: &start.folder,
+                        count: 0,
+                    });
+                    loss.count += start.count;
                 }
             }
         }
-        for (outcome, folder, count) in further.into_values() {
+        for LossBelow {
+            outcome,
+            folder,
+            count,
+        } in further.into_values()
+        {
+            let folder = project.world.show(folder);
             let Some(mut finding) = graded(outcome) else {
                 continue;
             };

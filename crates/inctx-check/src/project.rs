@@ -1,15 +1,18 @@
 //! All that the rules look at, worked out once.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::sync::Arc;
 
-use inctx_context::{Evidence, Source};
+use inctx_context::Source;
 use inctx_files::{Document, World};
 use inctx_harness::Selected;
 use inctx_harness::inventory::Inventory;
+use inctx_harness::starts::{Start, survey_starts};
 use inctx_harness::survey::Survey;
 use inctx_harness::team::{Basis, Team};
 
+use crate::bridgeable::Bridgeable;
 use crate::options::{Options, OptionsError};
 
 pub(crate) struct Project<'a> {
@@ -23,6 +26,7 @@ pub(crate) struct Project<'a> {
     pub documents: Vec<Arc<Document>>,
     /// The `inctx sync` that is for the same harnesses.
     pub sync_command: String,
+    pub bridgeable: Bridgeable,
 }
 
 pub(crate) struct Checked {
@@ -31,7 +35,7 @@ pub(crate) struct Checked {
     /// From the root, with everything that loads on demand.
     pub root: Survey,
     /// The first request from each folder that has instructions of its own, where it loses something.
-    pub below: Vec<(String, Survey)>,
+    pub below: Vec<Start>,
 }
 
 impl<'a> Project<'a> {
@@ -39,28 +43,19 @@ impl<'a> Project<'a> {
         let options = Options::read(world)?;
         let inventory = Inventory::of_project(world);
         let team = Team::choose(world, asked, &inventory);
-        let folders = inventory.holders(world);
+        let holders = inventory.holders(world);
+        let folders = holders.into_iter().map(Path::to_owned).collect();
 
-        let check = |selected: &Selected| {
-            // An editor is opened at the root, whatever folder the work is in.
-            let folders = folders
-                .iter()
-                .filter(|_| selected.harness.evidence != Evidence::Documented);
-            let below = folders.map(|folder| {
-                (
-                    world.show(folder),
-                    Survey::of(&world.starting_in(folder), selected, &Inventory::default()),
-                )
-            });
-            Checked {
+        let mut harnesses = Vec::new();
+        for selected in &team.harnesses {
+            let mut below = survey_starts(world, selected, &folders);
+            below.retain(|start| start.survey.outcomes.values().any(|file| file.is_loss()));
+            harnesses.push(Checked {
                 is_guessed: is_guessed(&team, &inventory, selected),
                 root: Survey::of(world, selected, &inventory),
-                below: below
-                    .filter(|(_, survey)| survey.outcomes.values().any(|outcome| outcome.is_loss()))
-                    .collect(),
-            }
-        };
-        let harnesses: Vec<_> = team.harnesses.iter().map(check).collect();
+                below,
+            });
+        }
 
         let mut project = Self::new(world, options, inventory, &team, harnesses);
         if !asked.is_empty() {
@@ -120,6 +115,7 @@ impl<'a> Project<'a> {
             is_team_guessed,
             documents,
             sync_command: "inctx sync".into(),
+            bridgeable: Bridgeable::default(),
         }
     }
 }

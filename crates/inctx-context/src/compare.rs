@@ -1,6 +1,7 @@
 //! Sets what was meant to be in each request against what is predicted to be.
 
 use std::cell::OnceCell;
+use std::ffi::OsStr;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -69,6 +70,68 @@ struct Sent<'a> {
     lines: OnceCell<Vec<String>>,
 }
 
+/// The pieces of a request, indexed so that a missing rule is compared only with those that may be its copy.
+struct Index<'a> {
+    sent: Vec<Sent<'a>>,
+    /// The places of the lines in lists, by how their files begin.
+    entries: FxHashMap<String, Vec<usize>>,
+    /// The places of the other pieces, by the file that brought them. Imports and resident files have none.
+    texts: FxHashMap<Option<&'a OsStr>, Vec<usize>>,
+}
+
+impl<'a> Index<'a> {
+    fn new(pieces: &'a [Arc<Piece>]) -> Self {
+        let mut index = Self {
+            sent: Vec::new(),
+            entries: FxHashMap::default(),
+            texts: FxHashMap::default(),
+        };
+        for (at, piece) in pieces.iter().enumerate() {
+            index.sent.push(Sent {
+                piece,
+                lines: OnceCell::new(),
+            });
+            let places = if piece.is_entry() {
+                index.entries.entry(beginning(piece)).or_default()
+            } else if piece.reason == Reason::Import {
+                index.texts.entry(None).or_default()
+            } else {
+                index.texts.entry(trigger(piece)).or_default()
+            };
+            places.push(at);
+        }
+        index
+    }
+
+    /// Returns the pieces that may be a copy of `meant`, in the request's order.
+    fn candidates(&self, meant: &Piece) -> Vec<&Sent<'a>> {
+        let mut places: Vec<usize> = Vec::new();
+        if meant.is_entry() {
+            places.extend(self.entries.get(&beginning(meant)).into_iter().flatten());
+        } else if is_scoped_import(meant) {
+            places.extend(0..self.sent.len());
+        } else {
+            for brought_by in [None, trigger(meant)] {
+                places.extend(self.texts.get(&brought_by).into_iter().flatten());
+            }
+        }
+        places.sort_unstable();
+        places.dedup();
+        places.into_iter().map(|at| &self.sent[at]).collect()
+    }
+}
+
+fn trigger(piece: &Piece) -> Option<&OsStr> {
+    Some(piece.trigger.as_ref()?.as_os_str())
+}
+
+/// Returns the first lines of a piece's file, as a copy with other links also has them.
+fn beginning(piece: &Piece) -> String {
+    let text = piece.document().map_or("", |document| &document.text);
+    let lines = text.lines().take(2);
+    lines.map(links::without_relative_paths).collect()
+}
+
 /// Returns one delivery for each source in `intended`, in its newest version.
 pub fn compare_pieces(intended: &[Arc<Piece>], actual: &[Arc<Piece>]) -> Vec<Delivery> {
     let newest: FxHashMap<_, _> = intended
@@ -80,13 +143,7 @@ pub fn compare_pieces(intended: &[Arc<Piece>], actual: &[Arc<Piece>]) -> Vec<Del
     for piece in actual {
         by_source.entry(piece.identity()).or_default().push(piece);
     }
-    let sent: Vec<_> = actual
-        .iter()
-        .map(|piece| Sent {
-            piece,
-            lines: OnceCell::new(),
-        })
-        .collect();
+    let index = OnceCell::new();
 
     let mut deliveries = Vec::new();
     for (at, meant) in intended.iter().enumerate() {
@@ -100,7 +157,7 @@ pub fn compare_pieces(intended: &[Arc<Piece>], actual: &[Arc<Piece>]) -> Vec<Del
         let copy = if own.fate == Fate::Delivered {
             None
         } else {
-            from_copy(meant, &sent)
+            from_copy(meant, index.get_or_init(|| Index::new(actual)))
         };
         deliveries.push(copy.unwrap_or(own));
     }
@@ -110,7 +167,7 @@ pub fn compare_pieces(intended: &[Arc<Piece>], actual: &[Arc<Piece>]) -> Vec<Del
 fn same_text(one: &Piece, other: &Piece) -> bool {
     one.document()
         .zip(other.document())
-        .is_some_and(|(one, other)| one.text == other.text)
+        .is_some_and(|(one, other)| Arc::ptr_eq(one, other) || one.text == other.text)
 }
 
 /// Whether two pieces' files differ only in the paths of their links.
@@ -182,11 +239,11 @@ pub fn lost_ranges(pieces: &[&Arc<Piece>]) -> Vec<Range<usize>> {
 /// Judges by a piece of another file that carries the same words, such as a `CLAUDE.md` pasted from `AGENTS.md`.
 ///
 /// A copy that has drifted from the rule is no delivery of it.
-fn from_copy(meant: &Arc<Piece>, sent: &[Sent]) -> Option<Delivery> {
+fn from_copy(meant: &Arc<Piece>, index: &Index) -> Option<Delivery> {
     let (is_entry, path) = meant.identity()?;
     let rule = Rule::new(meant);
     let mut cut_copy = None;
-    for Sent { piece, lines } in sent {
+    for Sent { piece, lines } in index.candidates(meant) {
         let is_another_file = piece
             .identity()
             .is_some_and(|(entry, other)| entry == is_entry && other != path);
@@ -230,11 +287,13 @@ fn from_copy(meant: &Arc<Piece>, sent: &[Sent]) -> Option<Delivery> {
 
 /// A copy that some other folder's file brought says nothing about work in this one.
 fn is_in_reach(meant: &Piece, copy: &Piece) -> bool {
-    // An import's trigger is its importer, and not the file that brought both.
-    let is_scoped_import =
-        meant.reason == Reason::Import && meant.via.iter().any(|via| matches!(via, Via::Globs(_)));
     copy.trigger.is_none()
         || copy.trigger == meant.trigger
         || copy.reason == Reason::Import
-        || (is_scoped_import && copy.reason == Reason::PathMatch)
+        || (is_scoped_import(meant) && copy.reason == Reason::PathMatch)
+}
+
+/// The trigger of such an import is its importer, and not the file that brought both.
+fn is_scoped_import(piece: &Piece) -> bool {
+    piece.reason == Reason::Import && piece.via.iter().any(|via| matches!(via, Via::Globs(_)))
 }

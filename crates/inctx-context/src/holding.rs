@@ -71,6 +71,7 @@ pub struct Rule<'a> {
     pub piece: &'a Piece,
     /// Transcripts are kept without their secrets, so a rule that is compared with one must lose them too.
     is_redacted: bool,
+    opening: OnceCell<Vec<Line>>,
     lines: OnceCell<Vec<Line>>,
 }
 
@@ -79,6 +80,7 @@ impl<'a> Rule<'a> {
         Self {
             piece,
             is_redacted: false,
+            opening: OnceCell::new(),
             lines: OnceCell::new(),
         }
     }
@@ -91,30 +93,35 @@ impl<'a> Rule<'a> {
     }
 
     fn lines(&self) -> &[Line] {
-        self.lines.get_or_init(|| {
-            let mut lines = Vec::new();
-            let Some(document) = self.piece.document() else {
-                return lines;
-            };
-            for part in self.piece.ranges() {
-                let mut start = document.text.floor_char_boundary(part.start);
-                for line in document.slice(part).split_inclusive('\n') {
-                    let text = if self.is_redacted {
-                        plain_line(&secrets::redacted(line))
-                    } else {
-                        plain_line(line)
-                    };
-                    if !text.is_empty() {
-                        lines.push(Line {
-                            range: start..start + line.len(),
-                            text,
-                        });
-                    }
-                    start += line.len();
+        self.lines.get_or_init(|| self.first_lines(usize::MAX))
+    }
+
+    fn first_lines(&self, most: usize) -> Vec<Line> {
+        let mut lines = Vec::new();
+        let Some(document) = self.piece.document() else {
+            return lines;
+        };
+        for part in self.piece.ranges() {
+            let mut start = document.text.floor_char_boundary(part.start);
+            for line in document.slice(part).split_inclusive('\n') {
+                if lines.len() == most {
+                    return lines;
                 }
+                let text = if self.is_redacted {
+                    plain_line(&secrets::redacted(line))
+                } else {
+                    plain_line(line)
+                };
+                if !text.is_empty() {
+                    lines.push(Line {
+                        range: start..start + line.len(),
+                        text,
+                    });
+                }
+                start += line.len();
             }
-            lines
-        })
+        }
+        lines
     }
 
     /// Whether the carrier has this rule, a part of it or another version of it: its own file, or a copy.
@@ -122,7 +129,7 @@ impl<'a> Rule<'a> {
         let Shown::Lines(shown) = carrier.shown else {
             return true;
         };
-        let opening = &self.lines()[..self.lines().len().min(OPENING_LINES)];
+        let opening = self.opening.get_or_init(|| self.first_lines(OPENING_LINES));
         let is_opening = |run: &[String]| {
             run.iter()
                 .zip(opening)
@@ -158,7 +165,8 @@ impl<'a> Rule<'a> {
         }
         let mut lacking = ranges::subtract(&self.piece.ranges(), &held);
         if let Some(document) = self.piece.document() {
-            lacking.retain(|range| !plain_line(document.slice(range.clone())).is_empty());
+            let has_words = |line: &str| !plain_line(line).is_empty();
+            lacking.retain(|range| document.slice(range.clone()).lines().any(has_words));
         }
         let is_a_part =
             |carrier: &Carrier| carrier.is_cut || matches!(carrier.shown, Shown::Bytes(_));
@@ -177,7 +185,10 @@ impl<'a> Rule<'a> {
     /// In a transcript, some harnesses have an imported file in place of its line, and some tools have redacted more
     /// than inctx does.
     fn is_excused(&self, line: &Line, shown: &FxHashSet<&str>) -> bool {
-        let Some(document) = self.piece.document().filter(|_| self.is_redacted) else {
+        if !self.is_redacted {
+            return false;
+        }
+        let Some(document) = self.piece.document() else {
             return false;
         };
         let is_its_redaction = |other: &&str| {

@@ -192,6 +192,12 @@ impl Piece {
         self.document().map(|document| document.real.as_path())
     }
 
+    /// Returns the source's real path, if an import brings it.
+    pub fn imported_path(&self) -> Option<&Path> {
+        let is_imported = self.via.iter().any(|via| matches!(via, Via::Import { .. }));
+        if is_imported { self.real_path() } else { None }
+    }
+
     /// Whether it is a line in a list, which is a different thing from the text of the file that it lists.
     pub fn is_entry(&self) -> bool {
         matches!(

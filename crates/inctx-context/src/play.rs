@@ -31,6 +31,7 @@ pub fn play(
     let mut held = model.context();
     timeline.add_request(main, None, &[], &held);
     for step in steps {
+        world.add_imports(timeline.newest_imports(main));
         if let Step::Subagent(kind) = step {
             let child = timeline.add_thread(Some(main));
             timeline.add_request(

@@ -1,5 +1,6 @@
 //! An account of what a model was given: threads of events, from which each request is derived.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
@@ -85,6 +86,16 @@ impl Timeline {
     /// The sources that were considered and turned down at some point, oldest first.
     pub fn absences(&self) -> &[Absence] {
         &self.absences
+    }
+
+    /// Returns the real paths of the files that imports have brought into a thread with its last request.
+    pub(crate) fn newest_imports(&self, thread: usize) -> impl Iterator<Item = &Path> {
+        let events = self.threads[thread].events.iter().rev();
+        let newest = events.take_while(|(request, _)| request + 1 == self.requests.len());
+        newest.filter_map(|(_, event)| match event {
+            Event::Entered { piece, .. } => piece.imported_path(),
+            Event::Left { .. } => None,
+        })
     }
 
     pub(crate) fn add_thread(&mut self, parent: Option<usize>) -> usize {

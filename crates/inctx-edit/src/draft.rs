@@ -1,6 +1,6 @@
 //! A host's files, under changes that have not been written.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ffi::OsString;
 use std::io::{self, ErrorKind};
 use std::ops::Bound;
@@ -117,10 +117,9 @@ impl Draft {
         let real = known.unwrap_or_else(|| {
             let place = self.locate(folder);
             let real = self.follow(place.clone(), &mut 0).unwrap_or(place);
-            self.folders
-                .lock()
-                .iter_mut()
-                .for_each(|folders| drop(folders.insert(folder.into(), real.clone())));
+            if let Ok(mut folders) = self.folders.lock() {
+                folders.insert(folder.into(), real.clone());
+            }
             real
         });
         real.join(name)
@@ -238,12 +237,15 @@ impl Host for Draft {
         } else {
             self.base.list(&real).unwrap_or_default()
         };
-        for name in self.below(&real).filter_map(|(rest, _)| rest.iter().next()) {
-            entries.retain(|(other, _)| other != name);
-            entries.extend(
-                self.metadata_at(&real.join(name))
-                    .map(|metadata| (name.to_owned(), metadata.kind)),
-            );
+        let changed: BTreeSet<_> = self
+            .below(&real)
+            .filter_map(|(rest, _)| rest.iter().next())
+            .collect();
+        entries.retain(|(name, _)| !changed.contains(name.as_os_str()));
+        for name in changed {
+            if let Ok(metadata) = self.metadata_at(&real.join(name)) {
+                entries.push((name.to_owned(), metadata.kind));
+            }
         }
         Ok(entries)
     }

@@ -191,8 +191,8 @@ impl Lock {
     }
 
     /// Tells `world`, which shows the draft, what is not a person's.
-    pub fn mark(&self, draft: &Draft, world: &World) {
-        world.mark_bridges(self.whole_paths(draft));
+    pub fn mark(&self, draft: &Draft, world: &mut World) {
+        world.add_bridges(self.whole_paths(draft));
     }
 
     pub fn path(&self) -> &Path {

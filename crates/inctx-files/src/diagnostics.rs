@@ -39,6 +39,10 @@ impl Diagnostics {
         }
     }
 
+    pub(crate) fn absence_count(&self) -> usize {
+        self.absences.borrow().len()
+    }
+
     pub fn into_absences(self) -> Vec<Absence> {
         self.absences.into_inner()
     }

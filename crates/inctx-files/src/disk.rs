@@ -74,6 +74,9 @@ impl Disk {
                 .join(name),
             _ => path.to_owned(),
         };
+        if self.is_unlisted(path) {
+            return None;
+        }
         let metadata = self.host.metadata(path).ok()?;
         if metadata.kind != FileKind::Link {
             return Some(Node {
@@ -105,6 +108,21 @@ impl Disk {
                 },
             },
         )
+    }
+
+    /// Whether the listing of a small folder already shows that nothing is at `path`, which saves asking the host.
+    fn is_unlisted(&self, path: &Path) -> bool {
+        let Some((folder, name)) = path.parent().zip(path.file_name()) else {
+            return false;
+        };
+        let listings = self.listings.borrow();
+        let Some(names) = listings.get(folder.as_os_str()) else {
+            return false;
+        };
+        // A folder that cannot be listed seems empty, and a file system may ignore case.
+        (1..=64).contains(&names.len())
+            && name.is_ascii()
+            && !names.iter().any(|other| other.eq_ignore_ascii_case(name))
     }
 
     pub(super) fn document(&self, path: &Path, node: &Node) -> Result<Arc<Document>, String> {

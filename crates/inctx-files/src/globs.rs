@@ -6,7 +6,8 @@ use std::sync::OnceLock;
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
-use crate::World;
+use crate::wildcard::Wildcard;
+use crate::{World, paths};
 
 const MAX_PATTERN_BYTES: usize = 4096;
 /// How many patterns the braces of one rule may stand for.
@@ -37,20 +38,62 @@ pub struct Globs {
     pub patterns: Vec<String>,
     expanded: Vec<String>,
     dialect: Dialect,
-    /// What any matching path starts with, if each pattern has such a start. Most paths are turned down by this
-    /// alone, so that most rules' globs are never compiled.
-    starts: Option<Vec<String>>,
+    /// A matching path has one of these names in it, if each pattern has a plain name. Most paths are turned down by
+    /// this alone, so that most rules' globs are never compiled.
+    names: Option<Vec<String>>,
     matcher: OnceLock<Matcher>,
 }
 
 #[derive(Clone, Debug)]
 enum Matcher {
     Gitignore(Gitignore),
-    Sets {
-        any: GlobSet,
-        negated: GlobSet,
-        dialect: Dialect,
-    },
+    Sets { any: Set, negated: Set },
+}
+
+#[derive(Clone, Debug)]
+struct Set {
+    simple: Vec<Wildcard>,
+    compiled: GlobSet,
+}
+
+impl Set {
+    fn new(globs: &[String]) -> Self {
+        let mut simple = Vec::new();
+        let mut builder = GlobSetBuilder::new();
+        for glob in globs {
+            if let Some(wildcard) = Wildcard::new(glob) {
+                simple.push(wildcard);
+            } else if let Ok(glob) = GlobBuilder::new(glob).literal_separator(true).build() {
+                builder.add(glob);
+            }
+        }
+        Self {
+            simple,
+            compiled: builder.build().unwrap_or_default(),
+        }
+    }
+
+    fn len(&self) -> usize {
+        self.simple.len() + self.compiled.len()
+    }
+
+    /// Returns how many of the globs match.
+    fn count(&self, path: &Path) -> usize {
+        let mut count = 0;
+        if !self.simple.is_empty() {
+            let text = paths::slashed(path);
+            let names: Vec<_> = text.split('/').collect();
+            count += self
+                .simple
+                .iter()
+                .filter(|glob| glob.matches(&names))
+                .count();
+        }
+        if !self.compiled.is_empty() {
+            count += self.compiled.matches(path).len();
+        }
+        count
+    }
 }
 
 /// Each pattern that the braces in `patterns` stand for.
@@ -89,15 +132,12 @@ impl Globs {
     /// A pattern that is no valid glob matches nothing, as it does in the harnesses.
     pub fn new(patterns: &[String], dialect: Dialect) -> Result<Self, Error> {
         let expanded = expand_braces(patterns)?;
-        let starts = expanded
-            .iter()
-            .map(|pattern| fixed_start(pattern))
-            .collect();
+        let names = expanded.iter().map(|pattern| plain_name(pattern)).collect();
         Ok(Self {
             patterns: patterns.to_vec(),
             expanded,
             dialect,
-            starts,
+            names,
             matcher: OnceLock::new(),
         })
     }
@@ -115,7 +155,7 @@ impl Globs {
                 patterns: Vec::new(),
                 expanded: Vec::new(),
                 dialect,
-                starts: Some(Vec::new()),
+                names: Some(Vec::new()),
                 matcher: OnceLock::new(),
             }
         })
@@ -128,17 +168,15 @@ impl Globs {
             .as_encoded_bytes()
             .get(base.as_os_str().len()..)
             .unwrap_or_default();
-        let rest = rest
-            .strip_prefix(MAIN_SEPARATOR_STR.as_bytes())
-            .unwrap_or(rest);
-        let opens = |start: &String| {
-            rest.get(..start.len())
-                .is_some_and(|head| head.eq_ignore_ascii_case(start.as_bytes()))
+        let is_in_path = |name: &String| {
+            let mut parts = rest.rsplit(|byte| std::path::is_separator(char::from(*byte)));
+            parts.any(|part| part.eq_ignore_ascii_case(name.as_bytes()))
         };
-        self.starts
+        let may_match = self
+            .names
             .as_ref()
-            .is_none_or(|starts| starts.iter().any(opens))
-            && file.strip_prefix(base).is_ok_and(|path| self.matches(path))
+            .is_none_or(|names| names.iter().any(is_in_path));
+        may_match && file.strip_prefix(base).is_ok_and(|path| self.matches(path))
     }
 
     pub fn matches(&self, path: &Path) -> bool {
@@ -154,22 +192,30 @@ impl Globs {
                     .filter(|start| !start.as_os_str().is_empty());
                 starts.any(|start| rules.matched(start, start != path).is_ignore())
             }
-            Matcher::Sets {
-                any,
-                negated,
-                dialect: Dialect::PathOrName,
-            } => any.is_match(path) || negated.matches(path).len() < negated.len(),
-            Matcher::Sets {
-                any,
-                negated,
-                dialect,
-            } => {
+            Matcher::Sets { any, negated } if self.dialect == Dialect::PathOrName => {
+                any.count(path) > 0 || negated.count(path) < negated.len()
+            }
+            Matcher::Sets { any, negated } => {
                 let only_removes =
-                    *dialect == Dialect::Evident && any.is_empty() && !negated.is_empty();
-                (only_removes || any.is_match(path)) && !negated.is_match(path)
+                    self.dialect == Dialect::Evident && any.len() == 0 && negated.len() > 0;
+                (only_removes || any.count(path) > 0) && negated.count(path) == 0
             }
         }
     }
+}
+
+/// Returns the last name in `pattern` that has no wildcard. In every dialect, a matching path has that name in it.
+fn plain_name(pattern: &str) -> Option<String> {
+    if pattern.contains(['!', '[', '\\']) {
+        return None;
+    }
+    let is_plain = |name: &&str| {
+        name.contains(|letter: char| letter.is_ascii_alphanumeric())
+            && name
+                .chars()
+                .all(|letter| letter.is_ascii_alphanumeric() || "_-.".contains(letter))
+    };
+    pattern.rsplit('/').find(is_plain).map(str::to_owned)
 }
 
 /// The plain folders that a pattern starts with. In every dialect they tie it to the base.
@@ -178,9 +224,10 @@ pub fn fixed_start(pattern: &str) -> Option<String> {
         .trim_end_matches('/')
         .split(|letter: char| !letter.is_ascii_alphanumeric() && !"/_-.".contains(letter))
         .next()?;
-    let (folders, _) = plain
-        .rsplit_once('/')
-        .filter(|_| !plain.starts_with('/') && !plain.starts_with("./"))?;
+    if plain.starts_with('/') || plain.starts_with("./") {
+        return None;
+    }
+    let (folders, _) = plain.rsplit_once('/')?;
     Some(folders.replace('/', MAIN_SEPARATOR_STR))
 }
 
@@ -194,28 +241,26 @@ fn gitignore(patterns: &[String]) -> Matcher {
 }
 
 fn sets(patterns: &[String], dialect: Dialect) -> Matcher {
-    let (mut any, mut negated) = (GlobSetBuilder::new(), GlobSetBuilder::new());
+    let mut any = Vec::new();
+    let mut negated = Vec::new();
     for pattern in patterns {
-        let (set, pattern) = pattern
-            .strip_prefix('!')
-            .map_or((&mut any, pattern.as_str()), |rest| (&mut negated, rest));
+        let set = if pattern.starts_with('!') {
+            &mut negated
+        } else {
+            &mut any
+        };
+        let pattern = pattern.strip_prefix('!').unwrap_or(pattern);
         let from_base = pattern.strip_prefix("./");
         let forms = match dialect {
             Dialect::Evident => spelled_out(pattern),
             Dialect::PathOrName if !pattern.contains('/') => vec![format!("**/{pattern}")],
             _ => vec![from_base.unwrap_or(pattern).to_owned()],
         };
-        for glob in forms
-            .iter()
-            .flat_map(|form| GlobBuilder::new(form).literal_separator(true).build())
-        {
-            set.add(glob);
-        }
+        set.extend(forms);
     }
     Matcher::Sets {
-        any: any.build().unwrap_or_default(),
-        negated: negated.build().unwrap_or_default(),
-        dialect,
+        any: Set::new(&any),
+        negated: Set::new(&negated),
     }
 }
 
@@ -232,11 +277,11 @@ pub fn spelled_out(pattern: &str) -> Vec<String> {
     };
     // `src/*` means the files in `src`, not those of each folder in it.
     let may_be_folder = !stem.rsplit('/').next().unwrap_or_default().contains('*');
-    may_be_folder
-        .then(|| format!("{stem}/**"))
-        .into_iter()
-        .chain([stem])
-        .collect()
+    if may_be_folder {
+        vec![format!("{stem}/**"), stem]
+    } else {
+        vec![stem]
+    }
 }
 
 /// Whether one of the globs covers every file, and none takes any away.

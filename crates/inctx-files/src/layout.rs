@@ -1,7 +1,9 @@
 //! Where instruction files are kept, and what their authors evidently meant by them.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
+use crate::found::FoundKey;
+pub use crate::found::{Activation, Found, FoundKind};
 use crate::frontmatter::{self, Frontmatter, Repair};
 use crate::{Walk, World, paths};
 
@@ -18,16 +20,11 @@ pub struct Layout {
 #[derive(Clone, Copy, Debug)]
 pub struct RuleFolder {
     pub path: &'static str,
+    /// The ending that a rule's name must have.
+    pub ending: &'static str,
+    /// The keys of the frontmatter that say when a rule applies.
+    pub scope_keys: &'static [&'static str],
     pub activation: fn(&Frontmatter) -> Activation,
-}
-
-/// When a rule is meant to apply.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Activation {
-    Always,
-    Paths(Vec<String>),
-    /// When the model or the user asks for it.
-    OnRequest,
 }
 
 /// The files of the reference rules, which are meant for every harness.
@@ -36,6 +33,8 @@ pub const STANDARD: Layout = Layout {
     local_files: &["AGENTS.local.md"],
     rules: &[RuleFolder {
         path: ".agents/rules",
+        ending: ".md",
+        scope_keys: &["paths"],
         activation: by_paths,
     }],
     skills: &[".agents/skills"],
@@ -85,21 +84,6 @@ fn with_braces(pattern: &str) -> String {
         .collect()
 }
 
-#[derive(Clone, Debug)]
-pub struct Found {
-    pub path: PathBuf,
-    pub kind: FoundKind,
-    pub activation: Activation,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum FoundKind {
-    File,
-    Local,
-    Rule,
-    Skill,
-}
-
 impl Layout {
     pub const NONE: Self = Self {
         files: &[],
@@ -121,84 +105,146 @@ impl Layout {
 
     /// Whether `path` is one of those, or lies in one, in any folder.
     pub fn holds(&self, path: &Path) -> bool {
-        self.paths()
-            .any(|known| path.ancestors().any(|above| above.ends_with(known)))
+        let text = path.to_string_lossy();
+        self.paths().any(|known| {
+            // Comparing paths is slow, and most lack even the first name.
+            let first_name = known.split('/').next().unwrap_or(known);
+            text.contains(first_name) && path.ancestors().any(|above| above.ends_with(known))
+        })
     }
 
     /// The instruction files that `folder` holds: plain files, rules, local files, skills.
     pub fn find(&self, world: &World, folder: &Path) -> Vec<Found> {
-        let mut found = Vec::new();
-        let named = |names: &[&str], kind, found: &mut Vec<Found>| {
-            let present = names
-                .iter()
-                .map(|name| folder.join(name))
-                .filter(|path| world.holds_file(path));
-            found.extend(present.map(|path| Found {
-                path,
-                kind,
-                activation: Activation::Always,
-            }));
-        };
-        let activation = |path: &Path, of: fn(&Frontmatter) -> Activation| {
-            let Some(rule) = world.read(path) else {
-                return Activation::Always;
-            };
-            match Frontmatter::parse(&rule, Repair::Everything) {
-                Ok(fields) => of(&fields),
-                Err(error) => {
-                    if matches!(error, frontmatter::Error::Invalid(_)) {
-                        world
-                            .diagnostics
-                            .fault(path, format!("{error}, so inctx takes it to have none."));
-                    }
-                    of(&Frontmatter::empty(&rule))
-                }
-            }
-        };
-        named(self.files, FoundKind::File, &mut found);
+        let mut found = named_files(world, folder, self.files, FoundKind::File);
         for rules in self.rules {
-            for path in world.files_under(&folder.join(rules.path), Walk::ALL) {
-                let name = paths::name(&path);
-                // A harness's own folder may hold a rule with the wrong ending; that is a loss worth showing.
-                let is_rule = name.ends_with(".md")
-                    || (name.ends_with(".mdc") && rules.path != STANDARD.rules[0].path);
-                if is_rule && (name != "README.md" || rules.path == STANDARD.rules[0].path) {
-                    found.push(Found {
-                        activation: activation(&path, rules.activation),
-                        path,
-                        kind: FoundKind::Rule,
-                    });
-                }
-            }
+            let place = folder.join(rules.path);
+            let search = || find_rules(world, &place, rules);
+            found.extend(cached(world, &place, rules.activation, search));
         }
-        named(self.local_files, FoundKind::Local, &mut found);
+        found.extend(named_files(
+            world,
+            folder,
+            self.local_files,
+            FoundKind::Local,
+        ));
         for skills in self.skills {
-            let mut files = world.files_under(
-                &folder.join(skills),
-                Walk {
-                    depth: 6,
-                    hidden: false,
-                },
-            );
-            files.retain(|path| paths::name(path).eq_ignore_ascii_case("SKILL.md"));
-            // A `SKILL.md` inside another skill is one of that skill's further files.
-            let inner = |path: &Path| {
-                let mut above = path
-                    .ancestors()
-                    .skip(2)
-                    .take_while(|above| !above.ends_with(skills));
-                above.any(|above| world.is_file(&above.join("SKILL.md")))
-            };
-            for path in files.into_iter().filter(|path| !inner(path)) {
-                found.push(Found {
-                    activation: activation(&path, skill_activation),
-                    path,
-                    kind: FoundKind::Skill,
-                });
-            }
+            let place = folder.join(skills);
+            let search = || find_skills(world, &place, skills);
+            found.extend(cached(world, &place, skill_activation, search));
         }
         found.retain(|found| !world.is_bridge(&found.path));
         found
+    }
+}
+
+fn named_files(world: &World, folder: &Path, names: &[&str], kind: FoundKind) -> Vec<Found> {
+    let mut found = Vec::new();
+    for name in names {
+        let path = folder.join(name);
+        if world.holds_file(&path) {
+            found.push(Found {
+                path,
+                kind,
+                activation: Activation::Always,
+            });
+        }
+    }
+    found
+}
+
+/// Returns what `search` finds in `folder`, which is searched only once unless a session's steps may have changed it.
+fn cached(
+    world: &World,
+    folder: &Path,
+    reader: fn(&Frontmatter) -> Activation,
+    search: impl FnOnce() -> Vec<Found>,
+) -> Vec<Found> {
+    if !world.is_folder(folder) {
+        return Vec::new();
+    }
+    // A link in the folder may lead to a Markdown file anywhere.
+    let may_differ = world.changed_files().any(|file| {
+        let name = paths::name(file).to_lowercase();
+        name.ends_with(".md") || name.ends_with(".mdc") || world.inside(folder, file)
+    });
+    if may_differ {
+        return search();
+    }
+    let key = FoundKey {
+        folder: folder.into(),
+        reader: reader as usize,
+    };
+    if let Some(found) = world.found.borrow().get(&key) {
+        return found.clone();
+    }
+    let absences = world.diagnostics.absence_count();
+    let found = search();
+    // Each session must meet an unreadable file itself, to record it as absent.
+    let is_readable = |found: &Found| world.is_file(&found.path);
+    if world.diagnostics.absence_count() == absences && found.iter().all(is_readable) {
+        world.found.borrow_mut().insert(key, found.clone());
+    }
+    found
+}
+
+fn find_rules(world: &World, folder: &Path, rules: &RuleFolder) -> Vec<Found> {
+    let is_shared = rules.path == STANDARD.rules[0].path;
+    let mut found = Vec::new();
+    for path in world.files_under(folder, Walk::ALL) {
+        let name = paths::name(&path);
+        // A harness's own folder may hold a rule with the wrong ending; that is a loss worth showing.
+        let is_rule = name.ends_with(".md") || (name.ends_with(".mdc") && !is_shared);
+        if is_rule && (name != "README.md" || is_shared) {
+            found.push(Found {
+                activation: activation_of(world, &path, rules.activation),
+                path,
+                kind: FoundKind::Rule,
+            });
+        }
+    }
+    found
+}
+
+/// Searches `folder`, whose path ends in `name`.
+fn find_skills(world: &World, folder: &Path, name: &str) -> Vec<Found> {
+    let walk = Walk {
+        depth: 6,
+        hidden: false,
+    };
+    let mut found = Vec::new();
+    for path in world.files_under(folder, walk) {
+        if !paths::name(&path).eq_ignore_ascii_case("SKILL.md") {
+            continue;
+        }
+        // A `SKILL.md` inside another skill is one of that skill's further files.
+        let above = path.ancestors().skip(2);
+        let is_inner = above
+            .take_while(|above| !above.ends_with(name))
+            .any(|above| world.is_file(&above.join("SKILL.md")));
+        if !is_inner {
+            found.push(Found {
+                activation: activation_of(world, &path, skill_activation),
+                path,
+                kind: FoundKind::Skill,
+            });
+        }
+    }
+    found
+}
+
+fn activation_of(world: &World, path: &Path, read: fn(&Frontmatter) -> Activation) -> Activation {
+    let Some(file) = world.read(path) else {
+        return Activation::Always;
+    };
+    match Frontmatter::parse(&file, Repair::Everything) {
+        Ok(fields) => read(&fields),
+        Err(error) => {
+            if matches!(error, frontmatter::Error::Invalid(_)) {
+                let message = format!("{error}, so inctx takes it to have none.");
+                world.diagnostics.fault(path, message);
+            }
+            read(&Frontmatter::empty(&file))
+        }
     }
 }
 

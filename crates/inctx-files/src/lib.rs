@@ -9,9 +9,11 @@ mod disk;
 mod document;
 mod environment;
 mod excerpt;
+mod found;
 mod host;
 mod json;
 mod parallel;
+mod wildcard;
 mod world;
 
 pub mod frontmatter;

@@ -35,6 +35,15 @@ pub fn down<'a>(top: &Path, bottom: &'a Path) -> Vec<&'a Path> {
     folders
 }
 
+/// Whether `path` is `folder` or lies in it. This is `starts_with`, but quick for the usual answer.
+pub fn is_within(folder: &Path, path: &Path) -> bool {
+    let bytes = path.as_os_str().as_encoded_bytes();
+    match bytes.strip_prefix(folder.as_os_str().as_encoded_bytes()) {
+        Some([] | [b'/', ..]) => true,
+        _ => path.starts_with(folder),
+    }
+}
+
 /// `path` below `base`, with `/` between its parts on every system.
 pub fn relative(base: &Path, path: &Path) -> Option<String> {
     Some(slashed(path.strip_prefix(base).ok()?))

@@ -1,6 +1,5 @@
 //! The files as one session sees them: the host's, under the changes that its steps imagine.
 
-use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -11,18 +10,13 @@ use std::time::SystemTime;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::disk::{Disk, MAX_FILE_BYTES};
+use crate::found::FoundCache;
 use crate::{Absence, Cause, Diagnostics, Environment, FileKind, Host};
 use crate::{Document, paths};
 
-/// What all sessions on one host have in common.
-struct Shared {
-    disk: Disk,
-    imported: RefCell<FxHashSet<PathBuf>>,
-    bridges: RefCell<FxHashSet<PathBuf>>,
-}
-
 pub struct World {
-    shared: Rc<Shared>,
+    /// All sessions on one host share its cache.
+    disk: Rc<Disk>,
     pub environment: Environment,
     pub diagnostics: Diagnostics,
     pub cwd: PathBuf,
@@ -33,8 +27,22 @@ pub struct World {
     pub targets_exist: bool,
     /// Set to take the project as trusted by every harness.
     pub is_trusted: bool,
-    /// By real path: the new text, or none for a removed file, and how many changes came before.
-    changes: BTreeMap<PathBuf, (Option<String>, u64)>,
+    /// The files that steps have changed, by real path.
+    changes: BTreeMap<PathBuf, Change>,
+    generation: u64,
+    /// The real paths of the files that are known to be imported.
+    imports: Rc<FxHashSet<PathBuf>>,
+    /// The paths that hold only what `inctx sync` wrote.
+    bridges: Rc<BTreeSet<PathBuf>>,
+    /// The names that are left in the folders from which [`World::hiding`] has taken entries.
+    listings: Rc<FxHashMap<OsString, Rc<Vec<OsString>>>>,
+    /// What the folders of rules and skills hold, which every session would otherwise work out again.
+    pub(crate) found: Rc<FoundCache>,
+}
+
+struct Change {
+    /// A removed file has no text.
+    text: Option<String>,
     generation: u64,
 }
 
@@ -66,31 +74,30 @@ const MAX_WALK_ENTRIES: usize = 50_000;
 
 impl World {
     pub fn new(host: Arc<dyn Host>) -> Self {
-        let shared = Shared {
-            disk: Disk::new(host),
-            imported: RefCell::default(),
-            bridges: RefCell::default(),
-        };
-        let cwd = shared.disk.host.working_folder().to_owned();
-        Self::at(Rc::new(shared), &cwd)
+        let cwd = host.working_folder().to_owned();
+        Self::at(Rc::new(Disk::new(host)), &cwd)
     }
 
-    fn at(shared: Rc<Shared>, cwd: &Path) -> Self {
+    fn at(disk: Rc<Disk>, cwd: &Path) -> Self {
         let git_root = cwd
             .ancestors()
-            .find(|folder| shared.disk.node(&folder.join(".git")).is_some());
+            .find(|folder| disk.node(&folder.join(".git")).is_some());
         Self {
             environment: Environment {
-                host: Arc::clone(&shared.disk.host),
+                host: Arc::clone(&disk.host),
             },
-            home: shared.disk.host.home().to_owned(),
-            shared,
+            home: disk.host.home().to_owned(),
+            disk,
             cwd: cwd.to_owned(),
             git_root: git_root.map(Path::to_owned),
             targets_exist: false,
             is_trusted: false,
             changes: BTreeMap::new(),
             generation: 0,
+            imports: Rc::default(),
+            bridges: Rc::default(),
+            listings: Rc::default(),
+            found: Rc::default(),
             diagnostics: Diagnostics::default(),
         }
     }
@@ -106,12 +113,32 @@ impl World {
             targets_exist: self.targets_exist,
             is_trusted: self.is_trusted,
             diagnostics: self.diagnostics.for_another_session(),
-            ..Self::at(Rc::clone(&self.shared), folder)
+            imports: Rc::clone(&self.imports),
+            bridges: Rc::clone(&self.bridges),
+            listings: Rc::clone(&self.listings),
+            found: Rc::clone(&self.found),
+            ..Self::at(Rc::clone(&self.disk), folder)
+        }
+    }
+
+    /// Returns a fresh world in which no listing shows these entries. They can still be read by name.
+    pub fn hiding(&self, entries: &BTreeSet<PathBuf>) -> Self {
+        let folders: BTreeSet<_> = entries.iter().map(|entry| paths::parent(entry)).collect();
+        let mut listings = FxHashMap::clone(&self.listings);
+        for folder in folders {
+            let mut names = Vec::clone(&self.names_on_disk(folder));
+            names.retain(|name| !entries.contains(&folder.join(name)));
+            listings.insert(folder.into(), Rc::new(names));
+        }
+        Self {
+            listings: Rc::new(listings),
+            found: Rc::default(),
+            ..self.fresh()
         }
     }
 
     pub fn host(&self) -> &dyn Host {
-        &*self.shared.disk.host
+        &*self.disk.host
     }
 
     /// The repository's root or, outside of one, the working folder.
@@ -148,22 +175,28 @@ impl World {
 
     /// `path` with links resolved, as far as it exists.
     pub fn real(&self, path: &Path) -> PathBuf {
-        let existing = path
-            .ancestors()
-            .find_map(|start| Some((self.shared.disk.node(start)?, start)));
-        match existing.and_then(|(node, start)| Some((node, path.strip_prefix(start).ok()?))) {
-            Some((node, rest)) if rest.as_os_str().is_empty() => node.real.clone(),
-            Some((node, rest)) => node.real.join(rest),
-            None => path.to_owned(),
+        if let Some(node) = self.disk.node(path) {
+            return node.real.clone();
         }
+        for start in path.ancestors().skip(1) {
+            if let Some(node) = self.disk.node(start)
+                && let Ok(rest) = path.strip_prefix(start)
+            {
+                return node.real.join(rest);
+            }
+        }
+        path.to_owned()
     }
 
     /// Whether `path` lies in `folder` once links are resolved.
     pub fn inside(&self, folder: &Path, path: &Path) -> bool {
-        self.real(path).starts_with(self.real(folder))
+        match self.disk.node(path).zip(self.disk.node(folder)) {
+            Some((inner, outer)) => paths::is_within(&outer.real, &inner.real),
+            None => self.real(path).starts_with(self.real(folder)),
+        }
     }
 
-    fn change_at(&self, path: &Path) -> Option<&(Option<String>, u64)> {
+    fn change_at(&self, path: &Path) -> Option<&Change> {
         if self.changes.is_empty() {
             None
         } else {
@@ -172,10 +205,10 @@ impl World {
     }
 
     fn kind(&self, path: &Path) -> Option<FileKind> {
-        if let Some((text, _)) = self.change_at(path) {
-            return text.as_ref().map(|_| FileKind::File);
+        if let Some(change) = self.change_at(path) {
+            return change.text.as_ref().map(|_| FileKind::File);
         }
-        let on_disk = self.shared.disk.node(path).and_then(|node| node.kind());
+        let on_disk = self.disk.node(path).and_then(|node| node.kind());
         on_disk.or_else(|| self.imagined_in(path).next().map(|_| FileKind::Folder))
     }
 
@@ -186,7 +219,10 @@ impl World {
         } else {
             self.real(folder)
         };
-        let files = self.changes.iter().filter(|(_, (text, _))| text.is_some());
+        let files = self
+            .changes
+            .iter()
+            .filter(|(_, change)| change.text.is_some());
         files.filter_map(move |(path, _)| {
             Some(path.strip_prefix(&real).ok()?.iter().next()?.to_owned())
         })
@@ -205,7 +241,7 @@ impl World {
     }
 
     pub fn is_link(&self, path: &Path) -> bool {
-        self.shared.disk.node(path).is_some_and(|node| node.is_link)
+        self.disk.node(path).is_some_and(|node| node.is_link)
     }
 
     /// Whether there is anything but a folder at `path`, however broken.
@@ -221,9 +257,8 @@ impl World {
 
     pub fn size(&self, path: &Path) -> usize {
         match self.change_at(path) {
-            Some((text, _)) => text.as_ref().map_or(0, String::len),
+            Some(change) => change.text.as_ref().map_or(0, String::len),
             None => self
-                .shared
                 .disk
                 .node(path)
                 .and_then(|n| n.target.clone().ok())
@@ -234,20 +269,19 @@ impl World {
     /// Orders files by when they last changed. Imagined changes come after all real ones.
     pub fn modified(&self, path: &Path) -> (u64, Option<SystemTime>) {
         let on_disk = self
-            .shared
             .disk
             .node(path)
             .and_then(|node| node.target.clone().ok());
         (
-            self.change_at(path).map_or(0, |change| change.1),
+            self.change_at(path).map_or(0, |change| change.generation),
             on_disk.map(|metadata| metadata.modified),
         )
     }
 
     /// The file at `path`. One that is there but cannot be read is noted and recorded as absent.
     pub fn read(&self, path: &Path) -> Option<Arc<Document>> {
-        if let Some((text, _)) = self.change_at(path) {
-            let text = text.as_ref()?;
+        if let Some(change) = self.change_at(path) {
+            let text = change.text.as_ref()?;
             return Some(Arc::new(Document::new(
                 path.into(),
                 self.real(path),
@@ -256,14 +290,14 @@ impl World {
             )));
         }
         let node = self
-            .shared
             .disk
             .node(path)
             .filter(|node| node.kind() != Some(FileKind::Folder))?;
-        match self.shared.disk.document(path, &node) {
+        match self.disk.document(path, &node) {
             Ok(document) => {
                 if document.unread_bytes() > 0 {
-                    let (size, limit) = (document.size, MAX_FILE_BYTES >> 20);
+                    let size = document.size;
+                    let limit = MAX_FILE_BYTES >> 20;
                     self.diagnostics.fault(
                         path,
                         format!("It has {size} bytes. inctx reads and counts only the first {limit} MiB."),
@@ -292,22 +326,33 @@ impl World {
         }
     }
 
+    fn names_on_disk(&self, folder: &Path) -> Rc<Vec<OsString>> {
+        match self.listings.get(folder.as_os_str()) {
+            Some(names) => Rc::clone(names),
+            None => self.disk.list(folder),
+        }
+    }
+
     /// The paths in a folder, sorted by their bytes.
     pub fn list(&self, folder: &Path) -> Vec<PathBuf> {
         if !self.is_folder(folder) {
             return Vec::new();
         }
-        let names: BTreeSet<_> = self
-            .shared
-            .disk
-            .list(folder)
+        let on_disk = self.names_on_disk(folder);
+        if self.changes.is_empty() {
+            return on_disk.iter().map(|name| folder.join(name)).collect();
+        }
+        let names: BTreeSet<_> = on_disk
             .iter()
             .cloned()
             .chain(self.imagined_in(folder))
             .collect();
         let entries = names.into_iter().map(|name| folder.join(name));
         entries
-            .filter(|path| !matches!(self.change_at(path), Some((None, _))))
+            .filter(|path| {
+                self.change_at(path)
+                    .is_none_or(|change| change.text.is_some())
+            })
             .collect()
     }
 
@@ -343,8 +388,18 @@ impl World {
     /// Imagines new text at `path`, or with none its removal.
     pub fn change(&mut self, path: &Path, text: Option<String>) {
         self.generation += 1;
-        self.changes
-            .insert(self.real(path), (text, self.generation));
+        self.changes.insert(
+            self.real(path),
+            Change {
+                text,
+                generation: self.generation,
+            },
+        );
+    }
+
+    /// Returns the real paths of the files that steps have changed.
+    pub(crate) fn changed_files(&self) -> impl Iterator<Item = &PathBuf> {
+        self.changes.keys()
     }
 
     /// Goes up with every change, so that what was read need not be read again until it does.
@@ -352,34 +407,41 @@ impl World {
         self.generation
     }
 
-    /// Remembers that an import names this file, which makes it an instruction file whatever it is called.
-    pub fn mark_imported(&self, document: &Document) {
-        self.shared
-            .imported
-            .borrow_mut()
-            .insert(document.real.clone());
+    /// Takes the files at these real paths as imported, which makes them instruction files whatever they are called.
+    /// Only this world, and those made from it later, know of them.
+    pub fn add_imports<'a>(&mut self, files: impl IntoIterator<Item = &'a Path>) {
+        for file in files {
+            if !self.imports.contains(file) {
+                Rc::make_mut(&mut self.imports).insert(file.to_owned());
+            }
+        }
     }
 
-    /// Remembers that these paths hold only what `inctx sync` wrote, which is no one's intent and no sign of use.
-    pub fn mark_bridges(&self, paths: impl IntoIterator<Item = PathBuf>) {
-        self.shared.bridges.borrow_mut().extend(paths);
+    pub fn is_imported(&self, path: &Path) -> bool {
+        !self.imports.is_empty() && self.imports.contains(&self.real(path))
+    }
+
+    /// Takes these paths to hold only what `inctx sync` wrote, which is no one's intent and no sign of use. Only this
+    /// world, and those made from it later, know of them.
+    pub fn add_bridges(&mut self, paths: impl IntoIterator<Item = PathBuf>) {
+        Rc::make_mut(&mut self.bridges).extend(paths);
     }
 
     /// Whether `path` is a bridge, lies behind one, or is a folder of nothing else.
     pub fn is_bridge(&self, path: &Path) -> bool {
-        let bridges = self.shared.bridges.borrow();
-        let holds_only_bridges = || {
-            let has_one =
-                self.is_folder(path) && bridges.iter().any(|bridge| bridge.starts_with(path));
-            has_one && self.list(path).iter().all(|entry| self.is_bridge(entry))
-        };
-        !bridges.is_empty()
-            && (path.ancestors().any(|part| bridges.contains(part)) || holds_only_bridges())
-    }
-
-    pub fn is_imported(&self, path: &Path) -> bool {
-        let imported = self.shared.imported.borrow();
-        !imported.is_empty() && imported.contains(&self.real(path))
+        if self.bridges.is_empty() {
+            return false;
+        }
+        if path.ancestors().any(|part| self.bridges.contains(part)) {
+            return true;
+        }
+        if !self.is_folder(path) {
+            return false;
+        }
+        // What lies in a folder sorts right after it.
+        let next = self.bridges.range(path.to_owned()..).next();
+        next.is_some_and(|bridge| bridge.starts_with(path))
+            && self.list(path).iter().all(|entry| self.is_bridge(entry))
     }
 }
 

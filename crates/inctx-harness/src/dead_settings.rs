@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use inctx_files::World;
 
 use crate::common::settings::{Layer, Settings, texts};
+use crate::conventions::usual_names;
 use crate::inventory::is_ignored;
 
 pub struct DeadSetting {
@@ -96,8 +97,7 @@ pub(crate) fn unused_names(world: &World, settings: &Settings, pointer: &str) ->
     for name in texts(names) {
         let path = world.root().join(name);
         // People list the usual names in case such a file is added later.
-        let is_usual =
-            ["AGENTS.md", "CLAUDE.md", "GEMINI.md"].contains(&name) || name.contains(".local.");
+        let is_usual = usual_names().any(|usual| usual == name) || name.contains(".local.");
         if !is_usual && !world.exists(&path) && should_exist(world, &path) {
             let setting = DeadSetting::matching_nothing(layer, &key_name(pointer), name);
             dead.push(DeadSetting {

@@ -1,45 +1,51 @@
 //! Files in nearly the right place, or with nearly the right name, for some harness.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use inctx_files::frontmatter::{Frontmatter, Repair};
-use inctx_files::layout::{Layout, STANDARD};
+use inctx_files::layout::{Layout, RuleFolder};
 use inctx_files::{Walk, World, paths};
 
 use crate::HARNESSES;
+use crate::conventions::{layouts, main_files, usual_names};
 
-/// These slips are sought in every folder. In small letters, such a name is more often a page of documentation.
-pub(crate) const NESTED_NAMES: [&str; 7] = [
-    "AGENT.md",
-    "Agents.md",
-    "AGENTS.MD",
-    "Claude.md",
-    "CLAUDE.MD",
-    "Gemini.md",
-    "GEMINI.MD",
-];
+/// People often leave the `S` out of `AGENTS.md`.
+const SINGULAR_NAME: &str = "AGENT.md";
 
-/// Each name as [`stem`] gives it, with the path that is meant.
-const NAMES: [(&str, &str); 11] = [
-    ("agent", "AGENTS.md"),
-    ("agentslocal", "AGENTS.local.md"),
-    ("agentsoverride", "AGENTS.override.md"),
-    ("claude", "CLAUDE.md"),
-    ("claudelocal", "CLAUDE.local.md"),
-    ("gemini", "GEMINI.md"),
-    ("hermes", ".hermes.md"),
-    ("copilotinstruction", ".github/copilot-instructions.md"),
-    ("cursorrule", ".cursorrules"),
-    ("windsurfrule", ".windsurfrules"),
-    ("kilocoderule", ".kilocoderules"),
-];
+/// This maps a name, as [`stem`] gives it, to the path that is meant.
+static MEANT_PATHS: LazyLock<BTreeMap<String, &str>> = LazyLock::new(|| {
+    let files = layouts().flat_map(|layout| layout.files.iter().chain(layout.local_files));
+    // A name such as `SYSTEM.md` means nothing outside its harness's folder.
+    let at_the_top = files.copied().filter(|path| !path.contains('/'));
+    let mut meant = BTreeMap::new();
+    for path in at_the_top.chain(main_files()) {
+        let name = paths::name(Path::new(path));
+        meant.entry(stem(name)).or_insert(path);
+    }
+    meant
+});
+
+/// Returns the slips that are sought in every folder. In small letters, such a name is more often a page of
+/// documentation.
+pub(crate) fn nested_names() -> Vec<String> {
+    let mut names = vec![SINGULAR_NAME.to_owned()];
+    for name in usual_names() {
+        let (initial, rest) = name.split_at(1);
+        names.push(format!("{initial}{}", rest.to_lowercase()));
+        names.push(name.to_uppercase());
+    }
+    names
+}
+
+/// Whether `name` is a usual name of an instruction file, in any case, or `AGENT.md`.
+pub(crate) fn resembles_usual_name(name: &str) -> bool {
+    let mut known = usual_names().chain([SINGULAR_NAME]);
+    known.any(|known| name.eq_ignore_ascii_case(known))
+}
 
 const TEXT_ENDINGS: [&str; 5] = [".md", ".mdc", ".mdx", ".markdown", ".txt"];
-
-/// People put a file in these folders that belongs beside them, or in another of them.
-const TOOL_FOLDERS: [&str; 8] = [
-    ".agents", ".claude", ".codex", ".copilot", ".cursor", ".gemini", ".github", ".vscode",
-];
 
 pub struct NearMiss {
     pub path: PathBuf,
@@ -49,10 +55,14 @@ pub struct NearMiss {
     pub is_evident: bool,
 }
 
-fn layouts() -> impl Iterator<Item = &'static Layout> {
-    [&STANDARD]
-        .into_iter()
-        .chain(HARNESSES.iter().map(|harness| &harness.own))
+/// People put a file in such a folder that belongs beside it, or in another of them.
+fn is_tool_folder(name: &str) -> bool {
+    let mut harnesses = HARNESSES.iter();
+    name == ".agents" || harnesses.any(|harness| harness.conventions.tool_folders.contains(&name))
+}
+
+fn rule_folders() -> impl Iterator<Item = &'static RuleFolder> {
+    layouts().flat_map(|layout| layout.rules)
 }
 
 fn has_text_ending(name: &str) -> bool {
@@ -136,8 +146,7 @@ impl Search<'_> {
 
     fn file_name(&mut self, path: &Path) {
         let name = paths::name(path);
-        let name_stem = stem(name);
-        let Some((_, right)) = NAMES.iter().find(|(known, _)| *known == name_stem) else {
+        let Some(right) = MEANT_PATHS.get(&stem(name)) else {
             return;
         };
         // A file called `agent` or `claude` is a program.
@@ -155,26 +164,22 @@ impl Search<'_> {
     fn in_hidden_folder(&mut self, path: &Path) {
         let name = paths::name(path);
         let holder = paths::name(paths::parent(path));
-        if TOOL_FOLDERS.contains(&holder) {
+        if is_tool_folder(holder) {
             self.file_name(path);
         }
-        if holder == ".github" && name.ends_with(".instructions.md") {
-            let is_evident = has_any_field(self.world, path, &["applyTo"]);
-            self.add(
-                path,
-                self.folder.join(".github/instructions").join(name),
-                is_evident,
-            );
-        } else if holder == ".cursor" && name.ends_with(".mdc") {
-            let is_evident = has_any_field(self.world, path, &["alwaysApply", "globs"]);
-            self.add(
-                path,
-                self.folder.join(".cursor/rules").join(name),
-                is_evident,
-            );
+        // A rule's own ending gives it away when it lies beside the folder of rules.
+        let is_beside = |rules: &&RuleFolder| {
+            rules.ending != ".md"
+                && name.ends_with(rules.ending)
+                && paths::parent(Path::new(rules.path)) == Path::new(holder)
+        };
+        if let Some(rules) = rule_folders().find(is_beside) {
+            let is_evident = has_any_field(self.world, path, rules.scope_keys);
+            self.add(path, self.folder.join(rules.path).join(name), is_evident);
         }
 
-        let (holder_stem, name_stem) = (stem(holder), stem(name));
+        let holder_stem = stem(holder);
+        let name_stem = stem(name);
         let resembles = |known: &&str| {
             known
                 .split_once('/')
@@ -186,11 +191,7 @@ impl Search<'_> {
             .find(resembles)
         {
             self.skills(path, skills);
-        } else if let Some(rules) = layouts()
-            .flat_map(|layout| layout.rules)
-            .map(|rules| rules.path)
-            .find(resembles)
-        {
+        } else if let Some(rules) = rule_folders().find(|rules| resembles(&rules.path)) {
             self.rules(path, rules);
         }
     }
@@ -210,7 +211,9 @@ impl Search<'_> {
         for entry in world.list(path) {
             let name = paths::name(&entry);
             if !world.is_folder(&entry) {
-                if let Some(skill) = name.strip_suffix(".md").filter(|_| stem(name) != "skill") {
+                if let Some(skill) = name.strip_suffix(".md")
+                    && stem(name) != "skill"
+                {
                     self.add(
                         &entry,
                         right_folder.join(skill).join("SKILL.md"),
@@ -240,13 +243,13 @@ impl Search<'_> {
     }
 
     /// Searches `path`, which is the folder of rules `known`, or a file or folder with nearly its name.
-    fn rules(&mut self, path: &Path, known: &str) {
-        let right_folder = self.folder.join(known);
-        let ending = match known {
-            ".cursor/rules" => ".mdc",
-            ".github/instructions" => ".instructions.md",
-            _ => ".md",
-        };
+    fn rules(&mut self, path: &Path, known: &RuleFolder) {
+        let right_folder = self.folder.join(known.path);
+        let ending = known.ending;
+        let scope_keys: Vec<_> = rule_folders()
+            .flat_map(|rules| rules.scope_keys)
+            .copied()
+            .collect();
         if !self.world.is_folder(path) {
             return self.add(path, right_folder.join(format!("general{ending}")), false);
         }
@@ -260,11 +263,7 @@ impl Search<'_> {
                 .map_or(name.as_str(), |(bare, _)| bare)
                 .trim_end_matches(".instructions");
             let is_evident = paths::parent(path) == paths::parent(&right_folder)
-                && has_any_field(
-                    self.world,
-                    &file,
-                    &["paths", "globs", "applyTo", "alwaysApply", "trigger"],
-                );
+                && has_any_field(self.world, &file, &scope_keys);
             // In the right folder, each harness's model already knows of the files that end in `.md`.
             if path != right_folder || !name.ends_with(".md") {
                 self.add(

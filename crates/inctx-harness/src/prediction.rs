@@ -20,7 +20,9 @@ pub struct Prediction<'a> {
 
 impl<'a> Prediction<'a> {
     pub fn of(world: &World, survey: &'a Survey, steps: &[Step]) -> Self {
-        let (intended, timeline) = play_both(world, &survey.selected, steps);
+        let mut world = world.fresh();
+        world.add_imports(survey.imports.iter().map(PathBuf::as_path));
+        let (intended, timeline) = play_both(&world, &survey.selected, steps);
         Self {
             survey,
             requests: timeline.requests(),

@@ -7,24 +7,27 @@ use inctx_files::World;
 use inctx_files::layout::Layout;
 
 use crate::bridge::Bridges;
+use crate::conventions::Conventions;
 use crate::dead_settings::DeadSetting;
 use crate::hook::Dialect;
 use crate::launch::Launcher;
 use crate::transcript::Format;
 use crate::unread::Role;
+use crate::version::Version;
 
 /// What inctx knows of one harness.
 #[derive(Debug)]
 pub struct Harness {
     pub name: &'static str,
     pub title: &'static str,
-    /// The versions that the model was tested against, newest first. None if it is only documented.
+    /// The versions on which the cases were verified, newest first. A harness that is only documented has none.
     pub versions: &'static [&'static str],
     pub evidence: Evidence,
     /// The files that a project writes for this harness in particular.
     pub own: Layout,
     /// Paths, from any folder of a project, whose presence shows that the team uses it.
     pub signs: &'static [&'static str],
+    pub conventions: Conventions,
     pub(crate) start: fn(&World, version: &str) -> Box<dyn Model>,
     /// Finds the entries of its settings that do nothing.
     pub dead_settings: fn(&World) -> Vec<DeadSetting>,
@@ -81,17 +84,6 @@ impl From<&'static Harness> for Selected {
     }
 }
 
-/// The leading numbers of a version, without any suffix such as `-beta`.
-pub(crate) fn numbers(version: &str) -> Option<Vec<u64>> {
-    version
-        .trim_start_matches('v')
-        .split(['-', '+'])
-        .next()?
-        .split('.')
-        .map(|part| part.parse().ok())
-        .collect()
-}
-
 impl FromStr for Selected {
     type Err = UnknownHarness;
 
@@ -104,16 +96,12 @@ impl FromStr for Selected {
         let Some(asked) = asked.filter(|asked| *asked != "latest") else {
             return Ok(harness.into());
         };
-        let wanted = numbers(asked).ok_or_else(|| UnknownHarness::Version(asked.to_owned()))?;
-        let scalar = |parts: &[u64]| {
-            (0..3).fold(0_u128, |all, at| {
-                (all << 40) + u128::from(*parts.get(at).unwrap_or(&0)) % (1 << 40)
-            })
-        };
-        let distance = |version: &&str| {
-            scalar(&numbers(version).unwrap_or_default()).abs_diff(scalar(&wanted))
-        };
-        let version = harness.versions.iter().copied().min_by_key(distance);
+        let wanted =
+            Version::parse(asked).ok_or_else(|| UnknownHarness::Version(asked.to_owned()))?;
+        // Nothing is known of the time before the oldest verified version, so that one stands for it.
+        let version = harness
+            .newest_up_to(wanted)
+            .or(harness.versions.last().copied());
         Ok(Self {
             harness,
             version,
@@ -135,8 +123,12 @@ impl Selected {
 
     /// Says so if the version asked for is not the one shown.
     pub fn substitution(&self) -> Option<String> {
-        let (title, asked) = (self.harness.title, self.asked.as_ref()?);
+        let title = self.harness.title;
+        let asked = self.asked.as_ref()?;
         Some(match self.version {
+            Some(version) if Version::parse(version) <= Version::parse(asked) => format!(
+                "{title} {asked} is not modelled; this is the nearest earlier version that is, {version}."
+            ),
             Some(version) => {
                 format!(
                     "{title} {asked} is not modelled; this is the nearest version that is, {version}."
@@ -154,6 +146,12 @@ impl Selected {
 }
 
 impl Harness {
+    /// Returns the newest verified version that is not later than `wanted`.
+    fn newest_up_to(&self, wanted: Version) -> Option<&'static str> {
+        let mut versions = self.versions.iter().copied();
+        versions.find(|version| Version::parse(version) <= Some(wanted))
+    }
+
     pub fn can_have_path_rules(&self) -> bool {
         !self.beyond_reach.contains(&Role::Rule)
     }
@@ -168,11 +166,27 @@ mod tests {
     use super::*;
 
     #[test]
-    fn an_unmodelled_version_gets_the_nearest() {
-        let version = |text: &str| text.parse::<Selected>().unwrap().version.unwrap();
-        assert_eq!(version("claude-code@2.1.300"), "2.1.281");
-        assert_eq!(version("claude-code@2.1.340"), "2.1.358");
-        assert_eq!(version("claude-code@2.2.0-beta"), "2.1.358");
-        assert_eq!(version("claude-code@1.0.999"), "2.1.281");
+    fn a_version_gets_the_newest_model_that_is_not_later() {
+        let table = [
+            ("claude-code@2.1.281", "2.1.281"),
+            ("claude-code@2.1.320", "2.1.281"),
+            ("claude-code@2.1.357", "2.1.281"),
+            ("claude-code@v2.1.358", "2.1.358"),
+            ("claude-code@1.0.999", "2.1.281"),
+            ("pi@1.10.5-beta", "1.10.0"),
+        ];
+        for (asked, expected) in table {
+            let selected: Selected = asked.parse().unwrap();
+            assert_eq!(selected.version, Some(expected), "{asked}");
+        }
+    }
+
+    #[test]
+    fn verified_versions_are_listed_newest_first() {
+        for harness in HARNESSES {
+            let versions = harness.versions.iter();
+            let versions = versions.map(|version| Version::parse(version).unwrap());
+            assert!(versions.is_sorted_by(|a, b| a > b), "{}", harness.name);
+        }
     }
 }

@@ -26,6 +26,8 @@ pub struct Survey {
     pub resident: Pieces,
     /// By real path.
     pub outcomes: BTreeMap<OsString, Outcome>,
+    /// The real paths of the files that imports name, by the reference rules or by the harness's own.
+    pub imports: Vec<PathBuf>,
 }
 
 /// What becomes of one file.
@@ -141,7 +143,26 @@ pub(crate) fn play_both(
         |world| Box::new(Reference::start(world, selected.harness.own)),
         steps,
     );
-    (intended, play(world, |world| selected.start(world), steps))
+    // A file that is meant to be imported is instruction text when the agent reads it, on any harness.
+    let mut world = world.fresh();
+    let imports = imports_of(&world, &intended);
+    world.add_imports(imports.iter().map(PathBuf::as_path));
+    let predicted = play(&world, |world| selected.start(world), steps);
+    (intended, predicted)
+}
+
+/// Returns the real paths of the files that imports name in a session, whether or not they arrive.
+fn imports_of(world: &World, timeline: &Timeline) -> Vec<PathBuf> {
+    let mut imports = Vec::new();
+    for (_, piece) in timeline.arrivals() {
+        imports.extend(piece.imported_path().map(Path::to_owned));
+    }
+    for absence in timeline.absences() {
+        if absence.by.is_some() && matches!(absence.cause, Cause::TooDeep | Cause::Outside) {
+            imports.push(world.real(&absence.path));
+        }
+    }
+    imports
 }
 
 /// By real path, the last reason that a session gave for turning each file down.
@@ -321,6 +342,11 @@ impl Survey {
         }
         Self {
             selected: selected.clone(),
+            imports: [
+                imports_of(&world, &intended),
+                imports_of(&world, &predicted),
+            ]
+            .concat(),
             resident,
             outcomes,
         }

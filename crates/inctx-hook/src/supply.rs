@@ -110,6 +110,8 @@ impl<'a> Thread<'a> {
     /// The same, with the journal brought up to date on what the harness sends or withholds. `steps` just happened.
     pub(crate) fn due(&mut self, files: &[PathBuf], steps: &[Step]) -> Pieces {
         let due = self.intended(files);
+        self.world
+            .add_imports(due.iter().filter_map(|piece| piece.imported_path()));
         let mut open = self.unaccounted(&due);
         if open.is_empty() {
             return due;
@@ -171,7 +173,7 @@ impl<'a> Thread<'a> {
 
         open = self.unaccounted(&open);
         // The lock is read only now, since a large repository has hundreds of bridges.
-        let marked = self.draft.world();
+        let mut marked = self.draft.world();
         let is_own = |piece: &Arc<Piece>| {
             piece
                 .path()
@@ -182,7 +184,7 @@ impl<'a> Thread<'a> {
             .any(is_own)
             .then(|| Lock::of_sync(self.draft, self.checkout.root(), false))
         {
-            lock.mark(self.draft, &marked);
+            lock.mark(self.draft, &mut marked);
         }
         for piece in open {
             if piece.path().is_some_and(|path| marked.is_bridge(path))

@@ -9,15 +9,15 @@ use std::sync::{Arc, Mutex};
 use inctx_context::Step;
 use inctx_files::secrets::redacted;
 use inctx_files::{FileKind, Host, Metadata, OsHost, Walk, World, paths};
-use inctx_harness::Selected;
 use inctx_harness::config::{Format, parse};
+use inctx_harness::conventions::loading_variables;
 use inctx_harness::launch::Launcher;
+use inctx_harness::{HARNESSES, Selected};
 use serde_json::{Map, Value};
 use tempfile::TempDir;
 
 use crate::Error;
 use crate::driver::write;
-use crate::process::LOADING_VARIABLES;
 use crate::sources::instruction_files;
 
 /// The settings that run something.
@@ -35,43 +35,45 @@ const CODE: [&str; 9] = [
 const MAX_FILLER_BYTES: usize = 1 << 20;
 
 /// Notes each file that a model reads.
-struct Watched(Arc<dyn Host>, Mutex<BTreeSet<PathBuf>>);
+struct Watched {
+    host: Arc<dyn Host>,
+    read: Mutex<BTreeSet<PathBuf>>,
+}
 
 impl Host for Watched {
     fn working_folder(&self) -> &Path {
-        self.0.working_folder()
+        self.host.working_folder()
     }
 
     fn home(&self) -> &Path {
-        self.0.home()
+        self.host.home()
     }
 
     fn system_root(&self) -> &Path {
-        self.0.system_root()
+        self.host.system_root()
     }
 
     fn variable(&self, name: &str) -> Option<String> {
-        self.0.variable(name)
+        self.host.variable(name)
     }
 
     fn metadata(&self, path: &Path) -> io::Result<Metadata> {
-        self.0.metadata(path)
+        self.host.metadata(path)
     }
 
     fn resolve(&self, path: &Path) -> io::Result<PathBuf> {
-        self.0.resolve(path)
+        self.host.resolve(path)
     }
 
     fn read(&self, path: &Path, limit: u64) -> io::Result<Vec<u8>> {
-        self.1
-            .lock()
-            .iter_mut()
-            .for_each(|read| read.extend([path.to_owned()]));
-        self.0.read(path, limit)
+        if let Ok(mut read) = self.read.lock() {
+            read.insert(path.to_owned());
+        }
+        self.host.read(path, limit)
     }
 
     fn list(&self, folder: &Path) -> io::Result<Vec<(OsString, FileKind)>> {
-        self.0.list(folder)
+        self.host.list(folder)
     }
 }
 
@@ -181,27 +183,30 @@ impl Copy {
         steps: &[Step],
         runs_code: bool,
     ) -> Result<Self, Error> {
-        let watched = Arc::new(Watched(host.clone(), Mutex::default()));
+        let watched = Arc::new(Watched {
+            host: host.clone(),
+            read: Mutex::default(),
+        });
         let world = World::new(watched.clone());
         let instructions: BTreeSet<_> = instruction_files(&world, selected, steps)
             .iter()
             .map(|file| file.path.clone())
             .collect();
-        let places = launcher
-            .code
-            .iter()
-            .filter(|_| runs_code)
-            .map(|name| world.expand(world.root(), name));
-        let code: BTreeSet<_> = places
-            .flat_map(|place| [world.files_under(&place, Walk::ALL), vec![place]].concat())
-            .collect();
+        let mut code = BTreeSet::new();
+        if runs_code {
+            for name in launcher.code {
+                let place = world.expand(world.root(), name);
+                code.extend(world.files_under(&place, Walk::ALL));
+                code.insert(place);
+            }
+        }
         let targets: BTreeSet<_> = steps
             .iter()
             .filter_map(Step::target)
             .map(Path::to_owned)
             .collect();
         let read = watched
-            .1
+            .read
             .lock()
             .map(|read| read.clone())
             .unwrap_or_default();
@@ -215,14 +220,14 @@ impl Copy {
             .chain(&targets)
             .filter(|path| world.is_file(path))
         {
-            let (Some(file), real) = (world.read(path), world.real(path)) else {
+            let Some(file) = world.read(path) else {
                 continue;
             };
-            let (is_prose, is_ours) = (
-                real.extension()
-                    .is_some_and(|ending| ending == "md" || ending == "mdc"),
-                real.starts_with(world.root()),
-            );
+            let real = world.real(path);
+            let is_prose = real
+                .extension()
+                .is_some_and(|ending| ending == "md" || ending == "mdc");
+            let is_ours = real.starts_with(world.root());
             let is_hidden = real
                 .strip_prefix(world.root())
                 .unwrap_or(&real)
@@ -313,14 +318,13 @@ impl Copy {
                 }
             }
         }
-        [&world.cwd, &world.home]
-            .into_iter()
-            .try_for_each(|path| folder(&world.real(path)))?;
-        for root in world.git_root.iter().map(|root| root.join(".git")) {
-            write(&self.inside(&root.join("HEAD")), "ref: refs/heads/main\n")?;
-            ["objects", "refs"]
-                .iter()
-                .try_for_each(|name| folder(&root.join(name)))?;
+        folder(&world.real(&world.cwd))?;
+        folder(&world.real(&world.home))?;
+        if let Some(root) = &world.git_root {
+            let git = root.join(".git");
+            write(&self.inside(&git.join("HEAD")), "ref: refs/heads/main\n")?;
+            folder(&git.join("objects"))?;
+            folder(&git.join("refs"))?;
         }
         Ok(())
     }
@@ -341,27 +345,23 @@ impl Copy {
 
     /// The copy as a machine.
     pub(crate) fn world(&self, real: &World) -> World {
-        let variables = LOADING_VARIABLES.iter().filter_map(|name| {
-            let value = real.environment.variable(name)?;
-            Some((
-                (*name).to_owned(),
-                if value.contains('/') {
-                    paths::slashed(&self.inside(&real.expand(&real.cwd, &value)))
-                } else {
-                    value
-                },
-            ))
-        });
-        let fixed = [
-            (
-                "PATH".into(),
-                real.environment.variable("PATH").unwrap_or_default(),
-            ),
-            ("GEMINI_CLI_TRUST_WORKSPACE".into(), "true".into()),
-        ];
-        World::new(Arc::new(
-            OsHost::new(self.inside(&real.cwd), self.inside(&real.real(&real.home)))
-                .with_variables(variables.chain(fixed)),
-        ))
+        let path = real.environment.variable("PATH").unwrap_or_default();
+        let mut variables = vec![("PATH".to_owned(), path)];
+        for name in loading_variables() {
+            let Some(mut value) = real.environment.variable(name) else {
+                continue;
+            };
+            if value.contains('/') {
+                value = paths::slashed(&self.inside(&real.expand(&real.cwd, &value)));
+            }
+            variables.push((name.to_owned(), value));
+        }
+        for harness in HARNESSES {
+            if let Some(name) = harness.conventions.trust_variable {
+                variables.push((name.to_owned(), "true".to_owned()));
+            }
+        }
+        let host = OsHost::new(self.inside(&real.cwd), self.inside(&real.real(&real.home)));
+        World::new(Arc::new(host.with_variables(variables)))
     }
 }

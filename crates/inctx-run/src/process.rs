@@ -10,25 +10,12 @@ use std::time::Duration;
 
 use inctx_files::World;
 use inctx_harness::Harness;
+use inctx_harness::conventions::loading_variables;
 use inctx_harness::launch::Invocation;
 use serde_json::Value;
 use signal_hook::consts::{SIGINT, SIGTERM};
 
 use crate::Error;
-
-/// The variables that move a harness's folders or change what it loads.
-pub(crate) const LOADING_VARIABLES: [&str; 10] = [
-    "CLAUDE_CONFIG_DIR",
-    "CLAUDE_CODE_DISABLE_AUTO_MEMORY",
-    "CODEX_HOME",
-    "COPILOT_HOME",
-    "GEMINI_CLI_HOME",
-    "HERMES_HOME",
-    "KILO_CONFIG_DIR",
-    "OPENCODE_CONFIG_DIR",
-    "PI_CODING_AGENT_DIR",
-    "XDG_CONFIG_HOME",
-];
 
 /// On Windows npm installs a program as a script.
 const ENDINGS: &[&str] = if cfg!(windows) {
@@ -116,12 +103,18 @@ pub(crate) struct Process {
 }
 
 fn forward(stream: Option<impl Read + Send + 'static>, lines: Sender<String>) {
-    let all = stream
-        .into_iter()
-        .flat_map(|stream| BufReader::new(stream).split(b'\n').map_while(Result::ok));
+    let Some(stream) = stream else {
+        return;
+    };
     std::thread::spawn(move || {
-        all.into_iter()
-            .try_for_each(|line| lines.send(String::from_utf8_lossy(&line).into_owned()))
+        for line in BufReader::new(stream).split(b'\n').map_while(Result::ok) {
+            if lines
+                .send(String::from_utf8_lossy(&line).into_owned())
+                .is_err()
+            {
+                break;
+            }
+        }
     });
 }
 
@@ -137,30 +130,22 @@ impl Process {
             .args(&invocation.arguments)
             .current_dir(&world.cwd)
             .env_clear();
-        command
-            .env("HOME", &world.home)
-            .envs(cfg!(windows).then_some(("USERPROFILE", &world.home)))
-            .envs(
-                world
-                    .environment
-                    .variable("SystemRoot")
-                    .map(|folder| ("SystemRoot", folder)),
-            )
-            .env("PWD", &world.cwd)
-            .env(
-                "PATH",
-                std::env::join_paths(search_path(world)).unwrap_or_default(),
-            );
+        command.env("HOME", &world.home).env("PWD", &world.cwd);
+        if cfg!(windows) {
+            command.env("USERPROFILE", &world.home);
+        }
+        let path = std::env::join_paths(search_path(world)).unwrap_or_default();
+        command.env("PATH", path);
         let temporary = world.home.join(".tmp");
         std::fs::create_dir_all(&temporary).map_err(|cause| Error::file(&temporary, cause))?;
         command
             .env("TMPDIR", temporary)
             .envs([("LANG", "C.UTF-8"), ("TERM", "dumb")]);
-        command.envs(
-            LOADING_VARIABLES
-                .iter()
-                .filter_map(|name| Some((name, world.environment.variable(name)?))),
-        );
+        for name in loading_variables().chain(["SystemRoot"]) {
+            if let Some(value) = world.environment.variable(name) {
+                command.env(name, value);
+            }
+        }
         command
             .envs(invocation.variables.iter().cloned())
             .stdin(Stdio::piped())
@@ -168,12 +153,10 @@ impl Process {
             .stderr(Stdio::piped());
         #[cfg(unix)]
         std::os::unix::process::CommandExt::process_group(&mut command, 0);
-        let (mut child, (sender, lines)) = (
-            command
-                .spawn()
-                .map_err(|cause| Error::file(program, cause))?,
-            mpsc::channel(),
-        );
+        let mut child = command
+            .spawn()
+            .map_err(|cause| Error::file(program, cause))?;
+        let (sender, lines) = mpsc::channel();
         forward(child.stdout.take(), sender.clone());
         forward(child.stderr.take(), sender);
         Ok(Self { child, lines })
@@ -208,10 +191,9 @@ impl Process {
 
     /// If it has stopped reading, its exit says why.
     pub(crate) fn send(&mut self, line: &Value) {
-        self.child
-            .stdin
-            .iter_mut()
-            .for_each(|input| drop(writeln!(input, "{line}")));
+        if let Some(input) = &mut self.child.stdin {
+            writeln!(input, "{line}").ok();
+        }
     }
 
     pub(crate) fn close_input(&mut self) {

@@ -14,7 +14,8 @@ use serde_json::{Value, json};
 const INCTX: &str = env!("CARGO_BIN_EXE_inctx");
 const RUNS: usize = 21;
 
-/// 500 packages, each with an `AGENTS.md` of about 1 KB and 200 files in 10 folders.
+/// 500 packages, each with an `AGENTS.md` of about 1 KB and 200 files in 10 folders, and 50 scoped rule files and 50
+/// skills at the root.
 fn lay_out(repo: &Path) -> Result<()> {
     let rules = |about: &str| {
         let lines = (0..16)
@@ -34,6 +35,29 @@ fn lay_out(repo: &Path) -> Result<()> {
         )?;
     }
     fs::write(repo.join("AGENTS.md"), rules("the repository"))?;
+    fs::create_dir_all(repo.join(".agents/rules"))?;
+    for number in 0..50 {
+        // Half of the globs start with a folder, and half may match at any depth.
+        let glob = if number % 2 == 0 {
+            format!("packages/group{}/**/*.ts", number % 20)
+        } else {
+            format!("**/module{}/file{number}.ts", number % 10)
+        };
+        let text = rules(&format!("topic {number}"));
+        fs::write(
+            repo.join(format!(".agents/rules/rule{number}.md")),
+            format!("---\npaths: [\"{glob}\"]\n---\n{text}"),
+        )?;
+
+        let skill = repo.join(format!(".agents/skills/skill{number}"));
+        let description = format!("Does task {number}. Use it when asked for that task.");
+        let text = rules(&format!("task {number}"));
+        fs::create_dir_all(&skill)?;
+        fs::write(
+            skill.join("SKILL.md"),
+            format!("---\nname: skill{number}\ndescription: {description}\n---\n{text}"),
+        )?;
+    }
     fs::write(repo.join(".gitignore"), "node_modules/\ndist/\n*.log\n")?;
     ensure!(
         Command::new("git")
@@ -181,12 +205,12 @@ fn main() -> Result<()> {
     bench.compare(
         &["explain", "packages/group7/package180/src/module3/new.ts"],
         &["true"],
-        20.0,
+        10.0,
     )?;
     bench.compare(&[], &["rg", "--files", "--hidden"], 2.0)?;
-    bench.compare(&["check"], &["rg", "--files", "--hidden"], 2.0)?;
+    bench.compare(&["check"], &["rg", "--files", "--hidden"], 1.5)?;
     if bench.command(&["agnix", "--version"]).status().is_ok() {
-        bench.compare(&["check"], &["agnix", "."], 0.2)?;
+        bench.compare(&["check"], &["agnix", "."], 0.125)?;
     } else {
         println!("agnix is not on the path, so `check` is not compared with it");
     }

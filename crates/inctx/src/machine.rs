@@ -22,8 +22,8 @@ pub(crate) fn plain_world(global: &Global) -> Result<World> {
 
 pub(crate) fn world_in(global: &Global, folder: &Path) -> Result<World> {
     let host = Arc::new(host(global, folder)?);
-    let world = World::new(host.clone());
-    inctx_check::mark_bridges(&Draft::new(host), &world);
+    let mut world = World::new(host.clone());
+    inctx_check::mark_bridges(&Draft::new(host), &mut world);
     Ok(world)
 }
 

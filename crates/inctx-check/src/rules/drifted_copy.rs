@@ -1,3 +1,4 @@
+use inctx_harness::conventions::main_files;
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
 use super::Rule;
@@ -12,12 +13,6 @@ pub(super) static RULE: Rule = Rule {
     find,
 };
 
-const COPIES: [&str; 4] = [
-    "CLAUDE.md",
-    ".claude/CLAUDE.md",
-    "GEMINI.md",
-    ".github/copilot-instructions.md",
-];
 /// The comparison's time can grow with the square of this.
 const MAX_LINES: usize = 5_000;
 
@@ -37,9 +32,8 @@ fn find(project: &Project) -> Vec<Finding> {
         .iter()
         .filter(|file| file.real.ends_with("AGENTS.md"))
     {
-        let copies = COPIES
-            .iter()
-            .filter_map(|name| project.world.read(&shared.real.with_file_name(name)));
+        let copies =
+            main_files().filter_map(|name| project.world.read(&shared.real.with_file_name(name)));
         for copy in copies.filter(|copy| !project.world.is_bridge(&copy.path)) {
             let ((_, theirs), (numbers, ours)) = (lines(&shared.text), lines(&copy.text));
             let changes = capture_diff_slices(Algorithm::Myers, &theirs, &ours);

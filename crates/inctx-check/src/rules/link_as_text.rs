@@ -1,4 +1,7 @@
+use std::collections::BTreeSet;
+
 use inctx_files::paths;
+use inctx_harness::conventions::layouts;
 
 use super::Rule;
 use crate::Finding;
@@ -14,11 +17,15 @@ pub(super) static RULE: Rule = Rule {
 
 fn find(project: &Project) -> Vec<Finding> {
     let world = project.world;
-    let files = project.documents.iter().cloned().chain(
-        [".claude/skills", ".claude/rules", ".agents/skills"]
-            .iter()
-            .filter_map(|name| world.read(&world.root().join(name))),
-    );
+    let mut folders = BTreeSet::new();
+    for layout in layouts() {
+        folders.extend(layout.skills.iter().copied());
+        folders.extend(layout.rules.iter().map(|rules| rules.path));
+    }
+    let in_place_of_folders = folders
+        .iter()
+        .filter_map(|name| world.read(&world.root().join(name)));
+    let files = project.documents.iter().cloned().chain(in_place_of_folders);
     let finding = |file: std::sync::Arc<inctx_files::Document>| {
         let name = file.text.trim_end_matches(['\r', '\n']);
         let target = paths::resolve(paths::parent(&file.real), name);

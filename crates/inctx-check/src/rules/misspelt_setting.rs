@@ -1,4 +1,5 @@
-use inctx_harness::config::{Format, read_settings};
+use inctx_harness::HARNESSES;
+use inctx_harness::config::read_settings;
 
 use super::Rule;
 use crate::Finding;
@@ -12,59 +13,28 @@ pub(super) static RULE: Rule = Rule {
     find,
 };
 
-/// A settings file, the table in it, and the keys there that decide what loads.
-const KEYS: [(&str, Format, &str, &[&str]); 7] = [
-    (
-        ".claude/settings.json",
-        Format::Json,
-        "",
-        &[
-            "claudeMdExcludes",
-            "skillOverrides",
-            "skillListingBudgetFraction",
-        ],
-    ),
-    (
-        ".codex/config.toml",
-        Format::Toml,
-        "",
-        &[
-            "project_doc_max_bytes",
-            "project_doc_fallback_filenames",
-            "developer_instructions",
-        ],
-    ),
-    (
-        ".codex/config.toml",
-        Format::Toml,
-        "/features",
-        &["omit_skill_descriptions"],
-    ),
-    (
-        ".gemini/settings.json",
-        Format::Jsonc,
-        "/context",
-        &["fileName"],
-    ),
-    ("opencode.json", Format::Jsonc, "", &["instructions"]),
-    ("opencode.jsonc", Format::Jsonc, "", &["instructions"]),
-    ("kilo.json", Format::Jsonc, "", &["instructions"]),
-];
-
 fn find(project: &Project) -> Vec<Finding> {
     let mut findings = Vec::new();
-    for (name, format, table, known) in KEYS {
-        let Some((file, settings)) =
-            read_settings(project.world, &project.world.root().join(name), format)
-        else {
+    for known in HARNESSES
+        .iter()
+        .flat_map(|harness| harness.conventions.settings)
+    {
+        let Some((file, settings)) = read_settings(
+            project.world,
+            &project.world.root().join(known.file),
+            known.format,
+        ) else {
             continue;
         };
-        let Some(table) = settings.pointer(table).and_then(|table| table.as_object()) else {
+        let Some(table) = settings
+            .pointer(known.table)
+            .and_then(|table| table.as_object())
+        else {
             continue;
         };
         for (key, meant) in table
             .keys()
-            .flat_map(|key| known.iter().map(move |meant| (key, meant)))
+            .flat_map(|key| known.keys.iter().map(move |meant| (key, meant)))
         {
             if !table.contains_key(*meant)
                 && strsim::damerau_levenshtein(&key.to_lowercase(), &meant.to_lowercase()) <= 2

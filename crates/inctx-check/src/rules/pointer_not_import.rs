@@ -17,7 +17,10 @@ fn find(project: &Project) -> Vec<Finding> {
     for checked in &project.harnesses {
         let harness = checked.root.selected.harness;
         let importers = project.documents.iter().filter(|file| {
-            matches!(paths::name(&file.real), name @ ("CLAUDE.md" | "GEMINI.md") if harness.own.files.contains(&name))
+            harness
+                .conventions
+                .main_files
+                .contains(&paths::name(&file.real))
         });
         for file in importers {
             let shared = project.world.real(&file.real.with_file_name("AGENTS.md"));

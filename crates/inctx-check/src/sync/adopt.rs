@@ -1,14 +1,15 @@
 //! Moves a harness's own files into the shared sources.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use inctx_edit::{Checkout, Draft, Lock, Node, with_line_ends_of};
 use inctx_files::frontmatter::{Frontmatter, Repair};
-use inctx_files::layout::{Activation, Found, FoundKind, STANDARD, by_paths};
+use inctx_files::layout::{Activation, Found, FoundKind, RuleFolder, STANDARD, by_paths};
 use inctx_files::{Document, FileKind, Host, World, links, paths};
 use inctx_harness::bridge::{MARK, link_target, paths_field};
+use inctx_harness::conventions::layouts;
 use inctx_harness::inventory::{Inventory, is_ignored};
 use inctx_harness::survey::Survey;
 use inctx_harness::{HARNESSES, Harness, Selected};
@@ -41,6 +42,8 @@ struct Adopter<'a> {
     bare: Draft,
     world: World,
     inventory: Inventory,
+    /// The real paths of the files that another file imports.
+    imported: BTreeSet<PathBuf>,
     checkout: &'a Checkout,
     /// The new place of each file that moves, so that links among them can follow.
     new_places: BTreeMap<PathBuf, PathBuf>,
@@ -50,23 +53,43 @@ pub(super) fn run(draft: &mut Draft, lock: &mut Lock, checkout: &Checkout) -> Ad
     let bare = lock.without_own(draft);
     let world = bare.world();
     let inventory = Inventory::of_project(&world);
-    // A session on each finds out which files are imported.
-    for harness in HARNESSES
-        .into_iter()
-        .filter(|harness| inventory.signs.contains(harness.name))
-    {
-        Survey::of(&world, &harness.into(), &inventory);
-    }
+    let imported = imported_files(&world, &inventory);
     let mut adopter = Adopter {
         bare,
         world,
         inventory,
+        imported,
         checkout,
         new_places: BTreeMap::new(),
     };
     let rehearsal = adopter.move_all(&mut draft.clone(), &mut lock.clone());
     adopter.new_places.extend(rehearsal.moves);
     adopter.move_all(draft, lock)
+}
+
+/// Returns the real paths of the files that are imported, on any harness that the project has files for.
+fn imported_files(world: &World, inventory: &Inventory) -> BTreeSet<PathBuf> {
+    let mut imported = BTreeSet::new();
+    for harness in HARNESSES {
+        if inventory.signs.contains(harness.name) {
+            imported.extend(Survey::of(world, &harness.into(), inventory).imports);
+        }
+    }
+    // A survey shows no import of a file that has already arrived for its own sake.
+    for file in inventory
+        .found
+        .iter()
+        .filter_map(|found| world.read(&found.path))
+    {
+        for mention in &file.outline().mentions {
+            if !mention.in_code
+                && let Some(target) = mention.target(world, &file.real)
+            {
+                imported.insert(world.real(&target));
+            }
+        }
+    }
+    imported
 }
 
 impl Adopter<'_> {
@@ -100,7 +123,14 @@ impl Adopter<'_> {
 
     /// Returns the harness whose file this is, if it is one to move.
     fn owner(&self, found: &Found) -> Option<&'static Harness> {
-        let is_wanted = found.kind == FoundKind::Rule || found.path.ends_with("CLAUDE.md");
+        let is_wanted = |harness: &Harness| {
+            if found.kind == FoundKind::Rule {
+                return harness.own.holds(&found.path);
+            }
+            let mut main_files = harness.conventions.main_files.iter();
+            harness.conventions.are_main_files_adopted
+                && main_files.any(|name| found.path.ends_with(name))
+        };
         let is_real = self
             .bare
             .metadata(&found.path)
@@ -108,7 +138,7 @@ impl Adopter<'_> {
             && self.bare.locate(&found.path) == found.path;
         HARNESSES
             .into_iter()
-            .find(|harness| is_wanted && is_real && harness.own.holds(&found.path))
+            .find(|harness| is_real && is_wanted(harness))
     }
 
     fn plan(
@@ -126,12 +156,12 @@ impl Adopter<'_> {
         if is_ignored(world, &found.path) {
             return Err("Git ignores it, so it may be one person's.");
         }
-        if world.is_imported(&found.path) {
+        if self.imported.contains(&file.real) {
             return Err("Another file imports it by this path.");
         }
         let planned = match found.kind {
             FoundKind::Rule => self.rule(draft, harness, found, file)?,
-            _ => self.main_file(draft, file)?,
+            _ => self.main_file(draft, harness, file)?,
         };
         let into = &planned.into;
         if !lock.may_write(draft, into) {
@@ -165,9 +195,13 @@ impl Adopter<'_> {
     }
 
     /// `CLAUDE.md` becomes `AGENTS.md`, or goes at its end.
-    fn main_file(&self, draft: &Draft, file: &Document) -> Planned {
+    fn main_file(&self, draft: &Draft, harness: &Harness, file: &Document) -> Planned {
         let folder = paths::parent(&file.path);
-        let into = if folder.ends_with(".claude") {
+        let into = if harness
+            .conventions
+            .tool_folders
+            .contains(&paths::name(folder))
+        {
             paths::parent(folder)
         } else {
             folder
@@ -246,18 +280,18 @@ impl Adopter<'_> {
             parts.with_scope(&file.text, &paths_field(globs))
         };
 
-        let folder = |rules: &str| found.path.ancestors().find(|above| above.ends_with(rules));
-        let folder = harness
-            .own
-            .rules
-            .iter()
-            .find_map(|rules| folder(rules.path));
+        let holder = |rules: &RuleFolder| {
+            let mut above = found.path.ancestors();
+            above.find(|folder| folder.ends_with(rules.path))
+        };
+        let folder = harness.own.rules.iter().find_map(holder);
         let folder = folder.ok_or("It is in no folder of rules.")?;
         let name = paths::relative(folder, &found.path).unwrap_or_default();
-        let stem = [".instructions.md", ".mdc", ".md"]
-            .iter()
-            .find_map(|ending| name.strip_suffix(ending));
-        let stem = stem.unwrap_or(&name);
+        let endings = layouts().flat_map(|layout| layout.rules);
+        let stem = endings
+            .filter_map(|rules| name.strip_suffix(rules.ending))
+            .min_by_key(|stem| stem.len())
+            .unwrap_or(&name);
         let shared = paths::parent(paths::parent(folder)).join(STANDARD.rules[0].path);
 
         for name in [format!("{stem}.md"), format!("{stem}.{}.md", harness.name)] {

@@ -147,8 +147,8 @@ pub fn plan(draft: Draft, request: &Request) -> Result<Report, Error> {
     }
     let has_lock_changed = write_lock(&lock, &mut draft, ground, request.user)?;
 
-    let after = draft.world();
-    lock.mark(&draft, &after);
+    let mut after = draft.world();
+    lock.mark(&draft, &mut after);
     for selected in &report.harnesses {
         let view = stage.view(&after, selected);
         report

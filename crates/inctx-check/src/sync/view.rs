@@ -4,11 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use inctx_context::{Evidence, Via};
+use inctx_context::Via;
 use inctx_files::{Cause, World};
 use inctx_harness::Selected;
 use inctx_harness::bridge::{Kind, MissingSource};
 use inctx_harness::inventory::Inventory;
+use inctx_harness::starts::survey_starts;
 use inctx_harness::survey::{Outcome, Survey};
 
 use super::obstacle::Ground;
@@ -74,8 +75,8 @@ impl<'a> Stage<'a> {
         let mut draft = self.ground.bare.clone();
         let mut lock = self.ground.lock.clone();
         let conflicts = lock.reconcile(&mut draft, &plan.wanted(&self.ground));
-        let world = draft.world();
-        lock.mark(&draft, &world);
+        let mut world = draft.world();
+        lock.mark(&draft, &mut world);
         (
             world,
             conflicts
@@ -90,16 +91,14 @@ impl<'a> Stage<'a> {
     }
 
     pub(super) fn view(&self, world: &World, selected: &Selected) -> View {
-        let (root, mut losses) = (self.root_survey(world, selected), BTreeMap::new());
-        self.add_losses(world, &root, true, &mut losses);
-        // An editor is opened at the root, whatever folder the work is in.
-        for folder in self
-            .starts
-            .iter()
-            .filter(|_| selected.harness.evidence != Evidence::Documented)
-        {
-            let survey = Survey::of(&world.starting_in(folder), selected, &Inventory::default());
-            self.add_losses(world, &survey, false, &mut losses);
+        let root = self.root_survey(world, selected);
+        let mut losses = BTreeMap::new();
+        self.add_losses(world, &root, 1, &mut losses);
+        for loss in losses.values_mut() {
+            loss.is_from_root = true;
+        }
+        for start in survey_starts(world, selected, &self.starts) {
+            self.add_losses(world, &start.survey, start.count, &mut losses);
         }
         View { root, losses }
     }
@@ -108,7 +107,7 @@ impl<'a> Stage<'a> {
         &self,
         world: &World,
         survey: &Survey,
-        is_from_root: bool,
+        folder_count: usize,
         losses: &mut BTreeMap<OsString, Loss>,
     ) {
         for (real, outcome) in survey
@@ -142,18 +141,17 @@ impl<'a> Stage<'a> {
                 continue;
             };
             let follows_importer = importer.is_some_and(|importer| importer.absence.is_some());
-            let (why, fix) = (why.clone(), fix.clone());
             losses
                 .entry(real.clone())
                 .or_insert(Loss {
                     source,
                     count: 0,
-                    is_from_root,
+                    is_from_root: false,
                     follows_importer,
-                    why,
-                    fix,
+                    why: why.clone(),
+                    fix: fix.clone(),
                 })
-                .count += 1;
+                .count += folder_count;
         }
     }
 }

@@ -75,7 +75,6 @@ pub(super) fn add_with_imports(
                 continue;
             }
             if let Some(imported) = world.read(&path) {
-                world.mark_imported(&imported);
                 imports.push((
                     piece.importing(mention.offset, frontmatter::prose(&imported)),
                     level + 1,

@@ -107,7 +107,7 @@ impl MissingSource {
     }
 
     /// Whether it is due at the start of a session in its holder.
-    pub(crate) fn is_resident(&self) -> bool {
+    pub fn is_resident(&self) -> bool {
         self.kind != Kind::Skill && self.globs.is_empty()
     }
 

@@ -4,12 +4,12 @@ use std::path::Path;
 
 use inctx_files::World;
 
-use super::Version;
+use super::behaviour::Behaviours;
 use super::settings::{MODE_KEY, Setup};
 use crate::dead_settings::DeadSetting;
 
 pub(super) fn find(world: &World) -> Vec<DeadSetting> {
-    let setup = Setup::read(world, Version::V358);
+    let setup = Setup::read(world, Behaviours::NEWEST);
     let mut dead = Vec::new();
     for (pattern, layer) in setup.all.merged("/claudeMdExcludes") {
         if !pattern.starts_with(['/', '*', '{', '~', '!']) && !Path::new(pattern).is_absolute() {

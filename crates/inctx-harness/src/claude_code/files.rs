@@ -9,8 +9,9 @@ use inctx_files::globs::{self, Dialect, Globs};
 use inctx_files::{Absence, Cause, Document, Walk, World, paths};
 use rustc_hash::FxHashSet;
 
+use super::behaviour::{Behaviour, Behaviours};
 use super::settings::Setup;
-use super::{TITLE, Version, text};
+use super::{TITLE, text};
 use crate::common::{inline, rule_files};
 
 const MAX_BYTES: u64 = 4 << 20;
@@ -111,7 +112,7 @@ impl<'a> Loader<'a> {
         }
         let mut named = FxHashSet::default();
         for mention in &document.outline().mentions {
-            let Some(name) = import_name(&mention.word, self.setup.version) else {
+            let Some(name) = import_name(&mention.word, self.setup.behaviours) else {
                 continue;
             };
             let path = self.world.expand(paths::parent(&document.real), name);
@@ -121,7 +122,6 @@ impl<'a> Loader<'a> {
                 continue;
             }
             if let Some(imported) = self.open(&path, owner) {
-                self.world.mark_imported(&imported);
                 self.add(
                     piece.importing(mention.offset, text::prose(&imported)),
                     owner,
@@ -240,10 +240,10 @@ pub(super) fn scope(world: &World, file: &Path, fields: &Frontmatter) -> Option<
 }
 
 /// The path in the word after an `@`.
-fn import_name(word: &str, version: Version) -> Option<&str> {
+fn import_name(word: &str, behaviours: Behaviours) -> Option<&str> {
     let name = word.split('#').next()?;
     let bare = name.trim_end_matches(['.', ',', ';', ':', '!', '?', ')', ']', '}']);
-    let name = if version == Version::V358 && bare.ends_with(".md") {
+    let name = if behaviours.has(Behaviour::TrimsImportPunctuation) && bare.ends_with(".md") {
         bare
     } else {
         name

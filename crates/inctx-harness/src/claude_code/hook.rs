@@ -3,7 +3,7 @@
 use inctx_files::World;
 use serde_json::Value;
 
-use super::Version;
+use super::behaviour::Behaviours;
 use super::settings::Setup;
 use crate::hook::{Dialect, Event, HookCapabilities, Mcp, Reach, Shell, Tool, claude_style};
 
@@ -36,7 +36,7 @@ pub(super) static DIALECT: Dialect = Dialect {
         ..HookCapabilities::USUAL
     },
     excludes: |world, path| {
-        Setup::read(world, Version::V358)
+        Setup::read(world, Behaviours::NEWEST)
             .excluded_by(path)
             .is_some()
     },

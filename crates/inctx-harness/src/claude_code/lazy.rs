@@ -12,7 +12,7 @@ use inctx_files::{
 use rustc_hash::{FxHashMap, FxHashSet};
 use similar::{DiffOp, TextDiff};
 
-use super::Version;
+use super::behaviour::{Behaviour, Behaviours};
 use super::files::{AGENTS_NAMES, CLAUDE_NAMES, Loader, Owner, Rule};
 use super::resident::{self, Resident};
 use super::settings::{Mode, Setup};
@@ -100,7 +100,7 @@ impl Lazy {
             .into_iter()
             .skip(1)
         {
-            if setup.version == Version::V358
+            if setup.behaviours.has(Behaviour::SkipsWorktreeFiles)
                 && paths::parent(folder).ends_with(".claude/worktrees")
             {
                 skip_worktree(world, folder);
@@ -130,7 +130,7 @@ impl Lazy {
         // The agent has just seen, or written, the touched file itself.
         due.retain(|piece| piece.path() != Some(file));
         due.into_iter()
-            .map(|piece| capped(piece, setup.version))
+            .map(|piece| capped(piece, setup.behaviours))
             .collect()
     }
 
@@ -223,15 +223,18 @@ impl Lazy {
         notices
     }
 
-    /// A new process knows of the files in the history only if they are unchanged, and 2.1.281 of none.
-    pub(super) fn resume(&mut self, version: Version) {
-        self.loaded
-            .retain(|_, loaded| version == Version::V358 && loaded.is_unedited());
+    /// A new process knows at most of those files in the history that are unchanged.
+    pub(super) fn resume(&mut self, behaviours: Behaviours) {
+        if behaviours.has(Behaviour::RemembersLazyFilesOnResume) {
+            self.loaded.retain(|_, loaded| loaded.is_unedited());
+        } else {
+            self.loaded.clear();
+        }
         self.agents_sent.clear();
     }
 
     /// What returns after compaction: the lazy files among the five touched files that are newest on disk.
-    pub(super) fn compact(&mut self, world: &World, version: Version) -> Vec<Piece> {
+    pub(super) fn compact(&mut self, world: &World, behaviours: Behaviours) -> Vec<Piece> {
         let mut files = std::mem::take(&mut self.touched);
         let mut distinct = FxHashSet::default();
         files.retain(|path| world.is_file(path) && distinct.insert(path.clone()));
@@ -243,24 +246,22 @@ impl Lazy {
         let mut pieces = Vec::new();
         for path in files {
             let was_loaded = loaded.remove(&path);
-            let piece = match version {
-                Version::V358 => {
-                    // One that brought itself came as the agent's own read, and is only named.
-                    let was_attached =
-                        |loaded: &Loaded| loaded.piece.trigger.as_ref() != Some(&path);
-                    was_loaded
-                        .filter(Loaded::is_unedited)
-                        .filter(was_attached)
-                        .map(|loaded| loaded.piece)
-                }
-                // 2.1.281 reads all five again as plain files.
-                Version::V281 => reads_of(world, &Step::Read(path.clone())).pop(),
+            let piece = if behaviours.has(Behaviour::RestoresLazyFilesFirst) {
+                // One that brought itself came as the agent's own read, and is only named.
+                let was_attached = |loaded: &Loaded| loaded.piece.trigger.as_ref() != Some(&path);
+                was_loaded
+                    .filter(Loaded::is_unedited)
+                    .filter(was_attached)
+                    .map(|loaded| loaded.piece)
+            } else {
+                // All five are read again as plain files.
+                reads_of(world, &Step::Read(path.clone())).pop()
             };
             let Some(piece) = piece.map(|piece| piece.because(Reason::Compact)) else {
                 continue;
             };
             self.record(&piece);
-            pieces.push(capped(piece, version));
+            pieces.push(capped(piece, behaviours));
         }
         pieces
     }
@@ -295,15 +296,11 @@ fn nested(piece: Piece, file: &Path) -> Piece {
     }
 }
 
-fn capped(piece: Piece, version: Version) -> Piece {
-    let kept = piece.excerpt.head(
-        if version == Version::V358 {
-            MAX_CHARS
-        } else {
-            usize::MAX
-        },
-        Unit::Utf16,
-    );
+fn capped(piece: Piece, behaviours: Behaviours) -> Piece {
+    if !behaviours.has(Behaviour::CapsLazyFiles) {
+        return piece;
+    }
+    let kept = piece.excerpt.head(MAX_CHARS, Unit::Utf16);
     piece.cut_to(kept, || {
         Remedy::new(
             "Claude Code cuts a file that loads on demand at 150,000 characters.",

@@ -1,6 +1,7 @@
 //! Claude Code, as observed without a terminal on its default model, whose window is a million tokens.
 
 mod agents;
+mod behaviour;
 mod bridges;
 mod dead_settings;
 mod files;
@@ -20,7 +21,9 @@ use inctx_context::Evidence;
 use inctx_files::layout::{Layout, RuleFolder, by_paths};
 
 use crate::Harness;
+use crate::conventions::{Conventions, LoadingKeys};
 use crate::unread::Role;
+use behaviour::Behaviours;
 
 const TITLE: &str = "Claude Code";
 
@@ -34,19 +37,31 @@ pub(crate) static HARNESS: Harness = Harness {
         local_files: &["CLAUDE.local.md", ".claude/CLAUDE.local.md"],
         rules: &[RuleFolder {
             path: ".claude/rules",
+            ending: ".md",
+            scope_keys: &["paths"],
             activation: by_paths,
         }],
         skills: &[".claude/skills"],
     },
     signs: &["CLAUDE.md", "CLAUDE.local.md", ".claude"],
-    start: |world, version| {
-        let version = if version == "2.1.281" {
-            Version::V281
-        } else {
-            Version::V358
-        };
-        Box::new(session::Session::start(world, version))
+    conventions: Conventions {
+        main_files: &["CLAUDE.md", ".claude/CLAUDE.md"],
+        are_main_files_adopted: true,
+        tool_folders: &[".claude"],
+        variables: &["CLAUDE_CONFIG_DIR", "CLAUDE_CODE_DISABLE_AUTO_MEMORY"],
+        settings: &[LoadingKeys {
+            file: ".claude/settings.json",
+            format: crate::config::Format::Json,
+            table: "",
+            keys: &[
+                "claudeMdExcludes",
+                "skillOverrides",
+                "skillListingBudgetFraction",
+            ],
+        }],
+        ..Conventions::NONE
     },
+    start: |world, version| Box::new(session::Session::start(world, Behaviours::of(version))),
     dead_settings: dead_settings::find,
     bridges: bridges::BRIDGES,
     hook: Some(&hook::DIALECT),
@@ -68,9 +83,3 @@ pub(crate) static HARNESS: Harness = Harness {
         ),
     },
 };
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Version {
-    V281,
-    V358,
-}

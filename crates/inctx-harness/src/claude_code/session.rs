@@ -5,8 +5,8 @@ use std::sync::Arc;
 use inctx_context::{Model, Piece, Pieces, Reason, Source, Step, reads_of};
 use inctx_files::{Absence, Cause, World};
 
-use super::Version;
 use super::agents::{Agents, Files};
+use super::behaviour::{Behaviour, Behaviours};
 use super::lazy::Lazy;
 use super::resident::{self, Resident};
 use super::settings::Setup;
@@ -25,8 +25,8 @@ pub(super) struct Session {
 }
 
 impl Session {
-    pub(super) fn start(world: &World, version: Version) -> Self {
-        let setup = Setup::read(world, version);
+    pub(super) fn start(world: &World, behaviours: Behaviours) -> Self {
+        let setup = Setup::read(world, behaviours);
         let resident = resident::load(world, &setup);
         let (skills, agents) = (
             Skills::discover(world, &setup),
@@ -64,7 +64,7 @@ impl Session {
         newest.is_some_and(|held| held.text().trim() == piece.text().trim())
     }
 
-    /// What the tool's own result shows. 2.1.281 does not show again a lazy or read file that the model has as it is.
+    /// Appends what the tool's own result shows.
     fn read(&mut self, world: &World, step: &Step) {
         let mut pieces = match step {
             Step::Prompt(text) => triggers::mentioned(world, text)
@@ -73,7 +73,7 @@ impl Session {
                 .collect(),
             _ => reads_of(world, step),
         };
-        if self.setup.version == Version::V281 && matches!(step, Step::Read(_)) {
+        if !self.setup.behaviours.has(Behaviour::ShowsFilesAgain) && matches!(step, Step::Read(_)) {
             pieces.retain(|piece| {
                 !self.holds(piece, |held| {
                     held.reason == Reason::Read || !self.resident.has(held.path())
@@ -93,7 +93,7 @@ impl Session {
             ..
         } = self;
         let (mut files, mut agents_files, mut entries) = (Vec::new(), Vec::new(), Vec::new());
-        for touch in triggers::touches(world, setup.version, step) {
+        for touch in triggers::touches(world, setup.behaviours, step) {
             lazy.touch(&touch.file);
             if touch.lazy_files {
                 files.extend(lazy.files_for(world, setup, resident, &touch.file));
@@ -105,10 +105,12 @@ impl Session {
                 entries.extend(skills.listed_for(world, setup, &touch.file));
             }
         }
-        match setup.version {
-            Version::V281 => std::mem::swap(&mut files, &mut agents_files),
-            // A resumed process finds these skills again, and does not list them twice.
-            Version::V358 => entries.retain(|entry| !self.holds(entry, |_| true)),
+        if !setup.behaviours.has(Behaviour::AttachesAgentsFilesLast) {
+            std::mem::swap(&mut files, &mut agents_files);
+        }
+        // A resumed process finds these skills again.
+        if setup.behaviours.has(Behaviour::ListsSkillsOnce) {
+            entries.retain(|entry| !self.holds(entry, |_| true));
         }
         self.append(files.into_iter().chain(agents_files).chain(entries));
     }
@@ -117,18 +119,18 @@ impl Session {
         let before = std::mem::take(&mut self.context);
         self.resident = resident::load(world, &self.setup);
         let resident = self.resident.pieces.clone();
-        let lazy = self.lazy.compact(world, self.setup.version);
-        let (bodies, agents) = (self.skills.restored(world), self.agents.listing());
-        let parts = match self.setup.version {
-            Version::V358 => [
-                lazy,
-                resident,
-                bodies,
-                agents,
-                self.skills.listing(&self.setup),
-            ],
-            Version::V281 => [resident, lazy, bodies, agents, Vec::new()],
+        let lazy = self.lazy.compact(world, self.setup.behaviours);
+        let behaviours = self.setup.behaviours;
+        let mut parts = if behaviours.has(Behaviour::RestoresLazyFilesFirst) {
+            vec![lazy, resident]
+        } else {
+            vec![resident, lazy]
         };
+        parts.push(self.skills.restored(world));
+        parts.push(self.agents.listing());
+        if behaviours.has(Behaviour::ListsSkillsAfterCompaction) {
+            parts.push(self.skills.listing(&self.setup));
+        }
         self.append(
             parts
                 .into_iter()
@@ -153,9 +155,9 @@ impl Session {
 
     /// The history stays. What is new or differs is appended.
     fn resume(&mut self, world: &World) {
-        self.setup = Setup::read(world, self.setup.version);
+        self.setup = Setup::read(world, self.setup.behaviours);
         self.resident = resident::load(world, &self.setup);
-        self.lazy.resume(self.setup.version);
+        self.lazy.resume(self.setup.behaviours);
         self.skills.resume(world, &self.setup);
         self.agents = Agents::discover(world, &self.setup);
         let mut pieces = [

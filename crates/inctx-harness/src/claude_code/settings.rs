@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use inctx_files::globs::{Dialect, Globs};
 use inctx_files::{World, paths};
 
-use super::Version;
+use super::behaviour::Behaviours;
 use crate::common::settings::{Format, Layer, Settings, texts};
 use crate::common::{git, upward};
 
@@ -22,7 +22,7 @@ pub(super) enum Mode {
 pub(super) const MODE_KEY: &str = "/pluginConfigs/agents-md@builtin/options/instructionFiles";
 
 pub(super) struct Setup {
-    pub version: Version,
+    pub behaviours: Behaviours,
     pub managed_folder: PathBuf,
     pub user_folder: PathBuf,
     /// The user's, the project's, the local and the managed settings.
@@ -37,7 +37,7 @@ pub(super) struct Setup {
 }
 
 impl Setup {
-    pub(super) fn read(world: &World, version: Version) -> Self {
+    pub(super) fn read(world: &World, behaviours: Behaviours) -> Self {
         let managed_folder = world.environment.system(if cfg!(target_os = "macos") {
             "Library/Application Support/ClaudeCode"
         } else {
@@ -78,7 +78,7 @@ impl Setup {
             )
         });
         Self {
-            version,
+            behaviours,
             mode,
             mode_file: option.map(|(_, layer)| layer.path().to_owned()),
             excludes: excludes.collect(),

@@ -9,8 +9,9 @@ use inctx_files::globs::Globs;
 use inctx_files::{Absence, Cause, Excerpt, Remedy, Unit, Walk, World, paths};
 use rustc_hash::FxHashSet;
 
+use super::behaviour::Behaviour;
 use super::settings::Setup;
-use super::{TITLE, Version, files, text};
+use super::{TITLE, files, text};
 use crate::common::git::Ignores;
 
 const MAX_ENTRY_CHARS: usize = 1_536;
@@ -390,7 +391,7 @@ fn within_budget(setup: &Setup, skills: Vec<&Skill>) -> Vec<Piece> {
         .last("/skillListingBudgetFraction")
         .and_then(|(value, _)| value.as_f64())
         .unwrap_or(0.01);
-    let bundled = if setup.version == Version::V358 {
+    let bundled = if setup.behaviours.has(Behaviour::HasLongerBundledSkills) {
         6_451
     } else {
         5_497

@@ -7,7 +7,7 @@ use inctx_files::{paths, sha256};
 
 use super::bridges::home;
 use super::hook::tool;
-use crate::registry::numbers;
+use crate::Version;
 use crate::transcript::text::{self, any_hooks_loads, listed};
 use crate::transcript::{
     Format, Load, Reader, Recorder, Recorders, Row, Speech, Storage, files_under,
@@ -114,8 +114,8 @@ impl Rows {
         recorder.folder = row.path("cwd");
         if thread.version.is_none() || thread.turns.is_empty() {
             let version = row.text("version");
-            let records_all =
-                numbers(&version) >= numbers("2.1.281") && !super::HARNESS.is_older_than(&version);
+            let records_all = Version::parse(&version) >= Version::parse("2.1.281")
+                && !super::HARNESS.is_older_than(&version);
             thread.records.start_files |= records_all;
             thread.records.attached_files |= records_all;
             thread.version = Some(version).filter(|version| !version.is_empty());

@@ -6,7 +6,7 @@ use inctx_actions::shell::{self, Command};
 use inctx_context::Step;
 use inctx_files::World;
 
-use super::Version;
+use super::behaviour::{Behaviour, Behaviours};
 
 /// A touched file, and what the way of touching it brings.
 pub(super) struct Touch {
@@ -17,26 +17,42 @@ pub(super) struct Touch {
     pub skills: bool,
 }
 
-pub(super) fn touches(world: &World, version: Version, step: &Step) -> Vec<Touch> {
-    let new = version == Version::V358;
-    let touch = |file: &PathBuf, lazy_files, agents_files, skills| Touch {
+pub(super) fn touches(world: &World, behaviours: Behaviours, step: &Step) -> Vec<Touch> {
+    let written = |file: &PathBuf| Touch {
         file: file.clone(),
-        lazy_files,
-        agents_files,
-        skills,
+        lazy_files: behaviours.has(Behaviour::AttachesOnWrite),
+        agents_files: false,
+        skills: true,
     };
     match step {
-        Step::Read(file) => vec![touch(file, true, world.can_read(file), true)],
-        Step::Write(file) => vec![touch(file, new, false, true)],
-        Step::Edit(file) if world.can_read(file) => vec![touch(file, new, false, true)],
+        Step::Read(file) => vec![Touch {
+            file: file.clone(),
+            lazy_files: true,
+            agents_files: world.can_read(file),
+            skills: true,
+        }],
+        Step::Write(file) => vec![written(file)],
+        Step::Edit(file) if world.can_read(file) => vec![written(file)],
         Step::Prompt(text) => mentioned(world, text)
-            .iter()
-            .map(|file| touch(file, true, new, true))
+            .into_iter()
+            .map(|file| Touch {
+                file,
+                lazy_files: true,
+                agents_files: behaviours.has(Behaviour::AttachesAgentsFilesOnMention),
+                skills: true,
+            })
             .collect(),
-        Step::Bash(script) if new => viewed(world, script)
-            .iter()
-            .map(|file| touch(file, true, false, false))
-            .collect(),
+        Step::Bash(script) if behaviours.has(Behaviour::AttachesOnShellRead) => {
+            viewed(world, script)
+                .into_iter()
+                .map(|file| Touch {
+                    file,
+                    lazy_files: true,
+                    agents_files: false,
+                    skills: false,
+                })
+                .collect()
+        }
         _ => Vec::new(),
     }
 }

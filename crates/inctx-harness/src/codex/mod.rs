@@ -16,6 +16,7 @@ use inctx_files::{Excerpt, World};
 
 use crate::Harness;
 use crate::common::shared;
+use crate::conventions::{Conventions, LoadingKeys};
 use crate::dead_settings::{missing_paths, unused_names};
 use crate::unread::Role;
 use config::Config;
@@ -34,6 +35,29 @@ pub(crate) static HARNESS: Harness = Harness {
         ..Layout::NONE
     },
     signs: &[".codex", "AGENTS.override.md"],
+    conventions: Conventions {
+        tool_folders: &[".codex"],
+        variables: &["CODEX_HOME"],
+        settings: &[
+            LoadingKeys {
+                file: ".codex/config.toml",
+                format: crate::config::Format::Toml,
+                table: "",
+                keys: &[
+                    "project_doc_max_bytes",
+                    "project_doc_fallback_filenames",
+                    "developer_instructions",
+                ],
+            },
+            LoadingKeys {
+                file: ".codex/config.toml",
+                format: crate::config::Format::Toml,
+                table: "/features",
+                keys: &["omit_skill_descriptions"],
+            },
+        ],
+        ..Conventions::NONE
+    },
     start: |world, _| Box::new(Session::start(world)),
     dead_settings: |world| {
         let settings = Config::read(world).settings;

@@ -96,7 +96,6 @@ impl Expansion<'_> {
                 continue;
             };
             self.imports += 1;
-            self.world.mark_imported(&imported);
             self.keep(
                 piece,
                 text.join(Excerpt::of(document, once(start..site.range.end))),

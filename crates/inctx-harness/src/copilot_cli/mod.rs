@@ -19,6 +19,7 @@ use rustc_hash::FxHashSet;
 
 use crate::Harness;
 use crate::common::{restarted, shared, slash_command};
+use crate::conventions::Conventions;
 use crate::unread::Role;
 use rules::Rule;
 
@@ -34,6 +35,8 @@ pub(crate) static HARNESS: Harness = Harness {
         local_files: &[],
         rules: &[RuleFolder {
             path: ".github/instructions",
+            ending: ".instructions.md",
+            scope_keys: &["applyTo"],
             activation: by_paths,
         }],
         skills: &[".github/skills"],
@@ -43,6 +46,12 @@ pub(crate) static HARNESS: Harness = Harness {
         ".github/instructions",
         ".github/skills",
     ],
+    conventions: Conventions {
+        main_files: &[".github/copilot-instructions.md"],
+        tool_folders: &[".copilot", ".github"],
+        variables: &["COPILOT_HOME"],
+        ..Conventions::NONE
+    },
     start: |world, _| Box::new(Session::start(world)),
     dead_settings: |_| Vec::new(),
     bridges: bridges::BRIDGES,

@@ -13,6 +13,7 @@ use inctx_files::{Absence, Cause, Walk, World, paths};
 use crate::Harness;
 use crate::common::documented::{Offer, Session, has_documented_globs, undocumented, unknown};
 use crate::common::{rule_files, skill_files, verbatim};
+use crate::conventions::Conventions;
 use crate::unread::Role;
 
 const TITLE: &str = "Cursor";
@@ -33,11 +34,17 @@ pub(crate) static HARNESS: Harness = Harness {
         local_files: &[],
         rules: &[RuleFolder {
             path: ".cursor/rules",
+            ending: ".mdc",
+            scope_keys: &["alwaysApply", "globs"],
             activation: as_meant,
         }],
         skills: &[".cursor/skills"],
     },
     signs: &[".cursor", ".cursorrules"],
+    conventions: Conventions {
+        tool_folders: &[".cursor"],
+        ..Conventions::NONE
+    },
     start: |world, _| Box::new(Session::start(world, TITLE, at_start(world), nested)),
     dead_settings: |_| Vec::new(),
     bridges: bridges::BRIDGES,

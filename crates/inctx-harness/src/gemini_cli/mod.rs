@@ -20,6 +20,7 @@ use crate::Harness;
 use crate::common::git::Ignores;
 use crate::common::history::History;
 use crate::common::shared;
+use crate::conventions::{Conventions, LoadingKeys};
 use crate::dead_settings::unused_names;
 use crate::unread::Role;
 use files::Files;
@@ -44,6 +45,25 @@ pub(crate) static HARNESS: Harness = Harness {
         ".gemini/skills",
         ".geminiignore",
     ],
+    conventions: Conventions {
+        main_files: &["GEMINI.md"],
+        tool_folders: &[".gemini"],
+        variables: &[
+            "GEMINI_CLI_HOME",
+            "GEMINI_SYSTEM_MD",
+            "GEMINI_CLI_SYSTEM_DEFAULTS_PATH",
+            "GEMINI_CLI_SYSTEM_SETTINGS_PATH",
+            "GEMINI_CLI_TRUSTED_FOLDERS_PATH",
+        ],
+        trust_variable: Some("GEMINI_CLI_TRUST_WORKSPACE"),
+        settings: &[LoadingKeys {
+            file: ".gemini/settings.json",
+            format: crate::config::Format::Jsonc,
+            table: "/context",
+            keys: &["fileName"],
+        }],
+        ..Conventions::NONE
+    },
     start: |world, _| Box::new(Session::start(world)),
     dead_settings: |world| unused_names(world, &Setup::read(world).settings, "/context/fileName"),
     bridges: bridges::BRIDGES,

@@ -22,6 +22,7 @@ use crate::Harness;
 use crate::common::history::{CALL_SIZE, History, read_size};
 use crate::common::settings::{Format, Settings};
 use crate::common::{shared, slash_command};
+use crate::conventions::Conventions;
 use crate::dead_settings::missing_paths;
 use crate::unread::Role;
 
@@ -41,6 +42,10 @@ pub(crate) static HARNESS: Harness = Harness {
         ..Layout::NONE
     },
     signs: &[".hermes.md", "HERMES.md", ".hermes"],
+    conventions: Conventions {
+        variables: &["HERMES_HOME"],
+        ..Conventions::NONE
+    },
     start: |world, _| Box::new(Session::start(world)),
     dead_settings: |world| {
         let settings = Settings::read(

@@ -12,13 +12,11 @@ use inctx_files::layout::{Activation, Found, FoundKind, Layout, STANDARD};
 use inctx_files::{World, paths};
 use rustc_hash::FxHashSet;
 
-use crate::HARNESSES;
 use crate::common::git::Ignores;
+use crate::{HARNESSES, near_miss};
 
 pub use fixtures::Fixtures;
-
-/// Names that are a slip away from one that loads.
-const NEAR_MISSES: [&str; 4] = ["agents.md", "agent.md", "claude.md", "gemini.md"];
+pub(crate) use walk::is_telling;
 
 #[derive(Clone, Default)]
 pub struct Inventory {
@@ -35,6 +33,8 @@ pub struct Inventory {
     /// The folders that were searched.
     pub folders: Vec<PathBuf>,
     seen: FxHashSet<PathBuf>,
+    /// Whether the one sample was given, so that none need be made up.
+    has_its_sample: bool,
 }
 
 impl Inventory {
@@ -51,11 +51,9 @@ impl Inventory {
                 .filter_map(|path| path.file_name().map(OsString::from))
                 .collect();
             inventory.add_folder(world, folder, Some(&names));
-            let near = names.iter().filter(|name| {
-                NEAR_MISSES
-                    .iter()
-                    .any(|near| name.eq_ignore_ascii_case(near))
-            });
+            let near = names
+                .iter()
+                .filter(|name| near_miss::resembles_usual_name(&name.to_string_lossy()));
             for path in near
                 .map(|name| folder.join(name))
                 .filter(|path| world.is_file(path))
@@ -126,7 +124,11 @@ impl Inventory {
 
     /// Only what lies in the folders above the working folder and `file`, which is the one sample. It walks nothing.
     pub fn above(world: &World, file: &Path) -> Self {
-        let mut inventory = Self::default();
+        let mut inventory = Self {
+            samples: vec![file.to_owned()],
+            has_its_sample: true,
+            ..Self::default()
+        };
         let to_file = paths::down(world.root(), paths::parent(file))
             .into_iter()
             .filter(|folder| !world.cwd.starts_with(folder));
@@ -136,7 +138,6 @@ impl Inventory {
         {
             inventory.add_folder(world, folder, None);
         }
-        inventory.samples = vec![file.to_owned()];
         inventory
     }
 
@@ -179,6 +180,7 @@ impl Inventory {
 
     fn add(&mut self, world: &World, folder: &Path, found: Found) {
         match &found.activation {
+            _ if self.has_its_sample => {}
             Activation::Paths(patterns) => self.samples.extend(sample_of(world, folder, patterns)),
             _ if !world.cwd.starts_with(folder) => self.samples.push(folder.join("file")),
             _ => {}

@@ -1,6 +1,6 @@
 //! The one walk of a whole project, on several threads.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock};
@@ -26,13 +26,15 @@ fn known_paths() -> impl Iterator<Item = &'static str> {
 }
 
 /// The names that make a folder worth a closer look.
-static TELLING: LazyLock<FxHashSet<&'static [u8]>> = LazyLock::new(|| {
-    known_paths()
-        .filter_map(|path| path.split('/').next())
-        .chain(near_miss::NESTED_NAMES)
-        .map(str::as_bytes)
-        .collect()
+static TELLING: LazyLock<FxHashSet<OsString>> = LazyLock::new(|| {
+    let first_parts = known_paths().filter_map(|path| path.split('/').next());
+    let slips = near_miss::nested_names().into_iter().map(OsString::from);
+    first_parts.map(OsString::from).chain(slips).collect()
 });
+
+pub(crate) fn is_telling(name: &OsStr) -> bool {
+    TELLING.contains(name)
+}
 
 /// A folder that has such names, with those names.
 pub(super) type Holder = (PathBuf, Vec<OsString>);
@@ -126,7 +128,7 @@ fn visit(
     }
     let mut telling = Vec::new();
     for (name, kind) in entries {
-        let is_telling = TELLING.contains(name.as_encoded_bytes());
+        let is_telling = TELLING.contains(&name);
         // A harness's folder is searched by its layout. Only `.github` also holds a project's other files.
         if kind == FileKind::Folder
             && name != ".git"

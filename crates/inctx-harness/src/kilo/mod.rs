@@ -12,6 +12,7 @@ use crate::Harness;
 use crate::bridge::Bridges;
 use crate::common::inline::{self, Importer, Site};
 use crate::common::rule_files;
+use crate::conventions::{Conventions, LoadingKeys};
 use crate::hook::{Dialect, Mcp, Shell};
 use crate::launch::{Errand, Launcher, Task, Wire};
 use crate::opencode::{Flavour, Session, hook, launch, transcript};
@@ -31,10 +32,14 @@ pub(crate) static HARNESS: Harness = Harness {
         rules: &[
             RuleFolder {
                 path: ".kilo/rules",
+                ending: ".md",
+                scope_keys: &[],
                 activation: |_| Activation::Always,
             },
             RuleFolder {
                 path: ".kilocode/rules",
+                ending: ".md",
+                scope_keys: &[],
                 activation: |_| Activation::Always,
             },
         ],
@@ -47,6 +52,25 @@ pub(crate) static HARNESS: Harness = Harness {
         "kilo.json",
         "kilo.jsonc",
     ],
+    conventions: Conventions {
+        variables: &[
+            "XDG_CONFIG_HOME",
+            "KILO_CONFIG",
+            "KILO_CONFIG_DIR",
+            "KILO_DISABLE_PROJECT_CONFIG",
+            "KILO_DISABLE_EXTERNAL_SKILLS",
+            "KILO_DISABLE_CLAUDE_CODE",
+            "KILO_DISABLE_CLAUDE_CODE_PROMPT",
+            "KILO_DISABLE_CLAUDE_CODE_SKILLS",
+        ],
+        settings: &[LoadingKeys {
+            file: "kilo.json",
+            format: crate::config::Format::Jsonc,
+            table: "",
+            keys: &["instructions"],
+        }],
+        ..Conventions::NONE
+    },
     start: |world, _| Box::new(Session::start(world, &KILO)),
     dead_settings: |world| KILO.dead_settings(world),
     bridges: Bridges {

@@ -21,6 +21,7 @@ use crate::Harness;
 use crate::bridge::Bridges;
 use crate::common::history::{CALL_SIZE, History, read_size};
 use crate::common::{shared, slash_command};
+use crate::conventions::{Conventions, LoadingKeys};
 use crate::unread::Role;
 use config::Config;
 
@@ -35,6 +36,33 @@ pub(crate) static HARNESS: Harness = Harness {
         ..Layout::NONE
     },
     signs: &[".opencode", "opencode.json", "opencode.jsonc"],
+    conventions: Conventions {
+        variables: &[
+            "XDG_CONFIG_HOME",
+            "OPENCODE_CONFIG",
+            "OPENCODE_CONFIG_DIR",
+            "OPENCODE_DISABLE_PROJECT_CONFIG",
+            "OPENCODE_DISABLE_EXTERNAL_SKILLS",
+            "OPENCODE_DISABLE_CLAUDE_CODE",
+            "OPENCODE_DISABLE_CLAUDE_CODE_PROMPT",
+            "OPENCODE_DISABLE_CLAUDE_CODE_SKILLS",
+        ],
+        settings: &[
+            LoadingKeys {
+                file: "opencode.json",
+                format: crate::config::Format::Jsonc,
+                table: "",
+                keys: &["instructions"],
+            },
+            LoadingKeys {
+                file: "opencode.jsonc",
+                format: crate::config::Format::Jsonc,
+                table: "",
+                keys: &["instructions"],
+            },
+        ],
+        ..Conventions::NONE
+    },
     start: |world, _| Box::new(Session::start(world, &OPENCODE)),
     dead_settings: |world| OPENCODE.dead_settings(world),
     bridges: Bridges {

@@ -18,6 +18,7 @@ use crate::Harness;
 use crate::common::history::{CALL_SIZE, History, read_size};
 use crate::common::settings::{Format, Layer, Settings};
 use crate::common::{restarted, shared, slash_command};
+use crate::conventions::Conventions;
 use crate::dead_settings::missing_paths;
 use crate::unread::Role;
 
@@ -37,6 +38,10 @@ pub(crate) static HARNESS: Harness = Harness {
         ..Layout::NONE
     },
     signs: &[".pi"],
+    conventions: Conventions {
+        variables: &["PI_CODING_AGENT_DIR"],
+        ..Conventions::NONE
+    },
     start: |world, _| Box::new(Session::start(world)),
     dead_settings: |world| missing_paths(world, &Setup::read(world).settings, "/skills", None),
     bridges: bridges::BRIDGES,

@@ -7,6 +7,7 @@ use inctx_files::layout::Layout;
 
 use crate::Harness;
 use crate::bridge::Bridges;
+use crate::conventions::Conventions;
 
 pub static REFERENCE: Harness = Harness {
     name: "reference",
@@ -15,6 +16,7 @@ pub static REFERENCE: Harness = Harness {
     evidence: Evidence::Predicted,
     own: Layout::NONE,
     signs: &[],
+    conventions: Conventions::NONE,
     start: |world, _| Box::new(Reference::start(world, Layout::NONE)),
     dead_settings: |_| Vec::new(),
     bridges: Bridges::NONE,

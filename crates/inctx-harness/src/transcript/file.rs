@@ -10,7 +10,7 @@ use inctx_files::{World, paths, well_formed};
 use rusqlite::{Connection, OpenFlags};
 
 use super::{Recorders, Row, Storage, Thread};
-use crate::registry::numbers;
+use crate::version::Version;
 use crate::{HARNESSES, Harness};
 
 const MAX_LINE_BYTES: u64 = 32 << 20;
@@ -370,7 +370,11 @@ impl Error {
 impl Harness {
     /// Whether `version` came after all that the model was tested against.
     pub(crate) fn is_older_than(&self, version: &str) -> bool {
-        numbers(version) > self.versions.first().and_then(|newest| numbers(newest))
+        Version::parse(version)
+            > self
+                .versions
+                .first()
+                .and_then(|newest| Version::parse(newest))
     }
 }
 

@@ -12,6 +12,7 @@ use crate::Harness;
 use crate::common::documented::{Offer, Session, undocumented};
 use crate::common::settings::{Format, Settings};
 use crate::common::{rule_files, skill_files, verbatim};
+use crate::conventions::Conventions;
 use crate::unread::Role;
 
 const TITLE: &str = "VS Code";
@@ -26,12 +27,18 @@ pub(crate) static HARNESS: Harness = Harness {
         local_files: &[],
         rules: &[RuleFolder {
             path: ".github/instructions",
+            ending: ".instructions.md",
+            scope_keys: &["applyTo"],
             activation,
         }],
         skills: &[".github/skills"],
     },
     // The instruction files are Copilot CLI's too, so they do not tell the two apart.
     signs: &[".github/prompts", ".github/chatmodes"],
+    conventions: Conventions {
+        tool_folders: &[".vscode"],
+        ..Conventions::NONE
+    },
     start: |world, _| Box::new(Session::start(world, TITLE, at_start(world), nested)),
     dead_settings: |_| Vec::new(),
     bridges: crate::copilot_cli::bridges::BRIDGES,

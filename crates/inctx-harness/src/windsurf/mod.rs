@@ -13,6 +13,7 @@ use inctx_files::{Remedy, Unit, Walk, World, paths};
 use crate::Harness;
 use crate::common::documented::{Offer, Session, has_documented_globs, undocumented, unknown};
 use crate::common::{rule_files, skill_files, verbatim};
+use crate::conventions::Conventions;
 use crate::unread::Role;
 
 const TITLE: &str = "Windsurf";
@@ -30,10 +31,14 @@ pub(crate) static HARNESS: Harness = Harness {
         rules: &[
             RuleFolder {
                 path: ".devin/rules",
+                ending: ".md",
+                scope_keys: &["trigger", "globs"],
                 activation,
             },
             RuleFolder {
                 path: ".windsurf/rules",
+                ending: ".md",
+                scope_keys: &["trigger", "globs"],
                 activation,
             },
         ],
@@ -45,6 +50,7 @@ pub(crate) static HARNESS: Harness = Harness {
         ".devin/rules",
         ".devin/skills",
     ],
+    conventions: Conventions::NONE,
     start: |world, _| Box::new(Session::start(world, TITLE, at_start(world), in_folder)),
     dead_settings: |_| Vec::new(),
     bridges: bridges::BRIDGES,

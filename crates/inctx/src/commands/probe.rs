@@ -8,7 +8,7 @@ use inctx_harness::Selected;
 use inctx_harness::inventory::Inventory;
 use inctx_harness::team::Team;
 use inctx_run::probe::{Options, probe};
-use inctx_run::replay::{Outcome, replay};
+use inctx_run::replay::{ReplayResult, replay};
 use inctx_run::{Interrupt, is_installed, saved_case};
 
 use super::HarnessName;
@@ -137,7 +137,11 @@ fn replay_all(global: &Global, world: &World, args: &Args, options: &Options) ->
     };
     Ok(Answer::new(
         output,
-        all.iter()
-            .any(|one| matches!(one.outcome, Outcome::Drift { .. } | Outcome::Failed(_))),
+        all.iter().any(|one| {
+            matches!(
+                one.outcome,
+                ReplayResult::Drift(_) | ReplayResult::Failed(_)
+            )
+        }),
     ))
 }

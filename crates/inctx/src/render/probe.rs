@@ -3,7 +3,7 @@
 use inctx_context::{Evidence, Source, Step, tokens};
 use inctx_files::{Cause, World};
 use inctx_run::probe::{Observed, Probed};
-use inctx_run::replay::{Outcome, Replayed};
+use inctx_run::replay::{ReplayResult, Replayed};
 use serde_json::{Value, json};
 
 use super::json::{document, path};
@@ -198,24 +198,21 @@ pub(crate) fn json(world: &World, all: &[Probed], with_text: bool) -> String {
     )
 }
 
-fn told(outcome: &Outcome) -> (&'static str, Option<String>) {
+fn told(outcome: &ReplayResult) -> (&'static str, Option<String>) {
     match outcome {
-        Outcome::Same => ("same", None),
-        Outcome::Recorded => ("recorded", None),
-        Outcome::Drift {
-            after,
-            recorded,
-            seen,
-        } => (
+        ReplayResult::Same => ("same", None),
+        ReplayResult::Recorded => ("recorded", None),
+        ReplayResult::Drift(drift) => (
             "drift",
             Some(format!(
-                "After {after}, recorded: {}. Seen: {}.",
-                recorded.join(" "),
-                seen.join(" ")
+                "After {}, recorded: {}. Seen: {}.",
+                drift.after,
+                drift.recorded.join(" "),
+                drift.seen.join(" ")
             )),
         ),
-        Outcome::Skipped(why) => ("skipped", Some(why.clone())),
-        Outcome::Failed(why) => ("failed", Some(why.clone())),
+        ReplayResult::Skipped(why) => ("skipped", Some(why.clone())),
+        ReplayResult::Failed(why) => ("failed", Some(why.clone())),
     }
 }
 
@@ -236,7 +233,7 @@ pub(crate) fn replay_text(world: &World, all: &[Replayed]) -> String {
     page.blank();
     let more = if all
         .iter()
-        .any(|one| matches!(one.outcome, Outcome::Skipped(_)))
+        .any(|one| matches!(one.outcome, ReplayResult::Skipped(_)))
     {
         " `--format json` says why each was skipped."
     } else {

@@ -1,0 +1,70 @@
+//! The names of files, folders, variables and settings that code outside a harness's folder needs to know.
+
+use inctx_files::layout::{Layout, STANDARD};
+
+use crate::HARNESSES;
+use crate::config::Format;
+
+#[derive(Debug)]
+pub struct Conventions {
+    /// The files in which teams keep for this harness what other harnesses read from `AGENTS.md`.
+    pub main_files: &'static [&'static str],
+    /// Whether `sync --adopt` moves the text of those files into `AGENTS.md`.
+    pub are_main_files_adopted: bool,
+    /// The hidden folders into which people put, by mistake, a file that belongs beside them.
+    pub tool_folders: &'static [&'static str],
+    /// The environment variables that move its folders or change what it loads.
+    pub variables: &'static [&'static str],
+    /// The variable that its launcher sets to `true`, so that it trusts a scratch copy of a project.
+    pub trust_variable: Option<&'static str>,
+    pub settings: &'static [LoadingKeys],
+}
+
+/// The keys that decide what loads, in one table of a project's settings file.
+#[derive(Debug)]
+pub struct LoadingKeys {
+    /// The file's path from the repository's root.
+    pub file: &'static str,
+    pub format: Format,
+    /// The JSON pointer to the table.
+    pub table: &'static str,
+    pub keys: &'static [&'static str],
+}
+
+impl Conventions {
+    pub(crate) const NONE: Self = Self {
+        main_files: &[],
+        are_main_files_adopted: false,
+        tool_folders: &[],
+        variables: &[],
+        trust_variable: None,
+        settings: &[],
+    };
+}
+
+/// Returns the shared layout, and then each harness's own.
+pub fn layouts() -> impl Iterator<Item = &'static Layout> {
+    std::iter::once(&STANDARD).chain(HARNESSES.iter().map(|harness| &harness.own))
+}
+
+/// Returns the main files of all harnesses.
+pub fn main_files() -> impl Iterator<Item = &'static str> {
+    let lists = HARNESSES.iter();
+    lists
+        .flat_map(|harness| harness.conventions.main_files)
+        .copied()
+}
+
+/// Returns `AGENTS.md`, and the names of the main files that stand beside it.
+pub(crate) fn usual_names() -> impl Iterator<Item = &'static str> {
+    let beside = main_files().filter(|path| !path.contains('/'));
+    STANDARD.files.iter().copied().chain(beside)
+}
+
+/// Returns the variables that move any harness's folders or change what it loads. One may come twice.
+pub fn loading_variables() -> impl Iterator<Item = &'static str> {
+    let lists = HARNESSES.iter();
+    lists
+        .flat_map(|harness| harness.conventions.variables)
+        .copied()
+}
