@@ -45,7 +45,8 @@ impl Finding {
         message: String,
         fix: &str,
     ) -> Self {
-        let (path, fix) = (path.to_owned(), Some(fix.to_owned()));
+        let path = path.to_owned();
+        let fix = Some(fix.to_owned());
         Self {
             rule: rule.name.into(),
             severity: Severity::Warning,
@@ -97,10 +98,9 @@ pub(crate) fn merged(world: &World, mut findings: Vec<Finding>) -> Vec<Finding> 
                     .filter(|name| !first.harnesses.contains(name))
                     .collect();
                 first.harnesses.extend(added);
-                others.extend(
-                    (finding.path != first.path && others.last() != Some(&finding.path))
-                        .then_some(finding.path),
-                );
+                if finding.path != first.path && others.last() != Some(&finding.path) {
+                    others.push(finding.path);
+                }
             }
             None => kept.push((finding, Vec::new())),
         }

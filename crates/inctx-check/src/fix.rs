@@ -24,7 +24,8 @@ fn same(one: &Finding, other: &Finding) -> bool {
 
 pub fn fix(mut draft: Draft, asked: &[Selected]) -> Result<Fixed, OptionsError> {
     let mut remaining = check(&world_of(&draft), asked)?;
-    let (mut fixed, mut useless) = (Vec::new(), Vec::<Finding>::new());
+    let mut fixed = Vec::new();
+    let mut useless = Vec::<Finding>::new();
     for _ in 0..MAX_ROUNDS {
         let worth_trying = |finding: &&Finding| !useless.iter().any(|other| same(finding, other));
         let (trial, tried) = edited(&draft, remaining.iter().filter(worth_trying));
@@ -41,11 +42,14 @@ pub fn fix(mut draft: Draft, asked: &[Selected]) -> Result<Fixed, OptionsError> 
             .partition(|finding| count(&after, finding) < count(&remaining, finding));
         if stayed.is_empty() {
             fixed.extend(gone);
-            (draft, remaining) = (trial, after);
+            draft = trial;
+            remaining = after;
         }
         useless.extend(stayed);
     }
-    remaining.iter_mut().for_each(|finding| finding.edit = None);
+    for finding in &mut remaining {
+        finding.edit = None;
+    }
     Ok(Fixed {
         draft,
         fixed,
@@ -60,14 +64,15 @@ fn edited<'a>(
 ) -> (Draft, Vec<&'a Finding>) {
     let mut by_file: BTreeMap<&PathBuf, Vec<(&Edit, &Finding)>> = BTreeMap::new();
     for finding in findings {
-        finding.edit.iter().for_each(|edit| {
+        if let Some(edit) = &finding.edit {
             by_file
                 .entry(&finding.path)
                 .or_default()
-                .push((edit, finding))
-        });
+                .push((edit, finding));
+        }
     }
-    let (mut trial, mut tried) = (draft.clone(), Vec::new());
+    let mut trial = draft.clone();
+    let mut tried = Vec::new();
     let root = draft.world().root().to_owned();
     for (path, mut edits) in by_file
         .into_iter()

@@ -46,11 +46,14 @@ pub struct Index {
 
 /// The indexes in a file. A marker inside code is an example, not an index.
 pub(crate) fn blocks(file: &Document) -> Result<Vec<Block>, IndexError> {
-    let (mut blocks, mut open, mut at) = (Vec::new(), None::<Block>, 0);
+    let mut blocks = Vec::new();
+    let mut open = None::<Block>;
+    let mut at = 0;
     let unclosed = |block: Block| IndexError::Unclosed(file.line_at(block.range.start));
     for line in file.text.split_inclusive('\n') {
         let words = line.trim_start_matches('\u{feff}');
-        let (start, words) = (at + line.len() - words.len(), words.trim_end());
+        let start = at + line.len() - words.len();
+        let words = words.trim_end();
         at += line.len();
         if !words.starts_with("<!--") || ranges::contain(&file.outline().code, start) {
             continue;
@@ -249,9 +252,9 @@ fn fold(folders: &mut Folders, top: &str, room: usize) -> Option<BTreeMap<String
             .match_indices('/')
             .map(|(at, _)| &folder[..=at])
             .filter(|above| top == "./" || above.len() >= top.len());
-        above.for_each(|above| {
-            *costs.entry(above.to_owned()).or_default() += listed(folder, pages).len()
-        });
+        for above in above {
+            *costs.entry(above.to_owned()).or_default() += listed(folder, pages).len();
+        }
     }
     costs.remove(top);
     let mut order: Vec<_> = costs.into_iter().collect();
@@ -274,7 +277,8 @@ fn fold(folders: &mut Folders, top: &str, room: usize) -> Option<BTreeMap<String
             .map(Vec::len)
             .chain(counts.values().copied())
             .sum();
-        let (before, after) = (size(&named, &counts), counted(&folder, count).len());
+        let before = size(&named, &counts);
+        let after = counted(&folder, count).len();
         if after < before {
             used -= before - after;
             folded.insert(folder, count);
@@ -302,12 +306,11 @@ fn add_titles(world: &World, base: &Path, folders: &mut Folders, mut room: usize
         else {
             continue;
         };
-        let (stem, lower) = (
-            page.rsplit_once('.')
-                .map_or(&**page, |(stem, _)| stem)
-                .to_lowercase(),
-            title.to_lowercase(),
-        );
+        let stem = page
+            .rsplit_once('.')
+            .map_or(&**page, |(stem, _)| stem)
+            .to_lowercase();
+        let lower = title.to_lowercase();
         let mut words = stem
             .split(|letter: char| !letter.is_alphabetic())
             .filter(|word| word.len() > 2);

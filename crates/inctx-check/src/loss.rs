@@ -6,7 +6,7 @@ use inctx_context::{Evidence, Source, Via};
 use inctx_files::{Cause, paths};
 use inctx_harness::Harness;
 use inctx_harness::bridge::MissingSource;
-use inctx_harness::survey::Outcome;
+use inctx_harness::survey::FileFate;
 
 use crate::project::Project;
 use crate::{Finding, Rule, Severity};
@@ -22,7 +22,7 @@ pub(crate) enum Kind {
     Blocked,
 }
 
-fn importer(outcome: &Outcome) -> Option<(&std::path::Path, usize)> {
+fn importer(outcome: &FileFate) -> Option<(&std::path::Path, usize)> {
     match outcome.meant.as_ref()?.via.last()? {
         Via::Import { by, line } => Some((by, *line)),
         _ => None,
@@ -32,13 +32,14 @@ fn importer(outcome: &Outcome) -> Option<(&std::path::Path, usize)> {
 /// Where the failed import is written. A file that is due for its own sake has its importer only in its absence.
 fn import_site<'a>(
     project: &Project,
-    outcome: &'a Outcome,
+    outcome: &'a FileFate,
 ) -> Option<(&'a std::path::Path, Option<usize>)> {
     importer(outcome)
         .map(|(by, line)| (by, Some(line)))
         .or_else(|| {
             let by = outcome.absence.as_ref()?.by.as_deref()?;
-            let (file, name) = (project.world.read(by)?, paths::name(&outcome.path));
+            let file = project.world.read(by)?;
+            let name = paths::name(&outcome.path);
             let mention = file
                 .outline()
                 .mentions
@@ -48,7 +49,7 @@ fn import_site<'a>(
         })
 }
 
-fn kind(outcome: &Outcome) -> Option<Kind> {
+fn kind(outcome: &FileFate) -> Option<Kind> {
     let is_imported = importer(outcome).is_some()
         || outcome
             .absence
@@ -73,8 +74,8 @@ fn kind(outcome: &Outcome) -> Option<Kind> {
 /// A file that is lost only because its importer is says nothing more.
 fn follows_importer(
     project: &Project,
-    outcomes: &BTreeMap<std::ffi::OsString, Outcome>,
-    outcome: &Outcome,
+    outcomes: &BTreeMap<std::ffi::OsString, FileFate>,
+    outcome: &FileFate,
 ) -> bool {
     let importer =
         importer(outcome).and_then(|(by, _)| outcomes.get(project.world.real(by).as_os_str()));
@@ -85,15 +86,17 @@ fn finding(
     project: &Project,
     rule: &Rule,
     harness: &Harness,
-    outcome: &Outcome,
+    outcome: &FileFate,
     kind: Kind,
 ) -> Option<Finding> {
     let title = harness.title;
-    let (mut path, mut line) = (project.world.real(&outcome.path), None);
+    let mut path = project.world.real(&outcome.path);
+    let mut line = None;
     let (effect, why, fix) = match (&outcome.absence, import_site(project, outcome)) {
         (Some(absence), Some((by, at))) if kind == Kind::Import => {
             let effect = format!("{title} never sees {}.", project.world.show(&path));
-            (path, line) = (project.world.real(by), at);
+            path = project.world.real(by);
+            line = at;
             (effect, absence.why.clone(), absence.fix.clone())
         }
         (Some(absence), _) => (
@@ -103,11 +106,10 @@ fn finding(
         ),
         (None, _) => {
             let piece = outcome.cut_piece()?;
-            let (document, remedy) = (piece.document()?, piece.cut.as_ref()?.remedy.clone());
-            let (first, last) = (
-                *document.lines_of(outcome.lost.first()?).start(),
-                *document.lines_of(outcome.lost.last()?).end(),
-            );
+            let document = piece.document()?;
+            let remedy = piece.cut.as_ref()?.remedy.clone();
+            let first = *document.lines_of(outcome.lost.first()?).start();
+            let last = *document.lines_of(outcome.lost.last()?).end();
             let sections = outcome
                 .lost
                 .iter()
@@ -132,13 +134,14 @@ fn finding(
             .bridgeable
             .has_bridge(project.world, harness, &source)
     });
-    let hider = outcome
+    let by = outcome
         .absence
         .as_ref()
-        .filter(|_| kind == Kind::Shadowed)
         .and_then(|absence| absence.by.as_ref());
+    let is_behind_a_bridge =
+        kind == Kind::Shadowed && by.is_some_and(|by| project.world.is_bridge(by));
     let fix = match fix {
-        _ if hider.is_some_and(|hider| project.world.is_bridge(hider)) => Some(format!(
+        _ if is_behind_a_bridge => Some(format!(
             "That is a copy which is out of date. Run `{}`.",
             project.sync_command
         )),
@@ -169,7 +172,7 @@ fn finding(
 
 /// A file that only sessions in subfolders lose.
 struct LossBelow<'a> {
-    outcome: &'a Outcome,
+    outcome: &'a FileFate,
     /// The first such folder.
     folder: &'a std::path::Path,
     count: usize,
@@ -180,14 +183,14 @@ pub(crate) fn findings(project: &Project, rule: &Rule, wanted: Kind) -> Vec<Find
     let mut findings = Vec::new();
     for checked in &project.harnesses {
         let harness = checked.root.selected.harness;
-        let graded = |outcome: &Outcome| {
+        let graded = |outcome: &FileFate| {
             let mut finding = finding(project, rule, harness, outcome, wanted)?;
             if checked.is_guessed || !outcome.is_mendable(project.world, harness) {
                 finding.severity = Severity::Note;
             }
             Some(finding)
         };
-        let is_wanted = |outcomes, outcome: &Outcome| {
+        let is_wanted = |outcomes, outcome: &FileFate| {
             kind(outcome) == Some(wanted) && !follows_importer(project, outcomes, outcome)
         };
         let root = &checked.root.outcomes;

@@ -1,6 +1,6 @@
 //! All that the rules look at, worked out once.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -14,6 +14,9 @@ use inctx_harness::team::{Basis, Team};
 
 use crate::bridgeable::Bridgeable;
 use crate::options::{Options, OptionsError};
+
+/// With fewer folders to start in, a thread saves less time than it takes to read the files again.
+const MANY_FOLDERS: usize = 50;
 
 pub(crate) struct Project<'a> {
     pub world: &'a World,
@@ -44,18 +47,25 @@ impl<'a> Project<'a> {
         let inventory = Inventory::of_project(world);
         let team = Team::choose(world, asked, &inventory);
         let holders = inventory.holders(world);
-        let folders = holders.into_iter().map(Path::to_owned).collect();
+        let folders: BTreeSet<_> = holders.into_iter().map(Path::to_owned).collect();
 
-        let mut harnesses = Vec::new();
-        for selected in &team.harnesses {
+        let check = |world: &World, selected: &Selected| {
             let mut below = survey_starts(world, selected, &folders);
             below.retain(|start| start.survey.outcomes.values().any(|file| file.is_loss()));
-            harnesses.push(Checked {
+            Checked {
                 is_guessed: is_guessed(&team, &inventory, selected),
                 root: Survey::of(world, selected, &inventory),
                 below,
-            });
-        }
+            }
+        };
+        let harnesses = if folders.len() < MANY_FOLDERS {
+            team.harnesses
+                .iter()
+                .map(|selected| check(world, selected))
+                .collect()
+        } else {
+            on_threads(world, &team.harnesses, check)
+        };
 
         let mut project = Self::new(world, options, inventory, &team, harnesses);
         if !asked.is_empty() {
@@ -118,6 +128,36 @@ impl<'a> Project<'a> {
             bridgeable: Bridgeable::default(),
         }
     }
+}
+
+/// Checks the first harness on this thread, and each other one on a thread of its own.
+fn on_threads(
+    world: &World,
+    harnesses: &[Selected],
+    check: impl Fn(&World, &Selected) -> Checked + Sync,
+) -> Vec<Checked> {
+    let Some((first, others)) = harnesses.split_first() else {
+        return Vec::new();
+    };
+    let seed = world.seed();
+    std::thread::scope(|scope| {
+        let mut threads = Vec::new();
+        for selected in others {
+            threads.push(scope.spawn(|| {
+                let world = seed.world();
+                (check(&world, selected), world.diagnostics.notes())
+            }));
+        }
+        let mut all = vec![check(world, first)];
+        for thread in threads {
+            let (checked, notes) = thread
+                .join()
+                .unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+            world.diagnostics.extend(notes);
+            all.push(checked);
+        }
+        all
+    })
 }
 
 fn is_guessed(team: &Team, inventory: &Inventory, selected: &Selected) -> bool {

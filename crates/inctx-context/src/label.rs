@@ -20,11 +20,14 @@ pub fn about(world: &World, piece: &Piece, path: &Path) -> String {
         }
     });
     let origin = importer.unwrap_or(path);
-    let layer = match () {
-        () if origin == world.environment.system("etc/inctx/AGENTS.md") => "organisation",
-        () if !origin.starts_with(world.root()) => "user",
-        () if paths::name(origin).contains(".local.") => "local",
-        () => "project",
+    let layer = if origin == world.environment.system("etc/inctx/AGENTS.md") {
+        "organisation"
+    } else if !origin.starts_with(world.root()) {
+        "user"
+    } else if paths::name(origin).contains(".local.") {
+        "local"
+    } else {
+        "project"
     };
     let inside = origin
         .strip_prefix(world.root())

@@ -1,5 +1,6 @@
 //! Attributes a request's text to files by its content, through a harness's wrapping, escaping, stripping and cutting.
 
+use std::cmp::Reverse;
 use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
@@ -29,15 +30,43 @@ pub struct Span {
 
 struct Known {
     file: Arc<Document>,
-    /// Each line that is not blank, with its place and whether it is prose, as frontmatter and comments are not.
-    lines: Vec<(String, Range<usize>, bool)>,
+    /// Its lines that are not blank.
+    lines: Vec<Line>,
     skill: Option<Skill>,
+}
+
+struct Line {
+    text: String,
+    range: Range<usize>,
+    /// Frontmatter and comments are not prose.
+    is_prose: bool,
+}
+
+/// The indexes of a known file and of a line in it.
+#[derive(Clone, Copy)]
+struct Place {
+    file: usize,
+    line: usize,
+}
+
+/// The lines of a request that are a skill's entry in a list.
+struct Entry {
+    line_count: usize,
+    /// The bytes of the description that are not there.
+    lost_bytes: usize,
+}
+
+/// What some lines of a request come from.
+struct Match<'a> {
+    line_count: usize,
+    source: Source,
+    known: Option<&'a Known>,
+    lacking: Vec<Range<usize>>,
 }
 
 pub struct Matcher {
     files: Vec<Known>,
-    /// The indexes of a file and of its line.
-    places: FxHashMap<String, Vec<(usize, usize)>>,
+    places: FxHashMap<String, Vec<Place>>,
 }
 
 /// The forms that a line of a request may have had in a file.
@@ -76,24 +105,24 @@ fn squeezed(text: &str) -> String {
 
 impl Known {
     fn new(file: Arc<Document>) -> Self {
-        let (prose, mut end) = (frontmatter::prose(&file).ranges(), 0);
-        let line = |line: &str| {
-            end += line.len();
-            let range = end - line.len()..end;
-            (
-                plain_line(line),
-                range.clone(),
-                prose
+        let prose = frontmatter::prose(&file).ranges();
+        let mut lines = Vec::new();
+        let mut start = 0;
+        for line in file.text.split_inclusive('\n') {
+            let range = start..start + line.len();
+            start = range.end;
+            let text = plain_line(line);
+            if !text.is_empty() {
+                let is_prose = prose
                     .iter()
-                    .any(|part| part.start < range.end && range.start < part.end),
-            )
-        };
-        let lines = file
-            .text
-            .split_inclusive('\n')
-            .map(line)
-            .filter(|(line, ..)| !line.is_empty())
-            .collect();
+                    .any(|part| part.start < range.end && range.start < part.end);
+                lines.push(Line {
+                    text,
+                    range,
+                    is_prose,
+                });
+            }
+        }
         let skill = (paths::name(&file.path) == "SKILL.md")
             .then(|| Skill::lenient(file.clone(), Repair::Everything));
         Self { file, lines, skill }
@@ -101,7 +130,9 @@ impl Known {
 
     /// Its lines that follow one another in `shown` from line `first` on, and how many of `shown` they take.
     fn run(&self, first: usize, shown: &[[String; 2]]) -> (Vec<usize>, usize) {
-        let (mut found, mut taken, mut next) = (Vec::new(), 0, first);
+        let mut found = Vec::new();
+        let mut taken = 0;
+        let mut next = first;
         for (at, forms) in shown
             .iter()
             .enumerate()
@@ -110,24 +141,82 @@ impl Known {
             // What is not prose may have been stripped.
             let skippable = self.lines[next..]
                 .iter()
-                .take_while(|(.., is_prose)| !is_prose)
+                .take_while(|line| !line.is_prose)
                 .count();
             let Some(ahead) = self.lines[next..]
                 .iter()
                 .take(skippable + 1)
-                .position(|(line, ..)| forms.contains(line))
+                .position(|line| forms.contains(&line.text))
             else {
                 break;
             };
             found.push(next + ahead);
-            (next, taken) = (next + ahead + 1, at + 1);
+            next = next + ahead + 1;
+            taken = at + 1;
         }
         (found, taken)
     }
 
-    /// How many of `lines` are its entry in a list of skills, and how much of its description is there.
-    fn entry(&self, lines: &[&str]) -> Option<(usize, usize)> {
-        let (skill, first) = (self.skill.as_ref()?, lines.first()?.trim());
+    /// Whether its path stands in `text`.
+    fn is_named_in(&self, text: &str) -> bool {
+        let paths = [&self.file.path, &self.file.real];
+        paths
+            .iter()
+            .any(|path| text.contains(&*path.to_string_lossy()))
+    }
+
+    /// Whether one of the latest spans is a part of it, so that the rest may follow.
+    fn is_open(&self, spans: &[Span]) -> bool {
+        spans
+            .iter()
+            .rev()
+            .take(6)
+            .any(|span| span.is_from(&self.file) && !span.lacking.is_empty())
+    }
+
+    /// Matches the start of `shown` with its text from line `first` on. A short match counts only if `is_expected`.
+    fn text_at(&self, first: usize, shown: &[[String; 2]], is_expected: bool) -> Option<Match<'_>> {
+        let (found, line_count) = self.run(first, shown);
+        let mut lacking = Vec::new();
+        let mut count = 0;
+        let mut bytes = 0;
+        let mut opens = false;
+        for (at, line) in self.lines.iter().enumerate() {
+            if !line.is_prose {
+                continue;
+            }
+            if found.binary_search(&at).is_ok() {
+                opens |= lacking.is_empty();
+                count += 1;
+                bytes += line.text.len();
+            } else {
+                lacking.push(line.range.clone());
+            }
+        }
+        let is_sure = lacking.is_empty()
+            || is_expected
+            || (bytes >= MIN_BYTES && (opens || count > 1))
+            || (opens && self.file.text.contains('@'));
+        if !is_sure || bytes == 0 {
+            return None;
+        }
+        let source = if self.skill.is_some() {
+            Source::SkillBody
+        } else {
+            Source::File
+        };
+        Some(Match {
+            line_count,
+            source,
+            known: Some(self),
+            lacking,
+        })
+    }
+
+    /// Matches the start of `lines` with its entry in a list of skills.
+    fn entry(&self, lines: &[&str]) -> Option<Entry> {
+        let skill = self.skill.as_ref()?;
+        let first = lines.first()?.trim();
         let name = first.strip_prefix("- ").map(|rest| {
             rest.split(": ")
                 .next()
@@ -135,7 +224,9 @@ impl Known {
                 .trim_end_matches(':')
         });
         let name = name.or_else(|| first.strip_prefix("<name>")?.strip_suffix("</name>"))?;
-        (name == skill.name || name == paths::name(skill.folder())).then_some(())?;
+        if name != skill.name && name != paths::name(skill.folder()) {
+            return None;
+        }
         let goes_on = |line: &&&str| {
             !line.trim().is_empty()
                 && !line.trim_start().starts_with("- ")
@@ -151,10 +242,8 @@ impl Known {
             .take(most.saturating_sub(1))
             .take_while(goes_on)
             .count();
-        let (shown, whole) = (
-            squeezed(&unescaped(&lines[..count].concat())),
-            squeezed(&skill.description().text()),
-        );
+        let shown = squeezed(&unescaped(&lines[..count].concat()));
+        let whole = squeezed(&skill.description().text());
         let ends: Vec<_> = whole
             .char_indices()
             .map(|(at, mark)| at + mark.len_utf8())
@@ -163,144 +252,112 @@ impl Known {
             .last()
             .copied()
             .unwrap_or(0);
-        Some((
-            count,
-            if kept < 8.min(whole.len()) {
-                whole.len()
-            } else {
-                whole.len() - kept
-            },
-        ))
+        let lost_bytes = if kept < 8.min(whole.len()) {
+            whole.len()
+        } else {
+            whole.len() - kept
+        };
+        Some(Entry {
+            line_count: count,
+            lost_bytes,
+        })
     }
 }
 
 impl Matcher {
     /// Of files with the same text, the one whose path stands near wins, and then the earlier.
     pub fn new(files: impl IntoIterator<Item = Arc<Document>>) -> Self {
-        let (files, mut places): (Vec<_>, FxHashMap<_, Vec<_>>) = (
-            files.into_iter().map(Known::new).collect(),
-            FxHashMap::default(),
-        );
-        for (number, known) in files.iter().enumerate() {
-            for (at, (line, ..)) in known.lines.iter().enumerate() {
-                let all = places.entry(line.clone()).or_default();
-                all.extend(
-                    (all.iter()
-                        .rev()
-                        .take_while(|(file, _)| *file == number)
-                        .count()
-                        < MAX_PLACES)
-                        .then_some((number, at)),
-                );
+        let files: Vec<_> = files.into_iter().map(Known::new).collect();
+        let mut places: FxHashMap<_, Vec<Place>> = FxHashMap::default();
+        for (file, known) in files.iter().enumerate() {
+            for (line, Line { text, .. }) in known.lines.iter().enumerate() {
+                let all = places.entry(text.clone()).or_default();
+                let in_this_file = all.iter().rev().take_while(|place| place.file == file);
+                if in_this_file.count() < MAX_PLACES {
+                    all.push(Place { file, line });
+                }
             }
         }
         Self { files, places }
     }
 
-    /// All of `text`, in order. What matches nothing is unattributed.
+    /// Returns the best match of the start of `shown` with a file's text. `near` is the request's text around it.
+    fn best_text(&self, shown: &[[String; 2]], near: &str, spans: &[Span]) -> Option<Match<'_>> {
+        let mut ranked = Vec::new();
+        for place in shown[0]
+            .iter()
+            .filter_map(|form| self.places.get(form))
+            .flatten()
+        {
+            let known = &self.files[place.file];
+            let is_named = known.is_named_in(near);
+            if let Some(found) = known.text_at(place.line, shown, is_named || known.is_open(spans))
+            {
+                let rank = (
+                    found.line_count,
+                    found.lacking.is_empty(),
+                    is_named,
+                    Reverse(place.file),
+                );
+                ranked.push((rank, found));
+            }
+        }
+        let (_, best) = ranked.into_iter().max_by_key(|(rank, _)| *rank)?;
+        Some(best)
+    }
+
+    /// Returns the best match of the start of `lines` with a skill's entry.
+    fn best_entry(&self, lines: &[&str], near: &str) -> Option<Match<'_>> {
+        let entries = self
+            .files
+            .iter()
+            .rev()
+            .filter_map(|known| Some((known, known.entry(lines)?)));
+        let (known, entry) = entries
+            .max_by_key(|(known, entry)| (entry.lost_bytes == 0, known.is_named_in(near)))?;
+        let mut lacking = Vec::new();
+        if entry.lost_bytes > 0 {
+            for range in known.skill.as_ref()?.description().ranges() {
+                lacking
+                    .push(range.end.saturating_sub(entry.lost_bytes).max(range.start)..range.end);
+            }
+        }
+        Some(Match {
+            line_count: entry.line_count,
+            source: Source::SkillEntry,
+            known: Some(known),
+            lacking,
+        })
+    }
+
+    /// Returns all of `text`, in order. What matches nothing is unattributed.
     pub fn spans(&self, text: &str) -> Vec<Span> {
         let lines: Vec<_> = text.split_inclusive('\n').collect();
         let shown: Vec<_> = lines.iter().map(|line| forms(line)).collect();
-        let (mut spans, mut at) = (Vec::<Span>::new(), 0);
+        let mut spans: Vec<Span> = Vec::new();
+        let mut at = 0;
         while at < lines.len() {
             let near = lines[at.saturating_sub(4)..lines.len().min(at + 4)].concat();
-            let is_named = |known: &Known| {
-                [&known.file.path, &known.file.real]
-                    .iter()
-                    .any(|path| near.contains(&*path.to_string_lossy()))
-            };
-            let is_open = |known: &Known| {
-                spans.iter().rev().take(6).any(|span| {
-                    span.file
-                        .as_ref()
-                        .is_some_and(|file| Arc::ptr_eq(file, &known.file))
-                        && !span.lacking.is_empty()
-                })
-            };
-            let run = |(number, first): &(usize, usize)| {
-                let known = &self.files[*number];
-                let (found, taken) = known.run(*first, &shown[at..]);
-                let prose = known
-                    .lines
-                    .iter()
-                    .enumerate()
-                    .filter(|(_, (.., is_prose))| *is_prose);
-                let (there, lacking): (Vec<_>, Vec<_>) =
-                    prose.partition(|(line, _)| found.binary_search(line).is_ok());
-                let bytes: usize = there.iter().map(|(_, (line, ..))| line.len()).sum();
-                let opens = there
-                    .first()
-                    .is_some_and(|(line, _)| lacking.first().is_none_or(|(other, _)| line < other));
-                let is_sure = lacking.is_empty()
-                    || (bytes >= MIN_BYTES && (opens || there.len() > 1))
-                    || is_open(known)
-                    || is_named(known)
-                    || (opens && known.file.text.contains('@'));
-                let lacking: Vec<_> = lacking
-                    .into_iter()
-                    .map(|(_, (_, range, _))| range.clone())
-                    .collect();
-                (is_sure && bytes > 0).then(|| {
-                    (
-                        (
-                            taken,
-                            lacking.is_empty(),
-                            is_named(known),
-                            usize::MAX - number,
-                        ),
-                        known,
-                        lacking,
-                    )
-                })
-            };
-            let places = shown[at]
-                .iter()
-                .filter_map(|form| self.places.get(form))
-                .flatten();
-            let entries = self
-                .files
-                .iter()
-                .rev()
-                .filter_map(|known| Some((known, known.entry(&lines[at..])?)));
-            let (count, source, file, lacking) =
-                match places.filter_map(run).max_by_key(|(rank, ..)| *rank) {
-                    Some(((count, ..), known, lacking)) => (
-                        count,
-                        if known.skill.is_some() {
-                            Source::SkillBody
-                        } else {
-                            Source::File
-                        },
-                        Some(known),
-                        lacking,
-                    ),
-                    None => match entries
-                        .max_by_key(|(known, (_, lost))| (*lost == 0, is_named(known)))
-                    {
-                        Some((known, (count, lost))) => {
-                            let whole = known
-                                .skill
-                                .iter()
-                                .flat_map(|skill| skill.description().ranges());
-                            let lacking = whole.filter(|_| lost > 0).map(|range| {
-                                range.end.saturating_sub(lost).max(range.start)..range.end
-                            });
-                            (count, Source::SkillEntry, Some(known), lacking.collect())
-                        }
-                        None => (1, Source::Unattributed, None, Vec::new()),
-                    },
-                };
-            let text = lines[at..at + count].concat();
+            let found = self
+                .best_text(&shown[at..], &near, &spans)
+                .or_else(|| self.best_entry(&lines[at..], &near))
+                .unwrap_or(Match {
+                    line_count: 1,
+                    source: Source::Unattributed,
+                    known: None,
+                    lacking: Vec::new(),
+                });
+            let text = lines[at..at + found.line_count].concat();
             match spans.last_mut() {
-                Some(last) if last.file.is_none() && file.is_none() => last.text += &text,
+                Some(last) if last.file.is_none() && found.known.is_none() => last.text += &text,
                 _ => spans.push(Span {
-                    source,
-                    file: file.map(|known| known.file.clone()),
+                    source: found.source,
+                    file: found.known.map(|known| known.file.clone()),
                     text,
-                    lacking,
+                    lacking: found.lacking,
                 }),
             }
-            at += count;
+            at += found.line_count;
         }
         spans.retain(|span| !span.text.trim().is_empty());
         join_parts(&mut spans);
@@ -311,20 +368,13 @@ impl Matcher {
 /// A file that imports split, or whose middle was cut, lacks only what all its parts do.
 fn join_parts(spans: &mut [Span]) {
     for at in 0..spans.len() {
-        let Some(file) = spans[at]
-            .file
-            .clone()
-            .filter(|_| spans[at].source != Source::SkillEntry)
-        else {
+        if spans[at].source == Source::SkillEntry {
+            continue;
+        }
+        let Some(file) = spans[at].file.clone() else {
             continue;
         };
-        let is_part = |span: &&Span| {
-            span.source != Source::SkillEntry
-                && span
-                    .file
-                    .as_ref()
-                    .is_some_and(|other| Arc::ptr_eq(other, &file))
-        };
+        let is_part = |span: &&Span| span.source != Source::SkillEntry && span.is_from(&file);
         let mut lacking = spans[at].lacking.clone();
         // An import may have taken its own line's place.
         lacking.retain(|line| {
@@ -340,6 +390,10 @@ fn join_parts(spans: &mut [Span]) {
 }
 
 impl Span {
+    fn is_from(&self, file: &Arc<Document>) -> bool {
+        self.file.as_ref().is_some_and(|own| Arc::ptr_eq(own, file))
+    }
+
     /// Its text without the numbers and escapes that a tool put on the file's lines.
     pub fn bare_text(&self) -> String {
         let own: FxHashSet<_> = self
@@ -366,10 +420,8 @@ impl Span {
 
     /// The bytes that arrived and those of the whole, if they differ.
     pub fn cut(&self) -> Option<(usize, usize)> {
-        let (file, lost) = (
-            self.file.as_ref()?,
-            inctx_files::ranges::total(&self.lacking),
-        );
+        let file = self.file.as_ref()?;
+        let lost = inctx_files::ranges::total(&self.lacking);
         let total = if self.source == Source::SkillEntry {
             Skill::lenient(file.clone(), Repair::Everything)
                 .description()

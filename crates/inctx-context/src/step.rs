@@ -57,10 +57,9 @@ impl Step {
             .split_once(' ')
             .unwrap_or((text.trim(), ""));
         let usage = |form: &str| StepError::Usage(format!("{verb} {form}").trim().to_owned());
-        let words = |form| {
-            Some(rest.trim().to_owned())
-                .filter(|words| !words.is_empty())
-                .ok_or_else(|| usage(form))
+        let words = |form| match rest.trim() {
+            "" => Err(usage(form)),
+            words => Ok(words.to_owned()),
         };
         let path = || words("PATH").map(|name| paths::resolve(folder, unquote(&name)));
         Ok(match verb {

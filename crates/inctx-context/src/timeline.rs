@@ -58,7 +58,9 @@ impl Timeline {
             while let Some((_, event)) = events.next_if(|(request, _)| *request <= number) {
                 match event {
                     Event::Entered { at, piece } => pieces.insert(*at, Arc::clone(piece)),
-                    Event::Left { at } => drop(pieces.remove(*at)),
+                    Event::Left { at } => {
+                        pieces.remove(*at);
+                    }
                 }
             }
             let parent = self.threads[*thread].parent;

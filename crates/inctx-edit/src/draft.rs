@@ -138,7 +138,9 @@ impl Draft {
         for part in self.target_at(&place)?.components() {
             match part {
                 Component::CurDir => {}
-                Component::ParentDir => drop(real.pop()),
+                Component::ParentDir => {
+                    real.pop();
+                }
                 Component::Normal(name) => real = self.follow(real.join(name), links)?,
                 start => real.push(start),
             }

@@ -170,7 +170,11 @@ impl Lock {
         }
         let entry = if block::find(&text).is_some() {
             let rest = block::replaced(&text, "");
-            let before = Some(rest.as_str()).filter(|rest| !rest.trim().is_empty());
+            let before = if rest.trim().is_empty() {
+                None
+            } else {
+                Some(rest.as_str())
+            };
             Entry::Block {
                 sha256: String::new(),
                 undo: Undo::new(before, &text),
@@ -363,11 +367,13 @@ impl Lock {
 
     /// Where the settings at `path` are edited. In the home folder that is often a link to a folder of dotfiles.
     pub fn settings_file(&self, draft: &Draft, path: &Path) -> PathBuf {
-        draft
-            .resolve(path)
-            .ok()
-            .filter(|_| self.is_personal)
-            .unwrap_or_else(|| path.to_owned())
+        if self.is_personal
+            && let Ok(real) = draft.resolve(path)
+        {
+            real
+        } else {
+            path.to_owned()
+        }
     }
 
     /// The paths that hold nothing but what inctx wrote.
@@ -411,7 +417,8 @@ impl Lock {
     pub fn take_back_moves(&mut self, draft: &mut Draft) -> Vec<(PathBuf, PathBuf)> {
         let mut kept = Vec::new();
         for moved in std::mem::take(&mut self.stored.moves).into_iter().rev() {
-            let (from, into) = (self.top.join(&moved.from), self.top.join(&moved.into));
+            let from = self.top.join(&moved.from);
+            let into = self.top.join(&moved.into);
             let is_free = draft.node(&from).is_none()
                 && self.may_write(draft, &from)
                 && self.may_write(draft, &into);

@@ -194,7 +194,8 @@ mod tests {
         record
             .files
             .insert("支付 \"a\"/}".into(), Entry::Link { to: "b".into() });
-        let (patch, undo) = (Patch::between("a\n", "b\n"), Undo::new(None, "a\n"));
+        let patch = Patch::between("a\n", "b\n");
+        let undo = Undo::new(None, "a\n");
         record.moves.push(Move {
             from: "a".into(),
             into: "b".into(),

@@ -250,7 +250,8 @@ fn with_block(there: Option<&Node>, old: Option<&Entry>, block: &str) -> Result<
         found => found.flatten(),
     };
     let now = text.unwrap_or_default();
-    let (new, sha256) = (block::replaced(now, block), fingerprint(block.as_bytes()));
+    let new = block::replaced(now, block);
+    let sha256 = fingerprint(block.as_bytes());
     let (old_hash, undo) = if let Some(Entry::Block { sha256, undo }) = old {
         (Some(sha256), Some(undo))
     } else {

@@ -29,7 +29,9 @@ impl Patch {
 
     /// None if it does not fit `text`.
     pub(crate) fn apply(&self, text: &str) -> Option<String> {
-        let (lines, mut patched, mut next) = (lines(text), String::new(), 0);
+        let lines = lines(text);
+        let mut patched = String::new();
+        let mut next = 0;
         for (first, count, text) in &self.0 {
             patched += &(lines.get(next..*first)?.concat() + text);
             next = first.checked_add(*count)?;

@@ -69,6 +69,11 @@ impl Diagnostics {
         });
     }
 
+    /// Takes over the notes of a world on another thread.
+    pub fn extend(&self, notes: Vec<Diagnostic>) {
+        self.notes.borrow_mut().extend(notes);
+    }
+
     pub fn notes(&self) -> Vec<Diagnostic> {
         self.notes.borrow().iter().cloned().collect()
     }

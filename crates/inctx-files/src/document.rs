@@ -29,7 +29,7 @@ pub struct Document {
     pub(super) strict_yaml: OnceLock<Result<Arc<Value>, YamlError>>,
 }
 
-/// In hex.
+/// Returns the SHA-256 of `bytes` in hex.
 pub fn sha256(bytes: &[u8]) -> String {
     Sha256::digest(bytes)
         .iter()
@@ -47,7 +47,7 @@ impl Document {
                 Some(error.into_bytes()),
             ),
         };
-        let (sha256, line_starts, outline, strict_yaml) = Default::default();
+
         Self {
             path,
             real,
@@ -55,10 +55,10 @@ impl Document {
             size,
             read_bytes,
             undecodable,
-            sha256,
-            line_starts,
-            outline,
-            strict_yaml,
+            sha256: OnceLock::new(),
+            line_starts: OnceLock::new(),
+            outline: OnceLock::new(),
+            strict_yaml: OnceLock::new(),
         }
     }
 

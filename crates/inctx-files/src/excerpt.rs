@@ -196,10 +196,8 @@ impl Excerpt {
         let mut at = 0;
         for part in &self.parts {
             let length = self.part_text(part).len();
-            let (start, end) = (
-                window.start.saturating_sub(at),
-                window.end.saturating_sub(at).min(length),
-            );
+            let start = window.start.saturating_sub(at);
+            let end = window.end.saturating_sub(at).min(length);
             at += length;
             if start >= end {
                 continue;

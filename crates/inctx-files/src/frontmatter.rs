@@ -99,7 +99,8 @@ fn yaml_range(text: &str, repair: Repair) -> Option<Range<usize>> {
 /// Where a harness that reads with `repair` ends the frontmatter, if that is before the line that closes it.
 pub fn early_end(text: &str, repair: Repair) -> Option<usize> {
     let (meant, _) = split(text, 0)?;
-    Some(yaml_range(text, repair)?.end).filter(|end| *end < meant.end)
+    let end = yaml_range(text, repair)?.end;
+    (end < meant.end).then_some(end)
 }
 
 /// The fields of a block of frontmatter that opens at byte `from`, where no harness looks for one.
@@ -293,7 +294,8 @@ impl Frontmatter {
 
     /// Where a top-level field is written.
     pub fn range_of(&self, key: &str) -> Range<usize> {
-        let (mut at, mut start) = (self.yaml.start, None);
+        let mut at = self.yaml.start;
+        let mut start = None;
         for line in self.document.text[self.yaml.clone()].split_inclusive('\n') {
             match (field(line), start) {
                 (Some((name, _)), None) if name == key => start = Some(at),

@@ -104,10 +104,8 @@ pub fn expand_braces(patterns: &[String]) -> Result<Vec<String>, Error> {
     {
         return Err(Error::TooLong);
     }
-    let (mut done, mut pending) = (
-        Vec::new(),
-        patterns.iter().rev().cloned().collect::<Vec<_>>(),
-    );
+    let mut done = Vec::new();
+    let mut pending = patterns.iter().rev().cloned().collect::<Vec<_>>();
     while let Some(pattern) = pending.pop() {
         let innermost = pattern
             .find('}')

@@ -80,7 +80,8 @@ pub struct OsHost {
 impl OsHost {
     /// A host with no environment variables and `/` as its system root.
     pub fn new(working_folder: impl Into<PathBuf>, home: impl Into<PathBuf>) -> Self {
-        let (working_folder, home) = (working_folder.into(), home.into());
+        let working_folder = working_folder.into();
+        let home = home.into();
         Self {
             working_folder,
             home,

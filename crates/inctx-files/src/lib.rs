@@ -36,4 +36,4 @@ pub use excerpt::{Excerpt, Unit};
 pub use host::{FileKind, Host, Metadata, OsHost};
 pub use json::well_formed;
 pub use parallel::in_parallel;
-pub use world::{FolderCache, Walk, World};
+pub use world::{FolderCache, Walk, World, WorldSeed};

@@ -48,8 +48,11 @@ impl Mention {
 
     /// The file that it imports under the reference rules, if it stands in `file`.
     pub fn target(&self, world: &World, file: &Path) -> Option<PathBuf> {
-        Some(world.expand(paths::parent(file), self.name()))
-            .filter(|path| !self.in_code && world.is_file(path))
+        if self.in_code {
+            return None;
+        }
+        let path = world.expand(paths::parent(file), self.name());
+        world.is_file(&path).then_some(path)
     }
 }
 
@@ -64,8 +67,10 @@ impl Outline {
         let start = frontmatter::body_start(text);
         let mut outline = Self::default();
         let mut run = 0..0;
-        let (mut depth, mut items, mut in_code_block, mut in_heading) =
-            (0_usize, 0_usize, false, false);
+        let mut depth = 0_usize;
+        let mut items = 0_usize;
+        let mut in_code_block = false;
+        let mut in_heading = false;
         for (event, range) in
             Parser::new_ext(&text[start..], Options::ENABLE_TABLES).into_offset_iter()
         {
@@ -79,12 +84,11 @@ impl Outline {
                     run = range.clone();
                 }
             }
-            if let (Event::Text(words) | Event::Code(words), true) = (&event, in_heading) {
-                outline
-                    .headings
-                    .last_mut()
-                    .into_iter()
-                    .for_each(|heading| heading.title.push_str(words));
+            if in_heading
+                && let Event::Text(words) | Event::Code(words) = &event
+                && let Some(heading) = outline.headings.last_mut()
+            {
+                heading.title.push_str(words);
             }
             match event {
                 Event::Start(tag) => {
@@ -92,9 +96,9 @@ impl Outline {
                         Tag::HtmlBlock => outline.html_block(text, range, depth == 0),
                         Tag::CodeBlock(kind) => {
                             in_code_block = true;
-                            outline
-                                .code
-                                .extend(matches!(kind, CodeBlockKind::Fenced(_)).then_some(range));
+                            if matches!(kind, CodeBlockKind::Fenced(_)) {
+                                outline.code.push(range);
+                            }
                         }
                         Tag::Heading { .. } => {
                             in_heading = true;
@@ -130,7 +134,8 @@ impl Outline {
         if !text[block.clone()].trim_start().starts_with("<!--") {
             return;
         }
-        let (mut comments, mut at) = (Vec::new(), block.start);
+        let mut comments = Vec::new();
+        let mut at = block.start;
         while let Some(open) = text[at..block.end].find("<!--").map(|open| at + open) {
             let Some(length) = text[open + 4..block.end].find("-->") else {
                 break;
@@ -148,8 +153,9 @@ impl Outline {
         {
             comments = vec![block];
         }
-        rest.into_iter()
-            .for_each(|range| self.scan(text, range, false));
+        for range in rest {
+            self.scan(text, range, false);
+        }
         if top_level {
             self.comments.extend(comments);
         }

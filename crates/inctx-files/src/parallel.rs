@@ -12,22 +12,24 @@ pub fn in_parallel<T: Sync, S, R: Send, E>(
     work: impl Fn(&S, &T) -> R + Sync,
     mut take: impl FnMut(&T, R) -> Result<(), E>,
 ) -> Result<(), E> {
-    let (next, start, work) = (&AtomicUsize::new(0), &start, &work);
+    let next = &AtomicUsize::new(0);
+    let start = &start;
+    let work = &work;
     std::thread::scope(|scope| {
         let (sender, results) = mpsc::sync_channel(0);
         for sender in vec![sender; threads.clamp(1, items.len().max(1))] {
             scope.spawn(move || {
-                let (state, mut taken) = (
-                    start(),
-                    std::iter::from_fn(|| items.get(next.fetch_add(1, Ordering::Relaxed))),
-                );
-                taken
-                    .try_for_each(|item| sender.send((item, work(&state, item))))
-                    .is_ok()
+                let state = start();
+                while let Some(item) = items.get(next.fetch_add(1, Ordering::Relaxed)) {
+                    if sender.send((item, work(&state, item))).is_err() {
+                        break;
+                    }
+                }
             });
         }
-        results
-            .into_iter()
-            .try_for_each(|(item, result)| take(item, result))
+        for (item, result) in results {
+            take(item, result)?;
+        }
+        Ok(())
     })
 }

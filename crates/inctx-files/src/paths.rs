@@ -8,7 +8,9 @@ pub fn resolve(base: &Path, path: impl AsRef<Path>) -> PathBuf {
     for component in base.join(path).components() {
         match component {
             Component::CurDir => {}
-            Component::ParentDir => drop(resolved.pop()),
+            Component::ParentDir => {
+                resolved.pop();
+            }
             other => resolved.push(other),
         }
     }

@@ -163,10 +163,8 @@ mod tests {
 
     #[test]
     fn a_private_key_goes_and_code_that_names_its_header_stays() {
-        let ([begin, end], line) = (
-            ["BEGIN", "END"].map(|word| format!("-----{word} RSA PRIVATE KEY-----")),
-            "Ab1/".repeat(16),
-        );
+        let [begin, end] = ["BEGIN", "END"].map(|word| format!("-----{word} RSA PRIVATE KEY-----"));
+        let line = "Ab1/".repeat(16);
         for between in ["\n", "\r\n", "\\n", "\n    12→", "\" +\n  \""] {
             let key = [&begin, &line, &line, "Ab==", &end].join(between);
             assert_eq!(

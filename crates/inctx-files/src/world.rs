@@ -46,6 +46,27 @@ struct Change {
     generation: u64,
 }
 
+/// What another thread needs to make a fresh world like one on this thread, which has caches of its own.
+pub struct WorldSeed {
+    host: Arc<dyn Host>,
+    cwd: PathBuf,
+    is_trusted: bool,
+    imports: FxHashSet<PathBuf>,
+    bridges: BTreeSet<PathBuf>,
+}
+
+impl WorldSeed {
+    pub fn world(&self) -> World {
+        let disk = Rc::new(Disk::new(Arc::clone(&self.host)));
+        World {
+            is_trusted: self.is_trusted,
+            imports: Rc::new(self.imports.clone()),
+            bridges: Rc::new(self.bridges.clone()),
+            ..World::at(disk, &self.cwd)
+        }
+    }
+}
+
 /// How [`World::files_under`] searches.
 #[derive(Clone, Copy)]
 pub struct Walk {
@@ -134,6 +155,16 @@ impl World {
             listings: Rc::new(listings),
             found: Rc::default(),
             ..self.fresh()
+        }
+    }
+
+    pub fn seed(&self) -> WorldSeed {
+        WorldSeed {
+            host: Arc::clone(&self.disk.host),
+            cwd: self.cwd.clone(),
+            is_trusted: self.is_trusted,
+            imports: FxHashSet::clone(&self.imports),
+            bridges: BTreeSet::clone(&self.bridges),
         }
     }
 
@@ -361,7 +392,8 @@ impl World {
         if !self.is_folder(folder) {
             return Vec::new();
         }
-        let (mut files, mut entered) = (Vec::new(), FxHashSet::default());
+        let mut files = Vec::new();
+        let mut entered = FxHashSet::default();
         let mut pending = vec![(folder.to_owned(), 0)];
         while let Some((path, depth)) = pending.pop() {
             if files.len() + entered.len() > MAX_WALK_ENTRIES {

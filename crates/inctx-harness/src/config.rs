@@ -73,67 +73,56 @@ impl Config {
         let Some(path) = candidates.find(|path| world.holds_file(path)) else {
             return Self::default();
         };
-        let (mut harnesses, mut check, mut hook) = (Vec::new(), None, HookOptions::default());
-        let (mut dream, mut mistakes) = (DreamOptions::default(), Vec::new());
-        let mut fixtures = Vec::new();
-        let mut guards = GuardOptions::default();
+        let mut config = Self::default();
         let fields = Layer::read(world, &path, Format::Toml)
             .and_then(|layer| layer.value.as_object().cloned());
         for (key, value) in fields.unwrap_or_default() {
-            match (key.as_str(), Vec::<String>::deserialize(&value)) {
-                ("check", _) => check = Some(value),
-                ("hook", _) => match HookOptions::deserialize(value) {
-                    Ok(options) => hook = options,
-                    Err(error) => world
-                        .diagnostics
-                        .fault(&path, format!("`[hook]` has a mistake: {error}.")),
-                },
-                ("dream", _) => match DreamOptions::deserialize(value) {
-                    Ok(options) => dream = options,
-                    Err(error) => world
-                        .diagnostics
-                        .fault(&path, format!("`[dream]` has a mistake: {error}.")),
-                },
-                ("guards", _) => match GuardOptions::deserialize(value) {
-                    Ok(options) => guards = options,
-                    Err(error) => world
-                        .diagnostics
-                        .fault(&path, format!("`[guards]` has a mistake: {error}.")),
-                },
-                ("fixtures", Ok(globs)) => fixtures = globs,
-                ("fixtures", Err(_)) => world
-                    .diagnostics
-                    .fault(&path, "`fixtures` must be a list of globs."),
-                ("harnesses", Ok(names)) => {
-                    let selected = |name: &String| {
-                        name.parse()
-                            .inspect_err(|error| mistakes.push(format!("{error}")))
-                            .ok()
-                    };
-                    harnesses.extend(names.iter().filter_map(selected));
-                }
-                ("harnesses", Err(_)) => {
-                    mistakes.push("`harnesses` must be a list of names, such as [\"codex\"]".into())
-                }
-                _ => world.diagnostics.fault(
-                    &path,
-                    format!("`{key}` is not a setting of this version of inctx."),
-                ),
+            for mistake in config.set(&key, value) {
+                world.diagnostics.fault(&path, format!("{mistake}."));
             }
         }
-        mistakes
-            .iter()
-            .for_each(|mistake| world.diagnostics.fault(&path, format!("{mistake}.")));
-        Self {
-            path: Some(path),
-            harnesses,
-            mistake_in_harnesses: mistakes.pop(),
-            fixtures,
-            check,
-            hook,
-            dream,
-            guards,
+        config.path = Some(path);
+        config
+    }
+
+    /// Takes one entry of the file, and returns what is wrong with it.
+    fn set(&mut self, key: &str, value: Value) -> Vec<String> {
+        let mut mistakes = Vec::new();
+        match key {
+            "check" => self.check = Some(value),
+            "hook" => match HookOptions::deserialize(value) {
+                Ok(options) => self.hook = options,
+                Err(error) => mistakes.push(format!("`[hook]` has a mistake: {error}")),
+            },
+            "dream" => match DreamOptions::deserialize(value) {
+                Ok(options) => self.dream = options,
+                Err(error) => mistakes.push(format!("`[dream]` has a mistake: {error}")),
+            },
+            "guards" => match GuardOptions::deserialize(value) {
+                Ok(options) => self.guards = options,
+                Err(error) => mistakes.push(format!("`[guards]` has a mistake: {error}")),
+            },
+            "fixtures" => match Vec::deserialize(value) {
+                Ok(globs) => self.fixtures = globs,
+                Err(_) => mistakes.push("`fixtures` must be a list of globs".into()),
+            },
+            "harnesses" => {
+                let names = Vec::<String>::deserialize(value);
+                if names.is_err() {
+                    mistakes
+                        .push("`harnesses` must be a list of names, such as [\"codex\"]".into());
+                }
+                for name in names.unwrap_or_default() {
+                    match name.parse::<Selected>() {
+                        Ok(selected) => self.harnesses.push(selected),
+                        Err(error) => mistakes.push(error.to_string()),
+                    }
+                }
+                self.mistake_in_harnesses = mistakes.last().cloned();
+            }
+            _ => mistakes.push(format!("`{key}` is not a setting of this version of inctx")),
         }
+        mistakes
     }
 }
 

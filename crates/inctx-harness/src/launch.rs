@@ -148,12 +148,9 @@ impl Invocation {
 
     /// Adds an option, if it has a value.
     pub(crate) fn option<'a>(mut self, name: &str, value: impl Into<Option<&'a str>>) -> Self {
-        self.arguments.extend(
-            value
-                .into()
-                .into_iter()
-                .flat_map(|value| [name.into(), value.into()]),
-        );
+        if let Some(value) = value.into() {
+            self.arguments.extend([name.into(), value.into()]);
+        }
         self
     }
 

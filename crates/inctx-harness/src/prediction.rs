@@ -59,10 +59,10 @@ impl<'a> Prediction<'a> {
                 .iter()
                 .filter(|piece| piece.source != Source::AgentEntry)
             {
-                let Some(document) = piece
-                    .document()
-                    .filter(|_| piece.identity().is_some_and(|key| !held.contains(&key)))
-                else {
+                if piece.identity().is_some_and(|key| held.contains(&key)) {
+                    continue;
+                }
+                let Some(document) = piece.document() else {
                     continue;
                 };
                 let verdict = verdicts.get(document.real.as_os_str()).copied();

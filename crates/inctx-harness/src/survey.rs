@@ -13,7 +13,7 @@ use inctx_context::{
     Fate, Piece, Pieces, Reason, Reference, Source, Step, Timeline, Via, compare, compare_pieces,
     lost_ranges, play,
 };
-use inctx_files::{Absence, Cause, World, frontmatter, globs};
+use inctx_files::{Absence, Cause, Document, World, frontmatter, globs};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::inventory::Inventory;
@@ -25,14 +25,14 @@ pub struct Survey {
     /// What the first request holds.
     pub resident: Pieces,
     /// By real path.
-    pub outcomes: BTreeMap<OsString, Outcome>,
+    pub outcomes: BTreeMap<OsString, FileFate>,
     /// The real paths of the files that imports name, by the reference rules or by the harness's own.
     pub imports: Vec<PathBuf>,
 }
 
 /// What becomes of one file.
 #[derive(Clone, Debug)]
-pub struct Outcome {
+pub struct FileFate {
     /// A path that it was found by.
     pub path: PathBuf,
     /// The piece that its author meant this harness to get, if any.
@@ -60,7 +60,19 @@ pub enum Timing {
     Never,
 }
 
-impl Outcome {
+impl FileFate {
+    fn absent(path: &Path, absence: Absence) -> Self {
+        Self {
+            path: path.to_owned(),
+            meant: None,
+            pieces: Pieces::new(),
+            at_start: false,
+            lost: Vec::new(),
+            absence: Some(absence),
+            is_outer: false,
+        }
+    }
+
     pub fn cause(&self) -> Option<Cause> {
         self.absence.as_ref().map(|absence| absence.cause)
     }
@@ -82,12 +94,15 @@ impl Outcome {
 
     /// Whether an edit to the repository can get it to `harness` as it is meant.
     pub fn is_mendable(&self, world: &World, harness: &Harness) -> bool {
-        let unread = self
-            .meant
-            .as_ref()
-            .filter(|_| self.cause() == Some(Cause::NotRead));
-        self.path.starts_with(world.root())
-            && unread.is_none_or(|meant| unread::is_mendable(world, harness, &self.path, meant))
+        if !self.path.starts_with(world.root()) {
+            return false;
+        }
+        match &self.meant {
+            Some(meant) if self.cause() == Some(Cause::NotRead) => {
+                unread::is_mendable(world, harness, &self.path, meant)
+            }
+            _ => true,
+        }
     }
 
     pub fn has_lost_its_scope(&self) -> bool {
@@ -204,132 +219,10 @@ impl Survey {
             .filter(|(request, _)| *request == 0)
             .map(|(_, piece)| piece.clone())
             .collect();
-        let at_start: FxHashSet<_> = resident.iter().map(Arc::as_ptr).collect();
-        let (arrived, verdicts) = (unasked(&predicted), verdicts(&world, &predicted));
-
-        let mut own_pieces: FxHashMap<OsString, Pieces> = FxHashMap::default();
-        for piece in arrived
-            .iter()
-            .filter(|piece| piece.source != Source::RuleEntry)
-        {
-            piece.real_path().into_iter().for_each(|real| {
-                own_pieces
-                    .entry(real.into())
-                    .or_default()
-                    .push(piece.clone())
-            });
-        }
-        let outcome = |path: &Path, meant, pieces: Pieces, lost, absence| {
-            let at_start = pieces
-                .iter()
-                .any(|piece| at_start.contains(&Arc::as_ptr(piece)));
-            Outcome {
-                path: path.to_owned(),
-                meant,
-                pieces,
-                at_start,
-                lost,
-                absence,
-                is_outer: false,
-            }
-        };
-
-        let doubtful = doubtful_rules(&world, &predicted);
-        let mut outcomes: BTreeMap<OsString, Outcome> = BTreeMap::new();
-        for delivery in compare_pieces(&unasked(&intended), &arrived) {
-            let Some(document) = delivery.intended.document() else {
-                continue;
-            };
-            let real = OsString::from(&document.real);
-            let pieces = own_pieces
-                .remove(&real)
-                .unwrap_or_else(|| delivery.actual.into_iter().collect());
-            let absence = pieces.is_empty().then(|| {
-                let importer = delivery
-                    .intended
-                    .trigger
-                    .as_ref()
-                    .filter(|_| delivery.intended.reason == Reason::Import);
-                let importer = importer
-                    .and_then(|path| outcomes.get(world.real(path).as_os_str())?.absence.as_ref());
-                match (verdicts.get(&real), importer) {
-                    (Some(verdict), _) => Absence::clone(verdict),
-                    (None, Some(importer)) => lost_with(&world, &document.path, importer),
-                    (None, None) => in_doubt(&world, &delivery.intended, &document.path, &doubtful)
-                        .unwrap_or_else(|| {
-                            unread::absence(
-                                &world,
-                                selected.harness,
-                                &document.path,
-                                &delivery.intended,
-                            )
-                        }),
-                }
-            });
-            outcomes.insert(
-                real,
-                outcome(
-                    &document.path,
-                    Some(delivery.intended.clone()),
-                    pieces,
-                    delivery.lost,
-                    absence,
-                ),
-            );
-        }
-        for (real, pieces) in own_pieces {
-            let (path, lost) = (
-                pieces[0].path().unwrap_or(Path::new(&real)).to_owned(),
-                lost_ranges(&pieces.iter().collect::<Vec<_>>()),
-            );
-            outcomes.insert(real, outcome(&path, None, pieces, lost, None));
-        }
-        for delivery in compare_pieces(&outer::meant(&world, selected.harness), &arrived) {
-            let Some(document) = delivery.intended.document() else {
-                continue;
-            };
-            let real = OsString::from(&document.real);
-            if delivery.fate != Fate::Missing || outcomes.contains_key(&real) {
-                continue;
-            }
-            let absence = match verdicts.get(&real) {
-                Some(verdict) => Absence::clone(verdict),
-                None => outer::absence(&world, selected.harness, &document.path),
-            };
-            let lost = outcome(
-                &document.path,
-                None,
-                Pieces::new(),
-                Vec::new(),
-                Some(absence),
-            );
-            outcomes.insert(
-                real,
-                Outcome {
-                    is_outer: true,
-                    ..lost
-                },
-            );
-        }
-        for (real, verdict) in verdicts {
-            outcomes.entry(real).or_insert_with(|| {
-                outcome(
-                    &verdict.path,
-                    None,
-                    Pieces::new(),
-                    Vec::new(),
-                    Some(verdict.clone()),
-                )
-            });
-        }
-        for found in &inventory.found {
-            let absence = || Some(unread::not_meant(&world, selected.harness, found));
-            outcomes
-                .entry(world.real(&found.path).into())
-                .or_insert_with(|| {
-                    outcome(&found.path, None, Pieces::new(), Vec::new(), absence())
-                });
-        }
+        let mut surveyor = Surveyor::new(&world, selected.harness, &predicted, &resident);
+        surveyor.add_arrivals(&intended, &predicted);
+        surveyor.add_outer_files();
+        let outcomes = surveyor.finish(inventory);
         for outcome in outcomes
             .values()
             .filter(|outcome| outcome.has_lost_its_scope())
@@ -380,7 +273,7 @@ impl Survey {
                         || piece.trigger.is_some()
                 })
         });
-        let timing = |(real, outcome): (&OsString, &Outcome)| {
+        let timing = |(real, outcome): (&OsString, &FileFate)| {
             let timing = match (!outcome.pieces.is_empty(), after_write.contains(real)) {
                 _ if outcome.at_start => Timing::Before,
                 (true, true) => Timing::ReadOrAfter,
@@ -391,6 +284,150 @@ impl Survey {
             (real.clone(), timing)
         };
         covering.map(timing).collect()
+    }
+}
+
+/// Works out the fate of each file from the two timelines of one session.
+struct Surveyor<'a> {
+    world: &'a World,
+    harness: &'static Harness,
+    /// The pieces that the harness sent without being asked.
+    arrived: Pieces,
+    at_start: FxHashSet<*const Piece>,
+    verdicts: FxHashMap<OsString, &'a Absence>,
+    outcomes: BTreeMap<OsString, FileFate>,
+}
+
+impl<'a> Surveyor<'a> {
+    fn new(
+        world: &'a World,
+        harness: &'static Harness,
+        predicted: &'a Timeline,
+        resident: &Pieces,
+    ) -> Self {
+        Self {
+            world,
+            harness,
+            arrived: unasked(predicted),
+            at_start: resident.iter().map(Arc::as_ptr).collect(),
+            verdicts: verdicts(world, predicted),
+            outcomes: BTreeMap::new(),
+        }
+    }
+
+    /// Adds the files that were meant to arrive, and then the others that did.
+    fn add_arrivals(&mut self, intended: &Timeline, predicted: &Timeline) {
+        let mut own_pieces: FxHashMap<OsString, Pieces> = FxHashMap::default();
+        for piece in &self.arrived {
+            if piece.source != Source::RuleEntry
+                && let Some(real) = piece.real_path()
+            {
+                own_pieces
+                    .entry(real.into())
+                    .or_default()
+                    .push(piece.clone());
+            }
+        }
+        let doubtful = doubtful_rules(self.world, predicted);
+        for delivery in compare_pieces(&unasked(intended), &self.arrived) {
+            let meant = delivery.intended;
+            let Some(document) = meant.document() else {
+                continue;
+            };
+            let real = OsString::from(&document.real);
+            let pieces = own_pieces
+                .remove(&real)
+                .unwrap_or_else(|| delivery.actual.into_iter().collect());
+            let mut fate = self.carried(&document.path, pieces, delivery.lost);
+            if fate.pieces.is_empty() {
+                fate.absence = Some(self.absence(&meant, document, &doubtful));
+            }
+            fate.meant = Some(meant);
+            self.outcomes.insert(real, fate);
+        }
+        for (real, pieces) in own_pieces {
+            let path = pieces[0].path().unwrap_or(Path::new(&real)).to_owned();
+            let lost = lost_ranges(&pieces.iter().collect::<Vec<_>>());
+            let fate = self.carried(&path, pieces, lost);
+            self.outcomes.insert(real, fate);
+        }
+    }
+
+    fn carried(&self, path: &Path, pieces: Pieces, lost: Vec<Range<usize>>) -> FileFate {
+        let at_start = pieces
+            .iter()
+            .any(|piece| self.at_start.contains(&Arc::as_ptr(piece)));
+        FileFate {
+            path: path.to_owned(),
+            meant: None,
+            pieces,
+            at_start,
+            lost,
+            absence: None,
+            is_outer: false,
+        }
+    }
+
+    /// Says why nothing carries a piece that was meant to arrive.
+    fn absence(&self, meant: &Arc<Piece>, file: &Document, doubtful: &Pieces) -> Absence {
+        let world = self.world;
+        if let Some(verdict) = self.verdicts.get(file.real.as_os_str()) {
+            return Absence::clone(verdict);
+        }
+        if meant.reason == Reason::Import
+            && let Some(importer) = &meant.trigger
+            && let Some(fate) = self.outcomes.get(world.real(importer).as_os_str())
+            && let Some(absence) = &fate.absence
+        {
+            return lost_with(world, &file.path, absence);
+        }
+        in_doubt(world, meant, &file.path, doubtful)
+            .unwrap_or_else(|| unread::absence(world, self.harness, &file.path, meant))
+    }
+
+    /// Adds the files above the repository's root that are lost.
+    fn add_outer_files(&mut self) {
+        let meant = outer::meant(self.world, self.harness);
+        if meant.is_empty() {
+            return;
+        }
+        for delivery in compare_pieces(&meant, &self.arrived) {
+            let Some(document) = delivery.intended.document() else {
+                continue;
+            };
+            let real = OsString::from(&document.real);
+            if delivery.fate != Fate::Missing || self.outcomes.contains_key(&real) {
+                continue;
+            }
+            let absence = match self.verdicts.get(&real) {
+                Some(verdict) => Absence::clone(verdict),
+                None => outer::absence(self.world, self.harness, &document.path),
+            };
+            let fate = FileFate {
+                is_outer: true,
+                ..FileFate::absent(&document.path, absence)
+            };
+            self.outcomes.insert(real, fate);
+        }
+    }
+
+    /// Adds the files that the harness turned down, and then the rest of the inventory.
+    fn finish(mut self, inventory: &Inventory) -> BTreeMap<OsString, FileFate> {
+        for (real, verdict) in self.verdicts {
+            self.outcomes
+                .entry(real)
+                .or_insert_with(|| FileFate::absent(&verdict.path, verdict.clone()));
+        }
+        for found in &inventory.found {
+            let real = self.world.real(&found.path).into();
+            self.outcomes.entry(real).or_insert_with(|| {
+                FileFate::absent(
+                    &found.path,
+                    unread::not_meant(self.world, self.harness, found),
+                )
+            });
+        }
+        self.outcomes
     }
 }
 
@@ -408,6 +445,9 @@ fn doubtful_rules(world: &World, timeline: &Timeline) -> Pieces {
 
 /// A file whose text is in such a rule is not known to be lost either.
 fn in_doubt(world: &World, meant: &Arc<Piece>, path: &Path, doubtful: &Pieces) -> Option<Absence> {
+    if doubtful.is_empty() {
+        return None;
+    }
     let copy = compare_pieces(std::slice::from_ref(meant), doubtful)
         .pop()?
         .actual?;

@@ -32,10 +32,9 @@ impl Team {
             Some(path) if !config.harnesses.is_empty() => (config.harnesses, Basis::Config(path)),
             _ => (Self::found(inventory), Basis::Found),
         };
-        harnesses
-            .iter()
-            .filter_map(Selected::substitution)
-            .for_each(|remark| world.diagnostics.remark(remark));
+        for remark in harnesses.iter().filter_map(Selected::substitution) {
+            world.diagnostics.remark(remark);
+        }
         let mut labels = std::collections::BTreeSet::new();
         harnesses.retain(|selected| labels.insert(selected.label()));
         Self { harnesses, basis }

@@ -8,7 +8,7 @@ use inctx_context::{Piece, Source};
 use inctx_files::{Absence, Cause, Remedy, World, frontmatter, ranges};
 
 use crate::Selected;
-use crate::survey::{Outcome, Survey};
+use crate::survey::{FileFate, Survey};
 
 /// An instruction file, or a stretch of one.
 pub struct Place {
@@ -49,12 +49,12 @@ impl<'a> Trace<'a> {
         let unread = |why: String| Traced::Absent(Absence::new(&place.path, Cause::NotRead, why));
         let fate = match outcome {
             None => unread(format!("{title} does not read it.")),
-            Some(Outcome {
+            Some(FileFate {
                 absence: Some(absence),
                 meant: None,
                 ..
             }) if absence.cause == Cause::NotTriggered => Traced::OnRequest(absence),
-            Some(Outcome {
+            Some(FileFate {
                 absence: Some(absence),
                 ..
             }) => Traced::Absent(absence.clone()),
@@ -63,14 +63,15 @@ impl<'a> Trace<'a> {
                 unread(format!("{title} removes {part} before it sends the file."))
             }),
         };
-        let carrier = outcome
-            .filter(|_| !matches!(fate, Traced::Absent(_)))
-            .and_then(|outcome| outcome.pieces.first());
+        let carrier = match fate {
+            Traced::Absent(_) => None,
+            _ => outcome.and_then(|outcome| outcome.pieces.first()),
+        };
         Self {
             selected: &survey.selected,
             fate,
             carrier,
-            is_loss: outcome.is_some_and(Outcome::is_loss),
+            is_loss: outcome.is_some_and(FileFate::is_loss),
         }
     }
 }
@@ -78,7 +79,7 @@ impl<'a> Trace<'a> {
 /// The fate of a place in a file that arrives, or the kind of text that it is in if the harness removes that.
 fn within<'a>(
     world: &World,
-    outcome: &'a Outcome,
+    outcome: &'a FileFate,
     place: &Place,
 ) -> Result<Traced<'a>, &'static str> {
     let arrival = if outcome.at_start {
@@ -92,10 +93,8 @@ fn within<'a>(
             .as_ref()
             .is_none_or(|range| lost.start < range.end && range.start < lost.end)
     };
-    if let Some(cut) = outcome
-        .cut_piece()
-        .and_then(|piece| piece.cut.as_ref())
-        .filter(|_| outcome.lost.iter().any(overlaps))
+    if let Some(cut) = outcome.cut_piece().and_then(|piece| piece.cut.as_ref())
+        && outcome.lost.iter().any(overlaps)
     {
         return Ok(Traced::Cut(&outcome.lost, &cut.remedy));
     }
@@ -124,10 +123,13 @@ fn within<'a>(
                 ranges::contain(&sent, range.start) || ranges::contain(&sent, range.end - 1)
             }
     };
-    match () {
-        () if words.is_empty() || outcome.pieces.iter().any(carries) => Ok(arrival),
-        () if is_listed => Ok(Traced::WithSkill),
-        () if range.start < frontmatter::body_start(&document.text) => Err("frontmatter"),
-        () => Err("HTML comments"),
+    if words.is_empty() || outcome.pieces.iter().any(carries) {
+        Ok(arrival)
+    } else if is_listed {
+        Ok(Traced::WithSkill)
+    } else if range.start < frontmatter::body_start(&document.text) {
+        Err("frontmatter")
+    } else {
+        Err("HTML comments")
     }
 }

@@ -94,10 +94,12 @@ pub(crate) fn absence(world: &World, harness: &Harness, path: &Path, meant: &Pie
         Role::Import => format!("{title} does not follow the @ import that names it."),
         Role::Own => format!("{title} does not look for it there, or under that name."),
     };
-    let by = meant.trigger.clone().filter(|_| role == Role::Import);
+
     let mut absence = Absence::new(path, Cause::NotRead, why);
     absence.fix = (harness.advice)(role).map(str::to_owned);
-    absence.by = by;
+    if role == Role::Import {
+        absence.by.clone_from(&meant.trigger);
+    }
     if paths::name(path) != "SKILL.md" && paths::name(path).eq_ignore_ascii_case("SKILL.md") {
         absence.fix = Some("Rename it to SKILL.md, in capitals.".into());
     }

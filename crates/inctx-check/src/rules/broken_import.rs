@@ -141,10 +141,8 @@ pub(super) fn dead_imports(project: &Project) -> Vec<Finding> {
                     None,
                 ),
             };
-            let (line, message) = (
-                document.line_at(mention.offset),
-                format!("The import `@{name}` brings nothing: it {problem}."),
-            );
+            let line = document.line_at(mention.offset);
+            let message = format!("The import `@{name}` brings nothing: it {problem}.");
             findings.push(
                 Finding::warning(&RULE, &document.real, Some(line), message, &fix).editing(edit),
             );

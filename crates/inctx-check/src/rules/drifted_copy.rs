@@ -35,7 +35,8 @@ fn find(project: &Project) -> Vec<Finding> {
         let copies =
             main_files().filter_map(|name| project.world.read(&shared.real.with_file_name(name)));
         for copy in copies.filter(|copy| !project.world.is_bridge(&copy.path)) {
-            let ((_, theirs), (numbers, ours)) = (lines(&shared.text), lines(&copy.text));
+            let (_, theirs) = lines(&shared.text);
+            let (numbers, ours) = lines(&copy.text);
             let changes = capture_diff_slices(Algorithm::Myers, &theirs, &ours);
             let same: usize = changes
                 .iter()
@@ -50,7 +51,8 @@ fn find(project: &Project) -> Vec<Finding> {
                     .iter()
                     .find(|change| change.tag() != DiffTag::Equal)
                     .and_then(|change| numbers.get(change.new_range().start));
-                let (more, fewer) = (ours.len() - same, theirs.len() - same);
+                let more = ours.len() - same;
+                let fewer = theirs.len() - same;
                 let message = format!(
                     "It is a near copy of AGENTS.md, with {more} lines of its own and {fewer} missing."
                 );

@@ -58,13 +58,11 @@ fn find(project: &Project) -> Vec<Finding> {
             else {
                 continue;
             };
-            let (Some(file), lines, tokens) = (
-                piece.document(),
-                piece.text().lines().count(),
-                piece.tokens(),
-            ) else {
+            let Some(file) = piece.document() else {
                 continue;
             };
+            let lines = piece.text().lines().count();
+            let tokens = piece.tokens();
             let limit = match project.options.max_file_tokens {
                 Some(budget) if tokens > budget => format!("the budget of {budget} tokens"),
                 _ if lines > MAX_LINES => format!("{MAX_LINES} lines"),

@@ -33,7 +33,9 @@ fn find(project: &Project) -> Vec<Finding> {
 
 /// None if any may carry hidden words or the direction of real text, or is a part of code. A person must look at those.
 fn without_blanks(file: &Document) -> Option<String> {
-    let (text, mut clean, mut next) = (&file.text, String::new(), 0);
+    let text = &file.text;
+    let mut clean = String::new();
+    let mut next = 0;
     for (at, character) in hidden(text) {
         if !matches!(character, '\u{200b}' | '\u{2060}' | '\u{feff}')
             || ranges::contain(&file.outline().code, at)

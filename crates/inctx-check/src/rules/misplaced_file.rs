@@ -4,7 +4,7 @@ use std::path::Path;
 use inctx_files::layout::STANDARD;
 use inctx_files::{Cause, MAX_FILE_BYTES, Walk, paths};
 use inctx_harness::near_miss::{self, NearMiss};
-use inctx_harness::survey::Outcome;
+use inctx_harness::survey::FileFate;
 
 use super::Rule;
 use crate::project::Project;
@@ -34,7 +34,7 @@ fn find(project: &Project) -> Vec<Finding> {
 }
 
 /// Whether the harness reads the file after all, or another rule says why it does not.
-fn is_accounted_for(outcome: &Outcome) -> bool {
+fn is_accounted_for(outcome: &FileFate) -> bool {
     outcome.meant.is_some() || outcome.cause() != Some(Cause::NotRead)
 }
 

@@ -37,7 +37,7 @@ fn find(project: &Project) -> Vec<Finding> {
                     && words
                         .any(|word| ["read", "see", "follow", "refer", "consult"].contains(&word))
             };
-            if let Some(at) = file.text.lines().position(asks).filter(|_| is_lost) {
+            if is_lost && let Some(at) = file.text.lines().position(asks) {
                 let message = format!(
                     "{} gets AGENTS.md only if the model chooses to read it.",
                     harness.title

@@ -43,12 +43,13 @@ fn find(project: &Project) -> Vec<Finding> {
         let has_own_text = file.text[block.range.clone()]
             .lines()
             .any(index::is_a_persons);
-        let edit = now.filter(|_| !has_own_text).map(|now| {
-            (
+        let edit = match now {
+            Some(now) if !has_own_text => Some((
                 block.range.clone(),
                 with_line_ends_of(&file.text, &now.text),
-            )
-        });
+            )),
+            _ => None,
+        };
         let message = format!(
             "The index of {} no longer matches that folder.",
             block.folder

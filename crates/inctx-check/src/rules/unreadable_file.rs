@@ -13,7 +13,10 @@ pub(super) static RULE: Rule = Rule {
 
 fn find(project: &Project) -> Vec<Finding> {
     let finding = |note: Diagnostic| {
-        let path = note.path.filter(|_| note.is_fault)?;
+        if !note.is_fault {
+            return None;
+        }
+        let path = note.path?;
         Some(Finding {
             fix: None,
             ..Finding::warning(&RULE, &path, None, note.message, "")

@@ -154,9 +154,8 @@ fn too_wide(project: &Project) -> Vec<Finding> {
             let mut names = below_top
                 .take_while(|folder| *folder != world.root())
                 .map(paths::name);
-            if let Some(name) = names
-                .find(|name| wanted.contains(*name))
-                .filter(|_| !is_ignored(world, file))
+            if let Some(name) = names.find(|name| wanted.contains(*name))
+                && !is_ignored(world, file)
             {
                 wanted.remove(name);
                 namesakes.insert(name.to_owned(), file.to_owned());
@@ -235,6 +234,10 @@ fn with_edit(project: &Project, finding: Finding) -> Finding {
             Parts::of(&file)?.with_scope(&file.text, &scope),
         ))
     };
-    let edit = edit().filter(|_| finding.severity != Severity::Note);
+    let edit = if finding.severity == Severity::Note {
+        None
+    } else {
+        edit()
+    };
     finding.editing(edit)
 }

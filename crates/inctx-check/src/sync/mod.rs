@@ -20,7 +20,7 @@ use inctx_harness::bridge::MARK;
 use inctx_harness::config::Config;
 use inctx_harness::inventory::Inventory;
 
-pub use plan::Purpose;
+pub use plan::{BridgeKind, Purpose};
 pub use reach::{Missing, Repeat};
 
 use obstacle::Ground;
@@ -154,9 +154,9 @@ pub fn plan(draft: Draft, request: &Request) -> Result<Report, Error> {
         report
             .missing
             .extend(reach::missing(&stage, &after, selected, &view));
-        report
-            .need_hook
-            .extend(reach::needs_hook(selected, &view.root).then_some(selected.harness.name));
+        if reach::needs_hook(selected, &view.root) {
+            report.need_hook.push(selected.harness.name);
+        }
         report.repeats.extend(reach::repeats(
             selected,
             &stage.root_survey(&ground.world, selected),
@@ -217,7 +217,10 @@ fn claim_unrecorded(draft: &Draft, lock: &mut Lock) {
         candidates.push(found.path);
     }
     for path in candidates {
-        let Some(text) = draft.text(&path).filter(|_| draft.locate(&path) == path) else {
+        if draft.locate(&path) != path {
+            continue;
+        }
+        let Some(text) = draft.text(&path) else {
             continue;
         };
         let is_marked = text.lines().any(|line| line.starts_with(MARK))

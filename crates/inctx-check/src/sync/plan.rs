@@ -8,6 +8,7 @@ use inctx_edit::{Change, Node, Wanted};
 use inctx_files::{Walk, World, links, paths};
 use inctx_harness::Harness;
 use inctx_harness::bridge::{Bridge, link_target};
+use serde::Serialize;
 
 use super::obstacle::Ground;
 
@@ -19,12 +20,58 @@ pub(super) struct Plan {
 /// Why inctx keeps something at a path.
 pub struct Purpose {
     pub harnesses: BTreeSet<&'static str>,
-    /// `link`, `copy`, `import`, `rule` or `setting`.
-    pub kind: &'static str,
+    pub kind: BridgeKind,
     /// What it copies or links to.
     pub sources: Vec<PathBuf>,
-    /// The import lines or the settings' names.
-    pub details: Vec<String>,
+    pub import_lines: Vec<String>,
+    /// The names of the settings that it sets, with dots between their parts.
+    pub settings: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum BridgeKind {
+    Link,
+    Copy,
+    Import,
+    Rule,
+    Setting,
+}
+
+impl Purpose {
+    fn add(&mut self, ground: &Ground, bridge: &Bridge) {
+        match bridge {
+            Bridge::Link { at, to } => {
+                self.kind = if ground.copies_at(at) {
+                    BridgeKind::Copy
+                } else {
+                    BridgeKind::Link
+                };
+                self.sources.push(to.clone());
+            }
+            Bridge::Copy { from, .. } => {
+                self.kind = BridgeKind::Copy;
+                self.sources.push(from.clone());
+            }
+            Bridge::Rule { from, .. } => {
+                self.kind = BridgeKind::Rule;
+                self.sources.push(from.clone());
+            }
+            Bridge::Import { line, .. } => {
+                self.kind = BridgeKind::Import;
+                if !self.import_lines.contains(line) {
+                    self.import_lines.push(line.clone());
+                }
+            }
+            Bridge::Setting { setting, .. } => {
+                self.kind = BridgeKind::Setting;
+                let name = setting.key.join(".");
+                if !self.settings.contains(&name) {
+                    self.settings.push(name);
+                }
+            }
+        }
+    }
 }
 
 impl Plan {
@@ -73,7 +120,8 @@ impl Plan {
         let world = &ground.world;
         let mut wanted = BTreeMap::new();
         for (at, bridges) in &self.bridges {
-            let (mut parts, mut settings) = (Vec::new(), Vec::new());
+            let mut parts = Vec::new();
+            let mut settings = Vec::new();
             for (_, bridge) in bridges {
                 match bridge {
                     Bridge::Link { to, .. } if ground.copies_at(at) => {
@@ -85,7 +133,7 @@ impl Plan {
                         wanted.insert(at.clone(), Wanted::Whole(Node::Link(target.into())));
                     }
                     Bridge::Rule { text, .. } => {
-                        drop(wanted.insert(at.clone(), Wanted::Whole(Node::file(&**text))))
+                        wanted.insert(at.clone(), Wanted::Whole(Node::file(&**text)));
                     }
                     Bridge::Import { line: text, .. } | Bridge::Copy { text, .. } => {
                         parts.push(&**text)
@@ -93,49 +141,33 @@ impl Plan {
                     Bridge::Setting { setting, .. } => add_setting(&mut settings, setting),
                 }
             }
-            wanted.extend(
-                (!parts.is_empty()).then(|| (at.clone(), Wanted::Block(parts.join("\n\n")))),
-            );
-            wanted.extend((!settings.is_empty()).then(|| (at.clone(), Wanted::Settings(settings))));
+            if !parts.is_empty() {
+                wanted.insert(at.clone(), Wanted::Block(parts.join("\n\n")));
+            }
+            if !settings.is_empty() {
+                wanted.insert(at.clone(), Wanted::Settings(settings));
+            }
         }
         wanted
     }
 
     pub(super) fn purposes(&self, ground: &Ground) -> BTreeMap<PathBuf, Purpose> {
-        let purpose = |bridges: &Vec<(&'static Harness, Bridge)>| {
+        let mut purposes = BTreeMap::new();
+        for (at, bridges) in &self.bridges {
             let mut purpose = Purpose {
                 harnesses: BTreeSet::new(),
-                kind: "",
+                kind: BridgeKind::Copy,
                 sources: Vec::new(),
-                details: Vec::new(),
+                import_lines: Vec::new(),
+                settings: Vec::new(),
             };
             for (harness, bridge) in bridges {
-                let (kind, source, detail) = match bridge {
-                    Bridge::Link { at, to } => (
-                        if ground.copies_at(at) { "copy" } else { "link" },
-                        Some(to),
-                        None,
-                    ),
-                    Bridge::Import { line, .. } => ("import", None, Some(line.clone())),
-                    Bridge::Copy { from, .. } => ("copy", Some(from), None),
-                    Bridge::Rule { from, .. } => ("rule", Some(from), None),
-                    Bridge::Setting { setting, .. } => {
-                        ("setting", None, Some(setting.key.join(".")))
-                    }
-                };
-                purpose.kind = kind;
                 purpose.harnesses.insert(harness.name);
-                purpose.sources.extend(source.cloned());
-                purpose
-                    .details
-                    .extend(detail.filter(|detail| !purpose.details.contains(detail)));
+                purpose.add(ground, bridge);
             }
-            purpose
-        };
-        self.bridges
-            .iter()
-            .map(|(at, bridges)| (at.clone(), purpose(bridges)))
-            .collect()
+            purposes.insert(at.clone(), purpose);
+        }
+        purposes
     }
 
     pub(super) fn caveats(&self, changes: &[Change]) -> BTreeSet<String> {

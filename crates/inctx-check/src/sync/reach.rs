@@ -135,7 +135,8 @@ fn arrivals(survey: &Survey) -> Vec<(&Piece, String)> {
 }
 
 pub(super) fn repeats(selected: &Selected, before: &Survey, after: &Survey) -> Vec<Repeat> {
-    let (old, new) = (arrivals(before), arrivals(after));
+    let old = arrivals(before);
+    let new = arrivals(after);
     let repeat = |meant: &Arc<Piece>| {
         let words = plain_text(meant);
         // Two folders may have the same text, each for its own files.

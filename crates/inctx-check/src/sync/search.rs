@@ -72,7 +72,8 @@ fn bridged(
         (stage.view(&world, selected), world, blocked)
     };
     let (mut view, mut world, _) = look(&start);
-    let (unaided, mut plan) = (view.total(), start.clone());
+    let unaided = view.total();
+    let mut plan = start.clone();
     let is_open =
         |bridge: &Bridge| !avoided.contains(bridge.at()) && stage.ground.obstacle(bridge).is_none();
     let mut kept = standing_links(&world, lock, selected, &view);
@@ -84,14 +85,15 @@ fn bridged(
 
     let mut tried: BTreeMap<OsString, Vec<BridgeSet>> = BTreeMap::new();
     for _ in 0..MAX_ROUNDS {
-        // Each lack's next way is tried at once, since a repository may have thousands.
+        // The next alternative for every loss is tried at once, since a repository may have thousands.
         let mut losses: Vec<_> = view
             .losses
             .iter()
             .filter(|(_, loss)| !loss.follows_importer)
             .collect();
         losses.sort_by_key(|(_, loss)| loss.source.kind);
-        let (mut trial, mut attempts) = (plan.clone(), Vec::new());
+        let mut trial = plan.clone();
+        let mut attempts = Vec::new();
         for (real, loss) in losses {
             let tried = tried.entry(real.clone()).or_default();
             let fits = |bridge: &Bridge| trial.has_room_for(bridge) && is_open(bridge);
@@ -119,11 +121,12 @@ fn bridged(
         attempts.retain(|(real, bridge_set)| {
             after.count(real) < view.count(real) && !bridge_set.iter().any(is_blocked)
         });
-        attempts
-            .iter()
-            .for_each(|(_, bridge_set)| plan.add(harness, bridge_set));
+        for (_, bridge_set) in attempts.iter() {
+            plan.add(harness, bridge_set);
+        }
         if attempts.len() == count {
-            (view, world) = (after, after_world);
+            view = after;
+            world = after_world;
         } else if !attempts.is_empty() {
             (view, world, _) = look(&plan);
         }

@@ -56,23 +56,24 @@ impl Choice {
             world.is_folder(&sign) && !home.ends_with(".agents")
         };
         let is_signed = |found: &Selected| inventory.signs.contains(found.harness.name);
-        let first = match () {
-            () if !request.harnesses.is_empty() => {
-                Team::choose(world, &request.harnesses, inventory).harnesses
-            }
-            () if request.user => HARNESSES
+        let first = if !request.harnesses.is_empty() {
+            Team::choose(world, &request.harnesses, inventory).harnesses
+        } else if request.user {
+            HARNESSES
                 .into_iter()
                 .map(Selected::from)
                 .filter(is_installed)
-                .collect(),
-            () if is_listed || kept.is_empty() => usual.harnesses.clone(),
+                .collect()
+        } else if is_listed || kept.is_empty() {
+            usual.harnesses.clone()
+        } else {
             // Once some are known, `AGENTS.md` alone suggests no other.
-            () => usual
+            usual
                 .harnesses
                 .iter()
                 .filter(|found| is_signed(found))
                 .cloned()
-                .collect(),
+                .collect()
         };
         let mut harnesses = [first, kept].concat();
         // In this order a later harness can use an earlier one's bridges, and the order of flags changes nothing.
@@ -105,10 +106,8 @@ impl Choice {
 
     /// Adds to the plan those that no person has listed in `bare`, and returns a note on those that are left out.
     pub(super) fn record(&self, bare: &World, plan: &mut Plan) -> Option<String> {
-        let (at, listed) = (
-            bare.root().join(config::FILE_NAME),
-            Config::read(bare).harnesses,
-        );
+        let at = bare.root().join(config::FILE_NAME);
+        let listed = Config::read(bare).harnesses;
         for selected in self
             .harnesses
             .iter()

@@ -10,7 +10,7 @@ use inctx_harness::Selected;
 use inctx_harness::bridge::{Kind, MissingSource};
 use inctx_harness::inventory::Inventory;
 use inctx_harness::starts::survey_starts;
-use inctx_harness::survey::{Outcome, Survey};
+use inctx_harness::survey::{FileFate, Survey};
 
 use super::obstacle::Ground;
 use super::plan::Plan;
@@ -157,7 +157,7 @@ impl<'a> Stage<'a> {
 }
 
 /// What a setting turns off is off on purpose. A skill for the user alone is lost if the harness does not even find it.
-fn is_lost(outcome: &Outcome) -> bool {
+fn is_lost(outcome: &FileFate) -> bool {
     match outcome.cause() {
         Some(Cause::Excluded) => false,
         Some(Cause::NotRead) if outcome.is_skill() => true,

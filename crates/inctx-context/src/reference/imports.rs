@@ -37,12 +37,11 @@ pub(super) fn add_with_imports(
             continue;
         }
         if seen.contains(&document.real) {
-            if let Some(by) = piece
-                .trigger
-                .as_ref()
-                .filter(|_| imports_itself(world, &piece))
+            if let Some(by) = &piece.trigger
+                && imports_itself(world, &piece)
             {
-                let (line, first) = (importing_line(&piece), world.show(&document.path));
+                let line = importing_line(&piece);
+                let first = world.show(&document.path);
                 world.diagnostics.note(
                     by,
                     format!("Line {line} imports {first}, which closes a cycle of imports."),

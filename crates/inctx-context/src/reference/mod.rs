@@ -55,15 +55,14 @@ struct Level {
 impl Reference {
     /// The session at its first request.
     pub fn start(world: &World, own: Layout) -> Self {
-        let (folders, context, loaded, skills, touched, called) = Default::default();
         let mut session = Self {
             own,
-            folders,
-            context,
-            loaded,
-            skills,
-            touched,
-            called,
+            folders: FolderCache::default(),
+            context: Pieces::new(),
+            loaded: FxHashSet::default(),
+            skills: Vec::new(),
+            touched: Vec::new(),
+            called: Vec::new(),
             generation: world.generation(),
         };
         session.context = session.resident(world).into_iter().map(Arc::new).collect();
@@ -156,6 +155,7 @@ impl Reference {
     fn load(&mut self, world: &World, levels: &[Level], file: Option<&Path>) -> Vec<Piece> {
         let mut due = Vec::new();
         for (depth, level) in levels.iter().enumerate() {
+            let is_nested = level.in_project && !paths::is_within(&level.base, &world.cwd);
             for candidate in level.candidates.iter() {
                 let rank = match candidate.found.kind {
                     FoundKind::File | FoundKind::Rule => (0, 0),
@@ -166,11 +166,11 @@ impl Reference {
                 let in_scope = match (&candidate.globs, file) {
                     (Some(globs), Some(file)) => globs.cover(&level.base, file),
                     (Some(_), None) => false,
-                    (None, _) => {
-                        file.is_none() || (level.in_project && !world.cwd.starts_with(&level.base))
-                    }
+                    (None, _) => file.is_none() || is_nested,
                 };
-                due.extend(in_scope.then_some((rank, level, candidate)));
+                if in_scope {
+                    due.push((rank, level, candidate));
+                }
             }
         }
         due.sort_by_key(|(rank, ..)| *rank);
@@ -275,15 +275,20 @@ impl Reference {
     /// Appends what is new or edited. Earlier text stays, since changing it would break a provider's cache.
     fn follow_changes(&mut self, world: &World) {
         for piece in self.reload(world) {
-            let latest = self
-                .context
-                .iter()
-                .rfind(|old| old.source == piece.source && old.path() == piece.path());
-            if latest.is_none_or(|old| old.sha256() != piece.sha256()) {
+            let is_same_source = |old: &&Arc<Piece>| {
+                old.source == piece.source
+                    && old.path().map(Path::as_os_str) == piece.path().map(Path::as_os_str)
+            };
+            let latest = self.context.iter().rfind(is_same_source);
+            if latest.is_none_or(|old| bytes_of(old) != bytes_of(&piece)) {
                 self.context.push(Arc::new(piece.because(Reason::Changed)));
             }
         }
     }
+}
+
+fn bytes_of(piece: &Piece) -> Option<&[u8]> {
+    Some(piece.document()?.bytes())
 }
 
 fn candidates(world: &World, found: impl Iterator<Item = Found>) -> Vec<Candidate> {
@@ -322,9 +327,11 @@ impl Model for Reference {
                 skill::unknown(world, "The reference", name)
             }
             Step::Prompt(text) => {
-                text.strip_prefix('/')
-                    .and_then(|rest| rest.split_whitespace().next())
-                    .map(|name| self.call(name));
+                if let Some(command) = text.strip_prefix('/')
+                    && let Some(name) = command.split_whitespace().next()
+                {
+                    self.call(name);
+                }
             }
             Step::Compact => {
                 self.context = self

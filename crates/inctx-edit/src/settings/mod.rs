@@ -143,9 +143,12 @@ impl Setting {
                     .or(v.as_object().map(|t| t.len()))
             })
         };
-        let item = self
-            .index(&all)
-            .filter(|_| self.is_item && size(&self.key) > Some(1));
+        let is_one_of_several = self.is_item && size(&self.key) > Some(1);
+        let item = if is_one_of_several {
+            self.index(&all)
+        } else {
+            None
+        };
         let mut key = self.key.as_slice();
         while item.is_none() && key.len() > 1 && size(&key[..key.len() - 1]) == Some(1) {
             key = &key[..key.len() - 1];

@@ -53,9 +53,10 @@ impl Syntax for Toml {
                 .try_fold(document.as_item_mut(), |table, name| {
                     table.get_mut(name.as_str())
                 })?;
-            match item {
-                Some(index) => drop(table.get_mut(name.as_str())?.as_array_mut()?.remove(index)),
-                None => drop(table.as_table_like_mut()?.remove(name)),
+            if let Some(index) = item {
+                table.get_mut(name.as_str())?.as_array_mut()?.remove(index);
+            } else {
+                table.as_table_like_mut()?.remove(name);
             }
             Some(())
         };

@@ -58,7 +58,8 @@ impl Yaml {
         key: &[String],
         change: impl FnOnce(&mut Value),
     ) -> Result<String, Error> {
-        let (mut expected, edited) = (self.parse(text)?, lines.concat());
+        let mut expected = self.parse(text)?;
+        let edited = lines.concat();
         change(&mut expected);
         let is_right = self.parse(&edited).is_ok_and(|all| all == expected);
         if is_right {
@@ -82,7 +83,8 @@ impl Syntax for Yaml {
 
     fn add(&self, text: &str, setting: &Setting) -> Result<String, Error> {
         let mut lines = lines_of(text);
-        let (mut within, mut depth) = (0..lines.len(), 0);
+        let mut within = 0..lines.len();
+        let mut depth = 0;
         let inner_depth = |lines: &[String], within: &Range<usize>| {
             lines[within.clone()].iter().find_map(|line| indent(line))
         };
@@ -131,8 +133,10 @@ impl Syntax for Yaml {
     }
 
     fn remove(&self, text: &str, key: &[String], item: Option<usize>) -> Result<String, Error> {
-        let (mut lines, form) = (lines_of(text), || Error::Form(key.join(".")));
-        let (mut entry, mut within) = (0..0, 0..lines.len());
+        let mut lines = lines_of(text);
+        let form = || Error::Form(key.join("."));
+        let mut entry = 0..0;
+        let mut within = 0..lines.len();
         for name in key {
             entry = find(&lines, within, name).ok_or_else(form)?;
             within = entry.start + 1..entry.end;
@@ -147,7 +151,9 @@ impl Syntax for Yaml {
         self.checked(text, &lines, key, |all| {
             let place = key.iter().fold(&mut *all, |table, name| &mut table[name]);
             match place.as_array_mut().zip(item) {
-                Some((list, index)) => drop(list.remove(index)),
+                Some((list, index)) => {
+                    list.remove(index);
+                }
                 None => *place = Value::Null,
             }
             drop_nulls(all);
@@ -159,6 +165,8 @@ impl Syntax for Yaml {
 fn drop_nulls(value: &mut Value) {
     if let Some(table) = value.as_object_mut() {
         table.retain(|_, value| !value.is_null());
-        table.values_mut().for_each(drop_nulls);
+        for value in table.values_mut() {
+            drop_nulls(value);
+        }
     }
 }

@@ -7,7 +7,7 @@ use inctx_files::layout::{Layout, STANDARD};
 use inctx_files::{Cause, Excerpt, World, globs, paths};
 
 use super::{Bridge, BridgeSet, MARK, RuleForm, relinked};
-use crate::survey::Outcome;
+use crate::survey::FileFate;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Kind {
@@ -34,12 +34,13 @@ pub struct MissingSource {
 
 impl MissingSource {
     /// None unless it is a shared source. One person's `AGENTS.local.md` has no place in a repository's bridges.
-    pub fn of(world: &World, outcome: &Outcome) -> Option<Self> {
+    pub fn of(world: &World, outcome: &FileFate) -> Option<Self> {
         let source = match &outcome.meant {
             Some(meant) => Self::of_piece(world, meant)?,
             // A skill that only the user calls is in no request, but the harness must still find it.
+            None if !outcome.is_skill() => return None,
             None => {
-                let file = world.read(&outcome.path).filter(|_| outcome.is_skill())?;
+                let file = world.read(&outcome.path)?;
                 Self::of_piece(
                     world,
                     &Piece::new(Source::SkillEntry, Excerpt::whole(&file), Reason::Start),
@@ -151,11 +152,12 @@ impl MissingSource {
 
     /// Its path as a file in the repository, or in the home folder, would give it.
     pub(crate) fn name(&self, world: &World) -> String {
-        match paths::relative(&world.home, &self.path).filter(|_| self.is_personal) {
-            Some(rest) => format!("~/{rest}"),
-            None => paths::relative(world.root(), &self.path)
-                .unwrap_or_else(|| paths::slashed(&self.path)),
+        if self.is_personal
+            && let Some(rest) = paths::relative(&world.home, &self.path)
+        {
+            return format!("~/{rest}");
         }
+        paths::relative(world.root(), &self.path).unwrap_or_else(|| paths::slashed(&self.path))
     }
 
     pub(crate) fn link(&self, at: PathBuf) -> BridgeSet {
@@ -219,10 +221,8 @@ impl MissingSource {
         form: &RuleForm,
     ) -> Vec<BridgeSet> {
         let prefix = paths::relative(base, &self.holder).unwrap_or_default();
-        let (mut globs, mut exception) = (
-            plain_globs(world, &self.holder, &self.globs, &prefix),
-            String::new(),
-        );
+        let mut globs = plain_globs(world, &self.holder, &self.globs, &prefix);
+        let mut exception = String::new();
         if !form.can_negate {
             let negated: Vec<_> = globs.extract_if(.., |glob| glob.starts_with('!')).collect();
             exception.extend(
@@ -276,11 +276,10 @@ pub fn plain_globs(world: &World, holder: &Path, written: &[String], prefix: &st
             mark.into()
         }
     };
-    let prefix: String = prefix
-        .chars()
-        .map(escaped)
-        .chain((!prefix.is_empty()).then(|| "/".into()))
-        .collect();
+    let mut prefix: String = prefix.chars().map(escaped).collect();
+    if !prefix.is_empty() {
+        prefix.push('/');
+    }
     let mut plain = Vec::new();
     for pattern in globs::expand_braces(written).unwrap_or_else(|_| written.to_vec()) {
         let (sign, pattern) = pattern

@@ -98,11 +98,10 @@ impl<'a> Loader<'a> {
     }
 
     fn add(&mut self, piece: Piece, owner: Owner, hops: usize, pieces: &mut Vec<Piece>) {
-        let Some(document) = piece
-            .document()
-            .cloned()
-            .filter(|_| !piece.excerpt.is_blank())
-        else {
+        if piece.excerpt.is_blank() {
+            return;
+        }
+        let Some(document) = piece.document().cloned() else {
             return;
         };
         self.seen.insert(document.real.clone());

@@ -176,7 +176,11 @@ impl Lazy {
             files.retain(|path| !loader.file(path, Owner::Project).is_empty());
         }
         for (folder, claude_files) in folders.iter().zip(&claude_files) {
-            let beside = claude_files.first().filter(|_| setup.mode != Mode::Both);
+            let beside = if setup.mode == Mode::Both {
+                None
+            } else {
+                claude_files.first()
+            };
             for path in AGENTS_NAMES.map(|name| folder.join(name)) {
                 match resident.agents_off.as_ref().or(beside) {
                     Some(by) => resident::hide_agents_file(world, &path, by),

@@ -35,10 +35,10 @@ pub(super) fn load(world: &World, setup: &Setup) -> Option<Piece> {
     let whole = text.text();
     if let Some(lost) = whole[kept.count(Unit::Bytes)..].lines().next() {
         let quote: String = lost.chars().take(QUOTED_CHARS).collect();
-        let words = quote
-            .rsplit_once(' ')
-            .filter(|_| quote.len() < lost.len())
-            .map_or(&*quote, |(words, _)| words);
+        let words = match quote.rsplit_once(' ') {
+            Some((words, _)) if quote.len() < lost.len() => words,
+            _ => &*quote,
+        };
         kept = kept.then(format!("\n(cut off, starting at \"{words}\")"));
     }
     let remedy = || {

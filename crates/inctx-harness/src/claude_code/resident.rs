@@ -67,10 +67,8 @@ pub(super) fn load(world: &World, setup: &Setup) -> Resident {
         }
     }
 
-    if let Some(settings) = setup
-        .mode_file
-        .as_deref()
-        .filter(|_| setup.mode == Mode::ManagedOnly)
+    if setup.mode == Mode::ManagedOnly
+        && let Some(settings) = &setup.mode_file
     {
         for path in pieces.split_off(managed).iter().filter_map(Piece::path) {
             let why = format!(

@@ -28,10 +28,8 @@ impl Session {
     pub(super) fn start(world: &World, behaviours: Behaviours) -> Self {
         let setup = Setup::read(world, behaviours);
         let resident = resident::load(world, &setup);
-        let (skills, agents) = (
-            Skills::discover(world, &setup),
-            Agents::discover(world, &setup),
-        );
+        let skills = Skills::discover(world, &setup);
+        let agents = Agents::discover(world, &setup);
         let context = shared(
             resident
                 .pieces
@@ -92,7 +90,9 @@ impl Session {
             skills,
             ..
         } = self;
-        let (mut files, mut agents_files, mut entries) = (Vec::new(), Vec::new(), Vec::new());
+        let mut files = Vec::new();
+        let mut agents_files = Vec::new();
+        let mut entries = Vec::new();
         for touch in triggers::touches(world, setup.behaviours, step) {
             lazy.touch(&touch.file);
             if touch.lazy_files {
@@ -197,9 +197,8 @@ impl Model for Session {
             ),
             _ => {}
         }
-        let edits = self
-            .lazy
-            .edits(world, step.target().filter(|_| step.writes()));
+        let own_write = if step.writes() { step.target() } else { None };
+        let edits = self.lazy.edits(world, own_write);
         self.append(edits);
     }
 

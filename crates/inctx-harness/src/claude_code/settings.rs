@@ -46,10 +46,8 @@ impl Setup {
         let moved = world.path_variable("CLAUDE_CONFIG_DIR");
         let state_file = moved.as_deref().unwrap_or(&world.home).join(".claude.json");
         let user_folder = super::bridges::home(world);
-        let (user_file, managed_file) = (
-            user_folder.join("settings.json"),
-            managed_folder.join("managed-settings.json"),
-        );
+        let user_file = user_folder.join("settings.json");
+        let managed_file = managed_folder.join("managed-settings.json");
 
         // The root's `settings.json` is not read from a subfolder; its `settings.local.json` is.
         let project = [

@@ -102,13 +102,12 @@ impl Skills {
                 &format!("{plugin}:"),
             ));
         }
-        let (known, visited, called, sent) = Default::default();
         let mut skills = Self {
-            known,
-            visited,
+            known: Default::default(),
+            visited: Default::default(),
             ignores: Ignores::named(&[".gitignore"]),
-            called,
-            sent,
+            called: Default::default(),
+            sent: Default::default(),
         };
         for skill in found {
             let waits_for = files::scope(world, skill.path(), &skill.fields);
@@ -146,9 +145,9 @@ impl Skills {
             .known
             .iter()
             .find(|known| known.is_available() && known.skill.name == skill.name);
-        winner
-            .into_iter()
-            .for_each(|winner| skill.lost_to(world, &winner.skill));
+        if let Some(winner) = winner {
+            skill.lost_to(world, &winner.skill);
+        }
         let is_listed = winner.is_none()
             && !skill.is_manual()
             && matches!(state, None | Some(("name-only" | "on", _)));
@@ -190,11 +189,9 @@ impl Skills {
                 .iter()
                 .filter(|known| known.is_available() && known.skill.name == *name);
             self.known[at].is_listed &= namesakes.count() == 1;
-            added.extend(
-                self.known[at]
-                    .is_listed
-                    .then_some((at, Some(globs.patterns))),
-            );
+            if self.known[at].is_listed {
+                added.push((at, Some(globs.patterns)));
+            }
         }
         for folder in paths::down(&world.cwd, paths::parent(file))
             .into_iter()
@@ -224,7 +221,9 @@ impl Skills {
                     let earlier = &mut self.known[at];
                     if earlier.is_nested(world) && !earlier.skill.name.contains(':') {
                         earlier.skill.name = qualified(world, &earlier.skill);
-                        added.extend((earlier.is_listed && earlier.is_late).then_some((at, None)));
+                        if earlier.is_listed && earlier.is_late {
+                            added.push((at, None));
+                        }
                     }
                 }
                 if self.add(world, setup, skill, None) {
@@ -232,9 +231,9 @@ impl Skills {
                 }
             }
         }
-        added
-            .iter()
-            .for_each(|(at, _)| self.known[*at].is_late = true);
+        for (at, _) in added.iter() {
+            self.known[*at].is_late = true;
+        }
         added.sort_by_cached_key(|(at, _)| self.known[*at].skill.name.to_lowercase());
         added.dedup_by_key(|(at, _)| *at);
         let entries = within_budget(
@@ -260,7 +259,9 @@ impl Skills {
         let by_alias = || {
             let mut aliased =
                 candidates().filter(|known| known.skill.fields.text("name") == Some(name));
-            aliased.next().filter(|_| aliased.next().is_none())
+            let first = aliased.next()?;
+            let is_the_only_one = aliased.next().is_none();
+            is_the_only_one.then_some(first)
         };
         candidates()
             .find(|known| known.skill.name == name)

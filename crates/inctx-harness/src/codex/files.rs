@@ -59,7 +59,8 @@ pub(super) fn project(world: &World, config: &Config) -> Vec<Piece> {
     };
     note_files_above_root(world, config);
 
-    let (mut pieces, mut room) = (Vec::<Piece>::new(), budget);
+    let mut pieces = Vec::<Piece>::new();
+    let mut room = budget;
     for folder in &config.folders {
         let Some(path) = first_file(world, TITLE, names.iter().map(|name| folder.join(name)))
         else {
@@ -103,7 +104,8 @@ pub(super) fn project(world: &World, config: &Config) -> Vec<Piece> {
                 remedy,
             );
             if let Some(cut) = &mut piece.cut {
-                (cut.kept_bytes, cut.total_bytes) = (bytes.len(), document.size as usize);
+                cut.kept_bytes = bytes.len();
+                cut.total_bytes = document.size as usize;
             }
             pieces.push(piece);
         }

@@ -54,7 +54,9 @@ pub(super) static LAUNCHER: Launcher = Launcher {
         compact: |thread| call("thread/compact/start", json!({"threadId": thread})),
         is_idle: |line, thread| {
             let opened = line["result"]["thread"]["id"].as_str();
-            opened.iter().for_each(|id| *thread = (*id).into());
+            if let Some(id) = opened {
+                *thread = id.into();
+            }
             opened.is_some()
                 || (line["method"] == "turn/completed" && line["params"]["threadId"] == **thread)
         },
@@ -129,8 +131,9 @@ fn play(step: &Step) -> Option<Play> {
 
 /// Of a script's calls, only those whose patch or command is a literal can be read.
 fn tools(name: &str, input: &Value) -> Vec<Tool> {
-    let Some(script) = input.as_str().filter(|_| name == "exec") else {
-        return vec![tool(name, input.clone())];
+    let script = match input.as_str() {
+        Some(script) if name == "exec" => script,
+        _ => return vec![tool(name, input.clone())],
     };
     let literal = |text: &str| match text.strip_prefix('`') {
         Some(rest) => rest.split_once('`').map(|(text, _)| text.to_owned()),

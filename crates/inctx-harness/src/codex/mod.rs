@@ -121,14 +121,10 @@ fn append_if_changed(context: &mut Pieces, latest: &mut Pieces, now: Vec<Piece>,
 impl Session {
     fn start(world: &World) -> Self {
         let config = Config::read(world);
-        let (project_files, skills) = (
-            files::project(world, &config),
-            Skills::discover(world, &config),
-        );
-        let (preamble, listing) = (
-            shared(files::preamble(world, &config)),
-            shared(skills.listing(world, &config)),
-        );
+        let project_files = files::project(world, &config);
+        let skills = Skills::discover(world, &config);
+        let preamble = shared(files::preamble(world, &config));
+        let listing = shared(skills.listing(world, &config));
         let block = shared(
             files::global(world, &config)
                 .into_iter()

@@ -52,7 +52,9 @@ impl Skills {
             ],
         ];
         // A folder that is reached twice is listed once, in the last scope that reaches it.
-        let (mut entries, mut seen, mut roots) = (Vec::new(), FxHashSet::default(), 0);
+        let mut entries = Vec::new();
+        let mut seen = FxHashSet::default();
+        let mut roots = 0;
         for folders in scopes.into_iter().rev() {
             let mut scope = Vec::new();
             for folder in folders {
@@ -300,7 +302,8 @@ fn fit(lines: &mut [Line], budget: usize, describes: bool) {
     let mut room = budget;
     for line in lines.iter_mut() {
         if let Some(left) = room.checked_sub(line.tokens(0)) {
-            (room, line.chars) = (left, Some(0));
+            room = left;
+            line.chars = Some(0);
         }
     }
     let mut growing = describes && lines.iter().all(|line| line.chars.is_some());
@@ -310,7 +313,9 @@ fn fit(lines: &mut [Line], budget: usize, describes: bool) {
                 continue;
             };
             if let Some(left) = room.checked_sub(line.tokens(chars + 1) - line.tokens(chars)) {
-                (room, line.chars, growing) = (left, Some(chars + 1), true);
+                room = left;
+                line.chars = Some(chars + 1);
+                growing = true;
             }
         }
     }

@@ -157,14 +157,13 @@ impl Session {
         offer: Offer,
         nested: fn(&World, &Path) -> Offer,
     ) -> Self {
-        let (start, context, waiting, visited) = Default::default();
         let mut session = Self {
             title,
             nested,
-            start,
-            context,
-            waiting,
-            visited,
+            start: Default::default(),
+            context: Default::default(),
+            waiting: Default::default(),
+            visited: Default::default(),
         };
         session.accept(world, offer, None);
         session.start = session.context.clone();
@@ -243,9 +242,9 @@ impl Model for Session {
     }
 
     fn step(&mut self, world: &World, step: &Step) {
-        reads_of(world, step)
-            .into_iter()
-            .for_each(|piece| self.add(world, piece));
+        for piece in reads_of(world, step) {
+            self.add(world, piece);
+        }
         match step {
             Step::Read(file) | Step::Write(file) | Step::Edit(file) => self.touch(world, file),
             Step::Skill(name) => match self.waiting.skills.iter().find(|skill| skill.name == *name)

@@ -66,7 +66,8 @@ impl Ignores {
     pub(crate) fn cover(&mut self, world: &World, top: &Path, path: &Path) -> bool {
         let mut levels = Vec::new();
         paths::down(top, path).windows(2).any(|pair| {
-            let (folder, entry) = (pair[0], pair[1]);
+            let folder = pair[0];
+            let entry = pair[1];
             levels.push(self.folders.get(world, folder, || {
                 let files = self
                     .names
@@ -86,7 +87,8 @@ impl Ignores {
 
 /// The same, if that repository lists the worktree too. Any folder can claim to be a worktree of any other.
 pub fn confirmed_main_checkout(world: &World) -> Option<PathBuf> {
-    let (own, pointer) = (worktree_folder(world)?, world.root().join(".git"));
+    let own = worktree_folder(world)?;
+    let pointer = world.root().join(".git");
     let listed = paths::resolve(&own, world.read(&own.join("gitdir"))?.text.trim());
     main_checkout(world).filter(|main| {
         world.real(&listed) == world.real(&pointer) && world.inside(&main.join(".git"), &own)

@@ -50,7 +50,9 @@ pub(crate) fn inline(world: &World, piece: &Piece, importer: &mut impl Importer)
         bytes: 0,
     };
     expansion.add(piece, importer);
-    if let Some(path) = piece.path().filter(|_| expansion.is_full()) {
+    if expansion.is_full()
+        && let Some(path) = piece.path()
+    {
         world.diagnostics.note(
             path,
             "Its imports multiply beyond what inctx follows, so only the first ones are shown.",
@@ -115,8 +117,9 @@ impl Expansion<'_> {
     fn keep(&mut self, piece: &Piece, text: Excerpt) {
         let mut part = piece.clone();
         part.excerpt = text.trim();
-        self.pieces
-            .extend((!part.excerpt.is_blank()).then_some(part));
+        if !part.excerpt.is_blank() {
+            self.pieces.push(part);
+        }
     }
 }
 

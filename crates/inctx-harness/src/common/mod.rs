@@ -47,14 +47,17 @@ pub(crate) fn first_file(
         .into_iter()
         .filter(|path| world.read(path).is_some());
     let winner = present.next()?;
-    present.for_each(|loser| hidden(world, title, &loser, &winner));
+    for loser in present {
+        hidden(world, title, &loser, &winner);
+    }
     Some(winner)
 }
 
 /// Records that a harness reads `winner` in place of `loser`.
 pub(crate) fn hidden(world: &World, title: &str, loser: &Path, winner: &Path) {
     if world.real(loser) != world.real(winner) {
-        let (name, other) = (paths::name(loser), paths::name(winner));
+        let name = paths::name(loser);
+        let other = paths::name(winner);
         let absence = Absence::new(
             loser,
             Cause::Shadowed,
@@ -85,7 +88,10 @@ pub(crate) fn skill_files(world: &World, folder: &Path, walk: Walk) -> Vec<PathB
 
 /// Marks an entry as cut, if a harness that reads with `repair` ends the frontmatter before the description's end.
 pub(crate) fn cut_at_dashes(entry: Piece, title: &str, repair: Repair) -> Piece {
-    let Some(document) = entry.document().filter(|_| entry.cut.is_none()) else {
+    if entry.cut.is_some() {
+        return entry;
+    }
+    let Some(document) = entry.document() else {
         return entry;
     };
     let Some(end) = frontmatter::early_end(&document.text, repair) else {

@@ -57,7 +57,9 @@ impl Files {
             },
             None,
         );
-        notes.iter_mut().for_each(|note| note.source = Source::Note);
+        for note in &mut notes {
+            note.source = Source::Note;
+        }
         pieces.extend(notes);
 
         for manifest in setup.extensions(world) {
@@ -235,7 +237,8 @@ impl Importer for Imports<'_> {
 
 /// What Gemini CLI takes for code: from a run of backticks to the next as long, across paragraphs too.
 fn between_backticks(text: &str) -> Vec<Range<usize>> {
-    let (mut regions, mut at) = (Vec::new(), 0);
+    let mut regions = Vec::new();
+    let mut at = 0;
     while let Some(open) = text[at..].find('`').map(|open| at + open) {
         let run = text[open..]
             .bytes()

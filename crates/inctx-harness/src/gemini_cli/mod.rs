@@ -172,10 +172,8 @@ impl Model for Session {
             // Summarised files still count as loaded, so no read brings them back.
             Step::Compact => self.history.keep_newest(0),
             Step::Resume => {
-                let (history, before) = (
-                    std::mem::take(&mut self.history),
-                    std::mem::take(&mut self.start),
-                );
+                let history = std::mem::take(&mut self.history);
+                let before = std::mem::take(&mut self.start);
                 *self = Self {
                     history,
                     ..Self::start(world)

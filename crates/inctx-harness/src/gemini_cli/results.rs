@@ -91,10 +91,8 @@ fn mask_old(history: &mut History) {
                 && piece.excerpt.count(Unit::Utf16) > 2 * MASKED_END_CHARS
         };
         for piece in entry.pieces.iter_mut().filter(|piece| long(piece)) {
-            let (head, tail) = (
-                piece.excerpt.head(MASKED_END_CHARS, Unit::Utf16),
-                piece.excerpt.tail(MASKED_END_CHARS, Unit::Utf16),
-            );
+            let head = piece.excerpt.head(MASKED_END_CHARS, Unit::Utf16);
+            let tail = piece.excerpt.tail(MASKED_END_CHARS, Unit::Utf16);
             let why = "Gemini CLI shrinks old tool results to their two ends, with the instructions in them.";
             let remedy = || Remedy::new(why, "Import it from a file that loads at the start.");
             *piece = Arc::new(Piece::clone(piece).cut_to(head.then("\n...\n").join(tail), remedy));

@@ -31,7 +31,8 @@ fn text(world: &World, path: &Path) -> Option<Excerpt> {
         .match_indices("\r\n")
         .map(|(at, _)| at..at + 1)
         .collect();
-    Some(Excerpt::whole(&document).without(&returns).trim()).filter(|text| !text.is_blank())
+    let text = Excerpt::whole(&document).without(&returns).trim();
+    (!text.is_blank()).then_some(text)
 }
 
 /// The first of `candidates` that has text. The later ones are recorded as hidden by it.
@@ -43,7 +44,9 @@ fn first_text(
         .into_iter()
         .filter_map(|path| Some((text(world, &path)?, path)));
     let (text, winner) = present.next()?;
-    present.for_each(|(_, loser)| hidden(world, TITLE, &loser, &winner));
+    for (_, loser) in present {
+        hidden(world, TITLE, &loser, &winner);
+    }
     Some((winner, text))
 }
 
@@ -88,14 +91,15 @@ pub(super) fn project(world: &World, setup: &Setup) -> Vec<Piece> {
 
     let files = match first_text(world, own.chain(NAMES.map(|name| world.cwd.join(name)))) {
         Some((winner, text)) => {
-            cursor
-                .iter()
-                .filter(|path| world.is_file(path))
-                .for_each(|loser| hidden(world, TITLE, loser, &winner));
-            let body = text
-                .document()
-                .filter(|_| OWN_NAMES.contains(&paths::name(&winner)))
-                .map(|file| frontmatter::body_start(&file.text));
+            for loser in cursor.iter().filter(|path| world.is_file(path)) {
+                hidden(world, TITLE, loser, &winner);
+            }
+            let body = match text.document() {
+                Some(file) if OWN_NAMES.contains(&paths::name(&winner)) => {
+                    Some(frontmatter::body_start(&file.text))
+                }
+                _ => None,
+            };
             vec![(
                 winner,
                 text.without(std::slice::from_ref(&(0..body.unwrap_or(0))))
@@ -144,9 +148,11 @@ fn capped(world: &World, setup: &Setup, pieces: Vec<(usize, Piece)>) -> Vec<Piec
         )
     };
 
-    let (mut kept_pieces, mut end) = (Vec::new(), 0);
+    let mut kept_pieces = Vec::new();
+    let mut end = 0;
     for (heading, piece) in pieces {
-        let (start, length) = (end + heading, piece.excerpt.count(Unit::Chars));
+        let start = end + heading;
+        let length = piece.excerpt.count(Unit::Chars);
         end = start + length + gap;
         let head = piece
             .excerpt

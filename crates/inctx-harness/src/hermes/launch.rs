@@ -44,12 +44,10 @@ pub(super) static LAUNCHER: Launcher = Launcher {
 };
 
 fn start(world: &World, task: &Task, resumes: bool) -> Invocation {
-    let (home, now) = (
-        home(world),
-        SystemTime::now()
-            .duration_since(UNIX_EPOCH)
-            .map_or(0, |time| time.as_secs()),
-    );
+    let home = home(world);
+    let now = SystemTime::now()
+        .duration_since(UNIX_EPOCH)
+        .map_or(0, |time| time.as_secs());
     let overlay = json!({
         "model": {"provider": "custom", "default": task.model(), "base_url": format!("{}/v1", task.url), "api_key": task.key, "context_length": WINDOW},
         "agent": {"verify_on_stop": false},

@@ -185,9 +185,11 @@ impl Model for Session {
     fn step(&mut self, world: &World, step: &Step) {
         let mut pieces = reads_of(world, step);
         match step {
-            Step::Bash(script) => named_paths(world, script)
-                .iter()
-                .for_each(|path| pieces.extend(self.attach(world, path))),
+            Step::Bash(script) => {
+                for path in named_paths(world, script) {
+                    pieces.extend(self.attach(world, &path));
+                }
+            }
             Step::Skill(name) => match self.body(world, name) {
                 Some(body) => pieces.push(body),
                 None => skill::unknown(world, TITLE, name),

@@ -96,10 +96,9 @@ impl Inventory {
             local_files: &[],
             ..STANDARD
         };
-        layout
-            .find(world, &world.home)
-            .into_iter()
-            .for_each(|found| inventory.add(world, &world.cwd, found));
+        for found in layout.find(world, &world.home) {
+            inventory.add(world, &world.cwd, found);
+        }
         inventory
     }
 
@@ -173,9 +172,9 @@ impl Inventory {
                 self.signs.insert(harness.name);
             }
         }
-        found
-            .into_iter()
-            .for_each(|found| self.add(world, folder, found));
+        for found in found {
+            self.add(world, folder, found);
+        }
     }
 
     fn add(&mut self, world: &World, folder: &Path, found: Found) {

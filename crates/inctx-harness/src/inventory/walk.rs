@@ -62,10 +62,12 @@ pub(super) fn holders(world: &World) -> Vec<Holder> {
         );
     }
 
-    let (host, top) = (world.host(), world.cwd.as_path());
+    let host = world.host();
+    let top = world.cwd.as_path();
     let cores = std::thread::available_parallelism().map_or(1, |cores| cores.get().min(8));
-    let (mut holders, mut level, mut seen) =
-        (Vec::new(), vec![(top.to_owned(), Arc::new(inherited))], 0);
+    let mut holders = Vec::new();
+    let mut level = vec![(top.to_owned(), Arc::new(inherited))];
+    let mut seen = 0;
     while !level.is_empty() {
         seen += level.len();
         if seen > MAX_FOLDERS {
@@ -79,7 +81,8 @@ pub(super) fn holders(world: &World) -> Vec<Holder> {
         }
         let next = AtomicUsize::new(0);
         let work = || {
-            let (mut found, mut below) = (Vec::new(), Vec::new());
+            let mut found = Vec::new();
+            let mut below = Vec::new();
             while let Some(task) = level.get(next.fetch_add(1, Ordering::Relaxed)) {
                 found.extend(visit(host, top, task, &mut below));
             }
@@ -142,7 +145,9 @@ fn visit(
                 below.push((path, Arc::clone(&ignores)));
             }
         }
-        telling.extend(is_telling.then_some(name));
+        if is_telling {
+            telling.push(name);
+        }
     }
     (!telling.is_empty()).then(|| (folder.clone(), telling))
 }

@@ -75,7 +75,7 @@ pub(crate) static HARNESS: Harness = Harness {
     dead_settings: |world| KILO.dead_settings(world),
     bridges: Bridges {
         home: |world| KILO.home(world),
-        alternatives: |world, lack| KILO.alternatives(world, lack),
+        alternatives: |world, source| KILO.alternatives(world, source),
         ..Bridges::NONE
     },
     hook: Some(&HOOK),

@@ -53,7 +53,8 @@ pub(super) fn at_start(
         files.extend(matches.map(|path| (path, is_projects, Some(layer.via("instructions")))));
     }
 
-    let (mut paths, mut pieces) = (Vec::new(), Vec::new());
+    let mut paths = Vec::new();
+    let mut pieces = Vec::new();
     for (path, is_projects, via) in files {
         if paths.contains(&path) {
             continue;
@@ -103,9 +104,9 @@ fn project_files(world: &World, flavour: &Flavour) -> Vec<PathBuf> {
         .map(named)
         .filter(|group| !group.is_empty());
     let winners = groups.next().unwrap_or_default();
-    groups
-        .flatten()
-        .for_each(|loser| hidden(world, flavour.title, &loser, &winners[0]));
+    for loser in groups.flatten() {
+        hidden(world, flavour.title, &loser, &winners[0]);
+    }
     winners
 }
 
@@ -143,10 +144,12 @@ pub(super) fn matching(
     pattern: &str,
 ) -> Vec<PathBuf> {
     let Some(first_wild) = pattern.find(['*', '?', '[', '{']) else {
-        return Some(paths::resolve(folder, pattern))
-            .filter(|path| world.holds_file(path))
-            .into_iter()
-            .collect();
+        let path = paths::resolve(folder, pattern);
+        return if world.holds_file(&path) {
+            vec![path]
+        } else {
+            Vec::new()
+        };
     };
     let (fixed, rest) = pattern.split_at(
         pattern[..first_wild]

@@ -60,11 +60,9 @@ pub(crate) fn start(prefix: &str, task: &Task) -> Invocation {
     let mut invocation = Invocation::new("run --title probe")
         .option("--model", &*format!("probe/{}", task.model()))
         .option("--", task.prompt);
-    invocation.variables.extend(
-        task.model
-            .is_none()
-            .then(|| ("npm_config_offline".into(), "true".into())),
-    );
+    if task.model.is_none() {
+        invocation = invocation.with([("npm_config_offline", "true")]);
+    }
     let off = [
         "AUTOUPDATE",
         "MODELS_FETCH",

@@ -67,7 +67,7 @@ pub(crate) static HARNESS: Harness = Harness {
     dead_settings: |world| OPENCODE.dead_settings(world),
     bridges: Bridges {
         home: |world| OPENCODE.home(world),
-        alternatives: |world, lack| OPENCODE.alternatives(world, lack),
+        alternatives: |world, source| OPENCODE.alternatives(world, source),
         ..Bridges::NONE
     },
     hook: Some(&hook::DIALECT),
@@ -135,15 +135,14 @@ impl Session {
     pub(crate) fn start(world: &World, flavour: &'static Flavour) -> Self {
         let config = Config::read(world, flavour);
         let skills = skills::discover(world, flavour, &config);
-        let (start, start_paths, attached, history) = Default::default();
         let mut session = Self {
             flavour,
             config,
             skills,
-            start,
-            start_paths,
-            attached,
-            history,
+            start: Default::default(),
+            start_paths: Default::default(),
+            attached: Default::default(),
+            history: Default::default(),
             generation: 0,
         };
         session.read_start(world, None);

@@ -59,7 +59,8 @@ pub(super) fn discover(world: &World, flavour: &Flavour, config: &Config) -> Vec
         if let Some(earlier) = skills.get(&key) {
             earlier.lost_to(world, &skill);
             if earlier.document.text != skill.document.text {
-                let (title, other) = (flavour.title, world.show(earlier.path()));
+                let title = flavour.title;
+                let other = world.show(earlier.path());
                 world.diagnostics.note(
                     &path,
                     format!(

@@ -19,8 +19,9 @@ const NAMES: [&str; 5] = [
 /// `SYSTEM.md`, `APPEND_SYSTEM.md`, the global file, then one for each folder from the top down.
 pub(super) fn at_start(world: &World, setup: &Setup) -> Vec<Piece> {
     let prompt = |name: &str| {
-        let project = Some(world.cwd.join(".pi").join(name))
-            .filter(|path| world.is_file(path) && setup.admits(world, path));
+        let path = world.cwd.join(".pi").join(name);
+        let is_loaded = world.is_file(&path) && setup.admits(world, &path);
+        let project = is_loaded.then_some(path);
         first_file(
             world,
             TITLE,

@@ -30,7 +30,7 @@ const MAX_READ_BYTES: usize = 50 << 10;
 pub(crate) static HARNESS: Harness = Harness {
     name: "pi",
     title: TITLE,
-    versions: &["1.10.0"],
+    versions: &["1.11.0", "1.10.0"],
     evidence: Evidence::Predicted,
     own: Layout {
         files: &[".pi/SYSTEM.md", ".pi/APPEND_SYSTEM.md"],
@@ -122,9 +122,9 @@ impl Session {
         let setup = Setup::read(world);
         let skills = skills::discover(world, &setup);
         let (manual, listed): (Vec<_>, Vec<_>) = skills.iter().partition(|skill| skill.is_manual());
-        manual
-            .iter()
-            .for_each(|skill| skill.left_to_the_user(world));
+        for skill in manual.iter() {
+            skill.left_to_the_user(world);
+        }
         let start = shared(
             files::at_start(world, &setup)
                 .into_iter()

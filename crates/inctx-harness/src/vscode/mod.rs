@@ -116,11 +116,11 @@ fn unless_off(
         .filter(|(value, _)| **value == false)
     {
         let why = format!("`{key}` is off in {}.", world.show(layer.path()));
-        files.drain(..).for_each(|path| {
+        for path in files.drain(..) {
             world
                 .diagnostics
-                .absent(Absence::new(&path, Cause::Excluded, &why).by(layer.path()))
-        });
+                .absent(Absence::new(&path, Cause::Excluded, &why).by(layer.path()));
+        }
     }
     files
 }
@@ -230,9 +230,9 @@ fn at_start(world: &World) -> Offer {
             },
         )
     });
-    files
-        .filter_map(|path| skill(world, &path))
-        .for_each(|skill| offer.skill(world, &world.cwd, skill, &[]));
+    for skill in files.filter_map(|path| skill(world, &path)) {
+        offer.skill(world, &world.cwd, skill, &[]);
+    }
     offer
 }
 

@@ -163,14 +163,14 @@ fn add_folder(world: &World, offer: &mut Offer, folder: &Path) {
     if rules.is_empty() {
         rules = older;
     } else {
-        older.iter().for_each(|path| {
+        for path in older.iter() {
             unknown(
                 world,
                 TITLE,
                 path,
                 "whether .windsurf/rules is read beside .devin/rules",
-            )
-        });
+            );
+        }
     }
     for document in rules.iter().filter_map(|path| world.read(path)) {
         let fields = Frontmatter::or_empty(&document, Repair::Everything);

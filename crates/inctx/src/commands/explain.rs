@@ -127,9 +127,9 @@ pub(crate) fn explain(
         None => {}
     }
     if plays {
-        predictions()
-            .iter()
-            .for_each(|prediction| session::write(&mut page, world, prediction, options.text));
+        for prediction in predictions().iter() {
+            session::write(&mut page, world, prediction, options.text);
+        }
     }
     notes::write(&mut page, world);
     Ok(page.finish())

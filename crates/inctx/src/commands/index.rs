@@ -62,7 +62,9 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<String> {
     // Where AGENTS.md is a link, its target is written.
     draft.put(&file.real, Some(Node::file(text)));
     transaction.commit(&draft.changes()).with_context(context)?;
-    let (pages, folded, bytes) = (index.pages, index.folded, index.text.len());
+    let pages = index.pages;
+    let folded = index.folded;
+    let bytes = index.text.len();
     if global.format == Format::Json {
         let fields = json!({"path": json::path(&file.real), "changed": changed, "pages": pages, "folded": folded, "bytes": bytes});
         return Ok(json::document(&world, fields));

@@ -65,7 +65,8 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<String> {
         "# The harnesses that this team uses, as NAME or NAME@VERSION:\n# {names}\nharnesses = {labels:?}\n"
     );
 
-    let (mut written, mut kept) = (Vec::new(), Vec::new());
+    let mut written = Vec::new();
+    let mut kept = Vec::new();
     for (name, text) in [
         (config::FILE_NAME, settings.as_str()),
         ("AGENTS.md", OUTLINE),

@@ -102,15 +102,11 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<String> {
 /// For a line of code: the request that wrote it.
 fn written(global: &Global, world: &World, path: &Path, line: usize) -> Result<String> {
     line_range(world, path, line)?;
-    let (file, importer) = (
-        world.read(path).context("it cannot be read")?,
-        Importer::new(world, None)?,
-    );
+    let file = world.read(path).context("it cannot be read")?;
+    let importer = Importer::new(world, None)?;
     super::audit::import_waiting(&importer)?;
-    let (auditor, naming) = (
-        Auditor::new(machine::shared_host(global)?),
-        importer.ledger.sessions_naming(paths::name(&file.real))?,
-    );
+    let auditor = Auditor::new(machine::shared_host(global)?);
+    let naming = importer.ledger.sessions_naming(paths::name(&file.real))?;
     let mut sessions = Vec::new();
     for session in importer
         .sessions()?
@@ -163,7 +159,8 @@ fn line_range(world: &World, path: &Path, line: usize) -> Result<Range<usize>> {
         .take(line.saturating_sub(1))
         .map(str::len)
         .sum();
-    let words = lines.next().filter(|_| line > 0).with_context(|| {
+    let words = if line > 0 { lines.next() } else { None };
+    let words = words.with_context(|| {
         format!(
             "{} has no line {line} in the {} bytes that were read",
             world.show(path),

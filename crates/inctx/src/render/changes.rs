@@ -40,9 +40,9 @@ pub(super) fn write(page: &mut Page, world: &World, change: &Change, about: &str
 
 pub(super) fn write_diffs(page: &mut Page, world: &World, changes: &[&Change]) {
     page.blank();
-    changes
-        .iter()
-        .for_each(|change| page.quote(&change.diff(&world.show(&change.path))));
+    for change in changes.iter() {
+        page.quote(&change.diff(&world.show(&change.path)));
+    }
 }
 
 pub(super) fn write_conflict(
@@ -56,9 +56,9 @@ pub(super) fn write_conflict(
     page.paragraph(2, &format!("{why} It is left as it is."), PLAIN);
     page.labelled(&[("  fix: ", DIM)], way_out, PLAIN);
     let diff = change.diff(&world.show(&change.path));
-    diff.lines()
-        .take(MAX_CONFLICT_LINES)
-        .for_each(|line| page.quote(&format!("  {line}")));
+    for line in diff.lines().take(MAX_CONFLICT_LINES) {
+        page.quote(&format!("  {line}"));
+    }
     if diff.lines().count() > MAX_CONFLICT_LINES {
         page.paragraph(2, "The rest of the difference is in --format json.", DIM);
     }

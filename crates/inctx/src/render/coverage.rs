@@ -5,7 +5,7 @@ use std::path::Path;
 
 use inctx_check::Finding;
 use inctx_files::{Remedy, World};
-use inctx_harness::survey::{Outcome, Survey, Timing};
+use inctx_harness::survey::{FileFate, Survey, Timing};
 
 use super::losses::{self, Loss};
 use super::overview::{loss_cell, shown_path, write_legend};
@@ -14,7 +14,7 @@ use super::table::{self, Cell, cell};
 use super::words;
 
 /// A file that exists is taken to be read before it is edited. A new one cannot be.
-fn timing_cell(outcome: &Outcome, timing: Timing, exists: bool) -> Cell {
+fn timing_cell(outcome: &FileFate, timing: Timing, exists: bool) -> Cell {
     match timing {
         Timing::ReadOrAfter | Timing::ReadOnly if exists => {
             loss_cell(outcome).unwrap_or(cell("on read", GOOD))
@@ -29,7 +29,7 @@ fn timing_cell(outcome: &Outcome, timing: Timing, exists: bool) -> Cell {
 fn lateness(
     world: &World,
     survey: &Survey,
-    outcome: &Outcome,
+    outcome: &FileFate,
     timing: Timing,
     exists: bool,
 ) -> Option<Loss> {
@@ -108,10 +108,9 @@ pub(crate) fn write(
             };
             cells.push(timing_cell(outcome, *timing, exists));
             losses.extend(lateness(world, survey, outcome, *timing, exists));
-            losses.extend(
-                Loss::of(world, &words::harness(&survey.selected), outcome)
-                    .filter(|_| *timing != Timing::After),
-            );
+            if *timing != Timing::After {
+                losses.extend(Loss::of(world, &words::harness(&survey.selected), outcome));
+            }
         }
         files.push((shown_path(world, surveys, real), cells));
     }

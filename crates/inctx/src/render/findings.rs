@@ -46,10 +46,11 @@ pub(crate) fn text(world: &World, findings: &[Finding], repairs: Option<&Repairs
         is_written,
     }) = repairs
     {
-        changes
-            .iter()
-            .filter(|_| !is_written)
-            .for_each(|change| page.quote(&change.diff(&world.show(&change.path))));
+        if !is_written {
+            for change in changes {
+                page.quote(&change.diff(&world.show(&change.path)));
+            }
+        }
         page.blank();
         for finding in fixed {
             let label = format!(
@@ -132,10 +133,9 @@ fn write_all(page: &mut Page, world: &World, findings: &[Finding], max_other_pla
             page.line(&[(&label, style), (&place(world, one), STRONG)]);
         }
         page.paragraph(2, &finding.message, PLAIN);
-        finding
-            .fix
-            .iter()
-            .for_each(|fix| page.labelled(&[("  fix: ", DIM)], fix, PLAIN));
+        if let Some(fix) = &finding.fix {
+            page.labelled(&[("  fix: ", DIM)], fix, PLAIN);
+        }
         if !others.is_empty() {
             let places: Vec<_> = others.iter().map(|other| place(world, other)).collect();
             let mut list = words::some_of(&places, max_other_places);
@@ -170,7 +170,9 @@ pub(super) fn with_remarks(mut page: Page, world: &World) -> String {
         .notes()
         .into_iter()
         .filter(|note| note.path.is_none());
-    remarks.for_each(|note| page.paragraph(0, &note.message, DIM));
+    for note in remarks {
+        page.paragraph(0, &note.message, DIM);
+    }
     page.finish()
 }
 

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use inctx_check::Finding;
 use inctx_context::{Piece, Source};
 use inctx_files::{Absence, Cause, Remedy, World, ranges};
-use inctx_harness::survey::Outcome;
+use inctx_harness::survey::FileFate;
 
 use super::page::{BAD, DIM, PLAIN, Page, STRONG, WARN, padded};
 use super::{findings, words};
@@ -145,7 +145,7 @@ impl Loss {
         }
     }
 
-    pub(super) fn of(world: &World, harness: &str, outcome: &Outcome) -> Option<Self> {
+    pub(super) fn of(world: &World, harness: &str, outcome: &FileFate) -> Option<Self> {
         match &outcome.absence {
             _ if !outcome.is_loss() => None,
             Some(absence) => {
@@ -180,9 +180,9 @@ pub(super) fn grouped(losses: Vec<Loss>) -> Vec<Vec<Loss>> {
         groups.entry(key).or_default().push(loss);
     }
     let mut groups: Vec<_> = groups.into_values().collect();
-    groups
-        .iter_mut()
-        .for_each(|group| group.sort_by_key(|loss| (loss.weight, loss.path.matches('/').count())));
+    for group in &mut groups {
+        group.sort_by_key(|loss| (loss.weight, loss.path.matches('/').count()));
+    }
     groups.sort_by_key(|group| {
         (
             group[0].weight,
@@ -236,16 +236,14 @@ pub(super) fn write(page: &mut Page, indent: usize, groups: &[Vec<Loss>]) {
             } else {
                 String::new()
             };
-            loss.detail
-                .iter()
-                .for_each(|detail| field(page, "lost", &format!("{name}{detail}")));
+            if let Some(detail) = &loss.detail {
+                field(page, "lost", &format!("{name}{detail}"));
+            }
         }
         field(page, "why", &first.remedy.why);
-        first
-            .remedy
-            .fix
-            .iter()
-            .for_each(|fix| field(page, "fix", fix));
+        if let Some(fix) = &first.remedy.fix {
+            field(page, "fix", fix);
+        }
     }
     if groups.len() > MAX_GROUPS {
         page.blank();

@@ -8,7 +8,7 @@ use inctx_check::Finding;
 use inctx_context::{Evidence, Source};
 use inctx_files::{Cause, World};
 use inctx_harness::inventory::Inventory;
-use inctx_harness::survey::{Outcome, Survey};
+use inctx_harness::survey::{FileFate, Survey};
 use inctx_harness::team::{Basis, Team};
 
 use super::losses::{self, Loss};
@@ -17,7 +17,7 @@ use super::table::{self, Cell, Row, cell};
 use super::words;
 
 /// The cell for a file that does not arrive, or does so only in part.
-pub(super) fn loss_cell(outcome: &Outcome) -> Option<Cell> {
+pub(super) fn loss_cell(outcome: &FileFate) -> Option<Cell> {
     Some(match outcome.cause() {
         None if outcome.cut_piece()?.cut.as_ref()?.kept_bytes == 0 && outcome.is_skill() => {
             cell("name only", WARN)
@@ -32,7 +32,7 @@ pub(super) fn loss_cell(outcome: &Outcome) -> Option<Cell> {
     })
 }
 
-fn fate_cell(outcome: &Outcome) -> Cell {
+fn fate_cell(outcome: &FileFate) -> Cell {
     let is_listed = outcome
         .pieces
         .iter()
@@ -55,9 +55,10 @@ pub(super) fn shown_path(world: &World, surveys: &[Survey], real: &OsString) -> 
         .iter()
         .find_map(|survey| survey.outcomes.get(real))
         .map(|outcome| outcome.path.clone());
-    found
-        .filter(|_| !PathBuf::from(real).starts_with(world.root()))
-        .unwrap_or_else(|| real.into())
+    match found {
+        Some(found) if !PathBuf::from(real).starts_with(world.root()) => found,
+        _ => real.into(),
+    }
 }
 
 pub(crate) fn write(

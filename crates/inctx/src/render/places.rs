@@ -29,7 +29,8 @@ pub(crate) fn write_not_found(page: &mut Page, what: &str, files: usize) {
 
 /// The line that a place starts on, with its number.
 pub(super) fn line_of(world: &World, place: &Place) -> Option<(usize, String)> {
-    let (document, start) = (world.read(&place.path)?, place.range.as_ref()?.start);
+    let document = world.read(&place.path)?;
+    let start = place.range.as_ref()?.start;
     let line_start = document.text[..start].rfind('\n').map_or(0, |at| at + 1);
     // In a very long line, the quote starts shortly before the words.
     let from = line_start.max(
@@ -80,13 +81,13 @@ pub(crate) fn write(page: &mut Page, world: &World, traced: &[(Place, Vec<Trace>
                 &why,
                 PLAIN,
             );
-            fix.iter().for_each(|fix| {
+            if let Some(fix) = &fix {
                 page.labelled(
                     &[(&padded("", column + 2), PLAIN), (&padded("fix", 11), DIM)],
                     fix,
                     PLAIN,
-                )
-            });
+                );
+            }
         }
     }
     if let [
@@ -138,10 +139,10 @@ pub(super) fn reasons(world: &World, place: &Place, trace: &Trace) -> (String, O
             None,
         ),
         Traced::Cut(lost, remedy) => {
-            let document = trace
-                .carrier
-                .and_then(|piece| piece.document())
-                .filter(|_| place.range.is_none());
+            let document = match trace.carrier {
+                Some(piece) if place.range.is_none() => piece.document(),
+                _ => None,
+            };
             let lost = document
                 .map(|document| format!(" Lost: {}.", words::lost_text(document, lost)))
                 .unwrap_or_default();
@@ -156,7 +157,10 @@ pub(super) fn reasons(world: &World, place: &Place, trace: &Trace) -> (String, O
 fn chain(world: &World, place: &Place, piece: &Piece) -> String {
     let mut links = Vec::new();
     let is_scoped = piece.via.iter().any(|via| matches!(via, Via::Globs(_)));
-    if let (Reason::Nested, Some(file), false) = (piece.reason, &piece.trigger, is_scoped) {
+    if piece.reason == Reason::Nested
+        && !is_scoped
+        && let Some(file) = &piece.trigger
+    {
         let holder = piece
             .path()
             .and_then(|path| file.ancestors().find(|folder| path.starts_with(folder)));

@@ -39,7 +39,7 @@ pub(crate) fn write(page: &mut Page, world: &World, prediction: &Prediction, wit
         );
 
         // A subagent starts from nothing.
-        let before = last_main.filter(|_| request.thread == 0);
+        let before = if request.thread == 0 { last_main } else { None };
         let changed = write_changes(
             page,
             world,
@@ -110,7 +110,9 @@ fn write_changes(
                     && old.text() == piece.text())
         };
         match left.iter().position(same) {
-            Some(at) => drop(left.remove(at)),
+            Some(at) => {
+                left.remove(at);
+            }
             None => entered.push(piece),
         }
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use inctx_check::sync::{Missing, Purpose, Report};
+use inctx_check::sync::{BridgeKind, Missing, Purpose, Report};
 use inctx_edit::Change;
 use inctx_files::World;
 use serde_json::{Value, json};
@@ -35,16 +35,13 @@ fn shown(world: &World, paths: &[PathBuf]) -> String {
 }
 
 fn about(world: &World, purpose: &Purpose) -> String {
-    let (sources, details) = (
-        shown(world, &purpose.sources),
-        words::some_of(&purpose.details, 3),
-    );
+    let sources = shown(world, &purpose.sources);
     let what = match purpose.kind {
-        "link" => format!("a link to {sources}"),
-        "rule" => format!("{sources} in its dialect"),
-        "import" => format!("imports {details}"),
-        "setting" => format!("sets {details}"),
-        _ => format!("a copy of {sources}"),
+        BridgeKind::Link => format!("a link to {sources}"),
+        BridgeKind::Rule => format!("{sources} in its dialect"),
+        BridgeKind::Import => format!("imports {}", words::some_of(&purpose.import_lines, 3)),
+        BridgeKind::Setting => format!("sets {}", words::some_of(&purpose.settings, 3)),
+        BridgeKind::Copy => format!("a copy of {sources}"),
     };
     format!(
         "{}: {what}",
@@ -74,9 +71,10 @@ pub(crate) fn text(world: &World, report: &Report, mode: Mode, is_undo: bool) ->
     for change in &listed {
         let moved =
             moved_to(change).map(|into| format!("Its text is now in {}.", world.show(into)));
-        let bridge = purpose(report, &change.path)
-            .filter(|_| change.after.is_some())
-            .map(|one| about(world, one));
+        let bridge = match purpose(report, &change.path) {
+            Some(purpose) if change.after.is_some() => Some(about(world, purpose)),
+            _ => None,
+        };
         changes::write(
             &mut page,
             world,
@@ -92,10 +90,9 @@ pub(crate) fn text(world: &World, report: &Report, mode: Mode, is_undo: bool) ->
         changes::write_diffs(&mut page, world, &listed);
     }
     let way_out = "Move what you want to keep into the source, remove the file or inctx's part of it, and run this again.";
-    report
-        .conflicts
-        .iter()
-        .for_each(|conflict| changes::write_conflict(&mut page, world, conflict, way_out));
+    for conflict in &report.conflicts {
+        changes::write_conflict(&mut page, world, conflict, way_out);
+    }
     for left in &report.left {
         page.blank();
         page.line(&[("left ", WARN), (&world.show(&left.path), STRONG)]);
@@ -105,7 +102,8 @@ pub(crate) fn text(world: &World, report: &Report, mode: Mode, is_undo: bool) ->
     for repeat in &report.repeats {
         page.blank();
         page.line(&[("twice ", WARN), (&world.show(&repeat.path), STRONG)]);
-        let (title, carriers) = (repeat.harness.title, shown(world, &repeat.carriers));
+        let title = repeat.harness.title;
+        let carriers = shown(world, &repeat.carriers);
         page.paragraph(
             2,
             &format!(
@@ -116,10 +114,9 @@ pub(crate) fn text(world: &World, report: &Report, mode: Mode, is_undo: bool) ->
         );
     }
     page.blank();
-    report
-        .notes
-        .iter()
-        .for_each(|note| page.labelled(&[("note  ", WARN)], note, PLAIN));
+    for note in &report.notes {
+        page.labelled(&[("note  ", WARN)], note, PLAIN);
+    }
     page.blank();
     page.paragraph(
         0,
@@ -167,8 +164,9 @@ fn write_missing(page: &mut Page, world: &World, missing: &[Missing]) {
             STRONG,
         );
         page.paragraph(2, why, PLAIN);
-        fix.iter()
-            .for_each(|fix| page.labelled(&[("  fix: ", DIM)], fix, PLAIN));
+        if let Some(fix) = fix {
+            page.labelled(&[("  fix: ", DIM)], fix, PLAIN);
+        }
     }
 }
 
@@ -244,10 +242,9 @@ pub(crate) fn json(world: &World, report: &Report, mode: Mode) -> String {
     let twice = report.repeats.iter().map(
         |one| json!({"harness": one.harness.name, "path": json::path(&one.path), "through": paths(&one.carriers)}),
     );
-    report
-        .notes
-        .iter()
-        .for_each(|note| world.diagnostics.remark(note));
+    for note in &report.notes {
+        world.diagnostics.remark(note);
+    }
     json::document(
         world,
         json!({
