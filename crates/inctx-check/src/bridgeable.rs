@@ -12,7 +12,7 @@ use inctx_harness::bridge::{Kind, MissingSource};
 #[derive(Default)]
 pub(crate) struct Bridgeable(RefCell<BTreeMap<Question, bool>>);
 
-/// All that the answer for a resident source depends on.
+/// A question holds all that the answer for a resident source depends on.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Question {
     harness: &'static str,

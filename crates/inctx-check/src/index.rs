@@ -37,7 +37,7 @@ pub(crate) struct Block {
 }
 
 pub struct Index {
-    /// With its markers, and with LF line ends.
+    /// The text includes its markers, and has LF line ends.
     pub text: String,
     pub pages: usize,
     /// The pages that are counted but not named.
@@ -149,7 +149,7 @@ pub(crate) fn is_a_persons(line: &str) -> bool {
             .any(|own| line.starts_with(own)))
 }
 
-/// Each folder's path with its slash, and the names of the pages directly in it.
+/// This maps each folder's path, with its slash, to the names of the pages directly in it.
 type Folders = BTreeMap<String, Vec<String>>;
 
 pub(crate) fn build(

@@ -25,7 +25,7 @@ pub(crate) struct Project<'a> {
     pub harnesses: Vec<Checked>,
     /// Whether the harnesses were chosen by the project's files, and not by a person.
     pub is_team_guessed: bool,
-    /// Each file that is meant for one of the harnesses, or that one of them loads.
+    /// This lists each file that is meant for one of the harnesses, or that one of them loads.
     pub documents: Vec<Arc<Document>>,
     /// The `inctx sync` that is for the same harnesses.
     pub sync_command: String,
@@ -35,7 +35,7 @@ pub(crate) struct Project<'a> {
 pub(crate) struct Checked {
     /// Whether only `AGENTS.md` suggests that the team uses it.
     pub is_guessed: bool,
-    /// From the root, with everything that loads on demand.
+    /// This survey starts at the root, and has everything that loads on demand.
     pub root: Survey,
     /// The first request from each folder that has instructions of its own, where it loses something.
     pub below: Vec<Start>,

@@ -19,7 +19,7 @@ pub(crate) struct Parts {
 }
 
 impl Parts {
-    /// None if the frontmatter cannot be read, or a scope's lines hold a comment that would be lost.
+    /// Returns `None` if the frontmatter cannot be read, or a scope's lines hold a comment that would be lost.
     pub(crate) fn of(file: &Arc<Document>) -> Option<Self> {
         let text = &file.text;
         let fields = match Frontmatter::parse(file, Repair::Everything) {

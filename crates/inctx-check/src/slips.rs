@@ -11,7 +11,7 @@ use crate::{Finding, finding, rules};
 /// Which slips are sought.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Sought {
-    /// Only those in the imports of the surveyed files, which takes no search of the repository.
+    /// Only slips in the imports of the surveyed files are sought, which takes no search of the repository.
     Imports,
     All,
 }

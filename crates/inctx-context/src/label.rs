@@ -10,7 +10,7 @@ pub fn on_one_line(text: &str) -> String {
     text.replace(char::is_control, " ")
 }
 
-/// Its layer, and what it applies to.
+/// Returns the piece's layer, and what it applies to.
 pub fn about(world: &World, piece: &Piece, path: &Path) -> String {
     let importer = piece.via.iter().find_map(|via| {
         if let Via::Import { by, .. } = via {

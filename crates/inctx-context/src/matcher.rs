@@ -30,7 +30,7 @@ pub struct Span {
 
 struct Known {
     file: Arc<Document>,
-    /// Its lines that are not blank.
+    /// Blank lines are left out.
     lines: Vec<Line>,
     skill: Option<Skill>,
 }
@@ -128,7 +128,7 @@ impl Known {
         Self { file, lines, skill }
     }
 
-    /// Its lines that follow one another in `shown` from line `first` on, and how many of `shown` they take.
+    /// Returns the file's lines that follow one another in `shown` from line `first` on, and how many of `shown` they take.
     fn run(&self, first: usize, shown: &[[String; 2]]) -> (Vec<usize>, usize) {
         let mut found = Vec::new();
         let mut taken = 0;
@@ -394,7 +394,7 @@ impl Span {
         self.file.as_ref().is_some_and(|own| Arc::ptr_eq(own, file))
     }
 
-    /// Its text without the numbers and escapes that a tool put on the file's lines.
+    /// Returns the span's text without the numbers and escapes that a tool put on the file's lines.
     pub fn bare_text(&self) -> String {
         let own: FxHashSet<_> = self
             .file

@@ -67,11 +67,11 @@ pub enum Reason {
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Evidence {
-    /// From a transcript, or the requests themselves.
+    /// The claim comes from a transcript, or the requests themselves.
     Observed,
-    /// From a model of a harness that was tested against the real one.
+    /// The claim comes from a model of a harness that was tested against the real one.
     Predicted,
-    /// From a vendor's pages alone.
+    /// The claim comes from a vendor's pages alone.
     Documented,
 }
 
@@ -123,7 +123,7 @@ pub struct Piece {
     pub trigger: Option<PathBuf>,
     /// How this is known.
     pub evidence: Evidence,
-    /// Set if part of the source was lost.
+    /// This is set if part of the source was lost.
     pub cut: Option<Cut>,
     #[doc(hidden)]
     pub excerpt: Excerpt,

@@ -15,7 +15,7 @@ pub struct Skill {
 }
 
 impl Skill {
-    /// For harnesses that take a skill whatever its frontmatter is.
+    /// Reads a skill for a harness that takes it whatever its frontmatter is.
     pub fn lenient(document: Arc<Document>, repair: Repair) -> Self {
         let fields = Frontmatter::or_empty(&document, repair);
         Self::new(document, fields)
@@ -91,7 +91,7 @@ impl Skill {
         )
     }
 
-    /// The same line for a custom subagent, whose file has the form of a skill's.
+    /// Returns the line in a list for a custom subagent, whose file has the form of a skill's.
     pub fn agent_entry(&self) -> Piece {
         Piece {
             source: Source::AgentEntry,

@@ -20,7 +20,7 @@ pub struct Timeline {
 #[derive(Clone, Debug, Default)]
 struct Thread {
     parent: Option<usize>,
-    /// Each event with the number of the first request that shows it.
+    /// Each event comes with the number of the first request that shows it.
     events: Vec<(usize, Event)>,
 }
 
@@ -36,11 +36,11 @@ enum Event {
 pub struct Request {
     /// The step that led to it; none for the first.
     pub after: Option<Step>,
-    /// Its thread. The session's own is 0.
+    /// The thread that sent the request. The session's own is 0.
     pub thread: usize,
-    /// For a subagent, the thread that started it.
+    /// The thread that started this one, if it is a subagent's.
     pub parent: Option<usize>,
-    /// Its instruction text, in the order that the model sees it.
+    /// The request's instruction text, in the order that the model sees it.
     pub pieces: Vec<Arc<Piece>>,
 }
 

@@ -13,7 +13,7 @@ pub(crate) fn marked(body: &str) -> String {
     format!("{START}\n\n{}\n\n{END}\n", body.trim_end())
 }
 
-/// From the start marker to the end of the end marker's line or, without that one, of the text.
+/// Returns the range from the start marker to the end of the end marker's line or, without that one, of the text.
 pub fn find(text: &str) -> Option<Range<usize>> {
     let start = text.find(START)?;
     let end = text

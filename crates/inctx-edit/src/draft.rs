@@ -13,7 +13,7 @@ use inctx_files::{FileKind, Host, MAX_FILE_BYTES, Metadata, World, paths};
 use crate::snapshot::Snapshot;
 use crate::{Change, Node};
 
-/// As on Linux.
+/// Linux follows this many links in one path.
 const MAX_LINKS: usize = 40;
 
 #[derive(Clone)]
@@ -48,7 +48,7 @@ impl Draft {
         world
     }
 
-    /// The same, with only the trust that the user has given each harness.
+    /// Returns the files as they would be, with only the trust that the user has given each harness.
     pub fn untrusted_world(&self) -> World {
         World::new(if self.changes.is_empty() {
             Arc::clone(&self.base)

@@ -47,7 +47,7 @@ pub(crate) struct Move {
     pub link: Option<String>,
 }
 
-/// All that a lock file's text says.
+/// This holds all that a lock file's text says.
 #[derive(Default)]
 pub(crate) struct Parsed {
     /// This has the first entry for each path.

@@ -27,7 +27,7 @@ impl Patch {
         Self(patch.collect())
     }
 
-    /// None if it does not fit `text`.
+    /// Returns `None` if the patch does not fit `text`.
     pub(crate) fn apply(&self, text: &str) -> Option<String> {
         let lines = lines(text);
         let mut patched = String::new();
@@ -43,9 +43,9 @@ impl Patch {
 /// How a file was before inctx changed it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Undo {
-    /// Of the text as inctx left it.
+    /// This is the hash of the text as inctx left it.
     sha256: String,
-    /// None if there was no file.
+    /// There is no patch if there was no file.
     patch: Option<Patch>,
 }
 

@@ -14,18 +14,18 @@ use crate::markdown::Outline;
 pub struct Document {
     /// The path by which it was found.
     pub path: PathBuf,
-    /// The same with links resolved.
+    /// The file's path with links resolved.
     pub real: PathBuf,
     pub text: String,
     /// The size of the file, which is more than that of `text` if it was too large to read whole.
     pub size: u64,
     read_bytes: usize,
-    /// Kept only where they differ from `text`, for the hash.
+    /// The raw bytes are kept only where they differ from `text`, for the hash.
     undecodable: Option<Vec<u8>>,
     sha256: OnceLock<String>,
     line_starts: OnceLock<Vec<usize>>,
     outline: OnceLock<Outline>,
-    /// Its frontmatter as valid YAML, which every harness tries first.
+    /// The file's frontmatter as valid YAML, which every harness tries first.
     pub(super) strict_yaml: OnceLock<Result<Arc<Value>, YamlError>>,
 }
 

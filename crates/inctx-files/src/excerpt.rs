@@ -216,7 +216,7 @@ impl Excerpt {
         }
     }
 
-    /// Without outer white space or a byte order mark.
+    /// Returns the excerpt without outer white space or a byte order mark.
     pub fn trim(&self) -> Self {
         let text = self.text();
         let start = text.len() - text.trim_start_matches('\u{feff}').trim_start().len();

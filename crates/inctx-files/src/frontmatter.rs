@@ -18,7 +18,7 @@ pub enum Repair {
     /// Quotes each top-level value that has YAML punctuation and does not parse. This is Codex's way, in which an
     /// indented `---` ends the frontmatter too.
     QuoteValues,
-    /// The same; it also takes tabs as indents, and the last of two equal keys. This is Claude Code's way, in which
+    /// Quotes values too, and also takes tabs as indents, and the last of two equal keys. This is Claude Code's way, in which
     /// the frontmatter also ends at the first three dashes, wherever they stand.
     QuoteValuesAndMore,
     /// Quotes each unquoted top-level value that has a colon.
@@ -64,7 +64,7 @@ fn split(text: &str, from: usize) -> Option<(Range<usize>, usize)> {
     None
 }
 
-/// The same for a reader that takes any three dashes for the end, even in the middle of a line.
+/// Returns the YAML and the start of the body for a reader that takes any three dashes for the end, even in the middle of a line.
 fn split_at_any_dashes(text: &str) -> Option<(Range<usize>, usize)> {
     let opening = text.split_inclusive('\n').next()?;
     if opening.trim_start_matches('\u{feff}').trim_end() != "---" {
@@ -75,7 +75,7 @@ fn split_at_any_dashes(text: &str) -> Option<(Range<usize>, usize)> {
     Some((start..end, end + "---".len()))
 }
 
-/// Where the text starts for a reader that ends frontmatter at any three dashes.
+/// Returns where the text starts for a reader that ends frontmatter at any three dashes.
 pub fn body_start_at_any_dashes(text: &str) -> usize {
     split_at_any_dashes(text).map_or_else(|| body_start(text), |(_, body)| body)
 }
@@ -96,7 +96,7 @@ fn yaml_range(text: &str, repair: Repair) -> Option<Range<usize>> {
     }
 }
 
-/// Where a harness that reads with `repair` ends the frontmatter, if that is before the line that closes it.
+/// Returns where a harness that reads with `repair` ends the frontmatter, if that is before the line that closes it.
 pub fn early_end(text: &str, repair: Repair) -> Option<usize> {
     let (meant, _) = split(text, 0)?;
     let end = yaml_range(text, repair)?.end;
@@ -112,7 +112,7 @@ pub fn fields_at(text: &str, from: usize) -> Option<Map<String, Value>> {
     Some(by_line(block, true))
 }
 
-/// Where the text starts after any frontmatter and byte order mark.
+/// Returns where the text starts after any frontmatter and byte order mark.
 pub fn body_start(text: &str) -> usize {
     split(text, 0).map_or_else(
         || text.len() - text.trim_start_matches('\u{feff}').len(),
@@ -216,7 +216,7 @@ impl Frontmatter {
         })
     }
 
-    /// The same, with no fields where there is no readable frontmatter.
+    /// Parses the frontmatter, and gives no fields where it is missing or unreadable.
     pub fn or_empty(document: &Arc<Document>, repair: Repair) -> Self {
         Self::parse(document, repair).unwrap_or_else(|_| Self::empty(document))
     }
@@ -269,7 +269,7 @@ impl Frontmatter {
         Some(self.excerpt_as(key, self.text(key)?))
     }
 
-    /// The same on one line.
+    /// Returns a field's text on one line.
     pub fn line(&self, key: &str) -> Option<Excerpt> {
         Some(
             self.excerpt_as(

@@ -96,7 +96,7 @@ impl Set {
     }
 }
 
-/// Each pattern that the braces in `patterns` stand for.
+/// Returns each pattern that the braces in `patterns` stand for.
 pub fn expand_braces(patterns: &[String]) -> Result<Vec<String>, Error> {
     if patterns
         .iter()

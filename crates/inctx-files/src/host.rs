@@ -51,14 +51,14 @@ pub enum FileKind {
 pub struct Metadata {
     /// What the path names.
     pub kind: FileKind,
-    /// Its size in bytes.
+    /// The file's size in bytes.
     pub size: u64,
     /// When it last changed.
     pub modified: SystemTime,
 }
 
 impl Metadata {
-    /// For implementors of [`Host`].
+    /// Creates the metadata that an implementor of [`Host`] returns.
     pub fn new(kind: FileKind, size: u64, modified: SystemTime) -> Self {
         Self {
             kind,

@@ -4,7 +4,7 @@ fn is_tag(character: char) -> bool {
     matches!(character, '\u{e0000}'..='\u{e007f}')
 }
 
-/// With their places. An emoji's joiner, a flag's tags and a leading byte order mark are not among them.
+/// Returns the hidden characters with their places. An emoji's joiner, a flag's tags and a leading byte order mark are not among them.
 pub fn hidden(text: &str) -> impl Iterator<Item = (usize, char)> {
     // A black flag and up to seven tags are a region's flag.
     let mut flag_tags = 0_u8;

@@ -28,7 +28,7 @@ pub struct Mention {
     pub offset: usize,
     /// What follows the `@`, with `\ ` as a space.
     pub word: String,
-    /// Set for one inside a code span in a list item, the only code that is searched.
+    /// Whether the mention is inside a code span in a list item, the only code that is searched.
     pub in_code: bool,
 }
 

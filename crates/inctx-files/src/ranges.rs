@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-/// The same bytes as sorted ranges that neither touch nor are empty.
+/// Returns the same bytes as sorted ranges that neither touch nor are empty.
 pub fn merge(mut ranges: Vec<Range<usize>>) -> Vec<Range<usize>> {
     ranges.retain(|range| !range.is_empty());
     ranges.sort_by_key(|range| range.start);

@@ -25,7 +25,7 @@ const KEYS: &[&str] = &[
     r"\beyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]*",
 ];
 
-/// Those that are known by what stands before them. Each has that, and then the value.
+/// These secrets are known by the label before them. Each pattern has the label, and then the value.
 const LABELLED: &[(&str, &str)] = &[
     (r"://[A-Za-z0-9._%-]*:", r"(?u:[^\s/@]){3,}@"),
     (
@@ -43,7 +43,7 @@ const LABELLED: &[(&str, &str)] = &[
     ),
 ];
 
-/// The same, where the label leaves so little doubt that a value needs no digit.
+/// These labels leave so little doubt that a value needs no digit.
 const CERTAIN: &[(&str, &str)] = &[
     (
         r"(?:login -u [A-Za-z0-9._@-]+ -p | -u ?[A-Za-z0-9_]+ -p|sshpass -p |redis-cli(?: -[hpn] [A-Za-z0-9._-]+)* -a )['\x22]?",

@@ -23,9 +23,9 @@ pub struct World {
     pub home: PathBuf,
     /// The nearest folder at or above `cwd` that has a `.git`.
     pub git_root: Option<PathBuf>,
-    /// Set when the steps name sample files, whose reads are to succeed though they do not exist.
+    /// Whether the steps name sample files, whose reads are to succeed though they do not exist.
     pub targets_exist: bool,
-    /// Set to take the project as trusted by every harness.
+    /// Whether the project is taken as trusted by every harness.
     pub is_trusted: bool,
     /// The files that steps have changed, by real path.
     changes: BTreeMap<PathBuf, Change>,
@@ -123,12 +123,12 @@ impl World {
         }
     }
 
-    /// The same host for another session, without this one's changes.
+    /// Returns a world on the same host for another session, without this one's changes.
     pub fn fresh(&self) -> Self {
         self.starting_in(&self.cwd)
     }
 
-    /// The same, for a session in another folder. Paths are still shown from the host's working folder.
+    /// Returns a fresh world for a session in another folder. Paths are still shown from the host's working folder.
     pub fn starting_in(&self, folder: &Path) -> Self {
         Self {
             targets_exist: self.targets_exist,

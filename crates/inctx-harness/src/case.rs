@@ -11,7 +11,7 @@ use serde::Deserialize;
 pub struct Case {
     pub about: String,
     pub harnesses: Vec<String>,
-    /// By path from the case's root, which holds `repo/`, `home/` and `etc/`.
+    /// The texts are keyed by path from the case's root, which holds `repo/`, `home/` and `etc/`.
     pub files: BTreeMap<String, String>,
     #[serde(default)]
     pub links: BTreeMap<String, String>,
@@ -25,10 +25,10 @@ pub struct Case {
     pub cwd: String,
     #[serde(default)]
     pub steps: Vec<String>,
-    /// False where the harness's order is not stable.
+    /// This is false where the harness's order is not stable.
     #[serde(default = "yes")]
     pub ordered: bool,
-    /// False where the answer needs a command run.
+    /// This is false where the answer needs a command run.
     #[serde(default = "yes")]
     pub predictable: bool,
 }

@@ -10,7 +10,7 @@ use crate::hook::Tool;
 
 #[derive(Debug)]
 pub struct Launcher {
-    /// Its name on the path.
+    /// The program's name on the path.
     pub program: &'static str,
     /// How to start it in `world`, whose home is a scratch one, with the model at this address. The flag is for a
     /// process that goes on with the last session.
@@ -19,11 +19,11 @@ pub struct Launcher {
     pub play: fn(&Step) -> Option<Play>,
     /// Whether a request is a turn, and not one for a title or a summary.
     pub is_turn: fn(&Value) -> bool,
-    /// For a harness that takes more than one message in a process.
+    /// A harness has a console if it takes more than one message in a process.
     pub console: Option<Console>,
     /// The settings that decide what loads, as JSON pointers in which `*` is any key. No other is copied.
     pub settings: &'static [&'static str],
-    /// Its files and folders of hooks, plugins and MCP servers, from the root or from `~`.
+    /// The harness's files and folders of hooks, plugins and MCP servers, from the root or from `~`.
     pub code: &'static [&'static str],
     pub wire: Wire,
     pub errand: Errand,
@@ -43,7 +43,7 @@ pub struct Errand {
 pub struct Task<'a> {
     /// It does not start as an option does.
     pub prompt: &'a str,
-    /// None for a scripted one.
+    /// A scripted model has no name.
     pub model: Option<&'a str>,
     pub url: &'a str,
     pub key: &'a str,
@@ -67,7 +67,7 @@ impl<'a> Task<'a> {
 }
 
 impl Errand {
-    /// For one that is given an OpenAI-compatible server.
+    /// Describes a harness that is given an OpenAI-compatible server.
     pub(crate) const fn new(start: fn(&World, &Task) -> Invocation) -> Self {
         Self {
             start,
@@ -92,7 +92,7 @@ pub struct Wire {
 }
 
 impl Wire {
-    /// For a program that inctx does not know.
+    /// This describes a program that inctx does not know.
     pub const PLAIN: Self = Self {
         sign: None,
         session: &[],
@@ -115,9 +115,10 @@ pub struct Invocation {
 pub enum Play {
     /// The model calls a tool.
     Call(&'static str, Value),
-    /// The same, and the next request is the subagent's.
+    /// The model calls a tool, and the next request is the subagent's.
     Delegate(&'static str, Value),
-    /// The same, and says that this many tokens are used. The flag is set if compaction takes one more request.
+    /// The model calls a tool, and says that this many tokens are used.
+    /// The flag is set if compaction takes one more request.
     Fill(&'static str, Value, u64, bool),
     /// The turn ends, and the user types this.
     Say(String),

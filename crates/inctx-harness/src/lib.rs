@@ -18,6 +18,7 @@ mod common;
 mod outer;
 mod reference;
 mod registry;
+mod timelines;
 mod unread;
 mod version;
 

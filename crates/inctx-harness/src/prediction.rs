@@ -8,12 +8,13 @@ use inctx_context::{Delivery, Fate, Piece, Reason, Request, Source, Step, Timeli
 use inctx_files::{Absence, Cause, World};
 use rustc_hash::FxHashSet;
 
-use crate::survey::{Survey, play_both, verdicts};
+use crate::survey::Survey;
+use crate::timelines::{play_both, verdicts};
 
 pub struct Prediction<'a> {
     pub survey: &'a Survey,
     pub requests: Vec<Request>,
-    /// For each request, what became of each intended piece.
+    /// These say, for each request, what became of each intended piece.
     pub deliveries: Vec<Vec<Delivery>>,
     timeline: Timeline,
 }
@@ -39,12 +40,14 @@ impl<'a> Prediction<'a> {
             .iter()
             .filter_map(|piece| piece.identity())
             .collect();
-        let is_held = |real: &Path| {
-            request.pieces.iter().any(|p| {
-                p.source != Source::RuleEntry
-                    && p.real_path().is_some_and(|r| r.as_os_str() == real)
-            })
-        };
+        let texts = request
+            .pieces
+            .iter()
+            .filter(|piece| piece.source != Source::RuleEntry);
+        let held_files: FxHashSet<_> = texts
+            .filter_map(|piece| Some(piece.real_path()?.as_os_str()))
+            .collect();
+        let is_held = |real: &Path| held_files.contains(real.as_os_str());
         let verdicts = verdicts(world, &self.timeline);
         let mut absent: BTreeMap<OsString, Absence> = BTreeMap::new();
 

@@ -32,7 +32,7 @@ pub struct Harness {
     /// Finds the entries of its settings that do nothing.
     pub dead_settings: fn(&World) -> Vec<DeadSetting>,
     pub bridges: Bridges,
-    /// None where no hook was tested.
+    /// A harness has no dialect unless its hook was tested.
     pub hook: Option<&'static Dialect>,
     pub transcripts: Option<&'static Format>,
     pub launcher: Option<&'static Launcher>,

@@ -19,12 +19,12 @@ pub struct Team {
 pub enum Basis {
     Asked,
     Config(PathBuf),
-    /// By the project's files.
+    /// They were chosen by the project's files.
     Found,
 }
 
 impl Team {
-    /// Those asked for; else those in `inctx.toml`; else those whose own files the project has.
+    /// Chooses the harnesses asked for; else those in `inctx.toml`; else those whose own files the project has.
     pub fn choose(world: &World, asked: &[Selected], inventory: &Inventory) -> Self {
         let config = Config::read(world);
         let (mut harnesses, basis) = match config.path {

@@ -14,7 +14,7 @@ use crate::survey::{FileFate, Survey};
 pub struct Place {
     pub path: PathBuf,
     pub range: Option<Range<usize>>,
-    /// For one of a skill's further files, that skill.
+    /// The skill that the file belongs to, if it is one of a skill's further files.
     pub skill: Option<PathBuf>,
 }
 

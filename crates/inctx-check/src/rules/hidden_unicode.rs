@@ -31,7 +31,7 @@ fn find(project: &Project) -> Vec<Finding> {
         .collect()
 }
 
-/// None if any may carry hidden words or the direction of real text, or is a part of code. A person must look at those.
+/// Returns `None` if any may carry hidden words or the direction of real text, or is a part of code. A person must look at those.
 fn without_blanks(file: &Document) -> Option<String> {
     let text = &file.text;
     let mut clean = String::new();

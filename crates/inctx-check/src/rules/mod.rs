@@ -84,7 +84,7 @@ pub(crate) fn file_slips(project: &Project) -> Vec<Finding> {
 }
 
 impl Rule {
-    /// Its page, in Markdown.
+    /// Returns the rule's page, in Markdown.
     pub fn page(&self) -> String {
         format!("## {}\n\n{}\n\n{}\n", self.name, self.summary, self.about)
     }

@@ -18,7 +18,7 @@ use super::Left;
 use super::pointer::{self, Content};
 use crate::rescope::Parts;
 
-/// Where a file's words go.
+/// A move says where a file's words go.
 struct Move {
     into: PathBuf,
     /// The whole new text there.
@@ -30,7 +30,7 @@ type Planned = Result<Move, &'static str>;
 
 #[derive(Default)]
 pub(super) struct Adopted {
-    /// From where to where.
+    /// Each pair is a file's old path and its new one.
     pub moves: Vec<(PathBuf, PathBuf)>,
     pub left: Vec<Left>,
     /// The harnesses whose files moved, which now need bridges.

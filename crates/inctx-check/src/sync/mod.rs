@@ -33,7 +33,7 @@ pub struct Request {
     pub adopt: bool,
     /// Whether `harnesses` go into `inctx.toml` even if none of them needs a bridge.
     pub record: bool,
-    /// For the home folder's files. The draft's working folder must then be one with no project.
+    /// Whether the bridges are for the home folder's files. The draft's working folder must then be one with no project.
     pub user: bool,
 }
 
@@ -46,7 +46,7 @@ pub struct Left {
 #[derive(Default)]
 pub struct Report {
     pub harnesses: Vec<Selected>,
-    /// In the order that they must be written.
+    /// The changes are in the order that they must be written.
     pub changes: Vec<Change>,
     pub lock: PathBuf,
     /// The changed paths that are inctx's own records, and no bridges.
@@ -56,7 +56,7 @@ pub struct Report {
     pub is_user: bool,
     pub purposes: BTreeMap<PathBuf, Purpose>,
     pub conflicts: Vec<Conflict>,
-    /// From where to where.
+    /// Each pair is a file's old path and its new one.
     pub adopted: Vec<(PathBuf, PathBuf)>,
     pub left: Vec<Left>,
     pub missing: Vec<Missing>,

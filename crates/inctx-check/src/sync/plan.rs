@@ -201,7 +201,7 @@ fn add_setting(settings: &mut Vec<Setting>, new: &Setting) {
     }
 }
 
-/// In place of a link. What git ignores in a skill's folder, such as a key or a cache, is not copied.
+/// Returns the copies that stand in for a link. What git ignores in a skill's folder, such as a key or a cache, is not copied.
 fn copies(world: &World, at: &Path, to: &Path) -> Vec<(PathBuf, Wanted)> {
     let is_ignored = |path: &Path| inctx_harness::inventory::is_ignored(world, path);
     let copy = |from: &PathBuf| {

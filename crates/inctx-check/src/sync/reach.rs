@@ -124,7 +124,7 @@ pub(super) fn needs_hook(selected: &Selected, survey: &Survey) -> bool {
         && later.any(|outcome| outcome.meant.as_deref().is_some_and(is_scoped))
 }
 
-/// Each piece that a survey saw arrive, with its words.
+/// Returns each piece that a survey saw arrive, with its words.
 fn arrivals(survey: &Survey) -> Vec<(&Piece, String)> {
     let pieces = survey.outcomes.values().flat_map(|outcome| &outcome.pieces);
     let distinct: BTreeMap<_, _> = pieces.map(|piece| (Arc::as_ptr(piece), &**piece)).collect();

@@ -26,7 +26,7 @@ pub(super) struct Stage<'a> {
 
 pub(super) struct View {
     pub root: Survey,
-    /// By real path.
+    /// The losses are keyed by real path.
     pub losses: BTreeMap<OsString, Loss>,
 }
 

@@ -69,7 +69,7 @@ impl Reference {
         session
     }
 
-    /// Those that it has found so far, the ones that only a user may call too.
+    /// Returns the skills found so far, including those that only a user may call.
     pub fn skills(&self) -> &[Skill] {
         &self.skills
     }

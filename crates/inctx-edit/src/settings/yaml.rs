@@ -9,7 +9,7 @@ use super::{Error, Setting, Syntax};
 
 pub(super) struct Yaml;
 
-/// None for a blank line or a comment.
+/// Returns `None` for a blank line or a comment.
 fn indent(line: &str) -> Option<usize> {
     line.find(|mark: char| !mark.is_whitespace())
         .filter(|at| !line[*at..].starts_with('#'))

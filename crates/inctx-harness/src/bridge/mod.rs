@@ -17,7 +17,7 @@ pub const MARK: &str = "<!-- Written by `inctx sync`";
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Bridge {
-    /// To a file, or to a skill's folder.
+    /// The link leads to a file, or to a skill's folder.
     Link {
         at: PathBuf,
         to: PathBuf,
@@ -71,7 +71,7 @@ pub struct RuleForm {
 /// What can be built for one harness.
 #[derive(Debug)]
 pub struct Bridges {
-    /// Its folder among the user's files.
+    /// Returns the harness's folder among the user's files.
     pub home: fn(&World) -> PathBuf,
     pub rule_form: Option<&'static RuleForm>,
     /// The alternatives for one source, the smallest first.

@@ -24,7 +24,7 @@ pub struct MissingSource {
     pub path: PathBuf,
     /// The folder that it is for, or the home folder.
     pub holder: PathBuf,
-    /// From the holder. With none, it is for all the holder's files.
+    /// The globs start at the holder. With none, the source is for all the holder's files.
     pub globs: Vec<String>,
     pub is_personal: bool,
     /// Whether the harness reads it, but has too little room.
@@ -33,7 +33,7 @@ pub struct MissingSource {
 }
 
 impl MissingSource {
-    /// None unless it is a shared source. One person's `AGENTS.local.md` has no place in a repository's bridges.
+    /// Returns `None` unless the file is a shared source. One person's `AGENTS.local.md` has no place in a repository's bridges.
     pub fn of(world: &World, outcome: &FileFate) -> Option<Self> {
         let source = match &outcome.meant {
             Some(meant) => Self::of_piece(world, meant)?,
@@ -128,7 +128,7 @@ impl MissingSource {
             .collect()
     }
 
-    /// Its words. An import's `@` goes: from a copy's place the path leads elsewhere, and imports get their own bridge.
+    /// Returns the source's words. An import's `@` goes: from a copy's place the path leads elsewhere, and imports get their own bridge.
     fn words(&self, world: &World, place: &Path) -> String {
         let Some(file) = self.text.document() else {
             return String::new();
@@ -150,7 +150,7 @@ impl MissingSource {
         )
     }
 
-    /// Its path as a file in the repository, or in the home folder, would give it.
+    /// Returns the source's path as a file in the repository, or in the home folder, would give it.
     pub(crate) fn name(&self, world: &World) -> String {
         if self.is_personal
             && let Some(rest) = paths::relative(&world.home, &self.path)
@@ -184,7 +184,7 @@ impl MissingSource {
         }
     }
 
-    /// For a harness that reads one file and no imports: a link if one source is all there is, or else copies.
+    /// Returns the bridges for a harness that reads one file and no imports: a link if one source is all there is, or else copies.
     pub(crate) fn chain_in(&self, world: &World, at: PathBuf) -> Vec<BridgeSet> {
         let chain = if self.is_resident() {
             self.chain(world)

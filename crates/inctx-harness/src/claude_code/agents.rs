@@ -10,7 +10,7 @@ use inctx_files::{Walk, World, paths};
 use super::settings::Setup;
 use super::text;
 
-/// By name. An agent's file has the form of a skill's.
+/// The agents are keyed by name. An agent's file has the form of a skill's.
 pub(super) struct Agents(BTreeMap<String, Skill>);
 
 /// What a subagent's first request holds.

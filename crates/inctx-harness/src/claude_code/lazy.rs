@@ -27,7 +27,7 @@ const EDIT_CONTEXT_LINES: usize = 8;
 #[derive(Default)]
 pub(super) struct Lazy {
     rules: FolderCache<Vec<Rule>>,
-    /// By the path that each was found at, which is why a nested link repeats its target.
+    /// The files are keyed by the path that each was found at, which is why a nested link repeats its target.
     loaded: FxHashMap<PathBuf, Loaded>,
     /// The real paths of the nested `AGENTS.md` files, and their imports, that this process has sent.
     agents_sent: FxHashSet<PathBuf>,

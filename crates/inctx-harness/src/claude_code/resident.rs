@@ -19,7 +19,7 @@ pub(super) struct Resident {
 }
 
 impl Resident {
-    /// By the path that it was found at, which is why a link to a resident file repeats it.
+    /// A file is known by the path that it was found at, which is why a link to a resident file repeats it.
     pub(super) fn has(&self, path: Option<&Path>) -> bool {
         self.pieces
             .iter()

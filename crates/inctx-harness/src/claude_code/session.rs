@@ -16,7 +16,7 @@ use crate::common::{shared, slash_command};
 
 pub(super) struct Session {
     setup: Setup,
-    /// As last read. An edit is unseen, by new subagents too, until compaction or resume.
+    /// These are the resident files as last read. An edit is unseen, by new subagents too, until compaction or resume.
     resident: Resident,
     lazy: Lazy,
     skills: Skills,
@@ -202,7 +202,7 @@ impl Model for Session {
         self.append(edits);
     }
 
-    /// Its own prompt, the parent's resident files and the current listing; nothing that the parent loaded later.
+    /// A subagent gets its own prompt, the parent's resident files and the current listing, and nothing that the parent loaded later.
     fn subagent(&mut self, world: &World, kind: &str) -> Pieces {
         let brief = self.agents.brief(world, kind);
         let files = match brief.files {

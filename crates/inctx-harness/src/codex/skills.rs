@@ -29,13 +29,13 @@ pub(super) struct Skills(Vec<Entry>);
 
 struct Entry {
     skill: Skill,
-    /// Its path in the listing: an alias for the folder of skills, then the rest.
+    /// The skill's path in the listing: an alias for the folder of skills, then the rest.
     location: String,
     is_listed: bool,
 }
 
 impl Skills {
-    /// By scope (system, project, home), then by name. Equal names are all kept.
+    /// Skills are sorted by scope (system, project, home), then by name. Equal names are all kept.
     pub(super) fn discover(world: &World, config: &Config) -> Self {
         let project = config
             .folders

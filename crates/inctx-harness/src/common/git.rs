@@ -6,7 +6,7 @@ use ignore::Match;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use inctx_files::{World, paths};
 
-/// If the session is in a linked worktree, the root of the repository's main checkout.
+/// Returns the root of the repository's main checkout, if the session is in a linked worktree.
 pub(crate) fn main_checkout(world: &World) -> Option<PathBuf> {
     let own = worktree_folder(world)?;
     let common = paths::resolve(&own, world.read(&own.join("commondir"))?.text.trim());
@@ -85,7 +85,7 @@ impl Ignores {
     }
 }
 
-/// The same, if that repository lists the worktree too. Any folder can claim to be a worktree of any other.
+/// Returns the main checkout, if that repository lists the worktree too. Any folder can claim to be a worktree of any other.
 pub fn confirmed_main_checkout(world: &World) -> Option<PathBuf> {
     let own = worktree_folder(world)?;
     let pointer = world.root().join(".git");

@@ -18,7 +18,7 @@ pub(crate) fn shared(pieces: impl IntoIterator<Item = Piece>) -> Pieces {
     pieces.into_iter().map(Arc::new).collect()
 }
 
-/// From the working folder up to the git root; without git, through every parent.
+/// Returns the folders from the working folder up to the git root; without git, through every parent.
 pub(crate) fn upward(world: &World) -> Vec<&Path> {
     let inside = |folder: &&Path| {
         world

@@ -95,7 +95,7 @@ impl Settings {
         }
     }
 
-    /// Each file's value for a key, lowest precedence first.
+    /// Returns each file's value for a key, lowest precedence first.
     pub(crate) fn each<'a>(
         &'a self,
         key: &str,

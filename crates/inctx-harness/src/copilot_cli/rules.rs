@@ -87,7 +87,7 @@ impl Rule {
             .is_some_and(|globs| globs.cover(world.root(), file))
     }
 
-    /// Its row in the table of scoped rules.
+    /// Returns the rule's row in the table of scoped rules.
     pub(super) fn entry(&self, world: &World) -> Piece {
         let patterns = self
             .globs

@@ -114,7 +114,7 @@ fn load(world: &World, path: &Path) -> Option<Skill> {
     None
 }
 
-/// Without a description, the first three lines of the body that are no headings.
+/// Returns the description or, without one, the first three lines of the body that are no headings.
 fn description(skill: &Skill) -> Excerpt {
     skill.fields.excerpt("description").unwrap_or_else(|| {
         let body = frontmatter::body(&skill.document);

@@ -11,7 +11,7 @@ pub(super) const BRIDGES: Bridges = Bridges {
     ..Bridges::NONE
 };
 
-/// Its pages show globs without quotes.
+/// Cursor's pages show globs without quotes.
 static RULES: RuleForm = RuleForm {
     ending: ".mdc",
     fields: |globs| match globs {

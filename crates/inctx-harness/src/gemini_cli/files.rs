@@ -18,7 +18,7 @@ const MAX_LEVELS: usize = 5;
 
 #[derive(Default)]
 pub(super) struct Files {
-    /// By real path, the path that each loaded under.
+    /// This maps each file's real path to the path that it loaded under.
     loaded: FxHashMap<PathBuf, PathBuf>,
 }
 
@@ -107,7 +107,7 @@ impl Files {
             .collect()
     }
 
-    /// Those of `files` that exist and have not loaded, which now count as loaded.
+    /// Returns those of `files` that exist and have not loaded, which now count as loaded.
     fn unloaded(&mut self, world: &World, mut files: Vec<PathBuf>) -> Vec<PathBuf> {
         files.retain(|path| {
             let Some(document) = world.read(path) else {

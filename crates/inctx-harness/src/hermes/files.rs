@@ -61,7 +61,8 @@ pub(super) fn soul(world: &World, setup: &Setup) -> Vec<Piece> {
     )
 }
 
-/// Its own file, the nearest up to the git root; else from the working folder alone `AGENTS.md`, `CLAUDE.md` or Cursor's rules.
+/// Hermes takes the nearest file of its own up to the git root. Failing that, it takes `AGENTS.md`, `CLAUDE.md` or
+/// Cursor's rules, from the working folder alone.
 pub(super) fn project(world: &World, setup: &Setup) -> Vec<Piece> {
     let upward = paths::down(world.root(), &world.cwd).into_iter().rev();
     let own = upward
@@ -175,7 +176,7 @@ fn capped(world: &World, setup: &Setup, pieces: Vec<(usize, Piece)>) -> Vec<Piec
     kept_pieces
 }
 
-/// One file for a folder below the working one. It arrives in the tool's result, so after a write.
+/// Returns one file for a folder below the working one. It arrives in the tool's result, so after a write.
 pub(super) fn nested(world: &World, folder: &Path, trigger: &Path) -> Option<Piece> {
     let (_, text) = first_text(
         world,

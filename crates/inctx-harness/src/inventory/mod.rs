@@ -121,7 +121,7 @@ impl Inventory {
             .collect()
     }
 
-    /// Only what lies in the folders above the working folder and `file`, which is the one sample. It walks nothing.
+    /// Finds only what lies in the folders above the working folder and `file`, which is the one sample. It walks nothing.
     pub fn above(world: &World, file: &Path) -> Self {
         let mut inventory = Self {
             samples: vec![file.to_owned()],

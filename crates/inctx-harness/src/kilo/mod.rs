@@ -137,7 +137,7 @@ static KILO: Flavour = Flavour {
 /// The rules of all these modes load, whichever is in use.
 const MODES: [&str; 5] = ["-code", "-architect", "-ask", "-debug", "-orchestrator"];
 
-/// From the home folder and the working folder, not the ones above it.
+/// Rules come from the home folder and the working folder, not the ones above it.
 fn rules(world: &World) -> Vec<PathBuf> {
     let mut files = rules_in(world, &world.home, "");
     for mode in [""].into_iter().chain(MODES) {
@@ -237,9 +237,9 @@ impl Importer for FileTokens {
         name: &str,
         chain: &[PathBuf],
     ) -> Option<Arc<Document>> {
-        chain
-            .is_empty()
-            .then(|| world.read(&world.expand(paths::parent(&by.path), name)))
-            .flatten()
+        if !chain.is_empty() {
+            return None;
+        }
+        world.read(&world.expand(paths::parent(&by.path), name))
     }
 }

@@ -90,7 +90,7 @@ pub(crate) struct Flavour {
     pub name: &'static str,
     /// The names of configuration files, less `.json` or `.jsonc`, in the order that they are read.
     pub config_stems: &'static [&'static str],
-    /// Its folders in a project and in the home folder.
+    /// The harness's folders in a project and in the home folder.
     pub folders: &'static [&'static str],
     pub skill_repair: Repair,
     /// Further files, which come after the start files and before `instructions`.

@@ -103,7 +103,7 @@ fn settings(world: &World) -> Settings {
     Settings::read(world, Format::Jsonc, files)
 }
 
-/// Those of `files` that exist, unless the setting `key` is off.
+/// Returns those of `files` that exist, unless the setting `key` is off.
 fn unless_off(
     world: &World,
     settings: &Settings,

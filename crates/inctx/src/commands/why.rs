@@ -99,7 +99,7 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<String> {
     Ok(page.finish())
 }
 
-/// For a line of code: the request that wrote it.
+/// Shows the request that wrote a line of code.
 fn written(global: &Global, world: &World, path: &Path, line: usize) -> Result<String> {
     line_range(world, path, line)?;
     let file = world.read(path).context("it cannot be read")?;
@@ -126,7 +126,7 @@ fn written(global: &Global, world: &World, path: &Path, line: usize) -> Result<S
     })
 }
 
-/// By real path, every file that any of the harnesses may send; for a skill's further files, with that skill.
+/// Returns, by real path, every file that any of the harnesses may send; for a skill's further files, with that skill.
 fn instruction_files(world: &World, surveys: &[Survey]) -> BTreeMap<PathBuf, Option<PathBuf>> {
     let mut files: BTreeMap<_, _> = surveys
         .iter()
@@ -170,7 +170,7 @@ fn line_range(world: &World, path: &Path, line: usize) -> Result<Range<usize>> {
     Ok(start + words.len() - words.trim_start().len()..start + words.trim_end().len().max(1))
 }
 
-/// Each line on which `phrase` starts. Case does not count, nor does wrapping or Markdown's emphasis between words.
+/// Returns each line on which `phrase` starts. Case does not count, nor does wrapping or Markdown's emphasis between words.
 fn search(
     world: &World,
     files: &BTreeMap<PathBuf, Option<PathBuf>>,

@@ -25,7 +25,7 @@ pub(super) fn conflict_json(world: &World, Conflict { change, why }: &Conflict) 
     json!({"path": json::path(&change.path), "why": why, "diff": change.diff(&world.show(&change.path))})
 }
 
-/// One line for the change, and below it what it is for.
+/// Writes one line for the change, and below it what it is for.
 pub(super) fn write(page: &mut Page, world: &World, change: &Change, about: &str) {
     let style = if change.after.is_some() { GOOD } else { WARN };
     page.line(&[

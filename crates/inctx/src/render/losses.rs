@@ -29,7 +29,7 @@ pub(super) struct Loss {
     pub kind: &'static str,
     pub harness: String,
     pub path: String,
-    /// For a cut, what goes.
+    /// This says what a cut removes.
     pub detail: Option<String>,
     pub remedy: Remedy,
     pub weight: Weight,

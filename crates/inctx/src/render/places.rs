@@ -153,7 +153,7 @@ pub(super) fn reasons(world: &World, place: &Place, trace: &Trace) -> (String, O
     }
 }
 
-/// From the file that the harness finds by itself, to this one.
+/// Returns the links from the file that the harness finds by itself to this one.
 fn chain(world: &World, place: &Place, piece: &Piece) -> String {
     let mut links = Vec::new();
     let is_scoped = piece.via.iter().any(|via| matches!(via, Via::Globs(_)));

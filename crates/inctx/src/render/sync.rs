@@ -18,7 +18,7 @@ pub(crate) enum Mode {
     Check,
 }
 
-/// That of the path, or of the linked folder that it is a copy in.
+/// Returns the purpose of the path, or of the linked folder that it is a copy in.
 fn purpose<'a>(report: &'a Report, path: &Path) -> Option<&'a Purpose> {
     path.ancestors()
         .find_map(|above| report.purposes.get(above))

@@ -40,7 +40,6 @@ mod promises;
 mod proxied;
 mod real_harnesses;
 mod record;
-mod recordings;
 mod reference;
 mod released;
 mod sarif;

@@ -1,0 +1,7 @@
+//! The models of the harnesses, tested on trees in temporary folders.
+#![allow(clippy::unwrap_used, reason = "a test may panic")]
+
+mod recordings;
+mod starts;
+mod tree;
+mod variables;
