@@ -24,7 +24,7 @@ const TITLE: &str = "Kilo";
 pub(crate) static HARNESS: Harness = Harness {
     name: "kilo",
     title: TITLE,
-    versions: &["7.7.7"],
+    versions: &["7.7.9", "7.7.7"],
     evidence: Evidence::Predicted,
     own: Layout {
         files: &[".kilocoderules"],
