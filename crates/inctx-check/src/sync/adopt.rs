@@ -76,11 +76,9 @@ fn imported_files(world: &World, inventory: &Inventory) -> BTreeSet<PathBuf> {
         }
     }
     // A survey shows no import of a file that has already arrived for its own sake.
-    for file in inventory
-        .found
-        .iter()
-        .filter_map(|found| world.read(&found.path))
-    {
+    let mut importers: Vec<_> = imported.iter().cloned().collect();
+    importers.extend(inventory.found.iter().map(|found| found.path.clone()));
+    for file in importers.iter().filter_map(|path| world.read(path)) {
         for mention in &file.outline().mentions {
             if !mention.in_code
                 && let Some(target) = mention.target(world, &file.real)
