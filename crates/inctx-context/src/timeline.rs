@@ -12,9 +12,16 @@ use inctx_files::Absence;
 #[derive(Clone, Debug, Default)]
 pub struct Timeline {
     threads: Vec<Thread>,
-    /// The thread of each request, and the step before it.
-    requests: Vec<(usize, Option<Step>)>,
+
+    requests: Vec<Sent>,
     pub(crate) absences: Vec<Absence>,
+}
+
+/// A request without its pieces.
+#[derive(Clone, Debug)]
+struct Sent {
+    thread: usize,
+    after: Option<Step>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -53,7 +60,7 @@ impl Timeline {
             .map(|t| (t.events.iter().peekable(), Vec::new()))
             .collect();
         let mut requests = Vec::new();
-        for (number, (thread, after)) in self.requests.iter().enumerate() {
+        for (number, Sent { thread, after }) in self.requests.iter().enumerate() {
             let (events, pieces) = &mut replays[*thread];
             while let Some((_, event)) = events.next_if(|(request, _)| *request <= number) {
                 match event {
@@ -117,7 +124,7 @@ impl Timeline {
         now: &[Arc<Piece>],
     ) {
         let request = self.requests.len();
-        self.requests.push((thread, after));
+        self.requests.push(Sent { thread, after });
         let events = &mut self.threads[thread].events;
 
         let shared = before

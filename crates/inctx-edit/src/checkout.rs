@@ -75,7 +75,10 @@ impl Checkout {
 
     /// Whether git tracks the file at `path`, or any file below it.
     pub fn tracks(&self, path: &Path) -> bool {
-        let (Some(index), Some(name)) = (&self.index, paths::relative(&self.root, path)) else {
+        let Some(index) = &self.index else {
+            return false;
+        };
+        let Some(name) = paths::relative(&self.root, path) else {
             return false;
         };
         index.entry_by_path(name.as_str().into()).is_some()

@@ -13,7 +13,11 @@ static ESCAPE: LazyLock<Option<Regex>> =
 /// can hold it.
 pub fn well_formed(text: &str) -> Cow<'_, str> {
     let mended = |found: &Captures| found.get(1).map_or(&found[0], |_| r"\ufffd").to_owned();
-    let escape = text.contains(r"\ud").then(|| ESCAPE.as_ref()).flatten();
+    let escape = if text.contains(r"\ud") {
+        ESCAPE.as_ref()
+    } else {
+        None
+    };
     escape.map_or(text.into(), |escape| escape.replace_all(text, mended))
 }
 

@@ -23,6 +23,8 @@ pub struct Launcher {
     pub console: Option<Console>,
     /// The settings that decide what loads, as JSON pointers in which `*` is any key. No other is copied.
     pub settings: &'static [&'static str],
+    /// The settings that run something, which are copied only when the user allows that.
+    pub code_settings: &'static [&'static str],
     /// The harness's files and folders of hooks, plugins and MCP servers, from the root or from `~`.
     pub code: &'static [&'static str],
     pub wire: Wire,

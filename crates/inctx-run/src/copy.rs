@@ -20,18 +20,6 @@ use crate::Error;
 use crate::driver::write;
 use crate::sources::instruction_files;
 
-/// The settings that run something.
-const CODE: [&str; 9] = [
-    "/hooks",
-    "/hooks_auto_accept",
-    "/approvals",
-    "/version",
-    "/mcpServers",
-    "/mcp_servers",
-    "/mcp",
-    "/enabledPlugins",
-    "/plugin",
-];
 const MAX_FILLER_BYTES: usize = 1 << 20;
 
 /// Notes each file that a model reads.
@@ -210,7 +198,13 @@ impl Copy {
             .lock()
             .map(|read| read.clone())
             .unwrap_or_default();
-        let pointers = [launcher.settings, if runs_code { &CODE } else { &[] }].concat();
+        let mut pointers = launcher.settings.to_vec();
+        if runs_code {
+            // One harness may run the hooks in another's settings.
+            for launcher in HARNESSES.iter().filter_map(|harness| harness.launcher) {
+                pointers.extend(launcher.code_settings);
+            }
+        }
 
         let mut files = BTreeMap::new();
         for path in read

@@ -27,7 +27,9 @@ fn find(project: &Project) -> Vec<Finding> {
             .filter_map(|outcome| outcome.absence.as_ref())
         {
             // A model gives a fix for these two causes only where the author may have meant something else.
-            if let (Cause::Unknown | Cause::Excluded, Some(fix)) = (absence.cause, &absence.fix) {
+            if matches!(absence.cause, Cause::Unknown | Cause::Excluded)
+                && let Some(fix) = &absence.fix
+            {
                 let finding = Finding::warning(
                     &RULE,
                     &project.world.real(&absence.path),

@@ -89,7 +89,10 @@ impl MissingSource {
                 None
             }
         });
-        (!is_a_harnesses && (is_personal || holder.starts_with(world.root()))).then(|| Self {
+        if is_a_harnesses || !(is_personal || holder.starts_with(world.root())) {
+            return None;
+        }
+        Some(Self {
             kind: if importer.is_some() {
                 Kind::Import
             } else {
@@ -203,13 +206,12 @@ impl MissingSource {
     pub(crate) fn overriding(&self, world: &World) -> Option<BridgeSet> {
         let at = self.holder.join("AGENTS.override.md");
         let is_free = !world.holds_file(&at) || world.is_bridge(&at);
-        (is_free && self.is_resident() && self.kind != Kind::File).then(|| {
-            let own = self
-                .chain(world)
-                .into_iter()
-                .filter(|source| source.holder == self.holder);
-            own.map(|source| source.copy(world, &at)).collect()
-        })
+        if !is_free || !self.is_resident() || self.kind == Kind::File {
+            return None;
+        }
+        let chain = self.chain(world);
+        let own = chain.iter().filter(|source| source.holder == self.holder);
+        Some(own.map(|source| source.copy(world, &at)).collect())
     }
 
     /// A generated rule in `folder`, whose globs start at `base`. The second way is for when its name is taken.

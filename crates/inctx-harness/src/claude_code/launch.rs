@@ -45,6 +45,7 @@ pub(super) static LAUNCHER: Launcher = Launcher {
         "/pluginConfigs/agents-md@builtin",
         "/projects/*/hasClaudeMdExternalIncludesApproved",
     ],
+    code_settings: &["/hooks", "/mcpServers", "/enabledPlugins"],
     code: &[".mcp.json"],
     wire: Wire {
         sign: Some(("user-agent", "claude-cli/")),

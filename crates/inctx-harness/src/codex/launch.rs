@@ -72,6 +72,7 @@ pub(super) static LAUNCHER: Launcher = Launcher {
         "/projects/*/trust_level",
         "/policy/allow_implicit_invocation",
     ],
+    code_settings: &["/hooks", "/mcp_servers"],
     code: &[".codex/hooks.json", "~/.codex/hooks.json"],
     wire: Wire {
         sign: Some(("x-codex-window-id", "")),

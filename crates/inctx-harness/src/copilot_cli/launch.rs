@@ -32,6 +32,7 @@ pub(super) static LAUNCHER: Launcher = Launcher {
     is_turn: has_tools,
     console: None,
     settings: &["/trustedFolders"],
+    code_settings: &["/hooks", "/version", "/mcpServers"],
     code: &[
         ".github/hooks",
         ".mcp.json",

@@ -65,7 +65,11 @@ impl Rule {
             "paths"
         });
         let is_scoped = !matches!(patterns.join(",").as_str(), "" | "*" | "**" | "**/*");
-        let globs = is_scoped.then(|| Globs::of(world, path, &patterns, Dialect::PathOrName));
+        let globs = if is_scoped {
+            Some(Globs::of(world, path, &patterns, Dialect::PathOrName))
+        } else {
+            None
+        };
         let description = fields
             .line("description")
             .unwrap_or_else(|| Excerpt::of(document, []));

@@ -37,6 +37,7 @@ pub(super) static LAUNCHER: Launcher = Launcher {
         "/context/fileFiltering",
         "/skills",
     ],
+    code_settings: &["/hooks", "/mcpServers"],
     code: &[],
     wire: Wire {
         sign: Some(("user-agent", "GeminiCLI")),

@@ -36,6 +36,7 @@ pub(super) static LAUNCHER: Launcher = Launcher {
         "/skills/disabled",
         "/context_file_max_chars",
     ],
+    code_settings: &["/hooks", "/hooks_auto_accept", "/approvals", "/mcp_servers"],
     code: &["~/.hermes/shell-hooks-allowlist.json"],
     wire: Wire {
         tools: |name, input| vec![super::hook::tool(name, input)],

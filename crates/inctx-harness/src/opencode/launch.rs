@@ -33,6 +33,7 @@ pub(crate) const LAUNCHER: Launcher = Launcher {
     is_turn: has_tools,
     console: None,
     settings: &["/instructions", "/skills/paths", "/permission/skill"],
+    code_settings: &["/mcp", "/plugin"],
     code: &[".opencode/plugins", "~/.config/opencode/plugins"],
     wire: Wire {
         sign: Some(("user-agent", "opencode/")),

@@ -61,6 +61,7 @@ pub(super) static LAUNCHER: Launcher = Launcher {
         },
     }),
     settings: &["/skills"],
+    code_settings: &["/mcpServers"],
     code: &[
         ".pi/extensions",
         "~/.pi/agent/extensions",

@@ -1,7 +1,6 @@
 //! The binary, run as a user runs it: in a temporary tree, with a scratch home and a cleared environment.
 #![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 
-mod accounts;
 mod audit;
 mod audit_ledger;
 mod audit_page;
@@ -40,7 +39,6 @@ mod promises;
 mod proxied;
 mod real_harnesses;
 mod record;
-mod reference;
 mod released;
 mod sarif;
 mod serve;
@@ -52,5 +50,4 @@ mod sync;
 mod sync_in_teams;
 mod sync_properties;
 mod team;
-mod unrecorded;
 mod views;

@@ -297,15 +297,6 @@ impl Tree {
         });
         pieces.chain(absent).collect::<Vec<_>>().join("\n")
     }
-
-    /// The same for a recorded case's own steps.
-    pub(crate) fn recorded_account(&self) -> String {
-        let steps = self.case.steps_in(&self.root);
-        self.account(
-            &self.case.harnesses[0],
-            &steps.iter().map(String::as_str).collect::<Vec<_>>(),
-        )
-    }
 }
 
 pub(crate) const NO_STEPS: &[&str] = &[];

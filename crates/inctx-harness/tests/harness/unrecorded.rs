@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::support::{NO_STEPS, Tree, text_of};
+use crate::tree::Tree;
 
 #[test]
 fn environment_variables_move_each_harness_s_folder() {
@@ -79,10 +79,7 @@ fn claude_s_memory_is_under_the_slug_of_the_repository() {
         .join("memory");
     fs::create_dir_all(&folder).unwrap();
     fs::write(folder.join("MEMORY.md"), "remembered").unwrap();
-    assert_eq!(
-        text_of(&tree.explain("claude-code", NO_STEPS)["requests"][0]),
-        "remembered"
-    );
+    assert_eq!(tree.texts("claude-code", &[])[0], "remembered");
     assert_eq!(
         tree.with("CLAUDE_CODE_DISABLE_AUTO_MEMORY", "1")
             .account("claude-code", &[]),
@@ -117,11 +114,12 @@ fn a_change_is_imagined_and_never_written() {
         "write b/c.ts",
         "bash echo x > d.md && rm AGENTS.md",
     ];
-    let answer = tree.explain("opencode", &steps);
+    let texts = tree.texts("opencode", &steps);
+    assert_eq!(texts[1], "new\n");
+    assert_eq!(texts[3], "");
     assert_eq!(
-        [1, 3].map(|at| text_of(&answer["requests"][at])),
-        ["new\n", ""]
+        fs::read_to_string(tree.root.join("repo/AGENTS.md")).unwrap(),
+        "old\n"
     );
-    assert_eq!(fs::read_to_string(tree.path("AGENTS.md")).unwrap(), "old\n");
-    assert_eq!(fs::read_dir(tree.path("")).unwrap().count(), 2);
+    assert_eq!(fs::read_dir(tree.root.join("repo")).unwrap().count(), 2);
 }

@@ -2,10 +2,13 @@
 
 use insta::assert_snapshot;
 
-use crate::support::Tree;
+use crate::tree::Tree;
 
 fn account(case: &str) -> String {
-    Tree::recorded(case).recorded_account()
+    let tree = Tree::of_case(case);
+    let steps = tree.case.steps_in(&tree.root);
+    let steps: Vec<_> = steps.iter().map(String::as_str).collect();
+    tree.account(&tree.case.harnesses[0], &steps)
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use insta::assert_snapshot;
 
-use crate::support::{NO_STEPS, Tree, text_of};
+use crate::tree::Tree;
 
 #[test]
 fn four_layers_are_concatenated() {
@@ -83,15 +83,12 @@ fn scoped_rules_come_with_the_files_that_they_cover() {
 
 #[test]
 fn a_skill_arrives_in_stages() {
-    let answer = Tree::new(SCOPED).explain(
+    let texts = Tree::new(SCOPED).texts(
         "reference",
         &["skill ship", "read .agents/skills/ship/steps.md"],
     );
-    assert_eq!(text_of(&answer["requests"][0]), "ship: Use when: releasing");
-    assert_eq!(
-        text_of(&answer["requests"][2]),
-        "ship: Use when: releasing\nTag it.\nfurther\n"
-    );
+    assert_eq!(texts[0], "ship: Use when: releasing");
+    assert_eq!(texts[2], "ship: Use when: releasing\nTag it.\nfurther\n");
 }
 
 #[test]
@@ -102,9 +99,8 @@ fn an_edit_is_appended_and_compaction_keeps_only_the_new_text() {
         "compact",
         "subagent any",
     ];
-    let answer = Tree::new(SCOPED).explain("reference", &steps);
-    let after_listing =
-        |at: usize| text_of(&answer["requests"][at]).replace("ship: Use when: releasing", "");
+    let texts = Tree::new(SCOPED).texts("reference", &steps);
+    let after_listing = |at: usize| texts[at].replace("ship: Use when: releasing", "");
     assert_eq!(
         [2, 3, 4].map(after_listing),
         ["\npayments\nnewer", "\nnewer", ""]
@@ -150,7 +146,7 @@ outside",
     NO outside /out.md by AGENTS.md
     NO too-deep f.md by e.md
     ");
-    let root = &tree.explain("reference", NO_STEPS)["requests"][0]["pieces"][0];
+    let root = &tree.texts("reference", &[])["requests"][0]["pieces"][0];
     assert_eq!(
         root["text"],
         "one @a.md. `@code.md`\n\n\ntwo @a.md @../out.md"
