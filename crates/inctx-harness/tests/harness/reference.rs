@@ -146,18 +146,16 @@ outside",
     NO outside /out.md by AGENTS.md
     NO too-deep f.md by e.md
     ");
-    let root = &tree.texts("reference", &[])["requests"][0]["pieces"][0];
+    let root = tree.predict("reference", &[], |_, prediction| {
+        prediction.requests[0].pieces[0].clone()
+    });
     assert_eq!(
-        root["text"],
+        root.text(),
         "one @a.md. `@code.md`\n\n\ntwo @a.md @../out.md"
     );
-    assert_eq!(
-        (
-            &root["ranges"][1]["start"],
-            &root["ranges"][1]["first_line"]
-        ),
-        (&41.into(), &5.into())
-    );
+    let after_comment = &root.ranges()[1];
+    assert_eq!(after_comment.start, 41);
+    assert_eq!(*root.document().unwrap().lines_of(after_comment).start(), 5);
 }
 
 #[test]

@@ -112,7 +112,7 @@ impl Tree {
         World::new(Arc::new(self.host()))
     }
 
-    fn predict<T>(
+    pub(crate) fn predict<T>(
         &self,
         harness: &str,
         steps: &[&str],
