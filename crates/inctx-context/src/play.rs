@@ -56,9 +56,11 @@ fn imagine(world: &mut World, step: &Step) {
         // A step does not say what the agent writes, only that the old text is gone.
         Step::Write(path) => world.change(path, Some(String::new())),
         Step::Edit(path) if world.is_file(path) => {
-            let text = is_instruction(world, path)
-                .then(|| world.read(path))
-                .flatten();
+            let text = if is_instruction(world, path) {
+                world.read(path)
+            } else {
+                None
+            };
             world.change(
                 path,
                 Some(
