@@ -57,14 +57,17 @@ impl<'a> Thread<'a> {
         }
     }
 
-    fn predict(&self, steps: &[Step], files: &[PathBuf]) -> Native {
+    /// A file that is imported into `due` counts as instruction text when a step reads it.
+    fn predict(&self, steps: &[Step], files: &[PathBuf], due: &[Arc<Piece>]) -> Native {
         let agent = self.event.agent.as_ref().map(|agent| &*agent.kind);
-        Native::predict(self.world, &self.selected, agent, steps, files)
+        let mut world = self.world.fresh();
+        world.add_imports(due.iter().filter_map(|piece| piece.imported_path()));
+        Native::predict(&world, &self.selected, agent, steps, files)
     }
 
     /// Records which versions the harness has just read. A subagent may get the ones that its parent started with.
     pub(crate) fn start(&mut self, parents: Option<&BTreeSet<(PathBuf, String)>>) {
-        let pieces = self.predict(&[], &[]).at_start;
+        let pieces = self.predict(&[], &[], &[]).at_start;
         let now = pieces
             .iter()
             .filter(|piece| !piece.is_entry())
@@ -110,13 +113,12 @@ impl<'a> Thread<'a> {
     /// The same, with the journal brought up to date on what the harness sends or withholds. `steps` just happened.
     pub(crate) fn due(&mut self, files: &[PathBuf], steps: &[Step]) -> Pieces {
         let due = self.intended(files);
-        self.world
-            .add_imports(due.iter().filter_map(|piece| piece.imported_path()));
+
         let mut open = self.unaccounted(&due);
         if open.is_empty() {
             return due;
         }
-        let native = self.predict(steps, files);
+        let native = self.predict(steps, files, &due);
         let capabilities = self.dialect.capabilities;
         let state = &self.journal.state;
         let is_loaded = |piece: &&Arc<Piece>| {
