@@ -1,16 +1,22 @@
 //! All that the rules look at, worked out once.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 use std::sync::Arc;
 
-use inctx_context::{Evidence, Source};
+use inctx_context::Source;
 use inctx_files::{Document, World};
 use inctx_harness::Selected;
 use inctx_harness::inventory::Inventory;
+use inctx_harness::starts::{Start, survey_starts};
 use inctx_harness::survey::Survey;
 use inctx_harness::team::{Basis, Team};
 
+use crate::bridgeable::Bridgeable;
 use crate::options::{Options, OptionsError};
+
+/// With fewer folders to start in, a thread saves less time than it takes to read the files again.
+const MANY_FOLDERS: usize = 50;
 
 pub(crate) struct Project<'a> {
     pub world: &'a World,
@@ -19,19 +25,20 @@ pub(crate) struct Project<'a> {
     pub harnesses: Vec<Checked>,
     /// Whether the harnesses were chosen by the project's files, and not by a person.
     pub is_team_guessed: bool,
-    /// Each file that is meant for one of the harnesses, or that one of them loads.
+    /// This lists each file that is meant for one of the harnesses, or that one of them loads.
     pub documents: Vec<Arc<Document>>,
     /// The `inctx sync` that is for the same harnesses.
     pub sync_command: String,
+    pub bridgeable: Bridgeable,
 }
 
 pub(crate) struct Checked {
     /// Whether only `AGENTS.md` suggests that the team uses it.
     pub is_guessed: bool,
-    /// From the root, with everything that loads on demand.
+    /// This survey starts at the root, and has everything that loads on demand.
     pub root: Survey,
     /// The first request from each folder that has instructions of its own, where it loses something.
-    pub below: Vec<(String, Survey)>,
+    pub below: Vec<Start>,
 }
 
 impl<'a> Project<'a> {
@@ -39,28 +46,26 @@ impl<'a> Project<'a> {
         let options = Options::read(world)?;
         let inventory = Inventory::of_project(world);
         let team = Team::choose(world, asked, &inventory);
-        let folders = inventory.holders(world);
+        let holders = inventory.holders(world);
+        let folders: BTreeSet<_> = holders.into_iter().map(Path::to_owned).collect();
 
-        let check = |selected: &Selected| {
-            // An editor is opened at the root, whatever folder the work is in.
-            let folders = folders
-                .iter()
-                .filter(|_| selected.harness.evidence != Evidence::Documented);
-            let below = folders.map(|folder| {
-                (
-                    world.show(folder),
-                    Survey::of(&world.starting_in(folder), selected, &Inventory::default()),
-                )
-            });
+        let check = |world: &World, selected: &Selected| {
+            let mut below = survey_starts(world, selected, &folders);
+            below.retain(|start| start.survey.outcomes.values().any(|file| file.is_loss()));
             Checked {
                 is_guessed: is_guessed(&team, &inventory, selected),
                 root: Survey::of(world, selected, &inventory),
-                below: below
-                    .filter(|(_, survey)| survey.outcomes.values().any(|outcome| outcome.is_loss()))
-                    .collect(),
+                below,
             }
         };
-        let harnesses: Vec<_> = team.harnesses.iter().map(check).collect();
+        let harnesses = if folders.len() < MANY_FOLDERS {
+            team.harnesses
+                .iter()
+                .map(|selected| check(world, selected))
+                .collect()
+        } else {
+            on_threads(world, &team.harnesses, check)
+        };
 
         let mut project = Self::new(world, options, inventory, &team, harnesses);
         if !asked.is_empty() {
@@ -120,8 +125,39 @@ impl<'a> Project<'a> {
             is_team_guessed,
             documents,
             sync_command: "inctx sync".into(),
+            bridgeable: Bridgeable::default(),
         }
     }
+}
+
+/// Checks the first harness on this thread, and each other one on a thread of its own.
+fn on_threads(
+    world: &World,
+    harnesses: &[Selected],
+    check: impl Fn(&World, &Selected) -> Checked + Sync,
+) -> Vec<Checked> {
+    let Some((first, others)) = harnesses.split_first() else {
+        return Vec::new();
+    };
+    let seed = world.seed();
+    std::thread::scope(|scope| {
+        let mut threads = Vec::new();
+        for selected in others {
+            threads.push(scope.spawn(|| {
+                let world = seed.world();
+                (check(&world, selected), world.diagnostics.notes())
+            }));
+        }
+        let mut all = vec![check(world, first)];
+        for thread in threads {
+            let (checked, notes) = thread
+                .join()
+                .unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+            world.diagnostics.extend(notes);
+            all.push(checked);
+        }
+        all
+    })
 }
 
 fn is_guessed(team: &Team, inventory: &Inventory, selected: &Selected) -> bool {

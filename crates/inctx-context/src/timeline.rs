@@ -1,5 +1,6 @@
 //! An account of what a model was given: threads of events, from which each request is derived.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
@@ -11,15 +12,22 @@ use inctx_files::Absence;
 #[derive(Clone, Debug, Default)]
 pub struct Timeline {
     threads: Vec<Thread>,
-    /// The thread of each request, and the step before it.
-    requests: Vec<(usize, Option<Step>)>,
+
+    requests: Vec<Sent>,
     pub(crate) absences: Vec<Absence>,
+}
+
+/// A request without its pieces.
+#[derive(Clone, Debug)]
+struct Sent {
+    thread: usize,
+    after: Option<Step>,
 }
 
 #[derive(Clone, Debug, Default)]
 struct Thread {
     parent: Option<usize>,
-    /// Each event with the number of the first request that shows it.
+    /// Each event comes with the number of the first request that shows it.
     events: Vec<(usize, Event)>,
 }
 
@@ -35,11 +43,11 @@ enum Event {
 pub struct Request {
     /// The step that led to it; none for the first.
     pub after: Option<Step>,
-    /// Its thread. The session's own is 0.
+    /// The thread that sent the request. The session's own is 0.
     pub thread: usize,
-    /// For a subagent, the thread that started it.
+    /// The thread that started this one, if it is a subagent's.
     pub parent: Option<usize>,
-    /// Its instruction text, in the order that the model sees it.
+    /// The request's instruction text, in the order that the model sees it.
     pub pieces: Vec<Arc<Piece>>,
 }
 
@@ -52,12 +60,14 @@ impl Timeline {
             .map(|t| (t.events.iter().peekable(), Vec::new()))
             .collect();
         let mut requests = Vec::new();
-        for (number, (thread, after)) in self.requests.iter().enumerate() {
+        for (number, Sent { thread, after }) in self.requests.iter().enumerate() {
             let (events, pieces) = &mut replays[*thread];
             while let Some((_, event)) = events.next_if(|(request, _)| *request <= number) {
                 match event {
                     Event::Entered { at, piece } => pieces.insert(*at, Arc::clone(piece)),
-                    Event::Left { at } => drop(pieces.remove(*at)),
+                    Event::Left { at } => {
+                        pieces.remove(*at);
+                    }
                 }
             }
             let parent = self.threads[*thread].parent;
@@ -87,6 +97,16 @@ impl Timeline {
         &self.absences
     }
 
+    /// Returns the real paths of the files that imports have brought into a thread with its last request.
+    pub(crate) fn newest_imports(&self, thread: usize) -> impl Iterator<Item = &Path> {
+        let events = self.threads[thread].events.iter().rev();
+        let newest = events.take_while(|(request, _)| request + 1 == self.requests.len());
+        newest.filter_map(|(_, event)| match event {
+            Event::Entered { piece, .. } => piece.imported_path(),
+            Event::Left { .. } => None,
+        })
+    }
+
     pub(crate) fn add_thread(&mut self, parent: Option<usize>) -> usize {
         self.threads.push(Thread {
             parent,
@@ -104,7 +124,7 @@ impl Timeline {
         now: &[Arc<Piece>],
     ) {
         let request = self.requests.len();
-        self.requests.push((thread, after));
+        self.requests.push(Sent { thread, after });
         let events = &mut self.threads[thread].events;
 
         let shared = before

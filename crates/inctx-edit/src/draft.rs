@@ -1,6 +1,6 @@
 //! A host's files, under changes that have not been written.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ffi::OsString;
 use std::io::{self, ErrorKind};
 use std::ops::Bound;
@@ -13,7 +13,7 @@ use inctx_files::{FileKind, Host, MAX_FILE_BYTES, Metadata, World, paths};
 use crate::snapshot::Snapshot;
 use crate::{Change, Node};
 
-/// As on Linux.
+/// Linux follows this many links in one path.
 const MAX_LINKS: usize = 40;
 
 #[derive(Clone)]
@@ -48,7 +48,7 @@ impl Draft {
         world
     }
 
-    /// The same, with only the trust that the user has given each harness.
+    /// Returns the files as they would be, with only the trust that the user has given each harness.
     pub fn untrusted_world(&self) -> World {
         World::new(if self.changes.is_empty() {
             Arc::clone(&self.base)
@@ -117,10 +117,9 @@ impl Draft {
         let real = known.unwrap_or_else(|| {
             let place = self.locate(folder);
             let real = self.follow(place.clone(), &mut 0).unwrap_or(place);
-            self.folders
-                .lock()
-                .iter_mut()
-                .for_each(|folders| drop(folders.insert(folder.into(), real.clone())));
+            if let Ok(mut folders) = self.folders.lock() {
+                folders.insert(folder.into(), real.clone());
+            }
             real
         });
         real.join(name)
@@ -139,7 +138,9 @@ impl Draft {
         for part in self.target_at(&place)?.components() {
             match part {
                 Component::CurDir => {}
-                Component::ParentDir => drop(real.pop()),
+                Component::ParentDir => {
+                    real.pop();
+                }
                 Component::Normal(name) => real = self.follow(real.join(name), links)?,
                 start => real.push(start),
             }
@@ -238,12 +239,15 @@ impl Host for Draft {
         } else {
             self.base.list(&real).unwrap_or_default()
         };
-        for name in self.below(&real).filter_map(|(rest, _)| rest.iter().next()) {
-            entries.retain(|(other, _)| other != name);
-            entries.extend(
-                self.metadata_at(&real.join(name))
-                    .map(|metadata| (name.to_owned(), metadata.kind)),
-            );
+        let changed: BTreeSet<_> = self
+            .below(&real)
+            .filter_map(|(rest, _)| rest.iter().next())
+            .collect();
+        entries.retain(|(name, _)| !changed.contains(name.as_os_str()));
+        for name in changed {
+            if let Ok(metadata) = self.metadata_at(&real.join(name)) {
+                entries.push((name.to_owned(), metadata.kind));
+            }
         }
         Ok(entries)
     }

@@ -47,7 +47,7 @@ pub(crate) struct Move {
     pub link: Option<String>,
 }
 
-/// All that a lock file's text says.
+/// This holds all that a lock file's text says.
 #[derive(Default)]
 pub(crate) struct Parsed {
     /// This has the first entry for each path.
@@ -194,7 +194,8 @@ mod tests {
         record
             .files
             .insert("支付 \"a\"/}".into(), Entry::Link { to: "b".into() });
-        let (patch, undo) = (Patch::between("a\n", "b\n"), Undo::new(None, "a\n"));
+        let patch = Patch::between("a\n", "b\n");
+        let undo = Undo::new(None, "a\n");
         record.moves.push(Move {
             from: "a".into(),
             into: "b".into(),

@@ -27,9 +27,11 @@ impl Patch {
         Self(patch.collect())
     }
 
-    /// None if it does not fit `text`.
+    /// Returns `None` if the patch does not fit `text`.
     pub(crate) fn apply(&self, text: &str) -> Option<String> {
-        let (lines, mut patched, mut next) = (lines(text), String::new(), 0);
+        let lines = lines(text);
+        let mut patched = String::new();
+        let mut next = 0;
         for (first, count, text) in &self.0 {
             patched += &(lines.get(next..*first)?.concat() + text);
             next = first.checked_add(*count)?;
@@ -41,9 +43,9 @@ impl Patch {
 /// How a file was before inctx changed it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Undo {
-    /// Of the text as inctx left it.
+    /// This is the hash of the text as inctx left it.
     sha256: String,
-    /// None if there was no file.
+    /// There is no patch if there was no file.
     patch: Option<Patch>,
 }
 

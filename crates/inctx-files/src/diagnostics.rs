@@ -39,6 +39,10 @@ impl Diagnostics {
         }
     }
 
+    pub(crate) fn absence_count(&self) -> usize {
+        self.absences.borrow().len()
+    }
+
     pub fn into_absences(self) -> Vec<Absence> {
         self.absences.into_inner()
     }
@@ -63,6 +67,11 @@ impl Diagnostics {
             message,
             is_fault,
         });
+    }
+
+    /// Takes over the notes of a world on another thread.
+    pub fn extend(&self, notes: Vec<Diagnostic>) {
+        self.notes.borrow_mut().extend(notes);
     }
 
     pub fn notes(&self) -> Vec<Diagnostic> {

@@ -196,10 +196,8 @@ impl Excerpt {
         let mut at = 0;
         for part in &self.parts {
             let length = self.part_text(part).len();
-            let (start, end) = (
-                window.start.saturating_sub(at),
-                window.end.saturating_sub(at).min(length),
-            );
+            let start = window.start.saturating_sub(at);
+            let end = window.end.saturating_sub(at).min(length);
             at += length;
             if start >= end {
                 continue;
@@ -218,7 +216,7 @@ impl Excerpt {
         }
     }
 
-    /// Without outer white space or a byte order mark.
+    /// Returns the excerpt without outer white space or a byte order mark.
     pub fn trim(&self) -> Self {
         let text = self.text();
         let start = text.len() - text.trim_start_matches('\u{feff}').trim_start().len();

@@ -51,14 +51,14 @@ pub enum FileKind {
 pub struct Metadata {
     /// What the path names.
     pub kind: FileKind,
-    /// Its size in bytes.
+    /// The file's size in bytes.
     pub size: u64,
     /// When it last changed.
     pub modified: SystemTime,
 }
 
 impl Metadata {
-    /// For implementors of [`Host`].
+    /// Creates the metadata that an implementor of [`Host`] returns.
     pub fn new(kind: FileKind, size: u64, modified: SystemTime) -> Self {
         Self {
             kind,
@@ -80,7 +80,8 @@ pub struct OsHost {
 impl OsHost {
     /// A host with no environment variables and `/` as its system root.
     pub fn new(working_folder: impl Into<PathBuf>, home: impl Into<PathBuf>) -> Self {
-        let (working_folder, home) = (working_folder.into(), home.into());
+        let working_folder = working_folder.into();
+        let home = home.into();
         Self {
             working_folder,
             home,

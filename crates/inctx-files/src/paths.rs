@@ -8,7 +8,9 @@ pub fn resolve(base: &Path, path: impl AsRef<Path>) -> PathBuf {
     for component in base.join(path).components() {
         match component {
             Component::CurDir => {}
-            Component::ParentDir => drop(resolved.pop()),
+            Component::ParentDir => {
+                resolved.pop();
+            }
             other => resolved.push(other),
         }
     }
@@ -33,6 +35,15 @@ pub fn down<'a>(top: &Path, bottom: &'a Path) -> Vec<&'a Path> {
     let mut folders: Vec<_> = bottom.ancestors().take(depth).collect();
     folders.reverse();
     folders
+}
+
+/// Whether `path` is `folder` or lies in it. This is `starts_with`, but quick for the usual answer.
+pub fn is_within(folder: &Path, path: &Path) -> bool {
+    let bytes = path.as_os_str().as_encoded_bytes();
+    match bytes.strip_prefix(folder.as_os_str().as_encoded_bytes()) {
+        Some([] | [b'/', ..]) => true,
+        _ => path.starts_with(folder),
+    }
 }
 
 /// `path` below `base`, with `/` between its parts on every system.

@@ -25,7 +25,7 @@ const KEYS: &[&str] = &[
     r"\beyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]*",
 ];
 
-/// Those that are known by what stands before them. Each has that, and then the value.
+/// These secrets are known by the label before them. Each pattern has the label, and then the value.
 const LABELLED: &[(&str, &str)] = &[
     (r"://[A-Za-z0-9._%-]*:", r"(?u:[^\s/@]){3,}@"),
     (
@@ -43,7 +43,7 @@ const LABELLED: &[(&str, &str)] = &[
     ),
 ];
 
-/// The same, where the label leaves so little doubt that a value needs no digit.
+/// These labels leave so little doubt that a value needs no digit.
 const CERTAIN: &[(&str, &str)] = &[
     (
         r"(?:login -u [A-Za-z0-9._@-]+ -p | -u ?[A-Za-z0-9_]+ -p|sshpass -p |redis-cli(?: -[hpn] [A-Za-z0-9._-]+)* -a )['\x22]?",
@@ -163,10 +163,8 @@ mod tests {
 
     #[test]
     fn a_private_key_goes_and_code_that_names_its_header_stays() {
-        let ([begin, end], line) = (
-            ["BEGIN", "END"].map(|word| format!("-----{word} RSA PRIVATE KEY-----")),
-            "Ab1/".repeat(16),
-        );
+        let [begin, end] = ["BEGIN", "END"].map(|word| format!("-----{word} RSA PRIVATE KEY-----"));
+        let line = "Ab1/".repeat(16);
         for between in ["\n", "\r\n", "\\n", "\n    12→", "\" +\n  \""] {
             let key = [&begin, &line, &line, "Ab==", &end].join(between);
             assert_eq!(

@@ -19,12 +19,12 @@ pub struct Team {
 pub enum Basis {
     Asked,
     Config(PathBuf),
-    /// By the project's files.
+    /// They were chosen by the project's files.
     Found,
 }
 
 impl Team {
-    /// Those asked for; else those in `inctx.toml`; else those whose own files the project has.
+    /// Chooses the harnesses asked for; else those in `inctx.toml`; else those whose own files the project has.
     pub fn choose(world: &World, asked: &[Selected], inventory: &Inventory) -> Self {
         let config = Config::read(world);
         let (mut harnesses, basis) = match config.path {
@@ -32,10 +32,9 @@ impl Team {
             Some(path) if !config.harnesses.is_empty() => (config.harnesses, Basis::Config(path)),
             _ => (Self::found(inventory), Basis::Found),
         };
-        harnesses
-            .iter()
-            .filter_map(Selected::substitution)
-            .for_each(|remark| world.diagnostics.remark(remark));
+        for remark in harnesses.iter().filter_map(Selected::substitution) {
+            world.diagnostics.remark(remark);
+        }
         let mut labels = std::collections::BTreeSet::new();
         harnesses.retain(|selected| labels.insert(selected.label()));
         Self { harnesses, basis }

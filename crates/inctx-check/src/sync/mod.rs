@@ -20,7 +20,7 @@ use inctx_harness::bridge::MARK;
 use inctx_harness::config::Config;
 use inctx_harness::inventory::Inventory;
 
-pub use plan::Purpose;
+pub use plan::{BridgeKind, Purpose};
 pub use reach::{Missing, Repeat};
 
 use obstacle::Ground;
@@ -33,7 +33,7 @@ pub struct Request {
     pub adopt: bool,
     /// Whether `harnesses` go into `inctx.toml` even if none of them needs a bridge.
     pub record: bool,
-    /// For the home folder's files. The draft's working folder must then be one with no project.
+    /// Whether the bridges are for the home folder's files. The draft's working folder must then be one with no project.
     pub user: bool,
 }
 
@@ -46,7 +46,7 @@ pub struct Left {
 #[derive(Default)]
 pub struct Report {
     pub harnesses: Vec<Selected>,
-    /// In the order that they must be written.
+    /// The changes are in the order that they must be written.
     pub changes: Vec<Change>,
     pub lock: PathBuf,
     /// The changed paths that are inctx's own records, and no bridges.
@@ -56,7 +56,7 @@ pub struct Report {
     pub is_user: bool,
     pub purposes: BTreeMap<PathBuf, Purpose>,
     pub conflicts: Vec<Conflict>,
-    /// From where to where.
+    /// Each pair is a file's old path and its new one.
     pub adopted: Vec<(PathBuf, PathBuf)>,
     pub left: Vec<Left>,
     pub missing: Vec<Missing>,
@@ -147,16 +147,16 @@ pub fn plan(draft: Draft, request: &Request) -> Result<Report, Error> {
     }
     let has_lock_changed = write_lock(&lock, &mut draft, ground, request.user)?;
 
-    let after = draft.world();
-    lock.mark(&draft, &after);
+    let mut after = draft.world();
+    lock.mark(&draft, &mut after);
     for selected in &report.harnesses {
         let view = stage.view(&after, selected);
         report
             .missing
             .extend(reach::missing(&stage, &after, selected, &view));
-        report
-            .need_hook
-            .extend(reach::needs_hook(selected, &view.root).then_some(selected.harness.name));
+        if reach::needs_hook(selected, &view.root) {
+            report.need_hook.push(selected.harness.name);
+        }
         report.repeats.extend(reach::repeats(
             selected,
             &stage.root_survey(&ground.world, selected),
@@ -217,7 +217,10 @@ fn claim_unrecorded(draft: &Draft, lock: &mut Lock) {
         candidates.push(found.path);
     }
     for path in candidates {
-        let Some(text) = draft.text(&path).filter(|_| draft.locate(&path) == path) else {
+        if draft.locate(&path) != path {
+            continue;
+        }
+        let Some(text) = draft.text(&path) else {
             continue;
         };
         let is_marked = text.lines().any(|line| line.starts_with(MARK))

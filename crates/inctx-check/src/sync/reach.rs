@@ -124,7 +124,7 @@ pub(super) fn needs_hook(selected: &Selected, survey: &Survey) -> bool {
         && later.any(|outcome| outcome.meant.as_deref().is_some_and(is_scoped))
 }
 
-/// Each piece that a survey saw arrive, with its words.
+/// Returns each piece that a survey saw arrive, with its words.
 fn arrivals(survey: &Survey) -> Vec<(&Piece, String)> {
     let pieces = survey.outcomes.values().flat_map(|outcome| &outcome.pieces);
     let distinct: BTreeMap<_, _> = pieces.map(|piece| (Arc::as_ptr(piece), &**piece)).collect();
@@ -135,7 +135,8 @@ fn arrivals(survey: &Survey) -> Vec<(&Piece, String)> {
 }
 
 pub(super) fn repeats(selected: &Selected, before: &Survey, after: &Survey) -> Vec<Repeat> {
-    let (old, new) = (arrivals(before), arrivals(after));
+    let old = arrivals(before);
+    let new = arrivals(after);
     let repeat = |meant: &Arc<Piece>| {
         let words = plain_text(meant);
         // Two folders may have the same text, each for its own files.

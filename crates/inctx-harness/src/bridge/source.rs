@@ -7,7 +7,7 @@ use inctx_files::layout::{Layout, STANDARD};
 use inctx_files::{Cause, Excerpt, World, globs, paths};
 
 use super::{Bridge, BridgeSet, MARK, RuleForm, relinked};
-use crate::survey::Outcome;
+use crate::survey::FileFate;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Kind {
@@ -24,7 +24,7 @@ pub struct MissingSource {
     pub path: PathBuf,
     /// The folder that it is for, or the home folder.
     pub holder: PathBuf,
-    /// From the holder. With none, it is for all the holder's files.
+    /// The globs start at the holder. With none, the source is for all the holder's files.
     pub globs: Vec<String>,
     pub is_personal: bool,
     /// Whether the harness reads it, but has too little room.
@@ -33,13 +33,14 @@ pub struct MissingSource {
 }
 
 impl MissingSource {
-    /// None unless it is a shared source. One person's `AGENTS.local.md` has no place in a repository's bridges.
-    pub fn of(world: &World, outcome: &Outcome) -> Option<Self> {
+    /// Returns `None` unless the file is a shared source. One person's `AGENTS.local.md` has no place in a repository's bridges.
+    pub fn of(world: &World, outcome: &FileFate) -> Option<Self> {
         let source = match &outcome.meant {
             Some(meant) => Self::of_piece(world, meant)?,
             // A skill that only the user calls is in no request, but the harness must still find it.
+            None if !outcome.is_skill() => return None,
             None => {
-                let file = world.read(&outcome.path).filter(|_| outcome.is_skill())?;
+                let file = world.read(&outcome.path)?;
                 Self::of_piece(
                     world,
                     &Piece::new(Source::SkillEntry, Excerpt::whole(&file), Reason::Start),
@@ -88,7 +89,10 @@ impl MissingSource {
                 None
             }
         });
-        (!is_a_harnesses && (is_personal || holder.starts_with(world.root()))).then(|| Self {
+        if is_a_harnesses || !(is_personal || holder.starts_with(world.root())) {
+            return None;
+        }
+        Some(Self {
             kind: if importer.is_some() {
                 Kind::Import
             } else {
@@ -107,7 +111,7 @@ impl MissingSource {
     }
 
     /// Whether it is due at the start of a session in its holder.
-    pub(crate) fn is_resident(&self) -> bool {
+    pub fn is_resident(&self) -> bool {
         self.kind != Kind::Skill && self.globs.is_empty()
     }
 
@@ -127,7 +131,7 @@ impl MissingSource {
             .collect()
     }
 
-    /// Its words. An import's `@` goes: from a copy's place the path leads elsewhere, and imports get their own bridge.
+    /// Returns the source's words. An import's `@` goes: from a copy's place the path leads elsewhere, and imports get their own bridge.
     fn words(&self, world: &World, place: &Path) -> String {
         let Some(file) = self.text.document() else {
             return String::new();
@@ -149,13 +153,14 @@ impl MissingSource {
         )
     }
 
-    /// Its path as a file in the repository, or in the home folder, would give it.
+    /// Returns the source's path as a file in the repository, or in the home folder, would give it.
     pub(crate) fn name(&self, world: &World) -> String {
-        match paths::relative(&world.home, &self.path).filter(|_| self.is_personal) {
-            Some(rest) => format!("~/{rest}"),
-            None => paths::relative(world.root(), &self.path)
-                .unwrap_or_else(|| paths::slashed(&self.path)),
+        if self.is_personal
+            && let Some(rest) = paths::relative(&world.home, &self.path)
+        {
+            return format!("~/{rest}");
         }
+        paths::relative(world.root(), &self.path).unwrap_or_else(|| paths::slashed(&self.path))
     }
 
     pub(crate) fn link(&self, at: PathBuf) -> BridgeSet {
@@ -182,7 +187,7 @@ impl MissingSource {
         }
     }
 
-    /// For a harness that reads one file and no imports: a link if one source is all there is, or else copies.
+    /// Returns the bridges for a harness that reads one file and no imports: a link if one source is all there is, or else copies.
     pub(crate) fn chain_in(&self, world: &World, at: PathBuf) -> Vec<BridgeSet> {
         let chain = if self.is_resident() {
             self.chain(world)
@@ -201,13 +206,12 @@ impl MissingSource {
     pub(crate) fn overriding(&self, world: &World) -> Option<BridgeSet> {
         let at = self.holder.join("AGENTS.override.md");
         let is_free = !world.holds_file(&at) || world.is_bridge(&at);
-        (is_free && self.is_resident() && self.kind != Kind::File).then(|| {
-            let own = self
-                .chain(world)
-                .into_iter()
-                .filter(|source| source.holder == self.holder);
-            own.map(|source| source.copy(world, &at)).collect()
-        })
+        if !is_free || !self.is_resident() || self.kind == Kind::File {
+            return None;
+        }
+        let chain = self.chain(world);
+        let own = chain.iter().filter(|source| source.holder == self.holder);
+        Some(own.map(|source| source.copy(world, &at)).collect())
     }
 
     /// A generated rule in `folder`, whose globs start at `base`. The second way is for when its name is taken.
@@ -219,10 +223,8 @@ impl MissingSource {
         form: &RuleForm,
     ) -> Vec<BridgeSet> {
         let prefix = paths::relative(base, &self.holder).unwrap_or_default();
-        let (mut globs, mut exception) = (
-            plain_globs(world, &self.holder, &self.globs, &prefix),
-            String::new(),
-        );
+        let mut globs = plain_globs(world, &self.holder, &self.globs, &prefix);
+        let mut exception = String::new();
         if !form.can_negate {
             let negated: Vec<_> = globs.extract_if(.., |glob| glob.starts_with('!')).collect();
             exception.extend(
@@ -276,11 +278,10 @@ pub fn plain_globs(world: &World, holder: &Path, written: &[String], prefix: &st
             mark.into()
         }
     };
-    let prefix: String = prefix
-        .chars()
-        .map(escaped)
-        .chain((!prefix.is_empty()).then(|| "/".into()))
-        .collect();
+    let mut prefix: String = prefix.chars().map(escaped).collect();
+    if !prefix.is_empty() {
+        prefix.push('/');
+    }
     let mut plain = Vec::new();
     for pattern in globs::expand_braces(written).unwrap_or_else(|_| written.to_vec()) {
         let (sign, pattern) = pattern

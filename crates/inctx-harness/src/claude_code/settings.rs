@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use inctx_files::globs::{Dialect, Globs};
 use inctx_files::{World, paths};
 
-use super::Version;
+use super::behaviour::Behaviours;
 use crate::common::settings::{Format, Layer, Settings, texts};
 use crate::common::{git, upward};
 
@@ -22,7 +22,7 @@ pub(super) enum Mode {
 pub(super) const MODE_KEY: &str = "/pluginConfigs/agents-md@builtin/options/instructionFiles";
 
 pub(super) struct Setup {
-    pub version: Version,
+    pub behaviours: Behaviours,
     pub managed_folder: PathBuf,
     pub user_folder: PathBuf,
     /// The user's, the project's, the local and the managed settings.
@@ -37,7 +37,7 @@ pub(super) struct Setup {
 }
 
 impl Setup {
-    pub(super) fn read(world: &World, version: Version) -> Self {
+    pub(super) fn read(world: &World, behaviours: Behaviours) -> Self {
         let managed_folder = world.environment.system(if cfg!(target_os = "macos") {
             "Library/Application Support/ClaudeCode"
         } else {
@@ -46,10 +46,8 @@ impl Setup {
         let moved = world.path_variable("CLAUDE_CONFIG_DIR");
         let state_file = moved.as_deref().unwrap_or(&world.home).join(".claude.json");
         let user_folder = super::bridges::home(world);
-        let (user_file, managed_file) = (
-            user_folder.join("settings.json"),
-            managed_folder.join("managed-settings.json"),
-        );
+        let user_file = user_folder.join("settings.json");
+        let managed_file = managed_folder.join("managed-settings.json");
 
         // The root's `settings.json` is not read from a subfolder; its `settings.local.json` is.
         let project = [
@@ -78,7 +76,7 @@ impl Setup {
             )
         });
         Self {
-            version,
+            behaviours,
             mode,
             mode_file: option.map(|(_, layer)| layer.path().to_owned()),
             excludes: excludes.collect(),

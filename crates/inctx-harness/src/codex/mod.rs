@@ -16,6 +16,7 @@ use inctx_files::{Excerpt, World};
 
 use crate::Harness;
 use crate::common::shared;
+use crate::conventions::{Conventions, LoadingKeys};
 use crate::dead_settings::{missing_paths, unused_names};
 use crate::unread::Role;
 use config::Config;
@@ -34,6 +35,29 @@ pub(crate) static HARNESS: Harness = Harness {
         ..Layout::NONE
     },
     signs: &[".codex", "AGENTS.override.md"],
+    conventions: Conventions {
+        tool_folders: &[".codex"],
+        variables: &["CODEX_HOME"],
+        settings: &[
+            LoadingKeys {
+                file: ".codex/config.toml",
+                format: crate::config::Format::Toml,
+                table: "",
+                keys: &[
+                    "project_doc_max_bytes",
+                    "project_doc_fallback_filenames",
+                    "developer_instructions",
+                ],
+            },
+            LoadingKeys {
+                file: ".codex/config.toml",
+                format: crate::config::Format::Toml,
+                table: "/features",
+                keys: &["omit_skill_descriptions"],
+            },
+        ],
+        ..Conventions::NONE
+    },
     start: |world, _| Box::new(Session::start(world)),
     dead_settings: |world| {
         let settings = Config::read(world).settings;
@@ -97,14 +121,10 @@ fn append_if_changed(context: &mut Pieces, latest: &mut Pieces, now: Vec<Piece>,
 impl Session {
     fn start(world: &World) -> Self {
         let config = Config::read(world);
-        let (project_files, skills) = (
-            files::project(world, &config),
-            Skills::discover(world, &config),
-        );
-        let (preamble, listing) = (
-            shared(files::preamble(world, &config)),
-            shared(skills.listing(world, &config)),
-        );
+        let project_files = files::project(world, &config);
+        let skills = Skills::discover(world, &config);
+        let preamble = shared(files::preamble(world, &config));
+        let listing = shared(skills.listing(world, &config));
         let block = shared(
             files::global(world, &config)
                 .into_iter()

@@ -6,7 +6,7 @@ use ignore::Match;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use inctx_files::{World, paths};
 
-/// If the session is in a linked worktree, the root of the repository's main checkout.
+/// Returns the root of the repository's main checkout, if the session is in a linked worktree.
 pub(crate) fn main_checkout(world: &World) -> Option<PathBuf> {
     let own = worktree_folder(world)?;
     let common = paths::resolve(&own, world.read(&own.join("commondir"))?.text.trim());
@@ -66,7 +66,8 @@ impl Ignores {
     pub(crate) fn cover(&mut self, world: &World, top: &Path, path: &Path) -> bool {
         let mut levels = Vec::new();
         paths::down(top, path).windows(2).any(|pair| {
-            let (folder, entry) = (pair[0], pair[1]);
+            let folder = pair[0];
+            let entry = pair[1];
             levels.push(self.folders.get(world, folder, || {
                 let files = self
                     .names
@@ -84,9 +85,10 @@ impl Ignores {
     }
 }
 
-/// The same, if that repository lists the worktree too. Any folder can claim to be a worktree of any other.
+/// Returns the main checkout, if that repository lists the worktree too. Any folder can claim to be a worktree of any other.
 pub fn confirmed_main_checkout(world: &World) -> Option<PathBuf> {
-    let (own, pointer) = (worktree_folder(world)?, world.root().join(".git"));
+    let own = worktree_folder(world)?;
+    let pointer = world.root().join(".git");
     let listed = paths::resolve(&own, world.read(&own.join("gitdir"))?.text.trim());
     main_checkout(world).filter(|main| {
         world.real(&listed) == world.real(&pointer) && world.inside(&main.join(".git"), &own)

@@ -65,7 +65,11 @@ impl Rule {
             "paths"
         });
         let is_scoped = !matches!(patterns.join(",").as_str(), "" | "*" | "**" | "**/*");
-        let globs = is_scoped.then(|| Globs::of(world, path, &patterns, Dialect::PathOrName));
+        let globs = if is_scoped {
+            Some(Globs::of(world, path, &patterns, Dialect::PathOrName))
+        } else {
+            None
+        };
         let description = fields
             .line("description")
             .unwrap_or_else(|| Excerpt::of(document, []));
@@ -87,7 +91,7 @@ impl Rule {
             .is_some_and(|globs| globs.cover(world.root(), file))
     }
 
-    /// Its row in the table of scoped rules.
+    /// Returns the rule's row in the table of scoped rules.
     pub(super) fn entry(&self, world: &World) -> Piece {
         let patterns = self
             .globs

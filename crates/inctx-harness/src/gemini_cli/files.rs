@@ -18,7 +18,7 @@ const MAX_LEVELS: usize = 5;
 
 #[derive(Default)]
 pub(super) struct Files {
-    /// By real path, the path that each loaded under.
+    /// This maps each file's real path to the path that it loaded under.
     loaded: FxHashMap<PathBuf, PathBuf>,
 }
 
@@ -57,7 +57,9 @@ impl Files {
             },
             None,
         );
-        notes.iter_mut().for_each(|note| note.source = Source::Note);
+        for note in &mut notes {
+            note.source = Source::Note;
+        }
         pieces.extend(notes);
 
         for manifest in setup.extensions(world) {
@@ -105,7 +107,7 @@ impl Files {
             .collect()
     }
 
-    /// Those of `files` that exist and have not loaded, which now count as loaded.
+    /// Returns those of `files` that exist and have not loaded, which now count as loaded.
     fn unloaded(&mut self, world: &World, mut files: Vec<PathBuf>) -> Vec<PathBuf> {
         files.retain(|path| {
             let Some(document) = world.read(path) else {
@@ -235,7 +237,8 @@ impl Importer for Imports<'_> {
 
 /// What Gemini CLI takes for code: from a run of backticks to the next as long, across paragraphs too.
 fn between_backticks(text: &str) -> Vec<Range<usize>> {
-    let (mut regions, mut at) = (Vec::new(), 0);
+    let mut regions = Vec::new();
+    let mut at = 0;
     while let Some(open) = text[at..].find('`').map(|open| at + open) {
         let run = text[open..]
             .bytes()

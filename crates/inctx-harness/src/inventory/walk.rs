@@ -1,6 +1,6 @@
 //! The one walk of a whole project, on several threads.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock};
@@ -26,13 +26,15 @@ fn known_paths() -> impl Iterator<Item = &'static str> {
 }
 
 /// The names that make a folder worth a closer look.
-static TELLING: LazyLock<FxHashSet<&'static [u8]>> = LazyLock::new(|| {
-    known_paths()
-        .filter_map(|path| path.split('/').next())
-        .chain(near_miss::NESTED_NAMES)
-        .map(str::as_bytes)
-        .collect()
+static TELLING: LazyLock<FxHashSet<OsString>> = LazyLock::new(|| {
+    let first_parts = known_paths().filter_map(|path| path.split('/').next());
+    let slips = near_miss::nested_names().into_iter().map(OsString::from);
+    first_parts.map(OsString::from).chain(slips).collect()
 });
+
+pub(crate) fn is_telling(name: &OsStr) -> bool {
+    TELLING.contains(name)
+}
 
 /// A folder that has such names, with those names.
 pub(super) type Holder = (PathBuf, Vec<OsString>);
@@ -60,10 +62,12 @@ pub(super) fn holders(world: &World) -> Vec<Holder> {
         );
     }
 
-    let (host, top) = (world.host(), world.cwd.as_path());
+    let host = world.host();
+    let top = world.cwd.as_path();
     let cores = std::thread::available_parallelism().map_or(1, |cores| cores.get().min(8));
-    let (mut holders, mut level, mut seen) =
-        (Vec::new(), vec![(top.to_owned(), Arc::new(inherited))], 0);
+    let mut holders = Vec::new();
+    let mut level = vec![(top.to_owned(), Arc::new(inherited))];
+    let mut seen = 0;
     while !level.is_empty() {
         seen += level.len();
         if seen > MAX_FOLDERS {
@@ -77,7 +81,8 @@ pub(super) fn holders(world: &World) -> Vec<Holder> {
         }
         let next = AtomicUsize::new(0);
         let work = || {
-            let (mut found, mut below) = (Vec::new(), Vec::new());
+            let mut found = Vec::new();
+            let mut below = Vec::new();
             while let Some(task) = level.get(next.fetch_add(1, Ordering::Relaxed)) {
                 found.extend(visit(host, top, task, &mut below));
             }
@@ -126,7 +131,7 @@ fn visit(
     }
     let mut telling = Vec::new();
     for (name, kind) in entries {
-        let is_telling = TELLING.contains(name.as_encoded_bytes());
+        let is_telling = TELLING.contains(&name);
         // A harness's folder is searched by its layout. Only `.github` also holds a project's other files.
         if kind == FileKind::Folder
             && name != ".git"
@@ -140,7 +145,9 @@ fn visit(
                 below.push((path, Arc::clone(&ignores)));
             }
         }
-        telling.extend(is_telling.then_some(name));
+        if is_telling {
+            telling.push(name);
+        }
     }
     (!telling.is_empty()).then(|| (folder.clone(), telling))
 }

@@ -12,6 +12,7 @@ use crate::Harness;
 use crate::bridge::Bridges;
 use crate::common::inline::{self, Importer, Site};
 use crate::common::rule_files;
+use crate::conventions::{Conventions, LoadingKeys};
 use crate::hook::{Dialect, Mcp, Shell};
 use crate::launch::{Errand, Launcher, Task, Wire};
 use crate::opencode::{Flavour, Session, hook, launch, transcript};
@@ -23,7 +24,7 @@ const TITLE: &str = "Kilo";
 pub(crate) static HARNESS: Harness = Harness {
     name: "kilo",
     title: TITLE,
-    versions: &["7.7.7"],
+    versions: &["7.7.9", "7.7.7"],
     evidence: Evidence::Predicted,
     own: Layout {
         files: &[".kilocoderules"],
@@ -31,10 +32,14 @@ pub(crate) static HARNESS: Harness = Harness {
         rules: &[
             RuleFolder {
                 path: ".kilo/rules",
+                ending: ".md",
+                scope_keys: &[],
                 activation: |_| Activation::Always,
             },
             RuleFolder {
                 path: ".kilocode/rules",
+                ending: ".md",
+                scope_keys: &[],
                 activation: |_| Activation::Always,
             },
         ],
@@ -47,11 +52,30 @@ pub(crate) static HARNESS: Harness = Harness {
         "kilo.json",
         "kilo.jsonc",
     ],
+    conventions: Conventions {
+        variables: &[
+            "XDG_CONFIG_HOME",
+            "KILO_CONFIG",
+            "KILO_CONFIG_DIR",
+            "KILO_DISABLE_PROJECT_CONFIG",
+            "KILO_DISABLE_EXTERNAL_SKILLS",
+            "KILO_DISABLE_CLAUDE_CODE",
+            "KILO_DISABLE_CLAUDE_CODE_PROMPT",
+            "KILO_DISABLE_CLAUDE_CODE_SKILLS",
+        ],
+        settings: &[LoadingKeys {
+            file: "kilo.json",
+            format: crate::config::Format::Jsonc,
+            table: "",
+            keys: &["instructions"],
+        }],
+        ..Conventions::NONE
+    },
     start: |world, _| Box::new(Session::start(world, &KILO)),
     dead_settings: |world| KILO.dead_settings(world),
     bridges: Bridges {
         home: |world| KILO.home(world),
-        alternatives: |world, lack| KILO.alternatives(world, lack),
+        alternatives: |world, source| KILO.alternatives(world, source),
         ..Bridges::NONE
     },
     hook: Some(&HOOK),
@@ -113,7 +137,7 @@ static KILO: Flavour = Flavour {
 /// The rules of all these modes load, whichever is in use.
 const MODES: [&str; 5] = ["-code", "-architect", "-ask", "-debug", "-orchestrator"];
 
-/// From the home folder and the working folder, not the ones above it.
+/// Rules come from the home folder and the working folder, not the ones above it.
 fn rules(world: &World) -> Vec<PathBuf> {
     let mut files = rules_in(world, &world.home, "");
     for mode in [""].into_iter().chain(MODES) {
@@ -213,9 +237,9 @@ impl Importer for FileTokens {
         name: &str,
         chain: &[PathBuf],
     ) -> Option<Arc<Document>> {
-        chain
-            .is_empty()
-            .then(|| world.read(&world.expand(paths::parent(&by.path), name)))
-            .flatten()
+        if !chain.is_empty() {
+            return None;
+        }
+        world.read(&world.expand(paths::parent(&by.path), name))
     }
 }

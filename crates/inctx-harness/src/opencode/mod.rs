@@ -21,6 +21,7 @@ use crate::Harness;
 use crate::bridge::Bridges;
 use crate::common::history::{CALL_SIZE, History, read_size};
 use crate::common::{shared, slash_command};
+use crate::conventions::{Conventions, LoadingKeys};
 use crate::unread::Role;
 use config::Config;
 
@@ -35,11 +36,38 @@ pub(crate) static HARNESS: Harness = Harness {
         ..Layout::NONE
     },
     signs: &[".opencode", "opencode.json", "opencode.jsonc"],
+    conventions: Conventions {
+        variables: &[
+            "XDG_CONFIG_HOME",
+            "OPENCODE_CONFIG",
+            "OPENCODE_CONFIG_DIR",
+            "OPENCODE_DISABLE_PROJECT_CONFIG",
+            "OPENCODE_DISABLE_EXTERNAL_SKILLS",
+            "OPENCODE_DISABLE_CLAUDE_CODE",
+            "OPENCODE_DISABLE_CLAUDE_CODE_PROMPT",
+            "OPENCODE_DISABLE_CLAUDE_CODE_SKILLS",
+        ],
+        settings: &[
+            LoadingKeys {
+                file: "opencode.json",
+                format: crate::config::Format::Jsonc,
+                table: "",
+                keys: &["instructions"],
+            },
+            LoadingKeys {
+                file: "opencode.jsonc",
+                format: crate::config::Format::Jsonc,
+                table: "",
+                keys: &["instructions"],
+            },
+        ],
+        ..Conventions::NONE
+    },
     start: |world, _| Box::new(Session::start(world, &OPENCODE)),
     dead_settings: |world| OPENCODE.dead_settings(world),
     bridges: Bridges {
         home: |world| OPENCODE.home(world),
-        alternatives: |world, lack| OPENCODE.alternatives(world, lack),
+        alternatives: |world, source| OPENCODE.alternatives(world, source),
         ..Bridges::NONE
     },
     hook: Some(&hook::DIALECT),
@@ -62,7 +90,7 @@ pub(crate) struct Flavour {
     pub name: &'static str,
     /// The names of configuration files, less `.json` or `.jsonc`, in the order that they are read.
     pub config_stems: &'static [&'static str],
-    /// Its folders in a project and in the home folder.
+    /// The harness's folders in a project and in the home folder.
     pub folders: &'static [&'static str],
     pub skill_repair: Repair,
     /// Further files, which come after the start files and before `instructions`.
@@ -107,15 +135,14 @@ impl Session {
     pub(crate) fn start(world: &World, flavour: &'static Flavour) -> Self {
         let config = Config::read(world, flavour);
         let skills = skills::discover(world, flavour, &config);
-        let (start, start_paths, attached, history) = Default::default();
         let mut session = Self {
             flavour,
             config,
             skills,
-            start,
-            start_paths,
-            attached,
-            history,
+            start: Default::default(),
+            start_paths: Default::default(),
+            attached: Default::default(),
+            history: Default::default(),
             generation: 0,
         };
         session.read_start(world, None);

@@ -18,6 +18,7 @@ use crate::Harness;
 use crate::common::history::{CALL_SIZE, History, read_size};
 use crate::common::settings::{Format, Layer, Settings};
 use crate::common::{restarted, shared, slash_command};
+use crate::conventions::Conventions;
 use crate::dead_settings::missing_paths;
 use crate::unread::Role;
 
@@ -29,7 +30,7 @@ const MAX_READ_BYTES: usize = 50 << 10;
 pub(crate) static HARNESS: Harness = Harness {
     name: "pi",
     title: TITLE,
-    versions: &["1.10.0"],
+    versions: &["1.11.0", "1.10.0"],
     evidence: Evidence::Predicted,
     own: Layout {
         files: &[".pi/SYSTEM.md", ".pi/APPEND_SYSTEM.md"],
@@ -37,6 +38,10 @@ pub(crate) static HARNESS: Harness = Harness {
         ..Layout::NONE
     },
     signs: &[".pi"],
+    conventions: Conventions {
+        variables: &["PI_CODING_AGENT_DIR"],
+        ..Conventions::NONE
+    },
     start: |world, _| Box::new(Session::start(world)),
     dead_settings: |world| missing_paths(world, &Setup::read(world).settings, "/skills", None),
     bridges: bridges::BRIDGES,
@@ -117,9 +122,9 @@ impl Session {
         let setup = Setup::read(world);
         let skills = skills::discover(world, &setup);
         let (manual, listed): (Vec<_>, Vec<_>) = skills.iter().partition(|skill| skill.is_manual());
-        manual
-            .iter()
-            .for_each(|skill| skill.left_to_the_user(world));
+        for skill in manual.iter() {
+            skill.left_to_the_user(world);
+        }
         let start = shared(
             files::at_start(world, &setup)
                 .into_iter()

@@ -12,6 +12,7 @@ use crate::Harness;
 use crate::common::documented::{Offer, Session, undocumented};
 use crate::common::settings::{Format, Settings};
 use crate::common::{rule_files, skill_files, verbatim};
+use crate::conventions::Conventions;
 use crate::unread::Role;
 
 const TITLE: &str = "VS Code";
@@ -26,12 +27,18 @@ pub(crate) static HARNESS: Harness = Harness {
         local_files: &[],
         rules: &[RuleFolder {
             path: ".github/instructions",
+            ending: ".instructions.md",
+            scope_keys: &["applyTo"],
             activation,
         }],
         skills: &[".github/skills"],
     },
     // The instruction files are Copilot CLI's too, so they do not tell the two apart.
     signs: &[".github/prompts", ".github/chatmodes"],
+    conventions: Conventions {
+        tool_folders: &[".vscode"],
+        ..Conventions::NONE
+    },
     start: |world, _| Box::new(Session::start(world, TITLE, at_start(world), nested)),
     dead_settings: |_| Vec::new(),
     bridges: crate::copilot_cli::bridges::BRIDGES,
@@ -96,7 +103,7 @@ fn settings(world: &World) -> Settings {
     Settings::read(world, Format::Jsonc, files)
 }
 
-/// Those of `files` that exist, unless the setting `key` is off.
+/// Returns those of `files` that exist, unless the setting `key` is off.
 fn unless_off(
     world: &World,
     settings: &Settings,
@@ -109,11 +116,11 @@ fn unless_off(
         .filter(|(value, _)| **value == false)
     {
         let why = format!("`{key}` is off in {}.", world.show(layer.path()));
-        files.drain(..).for_each(|path| {
+        for path in files.drain(..) {
             world
                 .diagnostics
-                .absent(Absence::new(&path, Cause::Excluded, &why).by(layer.path()))
-        });
+                .absent(Absence::new(&path, Cause::Excluded, &why).by(layer.path()));
+        }
     }
     files
 }
@@ -223,9 +230,9 @@ fn at_start(world: &World) -> Offer {
             },
         )
     });
-    files
-        .filter_map(|path| skill(world, &path))
-        .for_each(|skill| offer.skill(world, &world.cwd, skill, &[]));
+    for skill in files.filter_map(|path| skill(world, &path)) {
+        offer.skill(world, &world.cwd, skill, &[]);
+    }
     offer
 }
 

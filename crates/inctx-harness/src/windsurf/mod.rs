@@ -13,6 +13,7 @@ use inctx_files::{Remedy, Unit, Walk, World, paths};
 use crate::Harness;
 use crate::common::documented::{Offer, Session, has_documented_globs, undocumented, unknown};
 use crate::common::{rule_files, skill_files, verbatim};
+use crate::conventions::Conventions;
 use crate::unread::Role;
 
 const TITLE: &str = "Windsurf";
@@ -30,10 +31,14 @@ pub(crate) static HARNESS: Harness = Harness {
         rules: &[
             RuleFolder {
                 path: ".devin/rules",
+                ending: ".md",
+                scope_keys: &["trigger", "globs"],
                 activation,
             },
             RuleFolder {
                 path: ".windsurf/rules",
+                ending: ".md",
+                scope_keys: &["trigger", "globs"],
                 activation,
             },
         ],
@@ -45,6 +50,7 @@ pub(crate) static HARNESS: Harness = Harness {
         ".devin/rules",
         ".devin/skills",
     ],
+    conventions: Conventions::NONE,
     start: |world, _| Box::new(Session::start(world, TITLE, at_start(world), in_folder)),
     dead_settings: |_| Vec::new(),
     bridges: bridges::BRIDGES,
@@ -157,14 +163,14 @@ fn add_folder(world: &World, offer: &mut Offer, folder: &Path) {
     if rules.is_empty() {
         rules = older;
     } else {
-        older.iter().for_each(|path| {
+        for path in older.iter() {
             unknown(
                 world,
                 TITLE,
                 path,
                 "whether .windsurf/rules is read beside .devin/rules",
-            )
-        });
+            );
+        }
     }
     for document in rules.iter().filter_map(|path| world.read(path)) {
         let fields = Frontmatter::or_empty(&document, Repair::Everything);

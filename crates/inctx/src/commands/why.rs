@@ -99,18 +99,14 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<String> {
     Ok(page.finish())
 }
 
-/// For a line of code: the request that wrote it.
+/// Shows the request that wrote a line of code.
 fn written(global: &Global, world: &World, path: &Path, line: usize) -> Result<String> {
     line_range(world, path, line)?;
-    let (file, importer) = (
-        world.read(path).context("it cannot be read")?,
-        Importer::new(world, None)?,
-    );
+    let file = world.read(path).context("it cannot be read")?;
+    let importer = Importer::new(world, None)?;
     super::audit::import_waiting(&importer)?;
-    let (auditor, naming) = (
-        Auditor::new(machine::shared_host(global)?),
-        importer.ledger.sessions_naming(paths::name(&file.real))?,
-    );
+    let auditor = Auditor::new(machine::shared_host(global)?);
+    let naming = importer.ledger.sessions_naming(paths::name(&file.real))?;
     let mut sessions = Vec::new();
     for session in importer
         .sessions()?
@@ -130,7 +126,7 @@ fn written(global: &Global, world: &World, path: &Path, line: usize) -> Result<S
     })
 }
 
-/// By real path, every file that any of the harnesses may send; for a skill's further files, with that skill.
+/// Returns, by real path, every file that any of the harnesses may send; for a skill's further files, with that skill.
 fn instruction_files(world: &World, surveys: &[Survey]) -> BTreeMap<PathBuf, Option<PathBuf>> {
     let mut files: BTreeMap<_, _> = surveys
         .iter()
@@ -163,7 +159,8 @@ fn line_range(world: &World, path: &Path, line: usize) -> Result<Range<usize>> {
         .take(line.saturating_sub(1))
         .map(str::len)
         .sum();
-    let words = lines.next().filter(|_| line > 0).with_context(|| {
+    let words = if line > 0 { lines.next() } else { None };
+    let words = words.with_context(|| {
         format!(
             "{} has no line {line} in the {} bytes that were read",
             world.show(path),
@@ -173,7 +170,7 @@ fn line_range(world: &World, path: &Path, line: usize) -> Result<Range<usize>> {
     Ok(start + words.len() - words.trim_start().len()..start + words.trim_end().len().max(1))
 }
 
-/// Each line on which `phrase` starts. Case does not count, nor does wrapping or Markdown's emphasis between words.
+/// Returns each line on which `phrase` starts. Case does not count, nor does wrapping or Markdown's emphasis between words.
 fn search(
     world: &World,
     files: &BTreeMap<PathBuf, Option<PathBuf>>,
