@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::path::GUIDES;
 use crate::proposal::Proposal;
 use crate::{Error, NotePath, Result, Stamp, Tier};
 
@@ -18,23 +19,23 @@ pub enum Role {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Grant {
     pub role: Role,
-    /// Whose `/user` it is.
+    /// The person whose `/user` the holder sees.
     pub user: String,
     pub tiers: Vec<Tier>,
-    /// None for all.
+    /// The projects that the holder may use. `None` stands for all of them.
     pub projects: Option<Vec<String>>,
 }
 
 #[derive(Clone, Debug)]
 pub struct Caller {
     pub grant: Grant,
-    /// Its author's `/agent` is the caller's.
+    /// The stamp of the caller's changes. Its author is also the owner of the caller's `/agent`.
     pub stamp: Stamp,
-    /// Whose `/project` it is.
+    /// The project whose `/project` the caller sees.
     pub project: Option<String>,
 }
 
-/// For one tier, in the whole store.
+/// The rules of review for one tier, which hold in the whole store.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Policy {
@@ -46,14 +47,14 @@ pub struct Policy {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Action {
-    /// Notes, their history, search and proposals.
+    /// Reading covers notes, their history, search and proposals.
     Read,
-    /// Directly, or by a proposal.
+    /// A write takes effect directly, or becomes a proposal.
     Write,
     Restore,
     Review,
     Redact,
-    /// Importing others' history, and making or removing a project's store.
+    /// Managing covers importing others' history, and making or removing a project's store.
     Manage,
 }
 
@@ -71,24 +72,22 @@ impl Grant {
 impl Caller {
     /// An agent that acts with a person's token has an agent's rights.
     fn role(&self) -> Role {
-        self.grant.role.min(if self.stamp.agent.is_some() {
-            Role::Agent
+        if self.stamp.agent.is_some() {
+            self.grant.role.min(Role::Agent)
         } else {
-            Role::Admin
-        })
+            self.grant.role
+        }
     }
 
-    /// The owner of the caller's part of a tier, if the caller may do that there.
+    /// Checks that the caller may take the action in a tier, and returns the owner of the caller's part of that tier.
     pub fn may(&self, action: Action, tier: Tier) -> Result<&str> {
-        let is_own = tier.is_private();
         let needed = match action {
             Action::Read => Role::Reader,
             Action::Write => Role::Agent,
             Action::Restore | Action::Review if tier != Tier::Org => Role::Member,
-            Action::Redact | Action::Manage if is_own => Role::Member,
+            Action::Redact | Action::Manage if tier.is_private() => Role::Member,
             _ => Role::Admin,
         };
-        let (verb, name) = (format!("{action:?}").to_lowercase(), tier.name());
         let owner = match tier {
             Tier::Org => "org",
             Tier::Project => self.project.as_deref().ok_or_else(|| {
@@ -99,23 +98,26 @@ impl Caller {
             Tier::User => &self.grant.user,
             Tier::Agent => &self.stamp.author,
         };
-        match &self.grant.projects {
-            _ if !self.grant.tiers.contains(&tier) => {
-                Err(Error::Denied(format!("this token is not for /{name}")))
-            }
-            Some(projects) if tier == Tier::Project && !projects.iter().any(|one| one == owner) => {
-                Err(Error::Denied("this token is not for this project".into()))
-            }
-            _ if self.role() < needed => Err(Error::Denied(
-                format!("the role {:?} may not {verb} in /{name}", self.role()).to_lowercase(),
-            )),
-            _ => Ok(owner),
+        let name = tier.name();
+        if !self.grant.tiers.contains(&tier) {
+            return Err(Error::Denied(format!("this token is not for /{name}")));
         }
+        if tier == Tier::Project
+            && let Some(projects) = &self.grant.projects
+            && !projects.iter().any(|project| project == owner)
+        {
+            return Err(Error::Denied("this token is not for this project".into()));
+        }
+        if self.role() < needed {
+            let message = format!("the role {:?} may not {action:?} in /{name}", self.role());
+            return Err(Error::Denied(message.to_lowercase()));
+        }
+        Ok(owner)
     }
 
     /// Whether a write that is allowed becomes a proposal. The guide tells agents what to save, so it is not theirs to change.
     pub(crate) fn needs_review(&self, path: &NotePath, policy: Policy) -> bool {
-        let is_guide = self.role() == Role::Agent && crate::index::GUIDES.contains(&path.as_str());
+        let is_guide = self.role() == Role::Agent && GUIDES.contains(&path.as_str());
         self.role() < Role::Admin && (path.tier == Tier::Org || policy.review || is_guide)
     }
 

@@ -1,4 +1,4 @@
-//! What a note may hold, and its one line.
+//! What a note may hold, and its summary.
 
 use std::sync::Arc;
 
@@ -10,20 +10,16 @@ use inctx_files::secrets::redacted;
 
 use crate::{Error, Result};
 
-/// That of Anthropic's memory stores.
+/// The limit is the same as in Anthropic's memory stores.
 pub const MAX_NOTE_BYTES: usize = 102_400;
 const MAX_SUMMARY_CHARS: usize = 110;
 
-/// `what` names the text. The refusal never repeats a secret.
+/// Refuses a text that may not be stored. `what` names the text in the error, which never repeats a secret.
 pub(crate) fn check(what: &str, text: &str) -> Result<()> {
     let refusal = |at: usize, why: &str| {
+        let line = text.bytes().take(at).filter(|byte| *byte == b'\n').count() + 1;
         Err(Error::Invalid(format!(
-            "{what} is refused: line {} {why}",
-            text.as_bytes()[..at]
-                .iter()
-                .filter(|byte| **byte == b'\n')
-                .count()
-                + 1
+            "{what} is refused: line {line} {why}"
         )))
     };
     if text.len() > MAX_NOTE_BYTES {
@@ -43,16 +39,16 @@ pub(crate) fn check(what: &str, text: &str) -> Result<()> {
             ),
         );
     }
-    match Some(redacted(text)).filter(|clean| clean != text) {
-        Some(clean) => refusal(
-            text.bytes()
-                .zip(clean.bytes())
-                .take_while(|(one, other)| one == other)
-                .count(),
-            "looks like a credential; say where it is kept instead",
-        ),
-        None => Ok(()),
+    let clean = redacted(text);
+    if clean != text {
+        let at = text
+            .bytes()
+            .zip(clean.bytes())
+            .take_while(|(one, other)| one == other)
+            .count();
+        return refusal(at, "looks like a credential; say where it is kept instead");
     }
+    Ok(())
 }
 
 pub(crate) fn document(text: &str) -> Arc<Document> {
@@ -64,23 +60,18 @@ pub(crate) fn document(text: &str) -> Arc<Document> {
     ))
 }
 
-/// Its `description`, or else its first line.
+/// Returns a note's `description`, or else its first line.
 pub(crate) fn summary(text: &str) -> String {
     let file = document(text);
-    let (fields, body) = (
-        Frontmatter::or_empty(&file, Repair::Everything),
-        frontmatter::body(&file),
-    );
+    let fields = Frontmatter::or_empty(&file, Repair::Everything);
+    let description = fields.text("description").unwrap_or_default();
+    let body = frontmatter::body(&file);
     let body = body.text();
-    let mut lines = fields
-        .text("description")
-        .into_iter()
-        .chain([&*body])
-        .flat_map(str::lines);
-    let line = lines.find_map(|line| {
-        Some(line.trim_start_matches(['#', '-', ' ', '\u{feff}']).trim())
-            .filter(|line| !line.is_empty())
-    });
+    let line = description
+        .lines()
+        .chain(body.lines())
+        .map(|line| line.trim_start_matches(['#', '-', ' ', '\u{feff}']).trim())
+        .find(|line| !line.is_empty());
     on_one_line(line.unwrap_or_default())
         .chars()
         .take(MAX_SUMMARY_CHARS)

@@ -1,48 +1,69 @@
 //! Views of a note's history.
 
+use serde_json::json;
 use similar::DiffTag;
 
-use crate::{Error, Memory, NotePath, Result, Version, VersionFilter, merge};
+use crate::{
+    Error, ExportedVersion, Memory, NotePath, Result, Tier, Version, VersionFilter, merge,
+};
 
-/// With their texts, the oldest first.
-pub fn of(memory: &dyn Memory, path: &NotePath) -> Result<Vec<Version>> {
-    let mut versions = memory.versions(
-        path.tier,
-        Some(path),
-        &VersionFilter {
-            with_text: true,
-            ..VersionFilter::default()
-        },
-    )?;
-    versions.reverse();
-    Some(versions)
-        .filter(|versions| !versions.is_empty())
-        .ok_or_else(|| Error::no_note(path))
+/// A line of a note, with the version that brought it.
+pub struct BlamedLine<'a> {
+    pub origin: &'a Version,
+    pub text: &'a str,
 }
 
-/// Each line of the latest text, with the version that brought it.
-pub fn blame(versions: &[Version]) -> Vec<(&Version, &str)> {
-    let (mut origins, mut old): (Vec<&Version>, _) = (Vec::new(), "");
-    for version in versions
-        .iter()
-        .filter(|version| version.redacted.is_none() || version.text.is_some())
-    {
-        let new = version.text.as_deref().unwrap_or_default();
-        // A last line is the same line once it has an end.
-        let [before, after] = [old, new].map(|text| {
-            text.lines()
-                .map(|line| line.replace('\r', " ") + "\n")
-                .collect::<String>()
-        });
-        let diff = merge::lines(&before, &after);
-        let step = |step: &similar::DiffOp| {
-            if step.tag() == DiffTag::Equal {
-                origins[step.old_range()].to_vec()
-            } else {
-                vec![version; step.new_range().len()]
-            }
-        };
-        (origins, old) = (diff.ops().iter().flat_map(step).collect(), new);
+/// Returns a note's versions with their texts, the oldest first.
+pub fn of(memory: &dyn Memory, path: &NotePath) -> Result<Vec<Version>> {
+    let mut versions = memory.versions(path.tier, Some(path), &VersionFilter::all_with_text())?;
+    if versions.is_empty() {
+        return Err(Error::no_note(path));
     }
-    origins.into_iter().zip(old.lines()).collect()
+    versions.reverse();
+    Ok(versions)
+}
+
+/// Returns whether any field of any version or proposal in a tier contains `text`.
+pub fn contains(memory: &dyn Memory, tier: Tier, text: &str) -> Result<bool> {
+    let versions = memory.versions(tier, None, &VersionFilter::all_with_text())?;
+    let versions: Vec<_> = versions.into_iter().map(ExportedVersion::from).collect();
+    // Searching the serialised records covers every field, also one that is added later.
+    let records = json!([versions, memory.proposals(tier)?]).to_string();
+    Ok(records.contains(json!(text).to_string().trim_matches('"')))
+}
+
+/// Gives every line the same ending, so that a last line stays the same line once more lines follow it.
+fn with_uniform_endings(text: &str) -> String {
+    text.lines()
+        .map(|line| line.replace('\r', " ") + "\n")
+        .collect()
+}
+
+/// Returns each line of the latest text. `versions` has the oldest first.
+pub fn blame(versions: &[Version]) -> Vec<BlamedLine<'_>> {
+    let mut origins: Vec<&Version> = Vec::new();
+    let mut latest = "";
+    for version in versions {
+        if version.redacted.is_some() && version.text.is_none() {
+            continue;
+        }
+        let text = version.text.as_deref().unwrap_or_default();
+        let before = with_uniform_endings(latest);
+        let after = with_uniform_endings(text);
+        let mut next_origins = Vec::new();
+        for step in merge::lines(&before, &after).ops() {
+            if step.tag() == DiffTag::Equal {
+                next_origins.extend_from_slice(&origins[step.old_range()]);
+            } else {
+                next_origins.extend(std::iter::repeat_n(version, step.new_range().len()));
+            }
+        }
+        origins = next_origins;
+        latest = text;
+    }
+    origins
+        .into_iter()
+        .zip(latest.lines())
+        .map(|(origin, text)| BlamedLine { origin, text })
+        .collect()
 }

@@ -1,9 +1,8 @@
 //! The little of the memory that every session is given: a guide, and a line for each note.
 
-use crate::{Listing, Memory, Result, Tier};
+use crate::path::GUIDES;
+use crate::{Listing, Memory, Note, NotePath, Result, Tier};
 
-/// The first of these that exists takes the place of the usual guide.
-pub(crate) const GUIDES: [&str; 2] = ["/project/GUIDE.md", "/org/GUIDE.md"];
 const MAX_GUIDE_BYTES: usize = 2_000;
 const MAX_LIST_BYTES: usize = 4_000;
 const MAX_LINES: usize = 100;
@@ -18,58 +17,60 @@ pub const GUIDE: &str = "Read a note when its line bears on your task (the tool 
     Use /project for this repository, /user for this person's ways, and /agent for scratch that lasts a week. A write to \
     /org goes to review. Leave out secrets, guesses, and what the code or git already says.";
 
-/// The tiers take turns, each with its latest notes first, so that no tier crowds another out.
-pub fn text(memory: &dyn Memory) -> Result<String> {
-    let (tiers, mut guide) = (memory.tiers()?, None);
+fn guide(memory: &dyn Memory, tiers: &[Tier]) -> Result<String> {
     for path in GUIDES {
-        let path: crate::NotePath = path.parse()?;
-        guide = if guide.is_none() && tiers.contains(&path.tier) {
-            memory.get(&path)?
-        } else {
-            guide
-        };
-    }
-    let guide = guide.as_ref().map_or(GUIDE, |note| {
-        note.text[..note.text.floor_char_boundary(MAX_GUIDE_BYTES)].trim()
-    });
-
-    let (listing, mut notes) = (
-        Listing {
-            prefix: "/".into(),
-            limit: Some(MAX_LINES),
-            is_newest_first: true,
-            ..Listing::default()
-        },
-        Vec::new(),
-    );
-    for tier in tiers.into_iter().filter(|tier| *tier != Tier::Agent) {
-        notes.extend(
-            memory
-                .list(tier, &listing)?
-                .into_iter()
-                .filter(|note| !GUIDES.contains(&&*note.path))
-                .enumerate(),
-        );
-    }
-    notes.sort_by_key(|(rank, _)| *rank);
-    let mut left = MAX_LIST_BYTES;
-    let all = notes
-        .iter()
-        .map(|(_, note)| format!("- {} (v{}): {}\n", note.path, note.version, note.summary));
-    let mut lines: Vec<_> = all
-        .filter(|line| {
-            left.checked_sub(line.len())
-                .map(|rest| left = rest)
-                .is_some()
-        })
-        .collect();
-    lines.sort();
-    let ending = match lines.len() {
-        0 if notes.is_empty() => "There are no notes yet.\n",
-        listed if listed < notes.len() || listed >= MAX_LINES => {
-            "There are more; search finds them.\n"
+        let path: NotePath = path.parse()?;
+        if tiers.contains(&path.tier)
+            && let Some(note) = memory.get(&path)?
+        {
+            let end = note.text.floor_char_boundary(MAX_GUIDE_BYTES);
+            return Ok(note.text[..end].trim().into());
         }
-        _ => "",
+    }
+    Ok(GUIDE.into())
+}
+
+/// Returns the notes in the order in which they get a line. The tiers take turns, each with its latest notes first, so
+/// that no tier crowds another out.
+fn candidates(memory: &dyn Memory, tiers: &[Tier]) -> Result<Vec<Note>> {
+    let listing = Listing {
+        prefix: "/".into(),
+        limit: Some(MAX_LINES),
+        is_newest_first: true,
+        ..Listing::default()
+    };
+    let mut ranked = Vec::new();
+    for &tier in tiers {
+        if tier != Tier::Agent {
+            let mut notes = memory.list(tier, &listing)?;
+            notes.retain(|note| !GUIDES.contains(&note.path.as_str()));
+            ranked.extend(notes.into_iter().enumerate());
+        }
+    }
+    ranked.sort_by_key(|(rank, _)| *rank);
+    Ok(ranked.into_iter().map(|(_, note)| note).collect())
+}
+
+pub fn text(memory: &dyn Memory) -> Result<String> {
+    let tiers = memory.tiers()?;
+    let guide = guide(memory, &tiers)?;
+    let notes = candidates(memory, &tiers)?;
+    let mut bytes_left = MAX_LIST_BYTES;
+    let mut lines = Vec::new();
+    for note in &notes {
+        let line = format!("- {} (v{}): {}\n", note.path, note.version, note.summary);
+        if line.len() <= bytes_left {
+            bytes_left -= line.len();
+            lines.push(line);
+        }
+    }
+    lines.sort();
+    let ending = if notes.is_empty() {
+        "There are no notes yet.\n"
+    } else if lines.len() < notes.len() || lines.len() >= MAX_LINES {
+        "There are more; search finds them.\n"
+    } else {
+        ""
     };
     Ok(format!("{LABEL}\n\n{guide}\n\n{}{ending}", lines.concat()))
 }

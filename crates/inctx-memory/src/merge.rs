@@ -15,62 +15,95 @@ pub(crate) fn lines<'a>(old: &'a str, new: &'a str) -> TextDiff<'a, 'a, str> {
 }
 
 pub fn unified(path: &str, old: Option<&str>, new: Option<&str>) -> String {
-    let [from, to] = [old, new].map(|text| if text.is_some() { path } else { "/dev/null" });
+    let from = if old.is_some() { path } else { "/dev/null" };
+    let to = if new.is_some() { path } else { "/dev/null" };
     lines(old.unwrap_or_default(), new.unwrap_or_default())
         .unified_diff()
         .header(from, to)
         .to_string()
 }
 
-/// Each run of the base's lines that `changed` replaces, and with what.
-fn edits(base: &str, changed: &str) -> Vec<(Range<usize>, String)> {
+/// A run of the base's lines, and the text that takes its place.
+struct Hunk {
+    lines: Range<usize>,
+    text: String,
+}
+
+impl Hunk {
+    /// Returns whether both hunks make the same change. Of two additions in one place, one may go on from the other.
+    fn agrees_with(&self, other: &Self) -> bool {
+        let continues = self.text.starts_with(&other.text) || other.text.starts_with(&self.text);
+        self.lines == other.lines
+            && (self.text == other.text || (self.lines.is_empty() && continues))
+    }
+}
+
+fn hunks(base: &str, changed: &str) -> Vec<Hunk> {
     let diff = lines(base, changed);
-    let differing = diff
-        .ops()
+    diff.ops()
         .iter()
-        .filter(|step| step.tag() != DiffTag::Equal);
-    differing
-        .map(|step| {
-            (
-                step.old_range(),
-                step.new_range()
-                    .filter_map(|at| diff.new_slice(at))
-                    .collect(),
-            )
+        .filter(|step| step.tag() != DiffTag::Equal)
+        .map(|step| Hunk {
+            lines: step.old_range(),
+            text: step
+                .new_range()
+                .filter_map(|at| diff.new_slice(at))
+                .collect(),
         })
         .collect()
 }
 
-/// None if both change one line. Unlike git's, it takes edits of neighbouring lines, and two additions in one place
-/// with `theirs` first, since a note is mostly a list that grows at its end.
-pub fn merged(base: &str, theirs: &str, ours: &str) -> Option<String> {
-    let is_open = |text: &str| !text.is_empty() && !text.ends_with('\n');
-    let [base, first, second] = [base, theirs, ours].map(|text| {
-        if is_open(text) {
-            format!("{text}\n")
-        } else {
-            text.into()
-        }
-    });
-    let mut all = [edits(&base, &first), edits(&base, &second)].concat();
-    all.sort_by_key(|(range, _)| (range.start, range.end));
-    // Of two additions in one place, one may only go on from the other.
-    all.dedup_by(|later, first| {
-        let is_same = later.0 == first.0
-            && (later.1 == first.1
-                || (first.0.is_empty()
-                    && (later.1.starts_with(&first.1) || first.1.starts_with(&later.1))));
-        (is_same && later.1.len() > first.1.len()).then(|| std::mem::swap(later, first));
-        is_same
-    });
-    let (old, mut text, mut next) = (lines(&base, ""), String::new(), 0);
-    let kept = |range: Range<usize>| range.filter_map(|at| old.old_slice(at)).collect::<String>();
-    for (range, new) in all {
-        text += &(kept(Some(next..range.start).filter(|_| next <= range.start)?) + &new);
-        next = range.end;
+fn lacks_line_end(text: &str) -> bool {
+    !text.is_empty() && !text.ends_with('\n')
+}
+
+pub(crate) fn with_line_end(text: &str) -> String {
+    if lacks_line_end(text) {
+        format!("{text}\n")
+    } else {
+        text.into()
     }
-    text += &kept(next..old.old_len());
-    (is_open(theirs) && is_open(ours)).then(|| text.pop());
+}
+
+/// Merges two changes to `base`, or returns `None` if both change one line.
+///
+/// Unlike git, it accepts edits of neighbouring lines, and two additions in one place with `theirs` first, since a note
+/// is mostly a list that grows at its end.
+pub fn merged(base: &str, theirs: &str, ours: &str) -> Option<String> {
+    let base = with_line_end(base);
+    let mut both = hunks(&base, &with_line_end(theirs));
+    both.extend(hunks(&base, &with_line_end(ours)));
+    both.sort_by_key(|hunk| (hunk.lines.start, hunk.lines.end));
+
+    let mut distinct: Vec<Hunk> = Vec::new();
+    for hunk in both {
+        match distinct.last_mut() {
+            Some(last) if last.agrees_with(&hunk) => {
+                if hunk.text.len() > last.text.len() {
+                    *last = hunk;
+                }
+            }
+            _ => distinct.push(hunk),
+        }
+    }
+
+    // The base is split by the diff, so that both agree on what a line is.
+    let base_lines = lines(&base, "");
+    let kept = |range: Range<usize>| range.filter_map(|at| base_lines.old_slice(at));
+    let mut text = String::new();
+    let mut next_line = 0;
+    for hunk in distinct {
+        if hunk.lines.start < next_line {
+            return None;
+        }
+        text.extend(kept(next_line..hunk.lines.start));
+        text += &hunk.text;
+        next_line = hunk.lines.end;
+    }
+    text.extend(kept(next_line..base_lines.old_len()));
+    if lacks_line_end(theirs) && lacks_line_end(ours) {
+        text.pop();
+    }
     Some(text)
 }
 
@@ -80,26 +113,20 @@ mod tests {
 
     #[test]
     fn only_edits_of_one_line_conflict() {
-        assert_eq!(
-            merged("a\nb\n", "A\nb\n", "a\nB\n").as_deref(),
-            Some("A\nB\n")
-        );
-        assert_eq!(
-            merged("a\n", "a\nb\n", "a\nb\nc\n").as_deref(),
-            Some("a\nb\nc\n")
-        );
-        assert_eq!(merged("a", "a\nb", "a\nc").as_deref(), Some("a\nb\nc"));
-        assert_eq!(
-            merged("a\r\nb\r\n", "a\r\nb\r\nc\r\n", "a\r\n").as_deref(),
-            Some("a\r\nc\r\n")
-        );
-        assert_eq!(merged("a\n", "b\n", "b\n").as_deref(), Some("b\n"));
-        assert_eq!(
-            [
-                merged("a\n", "b\n", "c\n"),
-                merged("a\nb\n", "", "a\nnew\nb\n")
-            ],
-            [None, None]
-        );
+        for (base, theirs, ours, expected) in [
+            ("a\nb\n", "A\nb\n", "a\nB\n", Some("A\nB\n")),
+            ("a\n", "a\nb\n", "a\nb\nc\n", Some("a\nb\nc\n")),
+            ("a", "a\nb", "a\nc", Some("a\nb\nc")),
+            ("a\r\nb\r\n", "a\r\nb\r\nc\r\n", "a\r\n", Some("a\r\nc\r\n")),
+            ("a\n", "b\n", "b\n", Some("b\n")),
+            ("a\n", "b\n", "c\n", None),
+            ("a\nb\n", "", "a\nnew\nb\n", None),
+        ] {
+            assert_eq!(
+                merged(base, theirs, ours).as_deref(),
+                expected,
+                "{theirs:?} and {ours:?}"
+            );
+        }
     }
 }

@@ -10,7 +10,10 @@ use unicode_normalization::UnicodeNormalization;
 
 use crate::{Error, Result};
 
-/// Both are those of Anthropic's memory stores, and leave the tier out.
+/// The first of these notes that exists takes the place of the usual guide to the memory.
+pub(crate) const GUIDES: [&str; 2] = ["/project/GUIDE.md", "/org/GUIDE.md"];
+
+/// Both limits are those of Anthropic's memory stores, and leave the tier out.
 const MAX_BYTES: usize = 1024;
 const MAX_PARTS: usize = 20;
 
@@ -41,7 +44,12 @@ impl Tier {
     }
 
     pub fn name(self) -> &'static str {
-        ["org", "project", "user", "agent"][self as usize]
+        match self {
+            Self::Org => "org",
+            Self::Project => "project",
+            Self::User => "user",
+            Self::Agent => "agent",
+        }
     }
 }
 
@@ -61,7 +69,7 @@ impl FromStr for Tier {
     }
 }
 
-/// Whether it leads elsewhere as it is, with its escapes decoded, or with look-alike characters made plain.
+/// Returns whether a part of a path leads elsewhere as it is, with its escapes decoded, or with look-alike characters made plain.
 fn is_traversal(part: &str) -> bool {
     let plain: String = part.nfkc().collect();
     let is_bad = plain.chars().all(|mark| mark == '.') || plain.contains(['/', '\\', '\0']);
@@ -71,12 +79,22 @@ fn is_traversal(part: &str) -> bool {
             .map_or(true, |decoded| decoded != plain && is_traversal(&decoded))
 }
 
+fn has_invisible_character(text: &str) -> bool {
+    static INVISIBLE: LazyLock<Option<Regex>> =
+        LazyLock::new(|| Regex::new(r"[\p{Cc}\p{Cf}\p{Zl}\p{Zp}\x{10ffff}]").ok());
+    // Most paths are plain ASCII, and need not wait for the pattern to compile.
+    if text.bytes().all(|byte| (0x20..0x7f).contains(&byte)) {
+        return false;
+    }
+    INVISIBLE
+        .as_ref()
+        .is_none_or(|pattern| pattern.is_match(text))
+}
+
 impl FromStr for NotePath {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        static UNSEEN: LazyLock<Option<Regex>> =
-            LazyLock::new(|| Regex::new(r"[\p{Cc}\p{Cf}\p{Zl}\p{Zp}\x{10ffff}]").ok());
         let refusal = |why: &str| {
             Err(Error::Invalid(format!(
                 "{:?} is no note's path: {why}",
@@ -91,24 +109,21 @@ impl FromStr for NotePath {
         if rest.len() >= MAX_BYTES || rest.split('/').count() > MAX_PARTS {
             return refusal("it may have 1,024 bytes and 20 parts");
         }
-        let (tier, rest) = (Tier::from_str(tier)?, rest.nfc().collect::<String>());
-        match () {
-            () if rest.split('/').any(str::is_empty) => {
-                refusal("it needs a name after its tier, and after each `/`")
-            }
-            () if !rest.bytes().all(|byte| (0x20..0x7f).contains(&byte))
-                && UNSEEN.as_ref().is_none_or(|unseen| unseen.is_match(&rest)) =>
-            {
-                refusal("it has a control or an invisible character")
-            }
-            () if rest.split('/').any(is_traversal) => {
-                refusal("it has `.`, `..` or `\\`, plain or encoded")
-            }
-            () => Ok(Self {
-                tier,
-                whole: format!("/{}/{rest}", tier.name()),
-            }),
+        let tier = Tier::from_str(tier)?;
+        let rest: String = rest.nfc().collect();
+        if rest.split('/').any(str::is_empty) {
+            return refusal("it needs a name after its tier, and after each `/`");
         }
+        if has_invisible_character(&rest) {
+            return refusal("it has a control or an invisible character");
+        }
+        if rest.split('/').any(is_traversal) {
+            return refusal("it has `.`, `..` or `\\`, plain or encoded");
+        }
+        Ok(Self {
+            tier,
+            whole: format!("/{}/{rest}", tier.name()),
+        })
     }
 }
 
@@ -124,14 +139,36 @@ impl fmt::Display for NotePath {
     }
 }
 
-/// A folder's tier, unless it is the top, and the start of the paths in it.
-pub(crate) fn folder(text: &str) -> Result<(Option<Tier>, String)> {
-    match text.trim_matches('/') {
-        "" => Ok((None, "/".into())),
-        tier if !tier.contains('/') => Ok((Some(tier.parse()?), format!("/{tier}/"))),
-        below => below
-            .parse()
-            .map(|path: NotePath| (Some(path.tier), format!("{path}/"))),
+/// A folder of notes.
+pub(crate) struct Folder {
+    /// The top folder, `/`, is in no tier.
+    pub tier: Option<Tier>,
+    /// The start of the paths in the folder.
+    pub prefix: String,
+}
+
+impl FromStr for Folder {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let text = text.trim_matches('/');
+        if text.is_empty() {
+            return Ok(Self {
+                tier: None,
+                prefix: "/".into(),
+            });
+        }
+        if !text.contains('/') {
+            return Ok(Self {
+                tier: Some(text.parse()?),
+                prefix: format!("/{text}/"),
+            });
+        }
+        let path: NotePath = text.parse()?;
+        Ok(Self {
+            tier: Some(path.tier),
+            prefix: format!("{path}/"),
+        })
     }
 }
 

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{Error, NotePath, Result, Stamp, Tier, content, merge};
+use crate::{Error, NotePath, ProposalId, Result, Stamp, Tier, content, merge};
 
 /// Words from a session, which code has found in its transcript.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -58,7 +58,9 @@ pub enum Status {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Proposal {
-    pub id: i64,
+    // A proposal that is only shown, as in a dry run, is not queued and has no id. A server sends only queued ones.
+    #[schema(value_type = i64)]
+    pub id: Option<ProposalId>,
     pub status: Status,
     #[serde(flatten)]
     pub draft: Draft,
@@ -84,49 +86,52 @@ pub struct Decision {
     pub content_sha256: Option<String>,
 }
 
+impl Status {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Pending => "pending",
+            Self::Accepted => "accepted",
+            Self::Rejected => "rejected",
+        }
+    }
+}
+
 impl Proposal {
-    /// An agent names itself, so the token's name is always there.
-    pub fn sender(&self) -> String {
-        self.agent
-            .as_ref()
-            .filter(|agent| **agent != self.author)
-            .map_or(self.author.clone(), |agent| {
-                format!("{} ({agent})", self.author)
-            })
+    /// Returns the id of a proposal that came from a queue.
+    pub fn queued_id(&self) -> Result<ProposalId> {
+        self.id
+            .ok_or_else(|| Error::Invalid("that proposal is not queued".into()))
     }
 
-    /// Why a reviewer should look twice.
-    pub fn warning(&self) -> Option<&'static str> {
-        match self.draft.grounds.as_ref()? {
-            grounds if grounds.is_untrusted => {
-                Some("Its words come from tools' output, which anyone may have written.")
-            }
-            _ => self
-                .agent
-                .as_ref()
-                .map(|_| "An agent sent this, and could have made its evidence up."),
+    /// Names who sent the proposal. An agent chooses its own name, so the token's name is always given too.
+    pub fn sender(&self) -> String {
+        match &self.agent {
+            Some(agent) if *agent != self.author => format!("{} ({agent})", self.author),
+            _ => self.author.clone(),
         }
     }
 
-    /// Until it is queued its id is 0.
-    pub fn new(
-        draft: Draft,
-        Stamp {
-            author,
-            agent,
-            session,
-            turn,
-            ..
-        }: Stamp,
-    ) -> Self {
+    /// Returns the reason why a reviewer should look twice, if there is one.
+    pub fn warning(&self) -> Option<&'static str> {
+        if self.draft.grounds.as_ref()?.is_untrusted {
+            Some("Its words come from tools' output, which anyone may have written.")
+        } else if self.agent.is_some() {
+            Some("An agent sent this, and could have made its evidence up.")
+        } else {
+            None
+        }
+    }
+
+    /// Returns a proposal that is not queued yet.
+    pub fn new(draft: Draft, stamp: Stamp) -> Self {
         Self {
-            id: 0,
+            id: None,
             status: Status::Pending,
             draft,
-            author,
-            agent,
-            session,
-            turn,
+            author: stamp.author,
+            agent: stamp.agent,
+            session: stamp.session,
+            turn: stamp.turn,
             created: Timestamp::now(),
             decided: None,
             decided_by: None,
@@ -135,7 +140,7 @@ impl Proposal {
 }
 
 impl Grounds {
-    /// How often it was seen, and what it costs.
+    /// Says how often the pattern was seen, and what the change costs.
     pub fn extent(&self) -> String {
         let seen = if self.sessions.is_empty() {
             String::new()
@@ -154,76 +159,77 @@ impl Grounds {
 }
 
 impl Draft {
-    /// None for a rule file.
-    pub fn note(&self) -> Result<Option<NotePath>> {
-        self.path
-            .starts_with('/')
-            .then(|| self.path.parse())
-            .transpose()
+    /// Returns whether the draft is for a note, and not for a rule file.
+    pub fn is_for_note(&self) -> bool {
+        self.path.starts_with('/')
     }
 
-    /// Where it waits. A rule file is the project's.
+    /// Returns the note that the draft is for, or `None` for a rule file.
+    pub fn note(&self) -> Result<Option<NotePath>> {
+        if self.is_for_note() {
+            Ok(Some(self.path.parse()?))
+        } else {
+            Ok(None)
+        }
+    }
+
+    /// Returns the tier in whose queue the draft waits. A rule file belongs to the project.
     pub fn tier(&self) -> Result<Tier> {
         Ok(self.note()?.map_or(Tier::Project, |path| path.tier))
     }
 
-    /// Whether it may be queued.
-    pub fn check(&self) -> Result<()> {
+    fn is_for_markdown_in_repository(&self) -> bool {
         let is_inside = Path::new(&self.path).components().all(
             |part| matches!(part, Component::Normal(name) if !name.eq_ignore_ascii_case(".git")),
         );
-        if self.note()?.is_none()
-            && !(is_inside
-                && self.path.ends_with(".md")
-                && !self.path.contains(['\\', ':'])
-                && self.move_to.is_none())
-        {
+        is_inside
+            && self.path.ends_with(".md")
+            && !self.path.contains(['\\', ':'])
+            && self.move_to.is_none()
+    }
+
+    /// Refuses a draft that may not be queued.
+    pub fn check(&self) -> Result<()> {
+        if self.note()?.is_none() && !self.is_for_markdown_in_repository() {
             return Err(Error::Invalid(
                 "a proposal is for a note, or for a Markdown file in the repository".into(),
             ));
         }
-        if self
-            .move_to
-            .as_ref()
-            .map(|to| to.parse::<NotePath>())
-            .transpose()?
-            .is_some_and(|to| self.tier().ok() != Some(to.tier))
+        if let Some(to) = &self.move_to
+            && to.parse::<NotePath>()?.tier != self.tier()?
         {
             return Err(Error::other_tier());
         }
-        let quotes = self
-            .grounds
-            .iter()
-            .flat_map(|grounds| &grounds.evidence)
-            .map(|one| &one.quote);
-        [&self.path, &self.why]
-            .into_iter()
-            .chain(&self.base)
-            .chain(&self.text)
-            .chain(quotes)
-            .try_for_each(|text| content::check("the proposal", text))
+        let mut texts = vec![&self.path, &self.why];
+        texts.extend(&self.base);
+        texts.extend(&self.text);
+        if let Some(grounds) = &self.grounds {
+            texts.extend(grounds.evidence.iter().map(|one| &one.quote));
+        }
+        for text in texts {
+            content::check("the proposal", text)?;
+        }
+        Ok(())
     }
 
-    /// The same change, or the same pattern, is there once. One that was rejected needs two sessions that it did not have.
+    /// Returns the latest proposal that this draft would only repeat.
     pub fn twin<'a>(&self, all: &'a [Proposal]) -> Option<&'a Proposal> {
-        all.iter().rfind(
-            |old| match old.draft.grounds.as_ref().zip(self.grounds.as_ref()) {
-                Some((then, now)) if then.pattern == now.pattern => {
-                    old.status != Status::Rejected
-                        || now
-                            .sessions
-                            .iter()
-                            .filter(|id| !then.sessions.contains(id))
-                            .count()
-                            < 2
-                }
-                _ => {
-                    old.status == Status::Pending
-                        && (&old.draft.path, &old.draft.text, &old.draft.move_to)
-                            == (&self.path, &self.text, &self.move_to)
-                }
-            },
-        )
+        all.iter().rfind(|old| self.repeats(old))
+    }
+
+    /// The same change, or the same pattern, is queued once. A rejected pattern comes back only with two new sessions.
+    fn repeats(&self, old: &Proposal) -> bool {
+        if let Some(then) = &old.draft.grounds
+            && let Some(now) = &self.grounds
+            && then.pattern == now.pattern
+        {
+            let new_sessions = now.sessions.iter().filter(|id| !then.sessions.contains(id));
+            return old.status != Status::Rejected || new_sessions.count() < 2;
+        }
+        old.status == Status::Pending
+            && old.draft.path == self.path
+            && old.draft.text == self.text
+            && old.draft.move_to == self.move_to
     }
 
     pub fn diff(&self) -> String {
@@ -235,7 +241,8 @@ impl Draft {
             + &merge::unified(&self.path, self.base.as_deref(), self.text.as_deref())
     }
 
-    /// What the target is to hold, given what it holds `now`. None on a conflict.
+    /// Returns what the target is to hold, given what it holds `now`. It returns `None` on a conflict, and `Some(None)`
+    /// for a removal.
     pub fn applied(&self, now: Option<&str>) -> Option<Option<String>> {
         match (self.base.as_deref(), now, self.text.as_deref()) {
             (base, now, text) if base == now || text == now => Some(text.map(str::to_owned)),

@@ -13,13 +13,34 @@ const MAX_TERM_BYTES: usize = 64;
 const MAX_QUERY_TERMS: usize = 64;
 const SNIPPET_CHARS: usize = 200;
 
-/// Chinese, Japanese and Korean, whose words no space sets apart.
+/// Returns whether a character is Chinese, Japanese or Korean, whose words no space sets apart.
 fn is_unspaced(mark: char) -> bool {
     matches!(mark, '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' | '\u{ac00}'..='\u{d7af}' | '\u{20000}'..='\u{3134f}')
 }
 
-/// In lower case and without accents. A run of unspaced characters gives each one and each pair, so that no dictionary
-/// is needed.
+#[derive(PartialEq)]
+enum CharacterKind {
+    Separator,
+    Spaced,
+    Unspaced,
+}
+
+fn kind(mark: char) -> CharacterKind {
+    if !mark.is_alphanumeric() && !is_combining_mark(mark) {
+        CharacterKind::Separator
+    } else if is_unspaced(mark) {
+        CharacterKind::Unspaced
+    } else {
+        CharacterKind::Spaced
+    }
+}
+
+fn is_filler(word: &str) -> bool {
+    FILLERS.split(' ').any(|filler| filler == word)
+}
+
+/// Returns the words in lower case and without accents. A run of unspaced characters gives each one and each pair, so
+/// that no dictionary is needed.
 fn words(text: &str) -> Vec<String> {
     let plain: Vec<char> = text
         .nfkd()
@@ -27,20 +48,14 @@ fn words(text: &str) -> Vec<String> {
         .nfc()
         .flat_map(char::to_lowercase)
         .collect();
-    let kind = |mark: &char| {
-        (
-            mark.is_alphanumeric() || is_combining_mark(*mark),
-            is_unspaced(*mark),
-        )
-    };
     let mut words = Vec::new();
-    for run in plain.chunk_by(|one, other| kind(one) == kind(other)) {
-        match kind(&run[0]) {
-            (true, true) => {
+    for run in plain.chunk_by(|one, other| kind(*one) == kind(*other)) {
+        match kind(run[0]) {
+            CharacterKind::Unspaced => {
                 words.extend(run.windows(2).chain(run.chunks(1)).map(String::from_iter))
             }
-            (true, false) => words.push(String::from_iter(run)),
-            _ => {}
+            CharacterKind::Spaced => words.push(String::from_iter(run)),
+            CharacterKind::Separator => {}
         }
     }
     words.retain(|word| word.len() <= MAX_TERM_BYTES);
@@ -61,12 +76,10 @@ fn stems(words: Vec<String>) -> Vec<String> {
         .collect()
 }
 
-/// Those that tell what a text is about, without fillers and single unspaced characters.
+/// Returns the terms that tell what a text is about, without fillers and single unspaced characters.
 pub fn telling(text: &str) -> Vec<String> {
     let mut words = words(text);
-    words.retain(|word| {
-        word.chars().count() > 1 && !FILLERS.split(' ').any(|filler| filler == word)
-    });
+    words.retain(|word| word.chars().count() > 1 && !is_filler(word));
     stems(words)
 }
 
@@ -76,44 +89,42 @@ pub(crate) fn of_text(text: &str) -> Vec<String> {
 
 /// Any text is a query. Fillers count only if it has nothing else.
 pub(crate) fn of_query(query: &str) -> Vec<String> {
-    let (fillers, telling): (Vec<_>, Vec<_>) = words(query)
-        .into_iter()
-        .partition(|word| FILLERS.split(' ').any(|filler| filler == word));
-    let (mut terms, mut seen) = (
-        stems(if telling.is_empty() { fillers } else { telling }),
-        BTreeSet::new(),
-    );
+    let mut words = words(query);
+    if !words.iter().all(|word| is_filler(word)) {
+        words.retain(|word| !is_filler(word));
+    }
+    let mut terms = stems(words);
+    let mut seen = BTreeSet::new();
     terms.retain(|term| seen.len() < MAX_QUERY_TERMS && seen.insert(term.clone()));
     terms
 }
 
-/// The stretch of a line that has most of the terms.
-pub(crate) fn snippet(text: &str, terms: &[String]) -> String {
-    let lines: Vec<Vec<char>> = text
-        .lines()
-        .map(|line| line.trim().chars().collect())
-        .collect();
-    let stretches = lines.iter().flat_map(|line| {
-        let starts =
-            (0..line.len().saturating_sub(SNIPPET_CHARS / 2).max(1)).step_by(SNIPPET_CHARS / 2);
-        starts.map(move |start| {
-            let end = line.len().min(start + SNIPPET_CHARS);
-            format!(
-                "{}{}{}",
-                if start > 0 { "…" } else { "" },
-                String::from_iter(&line[start..end]),
-                if end < line.len() { "…" } else { "" }
-            )
-        })
-    });
-    let score = |stretch: &String| {
-        let own = of_text(stretch);
-        (
-            terms.iter().filter(|term| own.contains(term)).count(),
-            !own.is_empty(),
-        )
-    };
+/// Cuts a line into stretches that overlap by half.
+fn stretches(line: &str) -> Vec<String> {
+    let line: Vec<char> = line.trim().chars().collect();
+    let half = SNIPPET_CHARS / 2;
+    let mut stretches = Vec::new();
+    for start in (0..line.len().saturating_sub(half).max(1)).step_by(half) {
+        let end = line.len().min(start + SNIPPET_CHARS);
+        let before = if start > 0 { "…" } else { "" };
+        let after = if end < line.len() { "…" } else { "" };
+        stretches.push(format!(
+            "{before}{}{after}",
+            String::from_iter(&line[start..end])
+        ));
+    }
     stretches
-        .min_by_key(|stretch| std::cmp::Reverse(score(stretch)))
+}
+
+/// Returns the first stretch of a line that has most of the terms, preferring one with words to one without.
+pub(crate) fn snippet(text: &str, terms: &[String]) -> String {
+    let rank = |stretch: &String| {
+        let own = of_text(stretch);
+        let missing = terms.iter().filter(|term| !own.contains(term)).count();
+        (missing, own.is_empty())
+    };
+    text.lines()
+        .flat_map(stretches)
+        .min_by_key(rank)
         .unwrap_or_default()
 }

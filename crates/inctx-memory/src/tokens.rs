@@ -26,7 +26,7 @@ fn token(row: inctx_store::TokenRow) -> Result<Token> {
     })
 }
 
-/// 256 bits in hex.
+/// Returns 256 random bits in hex.
 pub fn random() -> Result<String> {
     let mut bytes = [0; 32];
     getrandom::fill(&mut bytes)
@@ -38,24 +38,21 @@ pub fn random() -> Result<String> {
 pub fn add(store: &Store, name: &str, grant: &Grant) -> Result<String> {
     content::check("the token's name", name)?;
     let secret = format!("inctx_{}", random()?);
-    let is_added = !name.trim().is_empty()
-        && store.write(|| {
-            store.add_token(
-                name,
-                &sha256(secret.as_bytes()),
-                &serde_json::json!(grant).to_string(),
-            )
-        })?;
-    is_added
-        .then_some(secret)
-        .ok_or_else(|| Error::Invalid(format!("the name `{name}` is empty, or another token's")))
+    let hash = sha256(secret.as_bytes());
+    let grant = serde_json::json!(grant).to_string();
+    if name.trim().is_empty() || !store.write(|| store.add_token(name, &hash, &grant))? {
+        return Err(Error::Invalid(format!(
+            "the name `{name}` is empty, or another token's"
+        )));
+    }
+    Ok(secret)
 }
 
 pub fn revoke(store: &Store, name: &str) -> Result<()> {
-    store
-        .write(|| store.revoke_token(name))?
-        .then_some(())
-        .ok_or_else(|| Error::NotFound(format!("live token `{name}`")))
+    if !store.write(|| store.revoke_token(name))? {
+        return Err(Error::NotFound(format!("live token `{name}`")));
+    }
+    Ok(())
 }
 
 pub fn all(store: &Store) -> Result<Vec<Token>> {

@@ -2,20 +2,21 @@
 //! the version that its client last read.
 
 use std::collections::BTreeMap;
-use std::sync::{Mutex, PoisonError};
 
 use serde::Deserialize;
 use utoipa::ToSchema;
 
-use crate::{Base, Edit, Error, Memory, Note, NotePath, Outcome, Result};
+use crate::merge::with_line_end;
+use crate::reads::{LastRead, Reads};
+use crate::{Base, ChangeOutcome, Edit, Error, Memory, Note, NotePath, ProposalId, Result};
 
 /// The model is told that a view is cut here.
 const MAX_VIEW_CHARS: usize = 16_000;
-/// It follows the hash of a note that the client has seen only part of, and so may edit and not replace.
-const IN_PART: &str = " in part";
 const MAX_LISTED: usize = 500;
-/// For an edit of a note that the client has not read, and that others keep changing.
+/// An edit of a note that the client has not read is tried this often while others keep changing the note.
 const MAX_TRIES: usize = 200;
+const NOTE_IS_GONE: &str = "Nothing was changed: this note was moved or removed after you read it. \
+    Write it again only if it is still wanted.";
 
 #[derive(Clone, Debug, Deserialize, ToSchema)]
 #[serde(tag = "command", rename_all = "snake_case")]
@@ -47,26 +48,26 @@ pub enum Command {
     },
 }
 
-/// The hash of each note that one client last saw, which is empty once it knows that the note is gone.
-pub trait Reads {
-    fn last(&self, path: &str) -> Result<Option<String>>;
-    fn set(&self, path: &str, sha256: &str) -> Result<()>;
+/// What the model is told.
+#[derive(Debug, PartialEq)]
+pub struct ToolReply {
+    pub text: String,
+    pub is_error: bool,
 }
 
-impl Reads for Mutex<BTreeMap<String, String>> {
-    fn last(&self, path: &str) -> Result<Option<String>> {
-        Ok(self
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .get(path)
-            .cloned())
+impl ToolReply {
+    pub fn success(text: impl Into<String>) -> Self {
+        Self {
+            text: text.into(),
+            is_error: false,
+        }
     }
 
-    fn set(&self, path: &str, sha256: &str) -> Result<()> {
-        self.lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .insert(path.into(), sha256.into());
-        Ok(())
+    pub fn refusal(text: impl Into<String>) -> Self {
+        Self {
+            text: text.into(),
+            is_error: true,
+        }
     }
 }
 
@@ -77,7 +78,7 @@ pub struct Tool<'a> {
     pub root: &'a str,
 }
 
-/// `text` with its one `old` replaced.
+/// Replaces `old`, which `text` must have exactly once. `path` names the note in an error.
 pub fn replaced(path: &str, text: &str, old: &str, new: &str) -> Result<String> {
     let lines: Vec<_> = text
         .match_indices(old)
@@ -106,14 +107,11 @@ fn inserted(text: &str, line: i64, new: &str) -> Result<String> {
         .ok()
         .and_then(|at| lines.split_at_checked(at))
         .ok_or(Error::Invalid(range))?;
-    let ended = |text: String| {
-        if text.is_empty() || text.ends_with('\n') {
-            text
-        } else {
-            text + "\n"
-        }
-    };
-    Ok(ended(before.concat()) + &ended(new.into()) + &after.concat())
+    Ok(with_line_end(&before.concat()) + &with_line_end(new) + &after.concat())
+}
+
+fn waits_for_review(id: ProposalId) -> String {
+    format!("Nothing has changed yet: this is proposal {id}, and waits for a person's review.")
 }
 
 fn size(bytes: i64) -> String {
@@ -125,47 +123,56 @@ fn size(bytes: i64) -> String {
 }
 
 impl Tool<'_> {
+    /// Takes the root off a client's path.
     fn inner<'p>(&self, path: &'p str) -> Result<&'p str> {
-        let rest = path
-            .strip_prefix(self.root)
-            .filter(|rest| self.root.is_empty() || rest.is_empty() || rest.starts_with('/'));
-        rest.ok_or_else(|| Error::Invalid(format!("A path must start with {}/.", self.root)))
+        match path.strip_prefix(self.root) {
+            Some(rest) if self.root.is_empty() || rest.is_empty() || rest.starts_with('/') => {
+                Ok(rest)
+            }
+            _ => Err(Error::Invalid(format!(
+                "A path must start with {}/.",
+                self.root
+            ))),
+        }
     }
 
-    fn last_read(&self, path: &str) -> Result<Option<String>> {
-        Ok(self.reads.last(path)?.filter(|hash| !hash.is_empty()))
+    fn note_or_folder(&self, path: &str) -> Result<NotePath> {
+        self.inner(path)?.trim_end_matches('/').parse()
+    }
+
+    fn remember(&self, note: &Note, is_whole: bool) -> Result<()> {
+        let read = LastRead {
+            sha256: note.sha256.clone(),
+            is_whole,
+        };
+        self.reads.set(&note.path, Some(read))
     }
 
     fn forget(&self, path: &str) -> Result<()> {
-        self.last_read(path)?
-            .map_or(Ok(()), |_| self.reads.set(path, ""))
-    }
-
-    /// None for a folder.
-    fn note_at(&self, path: &str) -> Result<Option<Note>> {
-        let inner = self.inner(path)?;
-        if inner.ends_with('/') || !inner.trim_start_matches('/').contains('/') {
-            Ok(None)
-        } else {
-            self.memory.get(&inner.parse()?)
+        if self.reads.last(path)?.is_some() {
+            self.reads.set(path, None)?;
         }
+        Ok(())
     }
 
     fn show(&self, note: &Note, range: Option<[i64; 2]>) -> Result<String> {
         let [first, last] = range.unwrap_or([1, -1]);
-        let lines = (1..)
-            .zip(note.text.lines())
-            .filter(|(at, _)| first <= *at && (last < 0 || *at <= last));
-        let text: String = lines
-            .map(|(at, line)| format!("\n{at:>6}\t{line}"))
-            .collect();
+        let mut text = String::new();
+        let mut skips_lines = false;
+        for (number, line) in (1..).zip(note.text.lines()) {
+            if first <= number && (last < 0 || number <= last) {
+                text += &format!("\n{number:>6}\t{line}");
+            } else {
+                skips_lines = true;
+            }
+        }
         let is_cut = text.chars().count() > MAX_VIEW_CHARS;
-        let is_whole = (!is_cut && text.matches('\n').count() == note.text.lines().count())
-            || self.reads.last(&note.path)?.as_ref() == Some(&note.sha256);
-        self.reads.set(
-            &note.path,
-            &format!("{}{}", note.sha256, if is_whole { "" } else { IN_PART }),
-        )?;
+        let is_whole = !(is_cut || skips_lines)
+            || self
+                .reads
+                .last(&note.path)?
+                .is_some_and(|read| read.is_whole && read.sha256 == note.sha256);
+        self.remember(note, is_whole)?;
         let ending = if is_cut {
             "\n[Cut. Give a range of lines for the rest. So long a note can be edited, and not replaced.]"
         } else {
@@ -178,62 +185,64 @@ impl Tool<'_> {
     }
 
     fn view(&self, path: &str, range: Option<[i64; 2]>) -> Result<String> {
-        if let Some(note) = self.note_at(path)? {
+        let inner = self.inner(path)?;
+        let may_be_note = !inner.ends_with('/') && inner.trim_start_matches('/').contains('/');
+        if may_be_note && let Some(note) = self.memory.get(&inner.parse()?)? {
             return self.show(&note, range);
         }
+        self.list(path)
+    }
+
+    /// Lists a folder two levels deep, with the size of each entry.
+    fn list(&self, path: &str) -> Result<String> {
         let folder = self.inner(path)?.trim_matches('/');
-        let (notes, depth) = (
-            self.memory.under(folder, false)?,
-            folder.split('/').filter(|part| !part.is_empty()).count(),
-        );
+        let notes = self.memory.under(folder, false)?;
+        let depth = folder.split('/').filter(|part| !part.is_empty()).count();
         if notes.is_empty() && depth > 1 {
             self.forget(&format!("/{folder}"))?;
             return Err(Error::no_note(path));
         }
-        let tiers = if depth == 0 {
-            self.memory.tiers()?
-        } else {
-            Vec::new()
-        };
-        let mut sizes: BTreeMap<_, _> = tiers
-            .iter()
-            .map(|tier| (format!("/{}/", tier.name()), 0))
-            .collect();
+        let mut sizes = BTreeMap::new();
+        if depth == 0 {
+            for tier in self.memory.tiers()? {
+                sizes.insert(format!("/{}/", tier.name()), 0);
+            }
+        }
         for note in &notes {
-            let ends = note
-                .path
-                .match_indices('/')
-                .map(|(at, _)| at + 1)
-                .chain([note.path.len()]);
-            ends.skip(depth + 1)
-                .take(2)
-                .for_each(|end| *sizes.entry(note.path[..end].into()).or_default() += note.size);
+            let folder_ends = note.path.match_indices('/').map(|(at, _)| at + 1);
+            for end in folder_ends.chain([note.path.len()]).skip(depth + 1).take(2) {
+                *sizes.entry(note.path[..end].into()).or_default() += note.size;
+            }
         }
-        let lines: String = sizes
-            .iter()
-            .take(MAX_LISTED)
-            .map(|(path, bytes)| format!("\n{}\t{}{path}", size(*bytes), self.root))
-            .collect();
-        let ending = if sizes.len() > MAX_LISTED {
-            "\n[There are more.]"
-        } else {
-            ""
+        let mut text = format!(
+            "Here're the files and directories up to 2 levels deep in {path}, excluding hidden items and node_modules:"
+        );
+        for (entry, bytes) in sizes.iter().take(MAX_LISTED) {
+            text += &format!("\n{}\t{}{entry}", size(*bytes), self.root);
+        }
+        if sizes.len() > MAX_LISTED {
+            text += "\n[There are more.]";
+        }
+        Ok(text)
+    }
+
+    fn create(&self, path: &str, text: &str) -> Result<String> {
+        let inner: NotePath = self.inner(path)?.parse()?;
+        let base = match self.reads.last(inner.as_str())? {
+            None => Base::Absent,
+            Some(read) if read.is_whole => Base::Hash(read.sha256),
+            // No note has the empty hash, so the write is refused as stale, and the client is shown the text.
+            Some(_) => Base::Hash(String::new()),
         };
-        Ok(format!(
-            "Here're the files and directories up to 2 levels deep in {path}, excluding hidden items and node_modules:{lines}{ending}"
-        ))
-    }
-
-    fn told(&self, outcome: Outcome, done: String) -> Result<String> {
-        match outcome {
-            Outcome::Written(note) => self.reads.set(&note.path, &note.sha256).map(|()| done),
-            Outcome::Removed => Ok(done),
-            Outcome::Proposed(id) => Ok(format!(
-                "Nothing has changed yet: this is proposal {id}, and waits for a person's review."
-            )),
+        match self.memory.change(&inner, Edit::Write(text.into()), base)? {
+            ChangeOutcome::Proposed(id) => return Ok(waits_for_review(id)),
+            ChangeOutcome::Written(note) => self.remember(&note, true)?,
+            ChangeOutcome::Removed => {}
         }
+        Ok(format!("File created successfully at: {path}"))
     }
 
+    /// Applies `change` to a note's text, and returns the message `done`.
     fn edit(
         &self,
         path: &str,
@@ -241,98 +250,88 @@ impl Tool<'_> {
         done: &str,
     ) -> Result<String> {
         let inner: NotePath = self.inner(path)?.parse()?;
-        let (read, mut tries) = (self.last_read(inner.as_str())?, 0);
-        loop {
+        let read = self.reads.last(inner.as_str())?;
+        let mut tries = 0;
+        let outcome = loop {
             let note = self.memory.read(&inner)?;
-            if read
-                .as_ref()
-                .is_some_and(|hash| !hash.starts_with(&note.sha256))
-            {
-                return Err(Error::Stale {
-                    path: note.path.clone(),
-                    current: Some(note.into()),
-                });
-            }
-            match self.memory.change(
-                &inner,
-                Edit::Write(change(&note.text)?),
-                Base::Hash(note.sha256),
-            ) {
+            check_unchanged(&note, read.as_ref())?;
+            let edit = Edit::Write(change(&note.text)?);
+            match self.memory.change(&inner, edit, Base::Hash(note.sha256)) {
                 Err(Error::Stale { .. }) if read.is_none() && tries < MAX_TRIES => tries += 1,
-                // A client that edits what it has not read has still not seen the rest.
-                Ok(Outcome::Written(_)) if read.is_none() => return Ok(done.into()),
-                Ok(Outcome::Written(note))
-                    if read.as_ref().is_some_and(|hash| hash.ends_with(IN_PART)) =>
-                {
-                    return self
-                        .reads
-                        .set(&note.path, &(note.sha256.clone() + IN_PART))
-                        .map(|()| done.into());
-                }
-                outcome => return self.told(outcome?, done.into()),
+                outcome => break outcome?,
             }
+        };
+        if let ChangeOutcome::Proposed(id) = outcome {
+            return Ok(waits_for_review(id));
         }
+        // An edit shows the client no more of the note than it had seen before.
+        if let ChangeOutcome::Written(note) = outcome
+            && let Some(read) = read
+        {
+            self.remember(&note, read.is_whole)?;
+        }
+        Ok(done.into())
     }
 
-    /// One note, or all those in a folder. Each is checked before any is changed.
-    fn each(
+    /// Moves or removes one note, or all those in a folder. Each is checked before any is changed.
+    fn change_each(
         &self,
         path: &str,
         edit: impl Fn(&Note) -> Result<Edit>,
         done: String,
     ) -> Result<String> {
-        let inner: NotePath = self.inner(path)?.trim_end_matches('/').parse()?;
-        let notes = self.memory.get(&inner)?.map_or_else(
-            || self.memory.under(inner.as_str(), true),
-            |note| Ok(vec![note]),
-        )?;
+        let inner = self.note_or_folder(path)?;
+        let notes = match self.memory.get(&inner)? {
+            Some(note) => vec![note],
+            None => self.memory.under(inner.as_str(), true)?,
+        };
+        if notes.is_empty() {
+            return Err(Error::no_note(path));
+        }
         let mut edits = Vec::new();
         for note in &notes {
-            if self
-                .last_read(&note.path)?
-                .is_some_and(|hash| !hash.starts_with(&note.sha256))
+            check_unchanged(note, self.reads.last(&note.path)?.as_ref())?;
+            edits.push(edit(note)?);
+        }
+        let mut first_proposal = None;
+        for (note, edit) in notes.iter().zip(edits) {
+            let base = Base::Hash(note.sha256.clone());
+            if let ChangeOutcome::Proposed(id) =
+                self.memory.change(&note.path.parse()?, edit, base)?
             {
-                return Err(Error::Stale {
-                    path: note.path.clone(),
-                    current: Some(note.clone().into()),
-                });
+                first_proposal.get_or_insert(id);
             }
-            edits.push((
-                note.path.parse()?,
-                edit(note)?,
-                Base::Hash(note.sha256.clone()),
-            ));
         }
-        let outcomes = edits
-            .into_iter()
-            .map(|(path, edit, base)| self.memory.change(&path, edit, base))
-            .collect::<Result<Vec<_>>>()?;
-        match outcomes
-            .iter()
-            .find(|outcome| matches!(outcome, Outcome::Proposed(_)))
-        {
-            Some(proposed) => self.told(proposed.clone(), done),
-            None if notes.is_empty() => Err(Error::no_note(path)),
-            None => notes
-                .iter()
-                .try_for_each(|note| self.forget(&note.path))
-                .map(|()| done),
+        if let Some(id) = first_proposal {
+            return Ok(waits_for_review(id));
         }
+        for note in &notes {
+            self.forget(&note.path)?;
+        }
+        Ok(done)
+    }
+
+    fn rename(&self, old_path: &str, new_path: &str) -> Result<String> {
+        let from = self.note_or_folder(old_path)?;
+        let to = self.note_or_folder(new_path)?;
+        let edit = |note: &Note| {
+            let to = format!("{to}{}", &note.path[from.as_str().len()..]).parse()?;
+            match self.memory.get(&to)? {
+                Some(other) => Err(Error::taken_by(other)),
+                None => Ok(Edit::Move { to, text: None }),
+            }
+        };
+        self.change_each(
+            old_path,
+            edit,
+            format!("Successfully renamed {old_path} to {new_path}"),
+        )
     }
 
     fn try_run(&self, command: &Command) -> Result<String> {
         match command {
             Command::View { path, view_range } => self.view(path, *view_range),
-            Command::Create { path, file_text } => {
-                let inner: NotePath = self.inner(path)?.parse()?;
-                let read = self.last_read(inner.as_str())?;
-                let outcome = self.memory.change(
-                    &inner,
-                    Edit::Write(file_text.clone()),
-                    read.map_or(Base::Absent, Base::Hash),
-                )?;
-                self.told(outcome, format!("File created successfully at: {path}"))
-            }
+            Command::Create { path, file_text } => self.create(path, file_text),
             Command::StrReplace {
                 path,
                 old_str,
@@ -351,54 +350,32 @@ impl Tool<'_> {
                 |text| inserted(text, *insert_line, insert_text),
                 &format!("The file {path} has been edited."),
             ),
-            Command::Delete { path } => self.each(
+            Command::Delete { path } => self.change_each(
                 path,
                 |_| Ok(Edit::Remove),
                 format!("Successfully deleted {path}"),
             ),
-            Command::Rename { old_path, new_path } => {
-                let [from, to] = [old_path, new_path]
-                    .map(|path| self.inner(path)?.trim_end_matches('/').parse::<NotePath>());
-                let (from, to) = (from?, to?);
-                let edit = |note: &Note| {
-                    let place = format!("{to}{}", &note.path[from.as_str().len()..]).parse()?;
-                    self.memory
-                        .get(&place)?
-                        .map_or(Ok(Edit::Move(place, None)), |other| {
-                            Err(Error::Taken {
-                                path: other.path,
-                                id: other.id,
-                            })
-                        })
-                };
-                self.each(
-                    old_path,
-                    edit,
-                    format!("Successfully renamed {old_path} to {new_path}"),
-                )
-            }
+            Command::Rename { old_path, new_path } => self.rename(old_path, new_path),
         }
     }
 
-    /// The inner error is a refusal, in words for the model. The outer one is a failure of the store.
-    pub fn run(&self, command: &Command) -> Result<std::result::Result<String, String>> {
-        Ok(Err(match self.try_run(command) {
-            Ok(text) => return Ok(Ok(text)),
+    /// Runs a command. A refusal is a reply for the model, and only a failure of the store is an error.
+    pub fn run(&self, command: &Command) -> Result<ToolReply> {
+        let refusal = match self.try_run(command) {
+            Ok(text) => return Ok(ToolReply::success(text)),
             Err(Error::Stale {
                 current: Some(note),
                 ..
-            }) => {
-                format!(
-                    "Nothing was changed, since you have not seen this note as it is now. Try again from this text.\n{}",
-                    self.show(&note, None)?
-                )
-            }
+            }) => format!(
+                "Nothing was changed, since you have not seen this note as it is now. Try again from this text.\n{}",
+                self.show(&note, None)?
+            ),
             Err(Error::Stale {
                 path,
                 current: None,
             }) => {
                 self.forget(&path)?;
-                "Nothing was changed: this note was moved or removed after you read it. Write it again only if it is still wanted.".into()
+                NOTE_IS_GONE.into()
             }
             Err(Error::NotFound(_)) => {
                 "The path does not exist. Please provide a valid path.".into()
@@ -408,6 +385,15 @@ impl Tool<'_> {
             }
             Err(Error::Invalid(text) | Error::Denied(text)) => format!("Error: {text}"),
             Err(error) => return Err(error),
-        }))
+        };
+        Ok(ToolReply::refusal(refusal))
     }
+}
+
+/// Refuses a change to a note that someone else has changed since the client read it.
+fn check_unchanged(note: &Note, read: Option<&LastRead>) -> Result<()> {
+    if read.is_some_and(|read| read.sha256 != note.sha256) {
+        return Err(Error::stale(&note.path, Some(note.clone())));
+    }
+    Ok(())
 }

@@ -1,145 +1,133 @@
 //! Export and import: all history as JSON lines, or a folder of Markdown such as Claude Code's auto memory.
 
 use std::collections::BTreeMap;
-use std::io::{BufRead, BufReader, Read};
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 
 use inctx_files::frontmatter::{Frontmatter, Repair};
 use serde_json::{Value, json};
 
 use crate::{
-    Base, Edit, Error, Memory, NotePath, Outcome, Report, Result, Version, VersionFilter, content,
-    folder,
+    Base, ChangeOutcome, Edit, Error, ExportedVersion, Memory, NoteId, NotePath, Report,
+    ReportAction, Result, VersionFilter, content, disk,
 };
 
 const FORMAT: &str = "inctx-memory";
-const VERSION: u64 = 1;
+const FORMAT_VERSION: u64 = 1;
 /// A version of the longest note fits, with every character escaped.
 const MAX_LINE_BYTES: u64 = 2 << 20;
 
-/// A first line, and then each version, the oldest first.
+/// Returns a header line, and then a line for each version, the oldest first.
 pub fn export(memory: &dyn Memory) -> Result<String> {
-    let mut text = format!("{}\n", json!({"format": FORMAT, "version": VERSION}));
+    let mut text = format!("{}\n", json!({"format": FORMAT, "version": FORMAT_VERSION}));
     for tier in memory.tiers()? {
-        let versions = memory.versions(
-            tier,
-            None,
-            &VersionFilter {
-                with_text: true,
-                ..VersionFilter::default()
-            },
-        )?;
-        text.extend(
-            versions
-                .iter()
-                .rev()
-                .map(|version| format!("{}\n", json!(version))),
-        );
+        let versions = memory.versions(tier, None, &VersionFilter::all_with_text())?;
+        for version in versions.into_iter().rev() {
+            text += &format!("{}\n", json!(ExportedVersion::from(version)));
+        }
     }
     Ok(text)
 }
 
-/// What is wrong with one note does not stop the others.
-pub(crate) fn reported(path: &str, report: Result<Report>) -> Result<Report> {
-    match report {
-        Err(error @ (Error::Invalid(_) | Error::Denied(_) | Error::File { .. })) => {
-            Ok(Report::new(path, "refused").because(error))
-        }
-        Err(error @ (Error::Stale { .. } | Error::Taken { .. } | Error::NotFound(_))) => {
-            Ok(Report::new(path, "conflict").because(error))
-        }
-        other => other,
+fn read_line(file: &mut impl BufRead) -> io::Result<Option<String>> {
+    let line = file.take(MAX_LINE_BYTES).lines().next().transpose()?;
+    if line
+        .as_ref()
+        .is_some_and(|line| line.len() as u64 == MAX_LINE_BYTES)
+    {
+        return Err(io::Error::other("a line is over 2 MiB"));
     }
+    Ok(line)
 }
 
-/// The whole file is read before anything is written.
-pub fn import_history(memory: &dyn Memory, path: &Path) -> Result<Vec<Report>> {
-    let file = std::fs::File::open(path).map_err(|cause| Error::file(path, cause))?;
-    let mut notes: BTreeMap<i64, Vec<Version>> = BTreeMap::new();
+/// Returns each note's versions, the oldest first.
+fn read_export(path: &Path) -> Result<BTreeMap<NoteId, Vec<ExportedVersion>>> {
+    let file = File::open(path).map_err(|cause| Error::file(path, cause))?;
     let mut file = BufReader::new(file);
-    let mut lines =
-        std::iter::from_fn(
-            || match file.by_ref().take(MAX_LINE_BYTES).lines().next()? {
-                Ok(line) if line.len() as u64 == MAX_LINE_BYTES => {
-                    Some(Err(std::io::Error::other("a line is over 2 MiB")))
-                }
-                line => Some(line),
-            },
-        );
-    let first = lines
-        .next()
-        .transpose()
+    let header = read_line(&mut file)
         .map_err(|cause| Error::file(path, cause))?
         .unwrap_or_default();
-    match serde_json::from_str::<Value>(first.trim_start_matches('\u{feff}')).unwrap_or_default() {
-        first if first["format"] != FORMAT => {
-            return Err(Error::file(path, "it is not from `inctx memory export`"));
-        }
-        first if first["version"] != VERSION => {
-            return Err(Error::file(path, "it is from a newer inctx"));
-        }
-        _ => {}
+    let header: Value =
+        serde_json::from_str(header.trim_start_matches('\u{feff}')).unwrap_or_default();
+    if header["format"] != FORMAT {
+        return Err(Error::file(path, "it is not from `inctx memory export`"));
     }
-    for (number, line) in (2..)
-        .zip(lines)
-        .filter(|(_, line)| !line.as_ref().is_ok_and(|line| line.trim().is_empty()))
-    {
-        let version = line
-            .and_then(|line| Ok(serde_json::from_str::<Version>(&line)?))
-            .map_err(|cause| Error::file(path, format!("line {number}: {cause}")))?;
-        notes.entry(version.note).or_default().push(version);
+    if header["version"] != FORMAT_VERSION {
+        return Err(Error::file(path, "it is from a newer inctx"));
     }
-    let import = |versions: &Vec<Version>| {
-        let name = versions
-            .iter()
-            .rev()
-            .find_map(|version| version.path.as_deref())?;
-        Some(reported(
-            name,
-            name.parse()
-                .and_then(|path: NotePath| memory.import(path.tier, versions)),
-        ))
-    };
-    notes.values().filter_map(import).collect()
+    let mut notes: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for number in 2_u64.. {
+        let at_line = |cause: io::Error| Error::file(path, format!("line {number}: {cause}"));
+        let Some(line) = read_line(&mut file).map_err(at_line)? else {
+            break;
+        };
+        if !line.trim().is_empty() {
+            let version: ExportedVersion =
+                serde_json::from_str(&line).map_err(|cause| at_line(cause.into()))?;
+            notes.entry(version.note).or_default().push(version);
+        }
+    }
+    Ok(notes)
 }
 
-/// Claude Code marks what it has learned of the person with a `type`, and that goes to `/user`, unless `into` is given.
-pub fn import_folder(memory: &dyn Memory, top: &Path, into: Option<&str>) -> Result<Vec<Report>> {
-    let import = |name: &String| {
-        let text = folder::read(&top.join(name))?;
-        let fields = Frontmatter::or_empty(&content::document(&text), Repair::Everything);
-        let kind = fields
-            .text("type")
-            .or_else(|| fields.get("metadata")?["type"].as_str());
-        let usual = if matches!(kind, Some("user" | "feedback")) {
-            "/user"
-        } else {
-            "/project"
+/// Imports an export. The whole file is read before anything is written.
+pub fn import_history(memory: &dyn Memory, path: &Path) -> Result<Vec<Report>> {
+    let mut reports = Vec::new();
+    for versions in read_export(path)?.values() {
+        let Some(name) = versions
+            .iter()
+            .rev()
+            .find_map(|version| version.path.as_deref())
+        else {
+            continue;
         };
-        let path = format!("{}/{name}", into.unwrap_or(usual).trim_end_matches('/')).parse()?;
-        Ok(
-            match memory.change(&path, Edit::Write(text.clone()), Base::Absent) {
-                Err(Error::Stale {
-                    current: Some(note),
-                    ..
-                }) if note.text == text => Report::new(path, "unchanged"),
-                Err(Error::Stale { .. }) => {
-                    Report::new(path, "conflict").because("another text is there")
-                }
-                outcome => Report::new(
-                    path,
-                    if matches!(outcome?, Outcome::Proposed(_)) {
-                        "proposed"
-                    } else {
-                        "imported"
-                    },
-                ),
-            },
-        )
-    };
-    folder::files(top)?
-        .iter()
-        .filter(|name| name.ends_with(".md"))
-        .map(|name| reported(name, import(name)))
-        .collect()
+        let imported = name
+            .parse()
+            .and_then(|path: NotePath| memory.import(path.tier, versions));
+        reports.push(imported.or_else(|error| Report::of_error(name, error))?);
+    }
+    Ok(reports)
+}
+
+/// Claude Code marks what it has learned of the person with a `type`, and such a note goes to `/user`.
+fn default_folder(text: &str) -> &'static str {
+    let fields = Frontmatter::or_empty(&content::document(text), Repair::Everything);
+    let kind = fields
+        .text("type")
+        .or_else(|| fields.get("metadata")?["type"].as_str());
+    match kind {
+        Some("user" | "feedback") => "/user",
+        _ => "/project",
+    }
+}
+
+fn import_file(memory: &dyn Memory, top: &Path, name: &str, into: Option<&str>) -> Result<Report> {
+    let text = disk::read(&top.join(name))?;
+    let folder = into.unwrap_or_else(|| default_folder(&text));
+    let path = format!("{}/{name}", folder.trim_end_matches('/')).parse()?;
+    match memory.change(&path, Edit::Write(text.clone()), Base::Absent) {
+        Ok(ChangeOutcome::Proposed(_)) => Ok(Report::new(path, ReportAction::Proposed)),
+        Ok(_) => Ok(Report::new(path, ReportAction::Imported)),
+        Err(Error::Stale {
+            current: Some(note),
+            ..
+        }) if note.text == text => Ok(Report::new(path, ReportAction::Unchanged)),
+        Err(Error::Stale { .. }) => {
+            Ok(Report::new(path, ReportAction::Conflict).because("another text is there"))
+        }
+        Err(error) => Err(error),
+    }
+}
+
+/// Imports the Markdown files below `top`, as notes in the folder `into` or else in the tier that suits each.
+pub fn import_folder(memory: &dyn Memory, top: &Path, into: Option<&str>) -> Result<Vec<Report>> {
+    let mut reports = Vec::new();
+    for name in disk::files(top)? {
+        if name.ends_with(".md") {
+            let imported = import_file(memory, top, &name, into);
+            reports.push(imported.or_else(|error| Report::of_error(&name, error))?);
+        }
+    }
+    Ok(reports)
 }

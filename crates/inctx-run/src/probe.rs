@@ -1,6 +1,7 @@
 //! Asks an installed harness what it sends, and sets that against the prediction.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -28,18 +29,25 @@ pub struct Options {
     pub interrupt: Interrupt,
 }
 
-/// Paths are the user's own, not those of the copy.
+/// What a probe saw. Its paths are the user's own, not those of the copy.
 pub struct Probed {
     pub selected: Selected,
     pub installed: Option<String>,
     pub steps: Vec<Step>,
-    /// The first, and one after each step.
+    /// The first request, and one after each step.
     pub requests: Vec<Vec<Observed>>,
     pub absent: Vec<Absence>,
     pub differences: Vec<Difference>,
     /// Files that are predicted to load, and that the copy could not have.
     pub unreproduced: BTreeSet<PathBuf>,
     pub(crate) copy: Copy,
+}
+
+impl Probed {
+    /// Returns the step that led to a request. The first request has none.
+    pub fn step_before(&self, request: usize) -> Option<&Step> {
+        self.steps.get(request.checked_sub(1)?)
+    }
 }
 
 pub struct Observed {
@@ -49,8 +57,32 @@ pub struct Observed {
     pub reason: Reason,
     pub trigger: Option<PathBuf>,
     pub text: String,
-    /// The bytes that arrived, and those of the whole.
-    pub cut: Option<(usize, usize)>,
+    pub cut: Option<ObservedCut>,
+}
+
+#[derive(Clone, Copy)]
+pub struct ObservedCut {
+    pub kept_bytes: usize,
+    pub total_bytes: usize,
+}
+
+/// How much of a source a request holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Extent {
+    Whole,
+    Cut,
+    Absent,
+}
+
+impl fmt::Display for Extent {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(match self {
+            Self::Whole => "whole",
+            Self::Cut => "cut",
+            Self::Absent => "absent",
+        })
+    }
 }
 
 /// Where a request first differs for one source.
@@ -58,65 +90,178 @@ pub struct Difference {
     pub request: usize,
     pub path: PathBuf,
     pub is_entry: bool,
-    /// `whole`, `cut` or `absent`.
-    pub predicted: &'static str,
-    pub observed: &'static str,
+    pub predicted: Extent,
+    pub observed: Extent,
 }
 
-/// Sources with the same words cannot be told apart, and need not be.
-type States = BTreeMap<(bool, String), (PathBuf, &'static str)>;
+/// What tells one source from another. Sources with the same words cannot be told apart, and need not be.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+struct SourceKey {
+    is_entry: bool,
+    words: String,
+}
 
-fn note(states: &mut States, file: &Arc<Document>, is_entry: bool, is_cut: bool) {
-    let words = if is_entry {
-        file.text.clone()
-    } else {
-        prose(file).text().into_owned()
+struct HeldSource {
+    path: PathBuf,
+    extent: Extent,
+}
+
+/// The sources that one request holds.
+#[derive(Default)]
+struct Contents(BTreeMap<SourceKey, HeldSource>);
+
+impl Contents {
+    fn predicted(pieces: &[Arc<Piece>]) -> Self {
+        let mut contents = Self::default();
+        for piece in pieces {
+            let is_comparable = matches!(
+                piece.source,
+                Source::File | Source::Note | Source::SkillEntry | Source::SkillBody
+            );
+            if is_comparable && let Some(file) = piece.document() {
+                let parts: Vec<_> = pieces
+                    .iter()
+                    .filter(|other| other.identity() == piece.identity())
+                    .collect();
+                let is_cut =
+                    piece.cut.is_some() && (piece.is_entry() || !lost_ranges(&parts).is_empty());
+                contents.add(file, piece.is_entry(), is_cut);
+            }
+        }
+        contents
+    }
+
+    fn observed(spans: &[Span]) -> Self {
+        let mut contents = Self::default();
+        for span in spans {
+            if let Some(file) = &span.file {
+                contents.add(
+                    file,
+                    span.source == Source::SkillEntry,
+                    !span.lacking.is_empty(),
+                );
+            }
+        }
+        contents
+    }
+
+    fn add(&mut self, file: &Arc<Document>, is_entry: bool, is_cut: bool) {
+        let words = if is_entry {
+            file.text.clone()
+        } else {
+            prose(file).text().into_owned()
+        };
+        if words.trim().is_empty() {
+            return;
+        }
+        let held = self
+            .0
+            .entry(SourceKey { is_entry, words })
+            .or_insert(HeldSource {
+                path: file.real.clone(),
+                extent: Extent::Cut,
+            });
+        // One whole copy makes up for any that are cut.
+        if !is_cut {
+            held.extent = Extent::Whole;
+        }
+    }
+
+    fn extent(&self, key: &SourceKey) -> Extent {
+        self.0.get(key).map_or(Extent::Absent, |held| held.extent)
+    }
+}
+
+/// A request as it was predicted, and as it was seen.
+#[derive(Default)]
+struct Comparison {
+    predicted: Contents,
+    observed: Contents,
+}
+
+impl Comparison {
+    /// Returns the differences that the request before did not have too. Their paths are those of the copy.
+    fn new_differences(&self, request: usize, before: &Self) -> Vec<Difference> {
+        let mut visited = BTreeSet::new();
+        let mut differences = Vec::new();
+        for (key, held) in self.predicted.0.iter().chain(&self.observed.0) {
+            let predicted = self.predicted.extent(key);
+            let observed = self.observed.extent(key);
+            let is_old = before.predicted.extent(key) == predicted
+                && before.observed.extent(key) == observed;
+            if predicted != observed && !is_old && visited.insert(key) {
+                differences.push(Difference {
+                    request,
+                    path: held.path.clone(),
+                    is_entry: key.is_entry,
+                    predicted,
+                    observed,
+                });
+            }
+        }
+        differences
+    }
+
+    /// Corrects the predicted absences by what the request holds.
+    fn correct(&self, absent: &mut Vec<Absence>, spans: &[Span]) {
+        for file in spans.iter().filter_map(|span| span.file.as_ref()) {
+            absent.retain(|absence| absence.path != file.path);
+        }
+        for (key, held) in &self.predicted.0 {
+            if self.observed.extent(key) == Extent::Absent {
+                absent.push(Absence::new(
+                    &held.path,
+                    Cause::Unknown,
+                    "It was predicted, and is not in the request.",
+                ));
+            }
+        }
+    }
+}
+
+/// Describes a span of a request. The reason why it is there is taken from the prediction, where that has the file.
+fn observed_piece(
+    copy: &Copy,
+    span: &Span,
+    predicted: &[Arc<Piece>],
+    is_first_request: bool,
+) -> Observed {
+    let mut piece = Observed {
+        source: span.source,
+        path: None,
+        sha256: None,
+        reason: Reason::Start,
+        trigger: None,
+        text: copy.restored(span.text.trim()),
+        cut: span.cut().map(|(kept_bytes, total_bytes)| ObservedCut {
+            kept_bytes,
+            total_bytes,
+        }),
     };
-    if !words.trim().is_empty() {
-        let state = states
-            .entry((is_entry, words))
-            .or_insert((file.real.clone(), "cut"));
-        state.1 = if is_cut { state.1 } else { "whole" };
+    let Some(file) = &span.file else {
+        return piece;
+    };
+    piece.path = Some(copy.outside(&file.path));
+    piece.sha256 = file.sha256().map(str::to_owned);
+    let identity = Some((span.source == Source::SkillEntry, file.real.as_os_str()));
+    if let Some(expected) = predicted.iter().find(|one| one.identity() == identity) {
+        piece.source = expected.source;
+        piece.reason = expected.reason;
+        piece.trigger = expected.trigger.as_ref().map(|path| copy.outside(path));
+    } else if !is_first_request {
+        piece.reason = Reason::Nested;
     }
+    piece
 }
 
-fn predicted_states(pieces: &[Arc<Piece>]) -> States {
-    let mut states = States::new();
-    for piece in pieces.iter().filter(|piece| {
-        matches!(
-            piece.source,
-            Source::File | Source::Note | Source::SkillEntry | Source::SkillBody
-        )
-    }) {
-        let parts: Vec<_> = pieces
-            .iter()
-            .filter(|other| other.identity() == piece.identity())
-            .collect();
-        piece.document().iter().for_each(|file| {
-            note(
-                &mut states,
-                file,
-                piece.is_entry(),
-                piece.cut.is_some() && (piece.is_entry() || !lost_ranges(&parts).is_empty()),
-            )
-        });
-    }
-    states
-}
-
-fn observed_states(spans: &[Span]) -> States {
-    let mut states = States::new();
-    for span in spans {
-        span.file.iter().for_each(|file| {
-            note(
-                &mut states,
-                file,
-                span.source == Source::SkillEntry,
-                !span.lacking.is_empty(),
-            )
-        });
-    }
-    states
+fn loaded_files(prediction: &Prediction) -> BTreeSet<PathBuf> {
+    let pieces = prediction
+        .requests
+        .iter()
+        .flat_map(|request| &request.pieces);
+    pieces
+        .filter_map(|piece| Some(piece.real_path()?.to_owned()))
+        .collect()
 }
 
 /// Refuses the steps that may not or cannot be played.
@@ -127,17 +272,22 @@ pub(crate) fn admit(
     runs_code: bool,
 ) -> Result<(), Error> {
     let launcher = harness.launcher.ok_or(Error::NoLauncher(harness.title))?;
-    steps.iter().try_for_each(|step| match step {
-        Step::Bash(_) if !runs_code => Err(Error::Command(step.to_string())),
-        Step::Write(path) | Step::Edit(path) | Step::Change(path, _) if !may_write(path) => {
-            Err(Error::Outside(step.to_string()))
+    for step in steps {
+        match step {
+            Step::Bash(_) if !runs_code => return Err(Error::Command(step.to_string())),
+            Step::Write(path) | Step::Edit(path) | Step::Change(path, _) if !may_write(path) => {
+                return Err(Error::Outside(step.to_string()));
+            }
+            _ => {}
         }
-        _ if (launcher.play)(step).is_none() => Err(Error::Step {
-            title: harness.title,
-            step: step.to_string(),
-        }),
-        _ => Ok(()),
-    })
+        if (launcher.play)(step).is_none() {
+            return Err(Error::Step {
+                title: harness.title,
+                step: step.to_string(),
+            });
+        }
+    }
+    Ok(())
 }
 
 pub(crate) fn moved(step: &Step, place: impl Fn(&Path) -> PathBuf) -> Step {
@@ -157,17 +307,16 @@ pub fn probe(
     steps: &[Step],
     options: &Options,
 ) -> Result<Probed, Error> {
-    let (real, harness) = (World::new(host.clone()), selected.harness);
+    let real = World::new(host.clone());
+    let harness = selected.harness;
     admit(
         harness,
         steps,
         |path| real.inside(real.root(), path),
         options.runs_code,
     )?;
-    let (program, launcher) = (
-        program(&real, harness)?,
-        harness.launcher.ok_or(Error::NoLauncher(harness.title))?,
-    );
+    let program = program(&real, harness)?;
+    let launcher = harness.launcher.ok_or(Error::NoLauncher(harness.title))?;
     let copy = Copy::of(host, selected, launcher, steps, options.runs_code)?;
     let world = copy.world(&real);
     let played: Vec<_> = steps
@@ -177,26 +326,14 @@ pub fn probe(
 
     // The harness changes the copy, so all that is known of it is worked out first.
     let matcher = Matcher::new(instruction_files(&world, selected, &played));
-    let (survey, own_survey) = (
-        Survey::of(&world, selected, &Inventory::of_project(&world)),
-        Survey::of(&real, selected, &Inventory::of_project(&real)),
-    );
+    let survey = Survey::of(&world, selected, &Inventory::of_project(&world));
+    let own_survey = Survey::of(&real, selected, &Inventory::of_project(&real));
     let prediction = Prediction::of(&world, &survey, &played);
     let mut absent = prediction.absent(&world, steps.len());
-    let loaded = Prediction::of(&real, &own_survey, steps)
-        .requests
-        .into_iter()
-        .flat_map(|request| request.pieces);
-    let copied: BTreeSet<_> = prediction
-        .requests
-        .iter()
-        .flat_map(|request| &request.pieces)
-        .filter_map(|piece| Some(copy.outside(piece.real_path()?)))
-        .collect();
-    let unreproduced = loaded
-        .filter_map(|piece| Some(piece.real_path()?.to_owned()))
-        .filter(|path| !copied.contains(path))
-        .collect();
+    let mut unreproduced = loaded_files(&Prediction::of(&real, &own_survey, steps));
+    for path in loaded_files(&prediction) {
+        unreproduced.remove(&copy.outside(&path));
+    }
 
     let installed = Process::version(&world, &program, options.patience)?;
     let seen = Run {
@@ -207,92 +344,36 @@ pub fn probe(
         interrupt: &options.interrupt,
     }
     .play(&played)?;
-    let (mut requests, mut differences, mut standing) = (Vec::new(), Vec::new(), BTreeSet::new());
+
+    let mut requests = Vec::new();
+    let mut differences = Vec::new();
+    let mut previous = Comparison::default();
     for (number, (blocks, expected)) in seen.iter().zip(&prediction.requests).enumerate() {
         let spans: Vec<_> = blocks
             .iter()
             .flat_map(|block| matcher.spans(&block.text()))
             .collect();
-        let (predicted, observed, earlier) = (
-            predicted_states(&expected.pieces),
-            observed_states(&spans),
-            std::mem::take(&mut standing),
-        );
-        for (key, (path, _)) in predicted.iter().chain(&observed) {
-            let [predicted, observed] = [&predicted, &observed]
-                .map(|states| states.get(key).map_or("absent", |(_, state)| *state));
-            let difference = (key.clone(), predicted, observed);
-            if predicted != observed
-                && standing.insert(difference.clone())
-                && !earlier.contains(&difference)
-            {
-                differences.push(Difference {
-                    request: number,
-                    path: copy.outside(path),
-                    is_entry: key.0,
-                    predicted,
-                    observed,
-                });
-            }
-        }
-        if number == steps.len() {
-            absent.retain(|absence| {
-                !spans.iter().any(|span| {
-                    span.file
-                        .as_ref()
-                        .is_some_and(|file| file.path == absence.path)
-                })
-            });
-            let unseen = predicted
-                .iter()
-                .filter(|(key, _)| !observed.contains_key(*key));
-            absent.extend(unseen.map(|(_, (path, _))| {
-                Absence::new(
-                    path,
-                    Cause::Unknown,
-                    "It was predicted, and is not in the request.",
-                )
-            }));
-        }
-        let piece = |span: Span| {
-            let is_it = |piece: &&Arc<Piece>| {
-                span.file.as_ref().is_some_and(|file| {
-                    piece.identity()
-                        == Some((span.source == Source::SkillEntry, file.real.as_os_str()))
-                })
-            };
-            let like = expected.pieces.iter().find(is_it);
-            Observed {
-                source: like.map_or(span.source, |piece| piece.source),
-                path: span.file.as_ref().map(|file| copy.outside(&file.path)),
-                sha256: span
-                    .file
-                    .as_ref()
-                    .and_then(|file| file.sha256())
-                    .map(str::to_owned),
-                reason: like.map_or(
-                    if number == 0 || span.file.is_none() {
-                        Reason::Start
-                    } else {
-                        Reason::Nested
-                    },
-                    |piece| piece.reason,
-                ),
-                trigger: like
-                    .and_then(|piece| piece.trigger.as_ref())
-                    .map(|path| copy.outside(path)),
-                cut: span.cut(),
-                text: copy.restored(span.text.trim()),
-            }
+        let comparison = Comparison {
+            predicted: Contents::predicted(&expected.pieces),
+            observed: Contents::observed(&spans),
         };
-        requests.push(spans.into_iter().map(piece).collect());
+        differences.extend(comparison.new_differences(number, &previous));
+        if number == steps.len() {
+            comparison.correct(&mut absent, &spans);
+        }
+        let pieces = spans
+            .iter()
+            .map(|span| observed_piece(&copy, span, &expected.pieces, number == 0));
+        requests.push(pieces.collect());
+        previous = comparison;
+    }
+    for difference in &mut differences {
+        difference.path = copy.outside(&difference.path);
     }
     for absence in &mut absent {
-        (absence.path, absence.by, absence.why) = (
-            copy.outside(&absence.path),
-            absence.by.as_ref().map(|by| copy.outside(by)),
-            copy.restored(&absence.why),
-        );
+        absence.path = copy.outside(&absence.path);
+        absence.by = absence.by.as_ref().map(|by| copy.outside(by));
+        absence.why = copy.restored(&absence.why);
     }
     Ok(Probed {
         selected: selected.clone(),

@@ -16,18 +16,19 @@ use axum::serve::ListenerExt;
 use futures_util::TryStreamExt;
 use inctx_files::{Host, root_cause};
 use inctx_harness::Harness;
+use inctx_http::is_loopback;
 use inctx_session::request::Api;
 use jiff::Timestamp;
 use serde_json::json;
 use tokio::runtime::Runtime;
 
 use crate::Error;
+use crate::exchange::{CopiedExchange, CopiedMessage, ProxyEvent};
 pub use crate::recording::Recorded;
-use crate::recording::{BodyCopy, Passed, Recording};
-pub use crate::upstream::{Upstreams, variables};
-use inctx_http::is_loopback;
+use crate::recording::Recording;
+pub use crate::upstream::{ProviderVariable, Upstreams, provider_url, variables};
 
-/// These describe one connection, and not the message.
+/// These headers describe one connection, and not the message.
 const HOP_HEADERS: [&str; 9] = [
     "host",
     "connection",
@@ -41,53 +42,56 @@ const HOP_HEADERS: [&str; 9] = [
 ];
 const LOOPBACK_NAMES: [&str; 2] = ["127.0.0.1", "localhost"];
 
-/// An error is an upstream that cannot be reached, and none is the end.
-pub(crate) type Copied = Option<Result<Passed, String>>;
-type Copies = Sender<Copied>;
-
-/// `T` is what its copies come to.
+/// A running proxy. `T` is what the thread that watches it returns.
 pub struct Proxy<T = Recorded> {
     pub address: String,
     runtime: Runtime,
-    copies: Copies,
-    recording: JoinHandle<T>,
+    events: Sender<ProxyEvent>,
+    watcher: JoinHandle<T>,
 }
 
 struct Shared {
     upstreams: Upstreams,
     client: reqwest::Client,
-    /// This one ignores `HTTP_PROXY`, and is for upstreams on this machine.
+    /// This client ignores `HTTP_PROXY`, and is for upstreams on this machine.
     direct_client: reqwest::Client,
     port: u16,
-    copies: Copies,
+    events: Sender<ProxyEvent>,
 }
 
 /// Sends its copy when the reply ends, also if the client has hung up.
-struct Tap(Option<Passed>, Copies);
+struct Tap {
+    /// Only a request to a model is copied.
+    copied: Option<CopiedExchange>,
+    events: Sender<ProxyEvent>,
+}
 
 impl Tap {
-    fn add(&self, chunk: &[u8]) {
-        self.0.iter().for_each(|passed| passed.reply.1.add(chunk));
+    fn append(&self, chunk: &[u8]) {
+        if let Some(copied) = &self.copied {
+            copied.reply.append(chunk);
+        }
     }
 }
 
 impl Drop for Tap {
     fn drop(&mut self) {
-        self.0
-            .take()
-            .into_iter()
-            .for_each(|passed| drop(self.1.send(Some(Ok(passed)))));
+        if let Some(copied) = self.copied.take() {
+            self.events
+                .send(ProxyEvent::Exchange(Box::new(copied)))
+                .ok();
+        }
     }
 }
 
 fn end_to_end(mut headers: HeaderMap) -> HeaderMap {
-    HOP_HEADERS
-        .iter()
-        .for_each(|name| drop(headers.remove(*name)));
+    for name in HOP_HEADERS {
+        headers.remove(name);
+    }
     headers
 }
 
-/// In a shape that all the SDKs show to their user.
+/// Returns an error in a shape that all the SDKs show to their user.
 fn refusal(status: StatusCode, message: &str) -> Response {
     let body = json!({"type": "error", "error": {"type": "api_error", "message": format!("inctx: {message}")}});
     (
@@ -99,7 +103,8 @@ fn refusal(status: StatusCode, message: &str) -> Response {
 }
 
 async fn forward(State(shared): State<Arc<Shared>>, request: Request) -> Response {
-    let ((head, body), time) = (request.into_parts(), Timestamp::now());
+    let time = Timestamp::now();
+    let (head, body) = request.into_parts();
     let host = head
         .headers
         .get("host")
@@ -136,24 +141,24 @@ async fn forward(State(shared): State<Arc<Shared>>, request: Request) -> Respons
         );
     };
 
-    let (headers, api) = (
-        end_to_end(head.headers),
-        Api::of(head.uri.path()).filter(|_| head.method == "POST"),
-    );
+    let headers = end_to_end(head.headers);
+    let api = if head.method == "POST" {
+        Api::of(head.uri.path())
+    } else {
+        None
+    };
     let client = if is_loopback(url.as_str()) {
         &shared.direct_client
     } else {
         &shared.client
     };
-    let (mut request, sent) = (
-        client.request(head.method, url).headers(headers.clone()),
-        BodyCopy::default(),
-    );
+    let sent = CopiedMessage::new(headers.clone());
+    let mut request = client.request(head.method, url).headers(headers);
     if !body.is_end_stream() {
         let sent = sent.clone();
         request = request.body(reqwest::Body::wrap_stream(
             body.into_data_stream()
-                .inspect_ok(move |chunk| sent.add(chunk)),
+                .inspect_ok(move |chunk| sent.append(chunk)),
         ));
     }
     let reply = match request.send().await {
@@ -164,24 +169,28 @@ async fn forward(State(shared): State<Arc<Shared>>, request: Request) -> Respons
                 "the upstream cannot be reached: {}",
                 root_cause(&error.without_url())
             );
-            shared
-                .copies
-                .send(Some(Err(format!("For some requests {message}."))))
-                .ok();
+            let event = ProxyEvent::Unreachable(format!("For some requests {message}."));
+            shared.events.send(event).ok();
             return refusal(StatusCode::BAD_GATEWAY, &message);
         }
     };
-    let (status, reply_headers) = (reply.status(), end_to_end(reply.headers().clone()));
-    let passed = |api| Passed {
+    let status = reply.status();
+    let reply_headers = end_to_end(reply.headers().clone());
+    let copied = api.map(|api| CopiedExchange {
         time,
         api,
         status: status.as_u16(),
         path: head.uri.path().into(),
-        request: (headers, sent),
-        reply: (reply_headers.clone(), BodyCopy::default()),
+        request: sent,
+        reply: CopiedMessage::new(reply_headers.clone()),
+    });
+    let tap = Tap {
+        copied,
+        events: shared.events.clone(),
     };
-    let tap = Tap(api.map(passed), shared.copies.clone());
-    let stream = reply.bytes_stream().inspect_ok(move |chunk| tap.add(chunk));
+    let stream = reply
+        .bytes_stream()
+        .inspect_ok(move |chunk| tap.append(chunk));
     (status, reply_headers, Body::from_stream(stream)).into_response()
 }
 
@@ -195,7 +204,7 @@ impl Proxy {
         harness: Option<&'static Harness>,
     ) -> Result<Self, Error> {
         let recording = Recording::new(host, ledger, harness);
-        Self::feeding(upstreams, port, move |passed| recording.run(&passed))
+        Self::watched(upstreams, port, move |events| recording.run(&events))
     }
 
     /// Ends the open streams, and waits until the ledger has everything.
@@ -208,26 +217,26 @@ impl Proxy {
 }
 
 impl<T: Send + 'static> Proxy<T> {
-    pub(crate) fn feeding(
+    /// Starts a proxy whose events go to `watch`, on a thread of its own.
+    pub(crate) fn watched(
         upstreams: Upstreams,
         port: u16,
-        take: impl FnOnce(Receiver<Copied>) -> T + Send + 'static,
+        watch: impl FnOnce(Receiver<ProxyEvent>) -> T + Send + 'static,
     ) -> Result<Self, Error> {
         let start = || -> Result<Self, Box<dyn std::error::Error>> {
-            let (listener, runtime) = (
-                TcpListener::bind((Ipv4Addr::LOCALHOST, port))?,
-                tokio::runtime::Builder::new_multi_thread()
-                    .worker_threads(1)
-                    .enable_all()
-                    .build()?,
-            );
-            let (own, (copies, passed)) = (listener.local_addr()?, mpsc::channel());
+            let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port))?;
+            let runtime = tokio::runtime::Builder::new_multi_thread()
+                .worker_threads(1)
+                .enable_all()
+                .build()?;
+            let own = listener.local_addr()?;
+            let (events, received) = mpsc::channel();
             let shared = Arc::new(Shared {
                 upstreams,
                 client: inctx_http::async_client().build()?,
                 direct_client: inctx_http::async_client().no_proxy().build()?,
                 port: own.port(),
-                copies: copies.clone(),
+                events: events.clone(),
             });
             listener.set_nonblocking(true)?;
             let listener = runtime
@@ -240,8 +249,8 @@ impl<T: Send + 'static> Proxy<T> {
             Ok(Self {
                 address: format!("http://{own}"),
                 runtime,
-                copies,
-                recording: std::thread::spawn(move || take(passed)),
+                events,
+                watcher: std::thread::spawn(move || watch(received)),
             })
         };
         start().map_err(|cause| Error::Listen(cause.to_string()))
@@ -249,7 +258,7 @@ impl<T: Send + 'static> Proxy<T> {
 
     pub(crate) fn end(self) -> Option<T> {
         self.runtime.shutdown_timeout(Duration::from_secs(2));
-        self.copies.send(None).ok();
-        self.recording.join().ok()
+        self.events.send(ProxyEvent::Closed).ok();
+        self.watcher.join().ok()
     }
 }

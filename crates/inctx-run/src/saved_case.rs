@@ -35,7 +35,7 @@ struct Saved {
     links: BTreeMap<String, String>,
 }
 
-/// A file of about the same size.
+/// Returns a file of about the same size that loads in the same way, with markers in place of its words.
 fn masked(world: &World, path: &Path, text: &str, number: usize) -> String {
     let file = Arc::new(Document::new(
         path.into(),
@@ -90,7 +90,8 @@ pub fn case(world: &World, probed: &Probed) -> String {
             .trim_end_matches('/')
             .to_owned()
     };
-    let (mut files, mut links) = (BTreeMap::new(), BTreeMap::new());
+    let mut files = BTreeMap::new();
+    let mut links = BTreeMap::new();
     for (number, (path, content)) in probed.copy.files.iter().enumerate() {
         let in_settings = |text: &str| match text {
             _ if text.starts_with('/') => format!("{{{{root}}}}/{}", name(Path::new(text))),

@@ -33,16 +33,17 @@ pub(crate) fn answer(
             json!({"totalTokens": 10, "input_tokens": 10}).to_string(),
         ),
     };
-    let response = Header::from_bytes("content-type", kind)
-        .into_iter()
-        .fold(Response::from_string(text), Response::with_header);
+    let mut response = Response::from_string(text);
+    if let Ok(header) = Header::from_bytes("content-type", kind) {
+        response.add_header(header);
+    }
     // A harness that has hung up shows that by its exit.
     request.respond(response).ok();
     Ok(())
 }
 
 impl Reply {
-    /// The content type, and the body.
+    /// Returns the content type and the body.
     pub fn rendered(&self, api: Api, is_stream: bool) -> (&'static str, String) {
         let events = match api {
             Api::Messages => self.messages(),
@@ -84,8 +85,8 @@ impl Reply {
                     None => block["text"] = WORDS.into(),
                 }
                 whole = whole["message"].take();
-                (whole["content"], whole["stop_reason"]) =
-                    (json!([block]), events[4]["delta"]["stop_reason"].clone());
+                whole["content"] = json!([block]);
+                whole["stop_reason"] = events[4]["delta"]["stop_reason"].clone();
             }
             Api::Responses => {
                 whole = events[2]["response"].clone();

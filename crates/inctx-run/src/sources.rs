@@ -10,7 +10,7 @@ use inctx_harness::inventory::Inventory;
 use inctx_harness::prediction::Prediction;
 use inctx_harness::survey::Survey;
 
-/// Every version of every instruction file, under each of its names. Those that are predicted come first.
+/// Returns every version of every instruction file, under each of its names. Those that are predicted come first.
 pub(crate) fn instruction_files(
     world: &World,
     selected: &Selected,

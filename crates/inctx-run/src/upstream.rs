@@ -9,9 +9,18 @@ use crate::Error;
 struct Provider {
     /// The first part of the path at which the proxy stands in for it.
     name: &'static str,
-    /// What its SDKs read their address from.
+    /// The variable from which the provider's SDKs read their address.
     variable: &'static str,
     address: &'static str,
+}
+
+impl Provider {
+    fn is_meant_by(&self, target: &str) -> bool {
+        target
+            .strip_prefix('/')
+            .and_then(|path| path.split(['/', '?']).next())
+            == Some(self.name)
+    }
 }
 
 const PROVIDERS: [Provider; 3] = [
@@ -40,9 +49,22 @@ pub struct Upstreams {
     named: Vec<Option<Url>>,
 }
 
-/// The variables that send the official SDKs to a proxy at this address.
-pub fn variables(proxy: &str) -> [(&'static str, String); 3] {
-    PROVIDERS.map(|provider| (provider.variable, format!("{proxy}/{}", provider.name)))
+/// An environment variable that sends one provider's official SDKs to the proxy.
+pub struct ProviderVariable {
+    pub name: &'static str,
+    pub url: String,
+}
+
+/// Returns the address at which a proxy stands in for a provider, such as `openai`.
+pub fn provider_url(proxy: &str, provider: &str) -> String {
+    format!("{proxy}/{provider}")
+}
+
+pub fn variables(proxy: &str) -> [ProviderVariable; 3] {
+    PROVIDERS.map(|provider| ProviderVariable {
+        name: provider.variable,
+        url: provider_url(proxy, provider.name),
+    })
 }
 
 impl Upstreams {
@@ -70,20 +92,13 @@ impl Upstreams {
 
     /// `target` is a path and a query. Without a provider's name in front, it goes only to `--upstream`.
     pub(crate) fn address(&self, target: &str, headers: &HeaderMap) -> Option<String> {
-        let own = |(provider, named): (&'static Provider, _)| {
-            let rest = target.strip_prefix('/')?.strip_prefix(provider.name)?;
-            (rest.is_empty() || rest.starts_with(['/', '?'])).then_some((provider, named, rest))
+        let mut providers = PROVIDERS.iter().zip(&self.named);
+        let Some((provider, named)) = providers.find(|(provider, _)| provider.is_meant_by(target))
+        else {
+            let flag = self.flag.as_ref()?.as_str().trim_end_matches('/');
+            return target.starts_with('/').then(|| format!("{flag}{target}"));
         };
-        let Some((provider, named, rest)) = PROVIDERS.iter().zip(&self.named).find_map(own) else {
-            return Some(format!(
-                "{}{target}",
-                self.flag
-                    .as_ref()
-                    .filter(|_| target.starts_with('/'))?
-                    .as_str()
-                    .trim_end_matches('/')
-            ));
-        };
+        let rest = &target[1 + provider.name.len()..];
         let is_openai = provider.name == "openai";
         let base = match (&self.flag, named) {
             (None, Some(url)) => {
@@ -115,44 +130,50 @@ mod tests {
 
     #[test]
     fn only_a_named_address_or_a_providers_own_is_reached() {
-        let to = |flag: Option<&str>, target| {
-            Upstreams {
-                flag: flag.and_then(|url| url.parse().ok()),
+        for (flag, target, expected) in [
+            (
+                None,
+                "/anthropic/v1/messages?beta=true",
+                Some("https://api.anthropic.com/v1/messages?beta=true"),
+            ),
+            (
+                None,
+                "/anthropic/messages",
+                Some("https://api.anthropic.com/v1/messages"),
+            ),
+            (
+                None,
+                "/openai/responses",
+                Some("https://api.openai.com/v1/responses"),
+            ),
+            (
+                Some("http://localhost:9"),
+                "/openai/responses",
+                Some("http://localhost:9/v1/responses"),
+            ),
+            (
+                Some("http://localhost:9/v1"),
+                "/anthropic/v1/messages",
+                Some("http://localhost:9/v1/messages"),
+            ),
+            (
+                Some("http://localhost:9/api"),
+                "/chat/completions",
+                Some("http://localhost:9/api/chat/completions"),
+            ),
+            (None, "/anthropic.example/v1", None),
+            (None, "/openai@example/", None),
+            (None, "/v1/messages", None),
+        ] {
+            let upstreams = Upstreams {
+                flag: flag.map(|url: &str| url.parse().unwrap()),
                 named: vec![None; 3],
-            }
-            .address(target, &HeaderMap::new())
-        };
-        assert_eq!(
-            to(None, "/anthropic/v1/messages?beta=true").as_deref(),
-            Some("https://api.anthropic.com/v1/messages?beta=true")
-        );
-        assert_eq!(
-            to(None, "/anthropic/messages").as_deref(),
-            Some("https://api.anthropic.com/v1/messages")
-        );
-        assert_eq!(
-            to(None, "/openai/responses").as_deref(),
-            Some("https://api.openai.com/v1/responses")
-        );
-        assert_eq!(
-            to(Some("http://localhost:9"), "/openai/responses").as_deref(),
-            Some("http://localhost:9/v1/responses")
-        );
-        assert_eq!(
-            to(Some("http://localhost:9/v1"), "/anthropic/v1/messages").as_deref(),
-            Some("http://localhost:9/v1/messages")
-        );
-        assert_eq!(
-            to(Some("http://localhost:9/api"), "/chat/completions").as_deref(),
-            Some("http://localhost:9/api/chat/completions")
-        );
-        assert_eq!(
-            [
-                to(None, "/anthropic.example/v1"),
-                to(None, "/openai@example/"),
-                to(None, "/v1/messages")
-            ],
-            [None, None, None]
-        );
+            };
+            assert_eq!(
+                upstreams.address(target, &HeaderMap::new()).as_deref(),
+                expected,
+                "{target}"
+            );
+        }
     }
 }

@@ -84,8 +84,8 @@ struct Connection {
     task: JoinHandle<()>,
 }
 
-/// The same body, which fails if its sender falls silent.
-fn impatient(body: Incoming, silence: Duration) -> Body {
+/// Wraps a body so that it fails if its sender falls silent.
+fn with_idle_timeout(body: Incoming, silence: Duration) -> Body {
     if body.is_end_stream() {
         return Body::empty();
     }
@@ -111,7 +111,7 @@ async fn answer(
     request: Request<Incoming>,
     limits: Limits,
 ) -> Result<Response, Infallible> {
-    let request = request.map(|body| impatient(body, limits.silence));
+    let request = request.map(|body| with_idle_timeout(body, limits.silence));
     let response = TowerToHyperService::new(router).call(request);
     match timeout(limits.request, response).await {
         Ok(response) => response,
@@ -121,7 +121,7 @@ async fn answer(
     }
 }
 
-async fn converse(
+async fn serve_connection(
     stream: TcpStream,
     router: Router,
     activity: Activity,
@@ -141,7 +141,7 @@ async fn converse(
     let mut connection = pin!(builder.serve_connection(TokioIo::new(stream), service));
     // The timeout on heads misses a client that does not read its answer, or that goes on asking without a token.
     let patience = limits.silence * 2;
-    let outstayed = async {
+    let idle_too_long = async {
         while let Some(left) = patience.checked_sub(activity.idle_for()) {
             sleep(left).await;
         }
@@ -149,7 +149,7 @@ async fn converse(
     tokio::select! {
         _ = connection.as_mut() => return,
         _ = stopping.changed() => {}
-        () = outstayed => {}
+        () = idle_too_long => {}
     }
     connection.as_mut().graceful_shutdown();
     timeout(patience, connection).await.ok();
@@ -197,7 +197,7 @@ pub(crate) async fn serve(
             continue;
         };
         let activity = Activity(Arc::new(Mutex::new(Some(Instant::now()))));
-        let task = tokio::spawn(converse(
+        let task = tokio::spawn(serve_connection(
             stream,
             router.clone(),
             activity.clone(),

@@ -1,69 +1,42 @@
-//! The memory's errors as Anthropic's API words them, and back.
+//! A request that is refused or fails, as a response.
 
 use std::error::Error as _;
 
-use axum::Json;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
-use inctx_memory::{Error, Tier};
-use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
+use axum::{Extension, Json};
+use inctx_api::{Detail, ErrorBody, ErrorType};
+use inctx_memory::{Error, ProposalId};
 
-use crate::wire;
-
-const STALE: &str = "memory_precondition_failed_error";
-const TAKEN: &str = "memory_path_conflict_error";
-
-#[derive(Serialize, Deserialize, ToSchema)]
-pub(crate) struct ErrorBody {
-    r#type: String,
-    pub error: Detail,
-}
-
-#[derive(Default, Serialize, Deserialize, ToSchema)]
-pub(crate) struct Detail {
-    r#type: String,
-    message: String,
-    /// In a conflict, the path that it is about.
-    conflicting_path: Option<String>,
-    conflicting_memory_id: Option<String>,
-    /// The note as it is now, if the change was stale and the note is still there.
-    current: Option<wire::Note>,
-    /// The change was not made, and waits for review under this id.
-    pub proposal_id: Option<i64>,
-}
+/// Why the store failed. It is only for the log, since it may name the database.
+#[derive(Clone)]
+pub(crate) struct LoggedCause(pub String);
 
 pub(crate) struct Failure {
     pub status: StatusCode,
     detail: Box<Detail>,
-    /// For the log alone, since it may name the database.
-    cause: Option<String>,
+    cause: Option<LoggedCause>,
 }
 
 impl Failure {
     pub(crate) fn new(status: StatusCode, message: impl Into<String>) -> Self {
         let kind = match status.as_u16() {
-            401 => "authentication_error",
-            403 => "permission_error",
-            404 => "not_found_error",
-            413 => "request_too_large",
-            500.. => "api_error",
-            _ => "invalid_request_error",
+            401 => ErrorType::Authentication,
+            403 => ErrorType::Permission,
+            404 => ErrorType::NotFound,
+            413 => ErrorType::TooLarge,
+            500.. => ErrorType::Server,
+            _ => ErrorType::InvalidRequest,
         };
         Self {
             status,
-            detail: Detail {
-                r#type: kind.into(),
-                message: message.into(),
-                ..Detail::default()
-            }
-            .into(),
+            detail: Box::new(Detail::new(kind, message)),
             cause: None,
         }
     }
 
-    /// An SDK would take any success for a note that is there.
-    pub(crate) fn proposed(id: i64) -> Self {
+    /// Reports a change that went to review. An SDK would take any success to mean that the note is there.
+    pub(crate) fn proposed(id: ProposalId) -> Self {
         let mut failure = Self::new(
             StatusCode::FORBIDDEN,
             format!("nothing has changed yet: this is proposal {id}, and waits for review"),
@@ -77,90 +50,42 @@ impl Failure {
     }
 }
 
+fn with_causes(error: &Error) -> String {
+    let mut text = error.to_string();
+    let mut next = error.source();
+    while let Some(cause) = next {
+        text += &format!(": {cause}");
+        next = cause.source();
+    }
+    text
+}
+
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
-        let message = error.to_string();
-        let conflict = |kind: &str, path: &str, id: Option<i64>, current| {
-            let (conflicting_path, conflicting_memory_id) = (
-                Some(wire::inner(path)),
-                id.map(|id| wire::id(wire::NOTE, id)),
-            );
-            let detail = Detail {
-                r#type: kind.into(),
-                message: message.clone(),
-                conflicting_path,
-                conflicting_memory_id,
-                current,
-                proposal_id: None,
-            };
-            Self {
-                status: StatusCode::CONFLICT,
-                detail: detail.into(),
-                cause: None,
+        let mut cause = None;
+        let status = match error {
+            Error::Invalid(_) => StatusCode::BAD_REQUEST,
+            Error::Denied(_) => StatusCode::FORBIDDEN,
+            Error::NotFound(_) => StatusCode::NOT_FOUND,
+            Error::Stale { .. } | Error::Taken { .. } => StatusCode::CONFLICT,
+            Error::Store(_) | Error::Server(_) | Error::File { .. } => {
+                cause = Some(LoggedCause(with_causes(&error)));
+                StatusCode::SERVICE_UNAVAILABLE
             }
         };
-        match error {
-            Error::Invalid(_) => Self::new(StatusCode::BAD_REQUEST, message),
-            Error::Denied(_) => Self::new(StatusCode::FORBIDDEN, message),
-            Error::NotFound(_) => Self::new(StatusCode::NOT_FOUND, message),
-            Error::Stale { path, current } => conflict(
-                STALE,
-                &path,
-                current.as_ref().map(|note| note.id),
-                current.map(|note| wire::Note::new(*note, true)),
-            ),
-            Error::Taken { path, id } => conflict(TAKEN, &path, Some(id), None),
-            Error::Store(_) | Error::Server(_) | Error::File { .. } => {
-                let causes = std::iter::successors(error.source(), |cause| (*cause).source());
-                let cause = Some(causes.fold(message, |all, cause| format!("{all}: {cause}")));
-                Self {
-                    cause,
-                    ..Self::new(
-                        StatusCode::SERVICE_UNAVAILABLE,
-                        "its store failed; the server's log says why",
-                    )
-                }
-            }
+        Self {
+            status,
+            detail: Box::new(error.into()),
+            cause,
         }
     }
 }
 
 impl IntoResponse for Failure {
-    /// The SDKs would send a conflict or a failed write again, unless told not to.
     fn into_response(self) -> Response {
-        let body = Json(ErrorBody {
-            r#type: "error".into(),
-            error: *self.detail,
-        });
-        (
-            self.status,
-            [("x-should-retry", "false")],
-            self.cause.map(axum::Extension),
-            body,
-        )
-            .into_response()
-    }
-}
-
-impl Detail {
-    pub(crate) fn into_error(self, tier: Tier) -> Error {
-        let path = wire::whole(tier, &self.conflicting_path.unwrap_or_default());
-        match &*self.r#type {
-            STALE => Error::Stale {
-                path,
-                current: self.current.map(|note| note.into_note(tier).into()),
-            },
-            TAKEN => Error::Taken {
-                path,
-                id: wire::number(wire::NOTE, &self.conflicting_memory_id.unwrap_or_default()),
-            },
-            "invalid_request_error" | "request_too_large" => Error::Invalid(self.message),
-            "permission_error" => Error::Denied(self.message),
-            "not_found_error" if self.message.starts_with("there is no ") => {
-                Error::NotFound(self.message.replacen("there is no ", "", 1))
-            }
-            "authentication_error" => Error::Server(format!("{}; set INCTX_TOKEN", self.message)),
-            _ => Error::Server(self.message),
-        }
+        // The SDKs would send a conflict or a failed write again, unless told not to.
+        let headers = [("x-should-retry", "false")];
+        let body = Json(ErrorBody::from(*self.detail));
+        (self.status, headers, self.cause.map(Extension), body).into_response()
     }
 }

@@ -1,14 +1,14 @@
-//! The team's memory server, its client, and the MCP tools.
+//! The team's memory server, and the MCP tools.
 //!
 //! This crate is internal to inctx and may change in any release. The stable library is `inctx-core`.
 
 mod app;
+mod auth;
+mod client;
 mod connections;
-mod door;
 mod failure;
-mod remote;
+mod middleware;
 mod routes;
-mod wire;
 
 pub mod mcp;
 
@@ -16,18 +16,7 @@ use std::io;
 use std::net::TcpListener;
 use std::sync::Arc;
 
-pub use remote::Remote;
-
-/// The style that all of inctx's pages start from.
-pub const STYLE: &str = include_str!("style.css");
-
-pub struct Server {
-    /// A SQLite file or a `postgres://` address.
-    pub store: String,
-    /// The names that it is reached by, besides `localhost` and its IP addresses.
-    pub hosts: Vec<String>,
-    pub log: Box<dyn Fn(&str) + Send + Sync>,
-}
+pub use app::Server;
 
 impl Server {
     /// Serves until `should_stop`, and then finishes the requests that have begun.

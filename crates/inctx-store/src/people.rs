@@ -1,125 +1,86 @@
-//! Proposals, tokens, policies, and what clients have read.
+//! Tokens, policies, and what clients have read.
 
-use serde::Deserialize;
-use serde_json::{Value, json};
+use inctx_sqlite::Cause;
 
-use super::{Error, Store, now};
+use crate::backend::Row;
+use crate::error::Error;
+use crate::store::{Store, now};
 
 /// A client that has been silent for a week must read again.
 const READS_LAST: i64 = 7 * 86_400_000_000;
 
-#[derive(Deserialize)]
-pub struct ProposalRow {
-    pub id: i64,
-    pub status: String,
-    pub created: i64,
-    pub decided: Option<i64>,
-    pub decided_by: Option<String>,
-    pub content: String,
-}
-
-#[derive(Deserialize)]
 pub struct TokenRow {
     pub name: String,
-    #[serde(rename = "grant_")]
+    /// What the token allows, in a form that only the memory reads.
     pub grant: String,
     pub created: i64,
     pub revoked: Option<i64>,
 }
 
+fn read_token(row: &dyn Row) -> Result<TokenRow, Cause> {
+    Ok(TokenRow {
+        name: row.get("name")?,
+        grant: row.get("grant_")?,
+        created: row.get("created")?,
+        revoked: row.optional("revoked")?,
+    })
+}
+
 impl Store {
-    /// The oldest first.
-    pub fn proposals(&self, space: i64) -> Result<Vec<ProposalRow>, Error> {
-        self.all(
-            "SELECT * FROM proposals WHERE space = ?1 ORDER BY id",
-            json!([space]),
-        )
-    }
-
-    pub fn add_proposal(&self, space: i64, status: &str, content: &str) -> Result<i64, Error> {
-        self.run(
-            "INSERT INTO proposals (space, status, created, content) VALUES (?1, ?2, ?3, ?4) RETURNING id",
-            json!([space, status, now(), content]),
-        )
-    }
-
-    pub fn set_proposal(&self, row: &ProposalRow) -> Result<(), Error> {
-        const SET: &str = "UPDATE proposals SET status = ?2, decided = ?3, decided_by = ?4, content = ?5 WHERE id = ?1";
-        self.run(
-            SET,
-            json!([row.id, row.status, row.decided, row.decided_by, row.content]),
-        )
-        .map(drop)
-    }
-
     pub fn tokens(&self) -> Result<Vec<TokenRow>, Error> {
-        self.all("SELECT * FROM tokens ORDER BY created", Value::Null)
+        self.all("SELECT * FROM tokens ORDER BY created", &[], read_token)
     }
 
-    /// Unless it is revoked.
+    /// Returns the token with this hash, unless it is revoked.
     pub fn token(&self, sha256: &str) -> Result<Option<TokenRow>, Error> {
-        self.one(
-            "SELECT * FROM tokens WHERE sha256 = ?1 AND revoked IS NULL",
-            json!([sha256]),
-        )
+        let sql = "SELECT * FROM tokens WHERE sha256 = ?1 AND revoked IS NULL";
+        self.one(sql, &[&sha256], read_token)
     }
 
-    /// False if the name is a live token's. A revoked one gives way.
+    /// Adds a token, in place of any revoked one of that name. Returns false if a live token has the name.
     pub fn add_token(&self, name: &str, sha256: &str, grant: &str) -> Result<bool, Error> {
-        const ADD: &str = "INSERT INTO tokens VALUES (?1, ?2, ?3, ?4, NULL) ON CONFLICT (name)
-            DO UPDATE SET sha256 = ?2, grant_ = ?3, created = ?4, revoked = NULL WHERE tokens.revoked IS NOT NULL RETURNING created AS id";
-        Ok(self.run(ADD, json!([name, sha256, grant, now()]))? > 0)
+        let sql = "INSERT INTO tokens VALUES (?1, ?2, ?3, ?4, NULL) ON CONFLICT (name)
+            DO UPDATE SET sha256 = ?2, grant_ = ?3, created = ?4, revoked = NULL WHERE tokens.revoked IS NOT NULL
+            RETURNING name";
+        self.has_rows(sql, &[&name, &sha256, &grant, &now()])
     }
 
-    /// False if there is no live one of that name.
+    /// Revokes a token. Returns false if no live token has the name.
     pub fn revoke_token(&self, name: &str) -> Result<bool, Error> {
-        Ok(self.run(
-            "UPDATE tokens SET revoked = ?2 WHERE name = ?1 AND revoked IS NULL RETURNING created AS id",
-            json!([name, now()]),
-        )? > 0)
-    }
-
-    fn word(&self, sql: &str, parameters: Value) -> Result<Option<String>, Error> {
-        Ok(self
-            .one::<Value>(sql, parameters)?
-            .and_then(|row| row["word"].as_str().map(str::to_owned)))
+        let sql =
+            "UPDATE tokens SET revoked = ?2 WHERE name = ?1 AND revoked IS NULL RETURNING name";
+        self.has_rows(sql, &[&name, &now()])
     }
 
     pub fn policy(&self, tier: &str) -> Result<Option<String>, Error> {
-        self.word(
-            "SELECT rules AS word FROM policies WHERE tier = ?1",
-            json!([tier]),
-        )
+        let sql = "SELECT rules FROM policies WHERE tier = ?1";
+        self.one(sql, &[&tier], |row| row.get("rules"))
     }
 
     pub fn set_policy(&self, tier: &str, rules: &str) -> Result<(), Error> {
-        self.run(
-            "INSERT INTO policies VALUES (?1, ?2) ON CONFLICT (tier) DO UPDATE SET rules = ?2",
-            json!([tier, rules]),
-        )
-        .map(drop)
+        let sql =
+            "INSERT INTO policies VALUES (?1, ?2) ON CONFLICT (tier) DO UPDATE SET rules = ?2";
+        self.execute(sql, &[&tier, &rules])
     }
 
     pub fn last_read(&self, client: &str, path: &str) -> Result<Option<String>, Error> {
-        self.word(
-            "SELECT sha256 AS word FROM reads WHERE client = ?1 AND path = ?2",
-            json!([client, path]),
-        )
+        let sql = "SELECT sha256 FROM reads WHERE client = ?1 AND path = ?2";
+        self.one(sql, &[&client, &path], |row| row.get("sha256"))
     }
 
-    /// Removes those whose client or path holds `text`, and returns whether there were any.
+    /// Removes the reads whose client or path holds `text`, and returns whether there were any.
     pub fn forget_reads(&self, text: &str) -> Result<bool, Error> {
-        const FORGET: &str = "DELETE FROM reads WHERE replace(client || path, ?1, '') <> client || path RETURNING time AS id";
-        Ok(self.run(FORGET, json!([text]))? > 0)
+        let sql = "DELETE FROM reads WHERE replace(client || path, ?1, '') <> client || path RETURNING time";
+        self.has_rows(sql, &[&text])
     }
 
     pub fn set_last_read(&self, client: &str, path: &str, sha256: &str) -> Result<(), Error> {
-        const SET: &str = "INSERT INTO reads VALUES (?1, ?2, ?3, ?4) ON CONFLICT (client, path) DO UPDATE SET sha256 = ?3, time = ?4";
-        self.run(
+        self.execute(
             "DELETE FROM reads WHERE time < ?1",
-            json!([now() - READS_LAST]),
+            &[&(now() - READS_LAST)],
         )?;
-        self.run(SET, json!([client, path, sha256, now()]))
-            .map(drop)
+        let sql = "INSERT INTO reads VALUES (?1, ?2, ?3, ?4)
+            ON CONFLICT (client, path) DO UPDATE SET sha256 = ?3, time = ?4";
+        self.execute(sql, &[&client, &path, &sha256, &now()])
     }
 }

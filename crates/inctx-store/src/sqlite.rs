@@ -2,20 +2,19 @@
 
 use std::path::Path;
 
+use inctx_sqlite::Cause;
 use rusqlite::types::{ToSqlOutput, ValueRef};
 use rusqlite::{Connection, params, params_from_iter};
-use serde_json::{Map, Value};
 
-use super::{Backend, listed};
-use inctx_sqlite::Cause;
+use crate::backend::{Backend, Match, Parameter, Parameters, Row};
 
 refinery::embed_migrations!("migrations/sqlite");
 
 /// The `user_version` that the last migration sets.
 const NEWEST: i64 = 2;
 
-pub(super) fn open(path: &Path) -> Result<Box<dyn Backend>, Cause> {
-    let (mut database, _turn) = inctx_sqlite::open(&std::path::absolute(path)?)?;
+pub(crate) fn open(path: &Path) -> Result<Box<dyn Backend>, Cause> {
+    let (mut database, _migration_lock) = inctx_sqlite::open(&std::path::absolute(path)?)?;
     database.execute_batch("PRAGMA synchronous = FULL")?;
     database.set_prepared_statement_cache_capacity(64);
     match database.pragma_query_value(None, "user_version", |row| row.get(0))? {
@@ -26,29 +25,38 @@ pub(super) fn open(path: &Path) -> Result<Box<dyn Backend>, Cause> {
     Ok(Box::new(database))
 }
 
-fn parameter(value: &Value) -> ToSqlOutput<'_> {
-    ToSqlOutput::Borrowed(
-        value
-            .as_str()
-            .map(ValueRef::from)
-            .or(value.as_i64().map(ValueRef::Integer))
-            .unwrap_or(ValueRef::Null),
-    )
+fn to_sql(parameter: Parameter<'_>) -> ToSqlOutput<'_> {
+    ToSqlOutput::Borrowed(match parameter {
+        Parameter::Null => ValueRef::Null,
+        Parameter::Integer(number) => ValueRef::Integer(number),
+        Parameter::Text(text) => ValueRef::from(text),
+    })
+}
+
+impl Row for rusqlite::Row<'_> {
+    fn integer(&self, column: &str) -> Result<Option<i64>, Cause> {
+        Ok(self.get(column)?)
+    }
+
+    fn text(&self, column: &str) -> Result<Option<String>, Cause> {
+        Ok(self.get(column)?)
+    }
 }
 
 impl Backend for Connection {
-    fn query(&self, sql: &str, parameters: &[Value]) -> Result<Vec<Map<String, Value>>, Cause> {
+    fn query(
+        &self,
+        sql: &str,
+        parameters: Parameters,
+        on_row: &mut dyn FnMut(&dyn Row) -> Result<(), Cause>,
+    ) -> Result<(), Cause> {
         let mut statement = self.prepare_cached(sql)?;
-        let fields = |row: &rusqlite::Row| {
-            let field = |(at, name): (usize, &str)| match row.get_ref(at)? {
-                ValueRef::Integer(number) => Ok((name.into(), number.into())),
-                _ => Ok((name.into(), row.get::<_, Option<String>>(at)?.into())),
-            };
-            row.as_ref().column_names().enumerate().map(field).collect()
-        };
-        Ok(statement
-            .query_map(params_from_iter(parameters.iter().map(parameter)), fields)?
-            .collect::<Result<_, _>>()?)
+        let values = parameters.iter().map(|value| to_sql(value.to_parameter()));
+        let mut rows = statement.query(params_from_iter(values))?;
+        while let Some(row) = rows.next()? {
+            on_row(row)?;
+        }
+        Ok(())
     }
 
     fn begin(&self) -> Result<(), Cause> {
@@ -65,25 +73,22 @@ impl Backend for Connection {
         Ok(())
     }
 
-    fn search(
-        &self,
-        spaces: &[i64],
-        terms: &[String],
-        limit: usize,
-    ) -> Result<Vec<(i64, f64)>, Cause> {
+    fn search(&self, spaces: &[i64], terms: &[String], limit: usize) -> Result<Vec<Match>, Cause> {
+        let spaces: Vec<String> = spaces.iter().map(i64::to_string).collect();
         let sql = format!(
-            "SELECT rowid & 0xffffffff, -bm25(search) FROM search WHERE search MATCH ? AND rowid >> 32 IN ({}) ORDER BY 2 DESC LIMIT ?",
-            listed(spaces)
+            "SELECT rowid & 0xffffffff AS note, -bm25(search) AS score FROM search
+            WHERE search MATCH ? AND rowid >> 32 IN ({}) ORDER BY 2 DESC LIMIT ?",
+            spaces.join(", ")
         );
-        let any = terms
-            .iter()
-            .map(|term| format!("\"{term}\""))
-            .collect::<Vec<_>>()
-            .join(" OR ");
-        Ok(self
-            .prepare_cached(&sql)?
-            .query_map(params![any, limit as i64], |row| row.try_into())?
-            .collect::<Result<_, _>>()?)
+        let quoted: Vec<String> = terms.iter().map(|term| format!("\"{term}\"")).collect();
+        let mut statement = self.prepare_cached(&sql)?;
+        let matches = statement.query_map(params![quoted.join(" OR "), limit as i64], |row| {
+            Ok(Match {
+                note: row.get("note")?,
+                score: row.get("score")?,
+            })
+        })?;
+        Ok(matches.collect::<Result<_, _>>()?)
     }
 
     /// Readers go on while SQLite rewrites a file that has a write-ahead log.

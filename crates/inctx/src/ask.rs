@@ -1,10 +1,22 @@
 //! Questions for the person at the terminal.
 
+use std::fmt;
 use std::io::{self, IsTerminal, Write};
+use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use inctx_files::World;
+
+/// The context of an error that came after the user had typed a text, which is kept in this file.
+#[derive(Debug)]
+pub(crate) struct KeptText(PathBuf);
+
+impl fmt::Display for KeptText {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "your text is in {}", self.0.display())
+    }
+}
 
 pub(crate) fn is_possible() -> bool {
     io::stdin().is_terminal() && io::stderr().is_terminal()
@@ -53,6 +65,6 @@ pub(crate) fn in_editor<T>(
         .and_then(save)
         .or_else(|error| {
             let kept = file.keep()?;
-            Err(error.context(format!("your text is in {}", kept.display())))
+            Err(error.context(KeptText(kept)))
         })
 }

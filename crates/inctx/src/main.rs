@@ -212,6 +212,16 @@ fn write(mut stdout: impl Write, output: &str) -> anyhow::Result<()> {
     }
 }
 
+/// Prints an answer, and returns its exit code.
+fn show(answer: Answer) -> anyhow::Result<u8> {
+    if answer.is_raw {
+        write(io::stdout(), &answer.output)?;
+    } else {
+        print(&answer.output)?;
+    }
+    Ok(answer.code)
+}
+
 fn main() -> ExitCode {
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,
@@ -226,18 +236,6 @@ fn main() -> ExitCode {
             return ExitCode::SUCCESS;
         }
         Err(error) => error.exit(),
-    };
-    let show = |Answer {
-                    output,
-                    code,
-                    is_raw,
-                }| {
-        if is_raw {
-            write(io::stdout(), &output)
-        } else {
-            print(&output)
-        }
-        .map(|()| code)
     };
     match run(cli).and_then(show) {
         Ok(code) => ExitCode::from(code),

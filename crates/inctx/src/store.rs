@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
+use inctx_client::Remote;
 use inctx_files::{World, paths, sha256};
 use inctx_harness::HARNESSES;
 use inctx_memory::access::{Action, Caller, Grant};
 use inctx_memory::{Local, Memory, Stamp, Store, Tier, project};
-use inctx_server::Remote;
 
 #[derive(Clone)]
 pub(crate) struct Place {
@@ -41,31 +41,35 @@ impl Place {
         let named = project
             .map(str::to_owned)
             .or(variable(world, "INCTX_PROJECT"));
-        let (project, folder) = named
-            .map(|name| (project::named(&name), None))
-            .unwrap_or_else(|| {
-                let (name, folder) = project::name(world.root());
-                (name, Some(folder))
-            });
-        let mut shells = HARNESSES
-            .iter()
-            .filter_map(|harness| Some((harness.name, harness.hook?.shell)));
-        let agent = shells.rfind(|(_, shell)| variable(world, shell.sign).is_some());
-        let (user, session) = (
-            variable(world, "INCTX_USER").unwrap_or(paths::name(&world.home).into()),
-            agent.and_then(|(_, shell)| variable(world, shell.session?)),
-        );
-        let stamp = Stamp {
+        let mut folder = None;
+        let project = if let Some(name) = named {
+            project::named(&name)
+        } else {
+            let found = project::name(world.root());
+            if found.folder != found.name {
+                folder = Some(found.folder);
+            }
+            found.name
+        };
+        let user = variable(world, "INCTX_USER").unwrap_or(paths::name(&world.home).into());
+        let mut stamp = Stamp {
             author: user.clone(),
-            agent: agent.map(|(name, _)| name.into()),
-            session,
             ..Stamp::default()
         };
+        // A command that runs in a harness's shell is that agent's.
+        for harness in HARNESSES {
+            if let Some(hook) = harness.hook
+                && variable(world, hook.shell.sign).is_some()
+            {
+                stamp.agent = Some(harness.name.into());
+                stamp.session = hook.shell.session.and_then(|name| variable(world, name));
+            }
+        }
         Self {
             location: variable(world, "INCTX_STORE")
                 .unwrap_or_else(|| usual_file(world).display().to_string()),
             token: variable(world, "INCTX_TOKEN").unwrap_or_default(),
-            folder: folder.filter(|folder| *folder != project),
+            folder,
             caller: Caller {
                 grant: Grant::everything(user),
                 stamp,
@@ -78,12 +82,12 @@ impl Place {
         self.location.starts_with("http://") || self.location.starts_with("https://")
     }
 
-    /// Whether others may read it.
+    /// Returns whether others may read the memory.
     pub(crate) fn is_shared(&self) -> bool {
         Store::is_address(&self.location)
     }
 
-    /// It tells this store and project from any other.
+    /// Returns a text that tells this store and project from any other.
     pub(crate) fn identity(&self) -> String {
         format!(
             "{}\n{}",
@@ -112,13 +116,13 @@ impl Place {
             store: &Store::open(&self.location)?,
             caller: self.caller.clone(),
         };
-        self.folder
-            .iter()
-            .try_for_each(|folder| memory.inherit(folder))?;
+        if let Some(folder) = &self.folder {
+            memory.inherit(folder)?;
+        }
         work(&memory)
     }
 
-    /// For what only reads. It makes no store, since the hook takes one as a wish to use the memory.
+    /// Does work that only reads. It creates no store, since the hook takes one as a wish to use the memory.
     pub(crate) fn peek<T>(&self, work: impl FnOnce(&dyn Memory) -> Result<T>) -> Result<T> {
         if self.is_shared() || Path::new(&self.location).exists() {
             return self.with(work);
@@ -131,7 +135,7 @@ impl Place {
         .with(work)
     }
 
-    /// The store itself, for its tokens and policies.
+    /// Opens the store itself, for its tokens and policies.
     pub(crate) fn store(&self) -> Result<Store> {
         ensure!(
             !self.is_server(),

@@ -12,7 +12,7 @@ use pyo3::prelude::*;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-/// None once it is closed.
+/// The session, which is taken out when it is closed.
 #[pyclass(frozen, name = "Session")]
 struct Native(Mutex<Option<Session>>);
 
@@ -96,23 +96,20 @@ impl Native {
         skills: Vec<String>,
         log: Option<PathBuf>,
     ) -> PyResult<Self> {
-        let builder = self.with(|session| Ok(session.subagent(task)))?;
-        let builder = files
-            .iter()
-            .fold(builder, |builder, file| builder.file(file));
-        Self::opened(
-            skills
-                .iter()
-                .fold(builder, |builder, name| builder.skill(name)),
-            log,
-        )
+        let mut builder = self.with(|session| Ok(session.subagent(task)))?;
+        for file in &files {
+            builder = builder.file(file);
+        }
+        for name in &skills {
+            builder = builder.skill(name);
+        }
+        Self::opened(builder, log)
     }
 
     fn close(&self) {
-        self.0
-            .try_lock()
-            .iter_mut()
-            .for_each(|session| **session = None);
+        if let Ok(mut session) = self.0.try_lock() {
+            *session = None;
+        }
     }
 
     fn user(&self, text: &str) -> PyResult<()> {
@@ -128,7 +125,7 @@ impl Native {
         self.with(|session| session.add_tool(tool))
     }
 
-    /// The kind of step, its text, and its call.
+    /// Returns the kind of step, its text, and its call, as a tuple for Python to unpack.
     fn advance(&self) -> PyResult<(&'static str, String, String)> {
         let (kind, text, call) = match self.with(Session::advance)? {
             Next::Request(body) => ("request", body, None),
@@ -175,11 +172,21 @@ impl Native {
 
     fn loads(&self, turn: Option<usize>) -> PyResult<String> {
         self.with(|session| {
-            let loads = turn.map_or_else(|| session.loads().iter().collect(), |turn| Vec::from_iter(session.in_context(turn)));
+            let loads = match turn {
+                Some(turn) => Vec::from_iter(session.in_context(turn)),
+                None => session.loads().iter().collect(),
+            };
             let all = loads.into_iter().map(|load| {
                 json!({
-                    "source": load.source, "path": load.path, "reason": load.reason, "trigger": load.trigger, "sha256": load.sha256,
-                    "text": load.text, "is_cut": load.cut.is_some(), "first_turn": load.first_turn, "last_turn": load.last_turn,
+                    "source": load.source,
+                    "path": load.path,
+                    "reason": load.reason,
+                    "trigger": load.trigger,
+                    "sha256": load.sha256,
+                    "text": load.text,
+                    "is_cut": load.cut.is_some(),
+                    "first_turn": load.first_turn,
+                    "last_turn": load.last_turn,
                 })
             });
             Ok(all.collect::<Value>().to_string())

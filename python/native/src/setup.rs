@@ -71,38 +71,32 @@ impl Settings {
         let host = OsHost::new(self.cwd, self.home).with_system_root(self.system_root);
         let mut builder = Session::builder(self.api, Arc::new(host))
             .system(self.system)
-            .clock(SystemTime::now);
-        builder = builder
+            .clock(SystemTime::now)
             .window(self.window)
             .result_bytes(self.result_bytes)
             .listing_bytes(self.listing_bytes);
-        builder = self
-            .parameters
-            .into_iter()
-            .fold(builder, |builder, (name, value)| {
-                builder.parameter(name, value)
-            });
-        builder = self.tools.into_iter().fold(builder, Builder::tool);
+        for (name, value) in self.parameters {
+            builder = builder.parameter(name, value);
+        }
+        for tool in self.tools {
+            builder = builder.tool(tool);
+        }
         for folders in self.guards {
-            builder = builder.gate(Guards::new(Arc::new(OsHost::new(
-                folders.cwd,
-                folders.home,
-            ))));
+            let host = OsHost::new(folders.cwd, folders.home);
+            builder = builder.gate(Guards::new(Arc::new(host)));
         }
-        builder = gates.into_iter().map(Callback).fold(builder, Builder::gate);
-        builder = sources
-            .into_iter()
-            .map(Callback)
-            .fold(builder, Builder::source);
-        builder = if self.cache_for_an_hour {
-            builder.cache_for_an_hour()
-        } else {
-            builder
-        };
+        for gate in gates {
+            builder = builder.gate(Callback(gate));
+        }
+        for source in sources {
+            builder = builder.source(Callback(source));
+        }
+        if self.cache_for_an_hour {
+            builder = builder.cache_for_an_hour();
+        }
         if self.rules_in_system_prompt {
-            builder.rules_in_system_prompt()
-        } else {
-            builder
+            builder = builder.rules_in_system_prompt();
         }
+        builder
     }
 }

@@ -5,12 +5,23 @@ use std::path::{Path, PathBuf};
 
 use inctx_files::{paths, sha256};
 
-use super::state::{Ancestor, Step};
-use super::{Sync, git, read};
+use super::git::{self, Checkout};
+use super::state::{Ancestor, Journal, Step};
 use crate::proposal::Status;
 use crate::{
-    Base, Edit, Error, Note, NotePath, Outcome, Report, Result, Tier, Version, VersionFilter, merge,
+    Base, ChangeOutcome, Edit, Error, Memory, Note, NotePath, Report, ReportAction, Result, Tier,
+    Version, VersionFilter, disk, merge,
 };
+
+/// One run of the sync.
+pub(super) struct FolderSync<'a> {
+    pub memory: &'a dyn Memory,
+    pub top: &'a Path,
+    pub journal: Journal,
+    pub checkout: Option<Checkout>,
+    /// Whether git has checked out another branch since the last sync, so that a missing or older file is nobody's edit.
+    pub has_switched_branch: bool,
+}
 
 /// A note and its file, as the sync has read them.
 struct Pair<'a> {
@@ -36,7 +47,11 @@ fn hash(text: &str) -> String {
 }
 
 fn read_if_present(file: &Path) -> Result<Option<String>> {
-    file.exists().then(|| read(file)).transpose()
+    if file.exists() {
+        Ok(Some(disk::read(file)?))
+    } else {
+        Ok(None)
+    }
 }
 
 impl Pair<'_> {
@@ -60,8 +75,22 @@ impl Pair<'_> {
     }
 }
 
-impl Sync<'_> {
-    fn look<'a>(&self, path: &'a NotePath, name: &str) -> Result<Pair<'a>> {
+impl FolderSync<'_> {
+    fn is_tracked(&self, path: &str) -> bool {
+        self.checkout
+            .as_ref()
+            .is_some_and(|checkout| checkout.tracks(path))
+    }
+
+    /// This is done outside a repository too, since the folder may later be put into one.
+    pub(super) fn hide_if_private(&self, tier: Tier) -> Result<()> {
+        if tier.is_private() {
+            git::ignore(&self.top.join(tier.name()), "*")?;
+        }
+        Ok(())
+    }
+
+    fn read_pair<'a>(&self, path: &'a NotePath, name: &str) -> Result<Pair<'a>> {
         let file = self.top.join(name);
         if file
             .ancestors()
@@ -119,7 +148,7 @@ impl Sync<'_> {
     fn pull(&mut self, pair: &mut Pair) -> Result<Report> {
         if let Some(note) = pair.note.clone() {
             self.write(pair, &note.text, Ancestor::from(&note))?;
-            return Ok(Report::new(pair.path, "pulled"));
+            return Ok(Report::new(pair.path, ReportAction::Pulled));
         }
         if pair.on_disk.is_some() {
             self.journal.record(Step::Removing {
@@ -132,7 +161,7 @@ impl Sync<'_> {
             path: pair.path.to_string(),
             ancestor: None,
         })?;
-        Ok(Report::new(pair.path, "removed-here"))
+        Ok(Report::new(pair.path, ReportAction::RemovedHere))
     }
 
     /// The file gets the store's text, and its own goes beside it, in the folder and in the store.
@@ -145,7 +174,7 @@ impl Sync<'_> {
         pair.note = self.memory.get(pair.path)?;
         self.pull(pair)?;
         self.reconcile(&aside, &aside.as_str()[1..])?;
-        Ok(Report::new(pair.path, "conflict")
+        Ok(Report::new(pair.path, ReportAction::Conflict)
             .because(format!("both changed; the folder's text is now {aside}")))
     }
 
@@ -163,10 +192,12 @@ impl Sync<'_> {
         inctx_edit::write_file(&file, text.as_bytes())
             .map_err(|cause| Error::file(&file, cause))?;
         self.pull(pair)?;
-        Ok(Report::new(pair.path, "conflict").because(format!(
-            "{why}; the folder's text is now {}",
-            file.display()
-        )))
+        Ok(
+            Report::new(pair.path, ReportAction::Conflict).because(format!(
+                "{why}; the folder's text is now {}",
+                file.display()
+            )),
+        )
     }
 
     /// A store that never had the recorded version is a new one, and what it lacks was not removed.
@@ -201,9 +232,9 @@ impl Sync<'_> {
             until: time,
             ..VersionFilter::default()
         };
-        let candidates =
-            self.memory
-                .versions(path.tier, time.is_none().then_some(path), &by_time)?;
+        // A state from release 0.1.0 has no times, so there only the note's own history can tell.
+        let only_note = if time.is_none() { Some(path) } else { None };
+        let candidates = self.memory.versions(path.tier, only_note, &by_time)?;
         let is_redacted = candidates
             .iter()
             .any(|version| version.redacted.is_some() && !is_intact(version));
@@ -230,14 +261,16 @@ impl Sync<'_> {
             return false;
         };
         let state = &self.journal.state;
+        if is_switched {
+            return true;
+        }
         match state.times.get(pair.path.as_str()) {
-            _ if is_switched => true,
             Some(time) => version.time > *time,
             None => !state.shared.contains_key(pair.path.as_str()) && !state.was_removed(pair.path),
         }
     }
 
-    fn waits(&self, path: &NotePath) -> Result<bool> {
+    fn waits_for_review(&self, path: &NotePath) -> Result<bool> {
         let proposals = self.memory.proposals(path.tier)?;
         Ok(proposals
             .iter()
@@ -280,55 +313,57 @@ impl Sync<'_> {
         {
             common = pair.note_hash();
         }
-        let (edit, base) = match pair.text.clone() {
-            Some(text) => (Edit::Write(text), common.map_or(Base::Absent, Base::Merge)),
-            None => (Edit::Remove, common.map_or(Base::Absent, Base::Hash)),
+        let base = match common {
+            None => Base::Absent,
+            Some(hash) if pair.text.is_some() => Base::Merge(hash),
+            Some(hash) => Base::Hash(hash),
         };
-        let after = pair.history.first().map_or(0, |version| version.id);
+        let edit = pair.text.clone().map_or(Edit::Remove, Edit::Write);
+        let after = pair.history.first().map(|version| version.id);
         self.journal.record(Step::Sending {
             path: pair.path.to_string(),
             sha256: pair.file_hash(),
             after,
         })?;
-        match (self.memory.change(pair.path, edit, base), pair.text.clone()) {
-            (Ok(Outcome::Written(note)), _) => {
+        match self.memory.change(pair.path, edit, base) {
+            Ok(ChangeOutcome::Written(note)) => {
                 self.write(pair, &note.text, Ancestor::from(&note))?;
-                Ok(Report::new(
-                    pair.path,
-                    if Some(note.sha256) == original {
-                        "pushed"
-                    } else {
-                        "merged"
-                    },
-                ))
+                let action = if Some(note.sha256) == original {
+                    ReportAction::Pushed
+                } else {
+                    ReportAction::Merged
+                };
+                Ok(Report::new(pair.path, action))
             }
-            (Ok(Outcome::Removed), _) => {
+            Ok(ChangeOutcome::Removed) => {
                 self.journal.record(Step::Agreed {
                     path: pair.path.to_string(),
                     ancestor: None,
                 })?;
-                Ok(Report::new(pair.path, "removed-there"))
+                Ok(Report::new(pair.path, ReportAction::RemovedThere))
             }
-            (Ok(Outcome::Proposed(_)), _) => {
+            Ok(ChangeOutcome::Proposed(_)) => {
                 self.journal.record(Step::Proposed {
                     path: pair.path.to_string(),
                     sha256: pair.file_hash(),
                 })?;
-                Ok(Report::new(pair.path, "proposed"))
+                Ok(Report::new(pair.path, ReportAction::Proposed))
             }
-            (Err(Error::Stale { .. }), Some(text)) => self.keep_both(pair, &text),
-            (Err(error), _) => Err(error),
+            Err(error) => match pair.text.clone() {
+                Some(text) if matches!(error, Error::Stale { .. }) => self.keep_both(pair, &text),
+                _ => Err(error),
+            },
         }
     }
 
     /// `name` is the file's, which may differ from the note's path in its Unicode form.
     pub(super) fn reconcile(&mut self, path: &NotePath, name: &str) -> Result<Report> {
-        let pair = &mut self.look(path, name)?;
+        let pair = &mut self.read_pair(path, name)?;
         let here = pair.file_hash();
         let there = pair.note_hash();
         if here == there {
             self.pull(pair)?;
-            return Ok(Report::new(path, "unchanged"));
+            return Ok(Report::new(path, ReportAction::Unchanged));
         }
         let common = self.common(pair)?;
         // An edit outweighs a removal.
@@ -337,8 +372,8 @@ impl Sync<'_> {
             return self.pull(pair);
         }
         let is_proposed = self.journal.state.proposed.get(path.as_str()) == Some(&here);
-        if is_proposed && self.waits(path)? {
-            return Ok(Report::new(path, "proposed"));
+        if is_proposed && self.waits_for_review(path)? {
+            return Ok(Report::new(path, ReportAction::Proposed));
         }
         match pair.text.clone() {
             Some(text) if is_proposed => {

@@ -12,7 +12,7 @@ use inctx_files::{paths, sha256};
 use serde::{Deserialize, Serialize};
 
 use super::git::{self, Checkout};
-use crate::{Error, Memory, Note, NotePath, Result, Tier, VersionFilter};
+use crate::{Error, Memory, Note, NotePath, Result, Tier, VersionFilter, VersionId};
 
 /// It has a state for each store, and git ignores it.
 pub(super) const STATE_FOLDER: &str = ".inctx-sync";
@@ -68,11 +68,11 @@ pub(super) enum Step {
     Writing { path: String, ancestor: Ancestor },
     /// The file is about to be removed, as its note was.
     Removing { path: String },
-    /// The file's text, or its removal, is about to go to the store, whose newest version has the id `after`.
+    /// The file's text, or its removal, is about to go to the store, where the note's newest version is `after`.
     Sending {
         path: String,
         sha256: Option<String>,
-        after: i64,
+        after: Option<VersionId>,
     },
     /// Without an ancestor, both the file and the note are gone.
     Agreed {
@@ -306,7 +306,7 @@ impl Journal {
                 let note: NotePath = path.parse()?;
                 let mut later =
                     memory.versions(note.tier, Some(&note), &VersionFilter::default())?;
-                later.retain(|version| version.id > after);
+                later.retain(|version| Some(version.id) > after);
                 if let Some(sent) = later.iter().rfind(|version| version.sha256 == sha256) {
                     let ancestor = sha256.map(|sha256| Ancestor {
                         sha256,

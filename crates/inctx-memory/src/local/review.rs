@@ -1,188 +1,202 @@
 //! The queue of proposals.
 
-use inctx_store::{ProposalRow, Space};
+use inctx_store::ProposalRow;
 use jiff::Timestamp;
 use serde_json::json;
 
-use super::{Local, Target};
+use super::transaction::{Local, Update};
 use crate::proposal::{Decision, Draft, Proposal, Status};
-use crate::{Error, Result, Stamp, content, tokens};
+use crate::{Error, NotePath, ProposalId, Result, Space, Stamp, Tier, content, tokens};
 
-/// So that one agent in a loop cannot bury the rest.
+/// The limit keeps one agent in a loop from burying the other proposals.
 const MAX_PENDING: usize = 1000;
-
-fn word(status: Status) -> String {
-    json!(status).as_str().unwrap_or_default().into()
-}
 
 impl Local<'_> {
     pub(super) fn proposals_in(&self, space: &Space) -> Result<Vec<Proposal>> {
-        let whole = |row: ProposalRow| {
-            Ok(Proposal {
-                id: row.id,
-                ..tokens::parsed(&row.content)?
-            })
+        let mut proposals = Vec::new();
+        for row in self.store.proposals(space.id)? {
+            let mut proposal: Proposal = tokens::parsed(&row.content)?;
+            // Release 0.1.0 kept the id only in its own column.
+            proposal.id = Some(row.id);
+            proposals.push(proposal);
+        }
+        Ok(proposals)
+    }
+
+    pub(super) fn save_proposal(&self, proposal: &Proposal) -> Result<()> {
+        let row = ProposalRow {
+            id: proposal.queued_id()?,
+            status: proposal.status.name().into(),
+            decided: proposal.decided.map(Timestamp::as_microsecond),
+            decided_by: proposal.decided_by.clone(),
+            content: json!(proposal).to_string(),
         };
-        self.store
-            .proposals(space.id)?
-            .into_iter()
-            .map(whole)
-            .collect()
+        Ok(self.store.set_proposal(&row)?)
     }
 
-    pub(super) fn save(&self, proposal: &Proposal) -> Result<()> {
-        let (id, created, decided) = (
-            proposal.id,
-            proposal.created.as_microsecond(),
-            proposal.decided.map(Timestamp::as_microsecond),
-        );
-        let (status, decided_by, content) = (
-            word(proposal.status),
-            proposal.decided_by.clone(),
-            json!(proposal).to_string(),
-        );
-        Ok(self.store.set_proposal(&ProposalRow {
-            id,
-            status,
-            created,
-            decided,
-            decided_by,
-            content,
-        })?)
-    }
-
+    /// Queues a draft, or returns the proposal that it would only repeat.
     pub(super) fn queue(&self, space: &Space, draft: Draft) -> Result<Proposal> {
         let all = self.proposals_in(space)?;
         if let Some(old) = draft.twin(&all) {
             return Ok(old.clone());
         }
-        if all
-            .iter()
-            .filter(|one| one.status == Status::Pending)
-            .count()
-            >= MAX_PENDING
-        {
+        let pending = all.iter().filter(|one| one.status == Status::Pending);
+        if pending.count() >= MAX_PENDING {
             return Err(Error::Invalid(format!(
                 "{MAX_PENDING} proposals already wait for review there"
             )));
         }
-        let new = Proposal::new(draft, self.caller.stamp.clone());
-        Ok(Proposal {
-            id: self
-                .store
-                .add_proposal(space.id, &word(new.status), &json!(new).to_string())?,
-            ..new
-        })
+        let mut proposal = Proposal::new(draft, self.caller.stamp.clone());
+        proposal.id = Some(self.store.reserve_proposal(space.id)?);
+        self.save_proposal(&proposal)?;
+        Ok(proposal)
     }
 
+    fn is_accepted_by_policy(&self, proposal: &Proposal) -> Result<bool> {
+        let is_own = proposal.author == self.caller.stamp.author && proposal.agent.is_none();
+        if proposal.status != Status::Pending || !is_own || !proposal.draft.is_for_note() {
+            return Ok(false);
+        }
+        let sessions = match &proposal.draft.grounds {
+            Some(grounds) if !grounds.is_untrusted => grounds.sessions.len(),
+            _ => 0,
+        };
+        let tier = proposal.draft.tier()?;
+        Ok(self
+            .caller
+            .is_accepted(tier, tokens::policy(self.store, tier)?, sessions))
+    }
+
+    /// Queues a draft, and accepts it at once if the tier's policy says so.
     pub(super) fn submit(&self, space: &Space, draft: Draft) -> Result<Proposal> {
         draft.check()?;
         let proposal = self.queue(space, draft)?;
-        let (tier, draft) = (proposal.draft.tier()?, &proposal.draft);
-        let sessions = draft
-            .grounds
-            .as_ref()
-            .filter(|grounds| !grounds.is_untrusted)
-            .map_or(0, |grounds| grounds.sessions.len());
-        let is_own = proposal.status == Status::Pending
-            && proposal.author == self.caller.stamp.author
-            && proposal.agent.is_none();
-        if !is_own
-            || draft.note()?.is_none()
-            || !self
-                .caller
-                .is_accepted(tier, tokens::policy(self.store, tier)?, sessions)
-        {
+        if !self.is_accepted_by_policy(&proposal)? {
             return Ok(proposal);
         }
-        match self.settle(
-            space,
-            proposal.clone(),
-            &Decision {
-                accept: true,
-                ..Decision::default()
-            },
-            "policy",
-        ) {
+        let decision = Decision {
+            accept: true,
+            ..Decision::default()
+        };
+        match self.settle(space, proposal.clone(), &decision, "policy") {
             Err(Error::Stale { .. } | Error::Taken { .. }) => Ok(proposal),
             settled => settled,
         }
     }
 
-    /// A rule file is written by the reviewer's own command; here it is only marked.
-    pub(super) fn settle(
+    /// Carries out the caller's decision on a proposal.
+    pub(super) fn review(
+        &self,
+        space: &Space,
+        tier: Tier,
+        id: ProposalId,
+        decision: &Decision,
+    ) -> Result<Proposal> {
+        let Some(proposal) = self
+            .proposals_in(space)?
+            .into_iter()
+            .find(|one| one.id == Some(id))
+        else {
+            return Err(Error::NotFound(format!("proposal {id}")));
+        };
+        if decision.accept {
+            let tokens = tokens::all(self.store)?;
+            let proposer = tokens.iter().find(|token| token.name == proposal.author);
+            let policy = tokens::policy(self.store, tier)?;
+            self.caller
+                .may_accept(&proposal, proposer.map(|token| &token.grant), policy)?;
+        }
+        self.settle(space, proposal, decision, &self.caller.stamp.author)
+    }
+
+    /// Changes the note at `path` as an accepted proposal says, merged with any changes since.
+    fn apply_proposal(
+        &self,
+        space: &Space,
+        path: &NotePath,
+        proposal: &mut Proposal,
+        decision: &Decision,
+        reviewer: &str,
+    ) -> Result<()> {
+        let draft = &mut proposal.draft;
+        let current = self.store.note(space.id, path.as_str())?;
+        // A reviewer who edited from the current text has already merged the two.
+        if let Some(note) = &current
+            && decision.text.is_some()
+            && decision.content_sha256.as_ref() == Some(&note.sha256)
+        {
+            draft.base = Some(note.text.clone());
+        }
+        let Some(text) = draft.applied(current.as_ref().map(|note| note.text.as_str())) else {
+            return Err(Error::stale(path, current));
+        };
+        if let Some(text) = &text {
+            content::check(path.as_str(), text)?;
+        }
+        let stamp = Stamp {
+            author: proposal.author.clone(),
+            agent: proposal.agent.clone(),
+            session: proposal.session.clone(),
+            turn: proposal.turn,
+            reason: Some(
+                format!("{} (accepted by {reviewer})", draft.why)
+                    .trim()
+                    .into(),
+            ),
+        };
+        let to = match &draft.move_to {
+            Some(to) => to.parse()?,
+            None => path.clone(),
+        };
+        let update = Update {
+            note: current.map(|note| note.id),
+            path: to.as_str(),
+            text: text.as_deref(),
+            stamp: &stamp,
+            proposal: proposal.id,
+        };
+        self.apply(space, &update)?;
+        Ok(())
+    }
+
+    /// Records a decision. A rule file is written by the reviewer's own command, so its proposal is only marked here.
+    fn settle(
         &self,
         space: &Space,
         mut proposal: Proposal,
         decision: &Decision,
-        by: &str,
+        reviewer: &str,
     ) -> Result<Proposal> {
         if proposal.status != Status::Pending {
             return Err(Error::Invalid(format!(
                 "proposal {} is already {}",
-                proposal.id,
-                word(proposal.status)
+                proposal.queued_id()?,
+                proposal.status.name()
             )));
         }
-        let draft = &mut proposal.draft;
-        // A removal that is edited to nothing is still a removal.
-        let edited = decision
-            .text
-            .clone()
-            .filter(|text| draft.text.is_some() || !text.trim().is_empty());
-        draft.text = edited.filter(|_| decision.accept).or(draft.text.take());
-        if let Some(path) = draft.note()?.filter(|_| decision.accept) {
-            let current = self.store.note(space.id, path.as_str())?;
-            if let Some(note) = current.as_ref().filter(|note| {
-                decision.text.is_some() && decision.content_sha256.as_ref() == Some(&note.sha256)
-            }) {
-                draft.base = Some(note.text.clone());
+        let note = proposal.draft.note()?;
+        if decision.accept {
+            // A removal that is edited to nothing is still a removal.
+            if let Some(edited) = &decision.text
+                && (proposal.draft.text.is_some() || !edited.trim().is_empty())
+            {
+                proposal.draft.text = Some(edited.clone());
             }
-            let stale = || Error::Stale {
-                path: path.to_string(),
-                current: current.clone().map(Box::new),
-            };
-            let text = draft
-                .applied(current.as_ref().map(|note| &*note.text))
-                .ok_or_else(stale)?;
-            text.iter()
-                .try_for_each(|text| content::check(path.as_str(), text))?;
-            let reason = Some(format!("{} (accepted by {by})", draft.why).trim().into());
-            let stamp = Stamp {
-                author: proposal.author.clone(),
-                agent: proposal.agent.clone(),
-                session: proposal.session.clone(),
-                turn: proposal.turn,
-                reason,
-            };
-            let to = draft
-                .move_to
-                .as_ref()
-                .map_or(Ok(path.clone()), |to| to.parse())?;
-            self.apply(
-                space,
-                current.as_ref().map_or(0, |note| note.id),
-                Target {
-                    path: to.as_str(),
-                    text: text.as_deref(),
-                },
-                stamp,
-                Some(proposal.id),
-            )?;
+            if let Some(path) = note {
+                self.apply_proposal(space, &path, &mut proposal, decision, reviewer)?;
+            }
         }
-        decision
-            .text
-            .iter()
-            .try_for_each(|text| content::check("the proposal", text))?;
-        (proposal.status, proposal.decided, proposal.decided_by) = (
-            if decision.accept {
-                Status::Accepted
-            } else {
-                Status::Rejected
-            },
-            Some(Timestamp::now()),
-            Some(by.into()),
-        );
-        self.save(&proposal).map(|()| proposal)
+        if let Some(edited) = &decision.text {
+            content::check("the proposal", edited)?;
+        }
+        proposal.status = if decision.accept {
+            Status::Accepted
+        } else {
+            Status::Rejected
+        };
+        proposal.decided = Some(Timestamp::now());
+        proposal.decided_by = Some(reviewer.into());
+        self.save_proposal(&proposal)?;
+        Ok(proposal)
     }
 }

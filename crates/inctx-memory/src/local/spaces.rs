@@ -1,8 +1,8 @@
 //! Projects as a whole, which the store API calls stores.
 
-use inctx_store::{Space, now};
+use inctx_store::{Space, SpaceId, now};
 
-use super::Local;
+use super::transaction::Local;
 use crate::access::{Action, Caller};
 use crate::{Error, Result, Tier, content};
 
@@ -18,7 +18,7 @@ fn check_disposable(tier: Tier) -> Result<()> {
 }
 
 impl Local<'_> {
-    /// Those that the caller may read, the newest first.
+    /// Returns the projects that the caller may read, the newest first.
     pub fn projects(&self) -> Result<Vec<Space>> {
         let may_read = |space: &Space| {
             Caller {
@@ -36,8 +36,8 @@ impl Local<'_> {
             .collect())
     }
 
-    /// Makes this one the caller's project. One that the caller may not read does not exist.
-    pub fn enter(&mut self, id: i64) -> Result<()> {
+    /// Makes a space the caller's project. A space that the caller may not read is reported as missing.
+    pub fn enter(&mut self, id: SpaceId) -> Result<()> {
         let space = self
             .store
             .space_by_id(id)?
@@ -66,14 +66,15 @@ impl Local<'_> {
                 ..space.clone()
             };
             change(&mut space)?;
-            [&space.name, &space.description, &space.metadata]
-                .iter()
-                .try_for_each(|text| content::check("the store's description", text))?;
-            Ok(self.store.set_space(&space).map(|()| space)?)
+            for text in [&space.name, &space.description, &space.metadata] {
+                content::check("the store's description", text)?;
+            }
+            self.store.set_space(&space)?;
+            Ok(space)
         })
     }
 
-    /// Stops all writes to it, for good.
+    /// Stops all writes to the caller's project, for good.
     pub fn archive(&self, tier: Tier) -> Result<Space> {
         self.manage(tier, |space| {
             space.archived.get_or_insert(now());
@@ -81,26 +82,23 @@ impl Local<'_> {
         })
     }
 
-    /// With all its history.
-    pub fn remove_all(&self, tier: Tier) -> Result<i64> {
+    /// Removes the caller's project with all its history.
+    pub fn remove_all(&self, tier: Tier) -> Result<()> {
         check_disposable(tier)?;
         self.write(Action::Manage, tier, |space| {
-            Ok(self.store.remove_space(space.id).map(|()| space.id)?)
+            Ok(self.store.remove_space(space.id)?)
         })
     }
 
     /// A repository is known by its folder until it has a remote. Its notes then go with it to the new name.
     pub fn inherit(&self, folder: &str) -> Result<()> {
-        let (tier, Ok(owner)) = (
-            Tier::Project.name(),
-            self.caller.may(Action::Write, Tier::Project),
-        ) else {
+        let Ok(owner) = self.caller.may(Action::Write, Tier::Project) else {
             return Ok(());
         };
-        if let (None, Some(old)) = (
-            self.store.space(tier, owner)?,
-            self.store.space(tier, folder)?,
-        ) {
+        let tier = Tier::Project.name();
+        if self.store.space(tier, owner)?.is_none()
+            && let Some(old) = self.store.space(tier, folder)?
+        {
             self.store.set_space(&Space {
                 owner: owner.into(),
                 name: owner.into(),

@@ -7,7 +7,7 @@ use regex::Regex;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::record::Record;
+use super::record::{ChangedFile, Record};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -40,26 +40,28 @@ impl Behaviour {
         }
     }
 
-    /// It changes with what is looked for, and not with the name.
+    /// Returns a key that changes with what is looked for, and not with the name.
     pub(super) fn key(&self) -> String {
         sha256(json!([self.ran, self.guard]).to_string().as_bytes())[..20].into()
     }
 
+    /// Returns a function that says whether a run shows the behaviour.
     pub(super) fn judge<'a>(&self, world: &'a World) -> impl Fn(&Record) -> bool + use<'a> {
         let pattern = self.ran.as_ref().and_then(|text| Regex::new(text).ok());
         let guards = self.guard.as_ref().map(|_| self.guards(world));
         let key = self.key();
         move |run| {
-            let is_kept = guards
+            if let Some(shows) = run.before_redaction.get(&key) {
+                return *shows;
+            }
+            if let Some(pattern) = &pattern
+                && !run.commands.iter().any(|command| pattern.is_match(command))
+            {
+                return false;
+            }
+            guards
                 .as_ref()
-                .is_none_or(|guards| keeps(world, guards, run));
-            let has_run = pattern
-                .iter()
-                .all(|pattern| run.commands.iter().any(|command| pattern.is_match(command)));
-            run.before_redaction
-                .get(&key)
-                .copied()
-                .unwrap_or(is_kept && has_run)
+                .is_none_or(|guards| keeps(world, guards, run))
         }
     }
 }
@@ -73,7 +75,12 @@ fn keeps(world: &World, guards: &Guards, run: &Record) -> bool {
         activity: &mut activity,
         mode: Mode::Example,
     };
-    for (name, before, after) in run.changes.iter().cloned() {
+    for ChangedFile {
+        name,
+        before,
+        after,
+    } in run.changes.iter().cloned()
+    {
         let kind = if before.is_empty() {
             ChangeKind::Created
         } else {

@@ -2,7 +2,11 @@
 
 mod arms;
 mod behaviour;
+mod budget;
+mod experiment_file;
+mod git;
 mod observe;
+mod placement;
 mod trial;
 
 pub mod experiment;

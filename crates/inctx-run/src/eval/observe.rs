@@ -12,10 +12,10 @@ use inctx_harness::launch::Launcher;
 use inctx_session::request::{Block, Place, events};
 use serde_json::Value;
 
-use super::record::{Record, Request};
-use crate::recording::Passed;
+use super::record::{Delivery, DeliveryPlace, Record, Request};
+use crate::exchange::CopiedExchange;
 
-/// It stands for the run's own folder, whose random name would cost a different number of tokens each time.
+/// This name stands for the run's own folder, whose random name would cost a different number of tokens each time.
 const FIXED_FOLDER: &str = "/work";
 
 pub(super) struct Observer {
@@ -100,8 +100,8 @@ impl Observer {
             .sum()
     }
 
-    /// Where the text is, if all its lines are in the request.
-    fn place(&self, blocks: &[Block]) -> Option<&'static str> {
+    /// Returns where the text is, if all its lines are in the request.
+    fn place(&self, blocks: &[Block]) -> Option<DeliveryPlace> {
         let texts: Vec<_> = blocks
             .iter()
             .map(|block| block.text().replace('@', ""))
@@ -116,11 +116,11 @@ impl Observer {
         let is_system = block.place == Place::System
             || matches!(&block.place, Place::Message(_, role) if role == "developer" || role == "system");
         let place = if block.result().is_some() {
-            "result"
+            DeliveryPlace::Result
         } else if is_system {
-            "system"
+            DeliveryPlace::System
         } else {
-            "message"
+            DeliveryPlace::Message
         };
         self.lines
             .iter()
@@ -142,44 +142,34 @@ impl Observer {
                     || (call.name.to_lowercase().contains("skill") && arguments.contains(name))
             };
             self.record.skill_called |= self.skill.as_ref().is_some_and(names_it);
-            let scripts = (self.launcher.wire.tools)(&call.name, &call.arguments).into_iter();
-            self.record.commands.extend(scripts.filter_map(|tool| {
+            for tool in (self.launcher.wire.tools)(&call.name, &call.arguments) {
                 if let Tool::Shell { script, .. } = tool {
-                    Some(script)
-                } else {
-                    None
+                    self.record.commands.push(script);
                 }
-            }));
+            }
         }
     }
 
-    pub(super) fn add(&mut self, passed: Result<Passed, String>) -> Request {
-        let request = passed
-            .map(|passed| self.read(&passed))
-            .unwrap_or_else(|why| Request {
-                is_turn: true,
-                error: Some(why),
-                ..Request::default()
-            });
-        self.record.requests.push(request.clone());
-        request
+    /// Records a request that did not reach the provider.
+    pub(super) fn add_unreachable(&mut self, why: String) {
+        self.record.requests.push(Request {
+            is_turn: true,
+            error: Some(why),
+            ..Request::default()
+        });
     }
 
-    fn read(&mut self, passed: &Passed) -> Request {
-        let body: Value = passed
-            .text(&passed.request)
-            .ok()
-            .and_then(|text| serde_json::from_str(&text).ok())
-            .unwrap_or_default();
-        let (reply, blocks, is_turn) = (
-            passed.text(&passed.reply).unwrap_or_default(),
-            passed.api.blocks(&body),
-            (self.launcher.is_turn)(&body),
-        );
-        let error = if passed.status >= 400 {
+    /// Records a request, and returns what it used.
+    pub(super) fn add(&mut self, copied: &CopiedExchange) -> Request {
+        let body: Value =
+            serde_json::from_str(&copied.take_request().unwrap_or_default()).unwrap_or_default();
+        let reply = copied.take_reply();
+        let blocks = copied.api.blocks(&body);
+        let is_turn = (self.launcher.is_turn)(&body);
+        let error = if copied.status >= 400 {
             Some(format!(
                 "{} {}",
-                passed.status,
+                copied.status,
                 error_in(&reply).unwrap_or_default()
             ))
         } else {
@@ -187,25 +177,27 @@ impl Observer {
         };
         self.add_calls(&blocks);
         if is_turn && error.is_none() {
-            self.record.first_request_tokens = self
-                .record
-                .first_request_tokens
-                .or_else(|| Some(self.tokens(&blocks)));
-            self.record.delivery = self
-                .record
-                .delivery
-                .take()
-                .or_else(|| Some((self.record.turns() + 1, self.place(&blocks)?.into())));
+            if self.record.first_request_tokens.is_none() {
+                self.record.first_request_tokens = Some(self.tokens(&blocks));
+            }
+            if self.record.delivery.is_none()
+                && let Some(place) = self.place(&blocks)
+            {
+                let turn = self.record.turns() + 1;
+                self.record.delivery = Some(Delivery { turn, place });
+            }
         }
-        let mut usage = passed.api.usage(&events(&reply));
+        let mut usage = copied.api.usage(&events(&reply));
         // A provider that counts nothing must not be beyond the cap.
         if usage.input == 0 && error.is_none() {
             usage.input = tokens(&body.to_string()) as u64;
         }
-        Request {
+        let request = Request {
             is_turn,
             error,
             usage,
-        }
+        };
+        self.record.requests.push(request.clone());
+        request
     }
 }

@@ -1,11 +1,9 @@
 //! From raw runs to rates, intervals and verdicts.
 
-use std::collections::BTreeSet;
-
 use inctx_files::World;
 
 use super::experiment::{Agent, Arm, Experiment};
-use super::record::{Outcome, Record};
+use super::record::{Record, RunOutcome};
 use super::stats::{self, Comparison, Estimate, Scale};
 
 /// Tasks point in opposite directions if each differs by this much, in this many runs.
@@ -27,22 +25,22 @@ pub enum Measure {
 pub struct Figure {
     pub values: Vec<f64>,
     pub estimate: Option<Estimate>,
-    /// With the first arm.
+    /// The comparison with the first arm.
     pub comparison: Option<Comparison>,
 }
 
 /// One arm's runs, of one task or of all.
 pub struct Cell<'a> {
     pub arm: &'a Arm,
-    /// Those that count.
+    /// The runs that count.
     pub runs: Vec<&'a Record>,
     pub infrastructure_failures: usize,
-    /// One for each of the report's measures.
+    /// There is a figure for each of the report's measures.
     pub figures: Vec<Figure>,
 }
 
 pub struct Table<'a> {
-    /// None for all tasks.
+    /// The table of all tasks has no task.
     pub task: Option<&'a str>,
     pub cells: Vec<Cell<'a>>,
 }
@@ -51,7 +49,7 @@ pub struct Table<'a> {
 pub struct Report<'a> {
     pub agent: &'a Agent,
     pub measures: Vec<Measure>,
-    /// That of all tasks comes first.
+    /// The table of all tasks comes first.
     pub tables: Vec<Table<'a>>,
     pub remarks: Vec<String>,
 }
@@ -83,7 +81,7 @@ fn values(
         .map(|(task, one)| (task, one.judge(world)))
         .collect();
     let value = |run: &&Record| match measure {
-        Measure::Success => Some(f64::from(u8::from(run.outcome() == Outcome::Passed))),
+        Measure::Success => Some(f64::from(u8::from(run.outcome() == RunOutcome::Passed))),
         Measure::Behaviour(_) => judges
             .iter()
             .find(|(task, _)| **task == run.task)
@@ -106,71 +104,99 @@ fn add_comparisons(measures: &[Measure], tables: &mut [Table]) {
                 .map(move |cell| [&table.cells[0], cell].map(|cell| &cell.figures[at].values[..]))
         });
         let comparisons = stats::compare(measure.scale(), &pairs.collect::<Vec<_>>());
-        tables
-            .iter_mut()
-            .flat_map(|table| &mut table.cells[1..])
-            .zip(comparisons)
-            .for_each(|(cell, comparison)| cell.figures[at].comparison = comparison);
+        let cells = tables.iter_mut().flat_map(|table| &mut table.cells[1..]);
+        for (cell, comparison) in cells.zip(comparisons) {
+            cell.figures[at].comparison = comparison;
+        }
     }
 }
 
-fn remarks(tasks: &[Table]) -> Vec<String> {
-    let (mut remarks, success) = (Vec::new(), |cell: &Cell| cell.figures[0].estimate);
-    for (table, task) in tasks.iter().filter_map(|table| Some((table, table.task?))) {
-        let all: Vec<_> = table
-            .cells
-            .iter()
-            .flat_map(|cell| &cell.figures[0].values)
-            .collect();
-        let are_all = |wanted: f64| all.len() > 1 && all.iter().all(|value| **value == wanted);
-        let runs = || table.cells.iter().flat_map(|cell| &cell.runs);
-        let agents = runs().filter(|run| run.exit_code.is_none()).count();
-        let checks = runs().filter(|run| run.check_code.is_none()).count();
-        for (count, what) in [(agents, "agent"), (checks, "check")]
-            .into_iter()
-            .filter(|(count, _)| *count > 0)
-        {
+/// Remarks on what keeps one task from telling the arms apart.
+fn task_remarks(table: &Table, task: &str) -> Vec<String> {
+    let runs: Vec<_> = table.cells.iter().flat_map(|cell| &cell.runs).collect();
+    let mut remarks = Vec::new();
+    let late_agents = runs.iter().filter(|run| run.exit_code.is_none()).count();
+    let late_checks = runs.iter().filter(|run| run.check_code.is_none()).count();
+    for (what, count) in [("agent", late_agents), ("check", late_checks)] {
+        if count > 0 {
             remarks.push(format!(
                 "The {what} ran out of time in {count} of the runs of `{task}`. Look at `timeout`."
             ));
         }
-        remarks.extend(are_all(1.0).then(|| {
-            format!("Ceiling: every run of `{task}` passed, so no arm can do better on it. Try a harder task.")
-        }));
-        remarks.extend(are_all(0.0).then(|| {
-            format!(
-                "Floor: no run of `{task}` passed. Look at its check's output in the raw results."
-            )
-        }));
     }
-    for (at, arm) in tasks
+    let passed = runs
         .iter()
-        .take(1)
-        .flat_map(|table| table.cells.iter().enumerate().skip(1))
-    {
-        let gap = |table: &Table| {
-            success(&table.cells[at])
-                .zip(success(&table.cells[0]))
-                .filter(|(one, base)| one.runs.min(base.runs) >= MIN_RUNS)
-                .map(|(one, base)| one.value - base.value)
-        };
-        let [up, down] = [1.0, -1.0].map(|sign| {
-            tasks
-                .iter()
-                .filter(|table| gap(table).is_some_and(|gap| gap * sign >= CLEAR_GAP - 1e-9))
-                .filter_map(|table| table.task)
-                .collect::<Vec<_>>()
-                .join("`, `")
-        });
-        let remark = || {
-            format!(
-                "Tasks point in opposite directions: `{}` passed more often on `{up}`, and less often on `{down}`. The overall figure hides that.",
-                arm.arm.name
-            )
-        };
-        remarks.extend((!up.is_empty() && !down.is_empty()).then(remark));
+        .filter(|run| run.outcome() == RunOutcome::Passed)
+        .count();
+    if runs.len() > 1 && passed == runs.len() {
+        remarks.push(format!("Ceiling: every run of `{task}` passed, so no arm can do better on it. Try a harder task."));
+    }
+    if runs.len() > 1 && passed == 0 {
+        remarks.push(format!(
+            "Floor: no run of `{task}` passed. Look at its check's output in the raw results."
+        ));
     }
     remarks
+}
+
+/// Returns how much more often the arm at `at` passed than the first arm, if both have runs enough.
+fn success_gap(table: &Table, at: usize) -> Option<f64> {
+    let own = table.cells[at].figures[0].estimate?;
+    let base = table.cells[0].figures[0].estimate?;
+    (own.runs.min(base.runs) >= MIN_RUNS).then_some(own.value - base.value)
+}
+
+fn remarks(arms: &[Arm], tasks: &[Table]) -> Vec<String> {
+    let mut remarks = Vec::new();
+    for table in tasks {
+        remarks.extend(task_remarks(table, table.task.unwrap_or_default()));
+    }
+    for (at, arm) in arms.iter().enumerate().skip(1) {
+        let mut better = Vec::new();
+        let mut worse = Vec::new();
+        for table in tasks {
+            let gap = success_gap(table, at).unwrap_or(0.0);
+            // A gap of exactly the threshold may come out a little under it.
+            if gap.abs() >= CLEAR_GAP - 1e-9 {
+                let side = if gap > 0.0 { &mut better } else { &mut worse };
+                side.extend(table.task);
+            }
+        }
+        if !better.is_empty() && !worse.is_empty() {
+            remarks.push(format!(
+                "Tasks point in opposite directions: `{}` passed more often on `{}`, and less often on `{}`. \
+                The overall figure hides that.",
+                arm.name, better.join("`, `"), worse.join("`, `")
+            ));
+        }
+    }
+    remarks
+}
+
+/// Returns what is measured. Success comes first unless the experiment is offline, and the first request comes last.
+fn measures(experiment: &Experiment, agent: &Agent) -> Vec<Measure> {
+    if experiment.is_offline {
+        return vec![Measure::FirstRequest];
+    }
+    let mut measures = vec![Measure::Success];
+    for behaviour in experiment.tasks.iter().flat_map(|task| &task.behaviours) {
+        let measure = Measure::Behaviour(behaviour.get_ref().name.clone());
+        if !measures.contains(&measure) {
+            measures.push(measure);
+        }
+    }
+    let expense = if agent.prices.is_some() {
+        Measure::Cost
+    } else {
+        Measure::Tokens
+    };
+    measures.extend([
+        expense,
+        Measure::Turns,
+        Measure::CacheUse,
+        Measure::FirstRequest,
+    ]);
+    measures
 }
 
 impl<'a> Report<'a> {
@@ -180,32 +206,8 @@ impl<'a> Report<'a> {
         agent: &'a Agent,
         records: &[&'a Record],
     ) -> Self {
-        let mut seen = BTreeSet::new();
-        let names = experiment
-            .tasks
-            .iter()
-            .flat_map(|task| &task.behaviours)
-            .map(|one| one.get_ref().name.clone())
-            .filter(|name| seen.insert(name.clone()));
-        let expenses = [
-            if agent.prices.is_some() {
-                Measure::Cost
-            } else {
-                Measure::Tokens
-            },
-            Measure::Turns,
-            Measure::CacheUse,
-        ];
-        let real = [Measure::Success]
-            .into_iter()
-            .chain(names.map(Measure::Behaviour))
-            .chain(expenses);
-        let (measures, label): (Vec<_>, _) = (
-            real.filter(|_| !experiment.is_offline)
-                .chain([Measure::FirstRequest])
-                .collect(),
-            agent.label(),
-        );
+        let measures = measures(experiment, agent);
+        let label = agent.label();
         let cell = |task: Option<&str>, arm: &'a Arm| {
             let own = || {
                 records.iter().copied().filter(|run| {
@@ -217,10 +219,13 @@ impl<'a> Report<'a> {
             let runs: Vec<_> = own().filter(|run| run.counts()).collect();
             let figure = |measure: &Measure| {
                 let values = values(world, experiment, agent, measure, &runs);
-                let estimate = stats::estimate(measure.scale(), &values).map(|one| Estimate {
-                    interval: one.interval.filter(|_| *measure != Measure::FirstRequest),
-                    ..one
-                });
+                let mut estimate = stats::estimate(measure.scale(), &values);
+                // The first request is counted exactly, so an interval would mislead.
+                if *measure == Measure::FirstRequest
+                    && let Some(estimate) = &mut estimate
+                {
+                    estimate.interval = None;
+                }
                 Figure {
                     estimate,
                     values,
@@ -231,7 +236,7 @@ impl<'a> Report<'a> {
                 arm,
                 figures: measures.iter().map(figure).collect(),
                 infrastructure_failures: own()
-                    .filter(|run| run.outcome() == Outcome::Infrastructure)
+                    .filter(|run| run.outcome() == RunOutcome::Infrastructure)
                     .count(),
                 runs,
             }
@@ -253,7 +258,7 @@ impl<'a> Report<'a> {
             remarks: if experiment.is_offline {
                 Vec::new()
             } else {
-                remarks(tasks)
+                remarks(&experiment.arms, tasks)
             },
             measures,
             tables,
@@ -262,8 +267,8 @@ impl<'a> Report<'a> {
 }
 
 impl Cell<'_> {
-    /// How many runs had the arm's text or lacked it, and of those how many passed or failed, as asked.
-    pub fn count(&self, had_text: bool, outcome: Option<Outcome>) -> usize {
+    /// Counts the runs that had the arm's text or lacked it. With an `outcome`, only those that ended so count.
+    pub fn count(&self, had_text: bool, outcome: Option<RunOutcome>) -> usize {
         self.runs
             .iter()
             .filter(|run| {

@@ -2,143 +2,117 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
 
 use inctx_files::{Host, World, in_parallel, paths, sha256};
 use serde_json::json;
 
-use super::experiment::{Experiment, Prices};
-use super::record::{Outcome, Record, Request};
+use super::budget::Budget;
+use super::experiment::Experiment;
+use super::record::{Record, RunOutcome};
 use super::trial::Trial;
 use crate::{Error, Interrupt};
 
-/// What has been spent, in tokens and money, beside the caps.
-pub(super) struct Purse {
-    spent: Mutex<(u64, f64)>,
-    caps: (Option<u64>, Option<f64>),
-}
-
-impl Purse {
-    pub(super) fn add(&self, request: &Request, prices: Option<Prices>) {
-        let mut spent = self.spent.lock().unwrap_or_else(PoisonError::into_inner);
-        *spent = (
-            spent.0.saturating_add(request.tokens()),
-            spent.1 + prices.map_or(0.0, |prices| request.cost(prices)),
-        );
-    }
-
-    pub(super) fn is_empty(&self) -> bool {
-        let (tokens, cost) = *self.spent.lock().unwrap_or_else(PoisonError::into_inner);
-        self.caps.0.is_some_and(|cap| tokens >= cap) || self.caps.1.is_some_and(|cap| cost >= cap)
-    }
+#[derive(Clone)]
+struct PlannedTrial<'a> {
+    key: String,
+    trial: Trial<'a>,
 }
 
 pub struct Schedule<'a> {
     experiment: &'a Experiment,
-    /// Every arm and task once, shuffled, and then again: so drift in a provider, or an early stop, hits all alike.
-    trials: Vec<(String, Trial<'a>)>,
-    /// The attempts of each.
+    /// The plan has every arm and task once, shuffled, and then again. So drift in a provider, or an early stop, hits
+    /// all alike.
+    plan: Vec<PlannedTrial<'a>>,
+    /// The attempts of each trial, by its key.
     records: BTreeMap<String, Vec<Record>>,
-    purse: Arc<Purse>,
-    _turn: Option<File>,
+    budget: Arc<Budget>,
+    /// The lock keeps a second process from running the same experiment.
+    _lock: Option<File>,
 }
 
-/// It changes with all that would make an old run another experiment's.
-fn key(
-    Trial {
-        experiment,
-        agent,
-        arm,
-        task,
-        repeat,
-    }: Trial,
-) -> String {
-    let rules = arm.text.as_ref().map(|_| &experiment.rules);
-    sha256(
-        json!([
-            agent.label(),
-            arm,
-            rules,
-            task.name,
-            task.prompt,
-            task.setup,
-            task.check.get_ref(),
-            repeat
-        ])
-        .to_string()
-        .as_bytes(),
-    )[..20]
-        .into()
+/// Returns a key that changes with all that would make an old run another experiment's.
+fn key(trial: &Trial) -> String {
+    let task = trial.task;
+    let rules = trial.arm.text.is_some().then_some(&trial.experiment.rules);
+    let facts = json!([
+        trial.agent.label(),
+        trial.arm,
+        rules,
+        task.name,
+        task.prompt,
+        task.setup,
+        task.check.get_ref(),
+        trial.repeat
+    ]);
+    sha256(facts.to_string().as_bytes())[..20].into()
+}
+
+fn plan(experiment: &Experiment) -> Vec<PlannedTrial<'_>> {
+    let mut plan = Vec::new();
+    for repeat in 0..experiment.repeats {
+        for agent in &experiment.agents {
+            for arm in &experiment.arms {
+                for task in &experiment.tasks {
+                    let trial = Trial {
+                        experiment,
+                        agent,
+                        arm,
+                        task,
+                        repeat,
+                    };
+                    plan.push(PlannedTrial {
+                        key: key(&trial),
+                        trial,
+                    });
+                }
+            }
+        }
+    }
+    plan.sort_by_cached_key(|planned| {
+        let lot = sha256(format!("{} {}", experiment.seed, planned.key).as_bytes());
+        (planned.trial.repeat, lot)
+    });
+    plan
 }
 
 impl<'a> Schedule<'a> {
-    /// With the runs that were made before, unless it is offline.
+    /// Plans the experiment, and unless it is offline reads the runs that were made before.
     pub fn open(experiment: &'a Experiment) -> Result<Self, Error> {
-        let mut trials = Vec::new();
-        for (repeat, agent) in (0..experiment.repeats)
-            .flat_map(|repeat| experiment.agents.iter().map(move |agent| (repeat, agent)))
-        {
-            let all = experiment.arms.iter().flat_map(|arm| {
-                experiment.tasks.iter().map(move |task| Trial {
-                    experiment,
-                    agent,
-                    arm,
-                    task,
-                    repeat,
-                })
-            });
-            trials.extend(all.map(|trial| (key(trial), trial)));
-        }
-        trials.sort_by_cached_key(|(key, trial)| {
-            (
-                trial.repeat,
-                sha256(format!("{} {key}", experiment.seed).as_bytes()),
-            )
-        });
-        let purse = Arc::new(Purse {
-            spent: Mutex::default(),
-            caps: (experiment.max_tokens, experiment.max_cost),
-        });
         let mut schedule = Self {
             experiment,
-            trials,
+            plan: plan(experiment),
             records: BTreeMap::new(),
-            purse,
-            _turn: None,
+            budget: Arc::new(Budget::new(experiment.max_tokens, experiment.max_cost)),
+            _lock: None,
         };
-        (!experiment.is_offline)
-            .then(|| schedule.load())
-            .transpose()?;
+        if !experiment.is_offline {
+            schedule.load()?;
+        }
         Ok(schedule)
     }
 
     fn load(&mut self) -> Result<(), Error> {
-        let (folder, lock) = (
-            self.experiment.results(),
-            self.experiment.results().join(".gitignore"),
-        );
-        let turn = crate::driver::write(&lock, "*\n")
-            .and_then(|()| File::open(&lock).map_err(|cause| Error::file(&lock, cause)))?;
-        turn.try_lock()
+        let folder = self.experiment.results();
+        let lock_file = folder.join(".gitignore");
+        crate::driver::write(&lock_file, "*\n")?;
+        let lock = File::open(&lock_file).map_err(|cause| Error::file(&lock_file, cause))?;
+        lock.try_lock()
             .map_err(|_| Error::file(&folder, "this experiment is already running"))?;
-        self._turn = Some(turn);
-        let mut files: Vec<_> = folder
-            .join("runs")
-            .read_dir()
-            .into_iter()
-            .flatten()
-            .flatten()
-            .map(|entry| entry.path())
-            .collect();
+        self._lock = Some(lock);
+
+        let Ok(entries) = folder.join("runs").read_dir() else {
+            return Ok(());
+        };
+        let mut files: Vec<_> = entries.flatten().map(|entry| entry.path()).collect();
+        // A shorter name comes first, so that attempt 10 follows attempt 9.
         files.sort_by_key(|path| (path.as_os_str().len(), path.clone()));
-        // Those of an earlier form of the experiment were paid for too.
-        for (key, path) in files.iter().filter_map(|path| {
-            Some((
-                paths::name(path).strip_suffix(".json")?.split_once('-')?.0,
-                path,
-            ))
-        }) {
+        for path in &files {
+            let stem = paths::name(path).strip_suffix(".json");
+            let Some((key, _attempt)) = stem.and_then(|stem| stem.split_once('-')) else {
+                continue;
+            };
             let record: Record = fs::read(path)
                 .and_then(|bytes| Ok(serde_json::from_slice(&bytes)?))
                 .map_err(|cause| {
@@ -147,34 +121,33 @@ impl<'a> Schedule<'a> {
                         format!("{cause}; remove it, and that run is made again"),
                     )
                 })?;
+            // The runs of an earlier form of the experiment were paid for too.
             let prices = self.experiment.prices(&record.agent);
-            record
-                .requests
-                .iter()
-                .for_each(|request| self.purse.add(request, prices));
+            for request in &record.requests {
+                self.budget.add(request, prices);
+            }
             self.records.entry(key.into()).or_default().push(record);
         }
         Ok(())
     }
 
-    fn open_trials(&self) -> Vec<(String, Trial<'a>)> {
-        let is_open = |attempts: &Vec<Record>| {
-            !attempts.iter().any(Record::counts)
-                && attempts
-                    .iter()
-                    .filter(|one| one.outcome() == Outcome::Infrastructure)
-                    .count()
-                    <= self.experiment.reruns
+    fn attempts(&self, key: &str) -> &[Record] {
+        self.records.get(key).map_or(&[], Vec::as_slice)
+    }
+
+    fn open_trials(&self) -> Vec<PlannedTrial<'a>> {
+        let is_open = |planned: &&PlannedTrial| {
+            let attempts = self.attempts(&planned.key);
+            let failures = attempts
+                .iter()
+                .filter(|one| one.outcome() == RunOutcome::Infrastructure);
+            !attempts.iter().any(Record::counts) && failures.count() <= self.experiment.reruns
         };
-        self.trials
-            .iter()
-            .filter(|(key, _)| self.records.get(key).is_none_or(is_open))
-            .cloned()
-            .collect()
+        self.plan.iter().filter(is_open).cloned().collect()
     }
 
     pub fn total(&self) -> usize {
-        self.trials.len()
+        self.plan.len()
     }
 
     pub fn left(&self) -> usize {
@@ -182,73 +155,79 @@ impl<'a> Schedule<'a> {
     }
 
     pub fn is_at_cap(&self) -> bool {
-        self.purse.is_empty()
+        self.budget.is_used_up()
     }
 
-    /// In the order of the plan.
+    /// Returns the attempts in the order of the plan.
     pub fn records(&self) -> Vec<&Record> {
-        self.trials
+        self.plan
             .iter()
-            .filter_map(|(key, _)| self.records.get(key))
-            .flatten()
+            .flat_map(|planned| self.attempts(&planned.key))
             .collect()
     }
 
-    /// Each run is saved as it ends. Reruns come after the others, when the provider may have recovered.
+    fn save(&self, key: &str, record: &Record) -> Result<(), Error> {
+        if self.experiment.is_offline {
+            return Ok(());
+        }
+        let name = format!("runs/{key}-{}.json", self.attempts(key).len());
+        let path = self.experiment.results().join(name);
+        let text = format!("{:#}\n", json!(record));
+        inctx_edit::write_file(&path, text.as_bytes()).map_err(|cause| Error::file(&path, cause))
+    }
+
+    /// Makes the open runs, and saves each as it ends. Reruns come after the others, when the provider may have recovered.
     pub fn run(
         &mut self,
         host: &Arc<dyn Host>,
         interrupt: &Interrupt,
         on_each: impl Fn(&Record),
     ) -> Result<(), Error> {
-        let (purse, has_failed, mut failure) = (self.purse.clone(), AtomicBool::new(false), None);
+        let budget = self.budget.clone();
+        let has_failed = AtomicBool::new(false);
+        let mut first_failure = None;
         let goes_on =
-            || !interrupt.has_come() && !purse.is_empty() && !has_failed.load(Ordering::Relaxed);
-        while let open @ [_, ..] = &self.open_trials()[..]
-            && goes_on()
-        {
-            let work = |user: &World, (_, trial): &(String, Trial)| {
-                goes_on().then(|| {
-                    trial
-                        .run(user, &purse, interrupt)
-                        .inspect_err(|_| has_failed.store(true, Ordering::Relaxed))
-                })
+            || !interrupt.has_come() && !budget.is_used_up() && !has_failed.load(Ordering::Relaxed);
+        let run_trial = |user: &World, planned: &PlannedTrial| {
+            if !goes_on() {
+                return None;
+            }
+            let result = planned.trial.run(user, &budget, interrupt);
+            if result.is_err() {
+                has_failed.store(true, Ordering::Relaxed);
+            }
+            Some(result)
+        };
+        while goes_on() {
+            let open = self.open_trials();
+            if open.is_empty() {
+                break;
+            }
+            let jobs = self.experiment.jobs;
+            // After a failure the runs that are under way still end, and are kept.
+            let keep = |planned: &PlannedTrial, result: Option<Result<Record, Error>>| {
+                match result {
+                    Some(Ok(record)) => {
+                        self.save(&planned.key, &record)?;
+                        on_each(&record);
+                        self.records
+                            .entry(planned.key.clone())
+                            .or_default()
+                            .push(record);
+                    }
+                    Some(Err(error)) => {
+                        first_failure.get_or_insert(error);
+                    }
+                    None => {}
+                }
+                Ok::<_, Error>(())
             };
-            in_parallel(
-                open,
-                self.experiment.jobs,
-                || World::new(host.clone()),
-                work,
-                |(key, _), record| {
-                    let Some(record) = record.and_then(|record| {
-                        record
-                            .map_err(|error| _ = failure.get_or_insert(error))
-                            .ok()
-                    }) else {
-                        return Ok(());
-                    };
-                    let attempts = self.records.entry(key.clone()).or_default();
-                    let path = self
-                        .experiment
-                        .results()
-                        .join(format!("runs/{key}-{}.json", attempts.len()));
-                    (!self.experiment.is_offline)
-                        .then(|| {
-                            inctx_edit::write_file(
-                                &path,
-                                format!("{:#}\n", json!(record)).as_bytes(),
-                            )
-                        })
-                        .transpose()
-                        .map_err(|cause| Error::file(&path, cause))?;
-                    on_each(&record);
-                    attempts.push(record);
-                    Ok::<_, Error>(())
-                },
-            )?;
+            in_parallel(&open, jobs, || World::new(host.clone()), run_trial, keep)?;
         }
-        failure
-            .or(interrupt.has_come().then_some(Error::Interrupted))
-            .map_or(Ok(()), Err)
+        match first_failure {
+            Some(error) => Err(error),
+            None if interrupt.has_come() => Err(Error::Interrupted),
+            None => Ok(()),
+        }
     }
 }

@@ -10,7 +10,7 @@ const POWER: f64 = 0.8;
 /// The least difference worth planning for: ten points of a rate, or a tenth of a mean.
 const LEAST_EFFECT: f64 = 0.1;
 
-/// With its 95% interval, if there are runs enough for one.
+/// A rate or a mean, with its 95% interval, if there are runs enough for one.
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct Estimate {
     pub value: f64,
@@ -29,19 +29,19 @@ pub enum Verdict {
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct Comparison {
     pub verdict: Verdict,
-    /// After the correction.
+    /// The p-value, after the correction.
     pub p: f64,
-    /// For each arm, to find a difference of this size four times in five.
+    /// The runs that each arm needs to detect a difference of this size with 80% power.
     pub runs_needed: Option<usize>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scale {
-    /// Its values are 0 and 1, and more is better.
+    /// The values are 0 and 1, and more is better.
     Rate,
     /// Less is better.
     Expense,
-    /// It is only described.
+    /// The measure is only described, and gets no verdict.
     Plain,
 }
 
@@ -49,19 +49,18 @@ fn normal_quantile(share: f64) -> f64 {
     Normal::standard().inverse_cdf(share)
 }
 
-/// Wilson's interval for a rate, and Student's for a mean.
+/// Uses Wilson's interval for a rate, and Student's for a mean.
 pub fn estimate(scale: Scale, values: &[f64]) -> Option<Estimate> {
-    let (runs, size, z) = (
-        values.len(),
-        values.len() as f64,
-        normal_quantile(1.0 - ALPHA / 2.0),
-    );
-    let value = (runs > 0).then(|| values.iter().sum::<f64>() / size)?;
+    if values.is_empty() {
+        return None;
+    }
+    let runs = values.len();
+    let size = runs as f64;
+    let value = values.iter().sum::<f64>() / size;
     let interval = if scale == Scale::Rate {
-        let (middle, half) = (
-            value + z * z / (2.0 * size),
-            z * (value * (1.0 - value) / size + z * z / (4.0 * size * size)).sqrt(),
-        );
+        let z = normal_quantile(1.0 - ALPHA / 2.0);
+        let middle = value + z * z / (2.0 * size);
+        let half = z * (value * (1.0 - value) / size + z * z / (4.0 * size * size)).sqrt();
         Some([middle - half, middle + half].map(|end| (end / (1.0 + z * z / size)).clamp(0.0, 1.0)))
     } else {
         let half = StudentsT::new(0.0, 1.0, size - 1.0).ok().map(|spread| {
@@ -76,7 +75,7 @@ pub fn estimate(scale: Scale, values: &[f64]) -> Option<Estimate> {
     })
 }
 
-/// Two-sided: Fisher's exact test for rates, and Welch's for means.
+/// Returns the two-sided p-value of Fisher's exact test for rates, and Welch's for means.
 fn p_value(scale: Scale, pair: [&[f64]; 2]) -> f64 {
     if scale == Scale::Rate {
         let [[yes, no], [other_yes, other_no]] = pair.map(|values| {
@@ -86,10 +85,8 @@ fn p_value(scale: Scale, pair: [&[f64]; 2]) -> f64 {
             .unwrap_or(1.0)
             .min(1.0);
     }
-    let ([one, other], [size, other_size]) = (
-        pair.map(|values| values.variance() / values.len() as f64),
-        pair.map(|values| values.len() as f64),
-    );
+    let [one, other] = pair.map(|values| values.variance() / values.len() as f64);
+    let [size, other_size] = pair.map(|values| values.len() as f64);
     let freedom =
         (one + other).powi(2) / (one.powi(2) / (size - 1.0) + other.powi(2) / (other_size - 1.0));
     let gap = (pair[0].mean() - pair[1].mean()).abs();
@@ -104,10 +101,11 @@ fn p_value(scale: Scale, pair: [&[f64]; 2]) -> f64 {
     })
 }
 
-/// Holm's method, which holds the chance of any false verdict in a family to [`ALPHA`].
+/// Applies Holm's method, which holds the chance of any false verdict in a family to [`ALPHA`].
 fn corrected(raw: &[f64]) -> Vec<f64> {
-    let (mut order, mut all, mut highest) =
-        (Vec::from_iter(0..raw.len()), vec![0.0; raw.len()], 0.0f64);
+    let mut order = Vec::from_iter(0..raw.len());
+    let mut all = vec![0.0; raw.len()];
+    let mut highest = 0.0f64;
     order.sort_by(|one, other| raw[*one].total_cmp(&raw[*other]));
     for (rank, at) in order.into_iter().enumerate() {
         highest = highest.max(raw[at] * (raw.len() - rank) as f64);
@@ -117,16 +115,12 @@ fn corrected(raw: &[f64]) -> Vec<f64> {
 }
 
 fn runs_needed(scale: Scale, [base, other]: [&[f64]; 2], family: usize) -> usize {
-    let (z, gap) = (
-        normal_quantile(1.0 - ALPHA / 2.0 / family as f64) + normal_quantile(POWER),
-        (base.mean() - other.mean()).abs(),
-    );
+    let z = normal_quantile(1.0 - ALPHA / 2.0 / family as f64) + normal_quantile(POWER);
+    let gap = (base.mean() - other.mean()).abs();
     let runs = if scale == Scale::Rate {
-        let (gap, middle) = (
-            gap.max(LEAST_EFFECT),
-            ((base.mean() + other.mean()) / 2.0)
-                .clamp(LEAST_EFFECT / 2.0, 1.0 - LEAST_EFFECT / 2.0),
-        );
+        let gap = gap.max(LEAST_EFFECT);
+        let middle = ((base.mean() + other.mean()) / 2.0)
+            .clamp(LEAST_EFFECT / 2.0, 1.0 - LEAST_EFFECT / 2.0);
         // The last term is for the caution of an exact test.
         2.0 * middle * (1.0 - middle) * (z / gap).powi(2) + 2.0 / gap
     } else {
@@ -137,8 +131,8 @@ fn runs_needed(scale: Scale, [base, other]: [&[f64]; 2], family: usize) -> usize
         .max(5)
 }
 
-/// Each pair is the baseline's values and an arm's, and all are one family. None where either has no runs, or an
-/// expense was the same in all.
+/// Each pair is the baseline's values and an arm's, and all are one family. A pair gets no comparison where either
+/// has no runs, or an expense was the same in all.
 pub fn compare(scale: Scale, pairs: &[[&[f64]; 2]]) -> Vec<Option<Comparison>> {
     let has_runs = |pair: &[&[f64]; 2]| {
         let is_constant = scale == Scale::Expense
@@ -156,11 +150,17 @@ pub fn compare(scale: Scale, pairs: &[[&[f64]; 2]]) -> Vec<Option<Comparison>> {
         .collect();
     let mut all = corrected(&raw).into_iter();
     let comparison = |pair: &[&[f64]; 2]| {
-        let p = has_runs(pair).then(|| all.next()).flatten()?;
-        let verdict = match (pair[1].mean() > pair[0].mean()) == (scale == Scale::Rate) {
-            _ if p > ALPHA => Verdict::CannotTell,
-            true => Verdict::Better,
-            false => Verdict::Worse,
+        if !has_runs(pair) {
+            return None;
+        }
+        let p = all.next()?;
+        let is_higher = pair[1].mean() > pair[0].mean();
+        let verdict = if p > ALPHA {
+            Verdict::CannotTell
+        } else if is_higher == (scale == Scale::Rate) {
+            Verdict::Better
+        } else {
+            Verdict::Worse
         };
         Some(Comparison {
             verdict,
@@ -234,10 +234,8 @@ mod tests {
                 1.00000000e+00,
             ],
         );
-        let (one, other) = (
-            [12.0, 15.0, 9.0, 22.0, 14.0],
-            [25.0, 19.0, 31.0, 18.0, 40.0, 27.0],
-        );
+        let one = [12.0, 15.0, 9.0, 22.0, 14.0];
+        let other = [25.0, 19.0, 31.0, 18.0, 40.0, 27.0];
         assert_near(
             [p_value(Scale::Expense, [&one, &other])]
                 .into_iter()

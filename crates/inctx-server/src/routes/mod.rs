@@ -1,5 +1,6 @@
 //! The routes, and the OpenAPI document that is made from them.
 
+mod common;
 mod notes;
 mod page;
 mod proposals;
@@ -11,27 +12,24 @@ use std::sync::Arc;
 
 use axum::extract::{DefaultBodyLimit, State};
 use axum::routing::{any, get};
-use axum::{Extension, Json, Router, middleware};
-use inctx_memory::{Error, Memory};
-use serde::Deserialize;
+use axum::{Extension, Json, Router};
+use inctx_api::{ErrorBody, Me};
+use inctx_memory::Memory;
 use serde_json::{Value, json};
+use utoipa::OpenApi;
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityRequirement, SecurityScheme};
 use utoipa::openapi::{Content, Ref, ResponseBuilder};
-use utoipa::{IntoParams, OpenApi, ToSchema};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use crate::app::{App, Asker};
-use crate::door;
-use crate::failure::{ErrorBody, Failure};
-use crate::wire::{MAX_PAGE, Me};
+use crate::app::App;
+use crate::auth::REVIEW_ROUTE;
+use crate::client::Client;
+use crate::middleware;
+use common::{MAX_BODY_BYTES, Reply, View};
 
-const MAX_BODY_BYTES: usize = 2 << 20;
-/// One note's whole history.
+/// An import holds one note's whole history.
 const MAX_IMPORT_BYTES: usize = 64 << 20;
-
-type Reply<T> = Result<Json<T>, Failure>;
-type Asking = Extension<Asker>;
 
 #[derive(OpenApi)]
 #[openapi(
@@ -45,44 +43,6 @@ type Asking = Extension<Asker>;
 )]
 struct Document;
 
-#[derive(Clone, Copy, PartialEq, Deserialize, ToSchema)]
-#[serde(rename_all = "lowercase")]
-enum View {
-    Basic,
-    Full,
-}
-
-#[derive(Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-struct Viewing {
-    /// Only `full` has the content.
-    view: Option<View>,
-}
-
-impl Viewing {
-    fn is_full(&self, usual: View) -> bool {
-        self.view.unwrap_or(usual) == View::Full
-    }
-}
-
-#[derive(Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-struct Paging {
-    /// 20 if not given, and at most that with contents.
-    #[param(minimum = 1, maximum = 100)]
-    limit: Option<usize>,
-    page: Option<String>,
-}
-
-impl Paging {
-    fn limit(&self, is_full: bool) -> Result<usize, Error> {
-        match self.limit.unwrap_or(20) {
-            limit @ 1..=MAX_PAGE => Ok(if is_full { limit.min(20) } else { limit }),
-            _ => Err(Error::Invalid(format!("`limit` is from 1 to {MAX_PAGE}"))),
-        }
-    }
-}
-
 /// Whether the server can reach its store. It needs no token.
 #[utoipa::path(get, path = "/health", security(()), responses((status = OK, body = Object)))]
 async fn health(State(app): State<Arc<App>>) -> Reply<Value> {
@@ -92,9 +52,9 @@ async fn health(State(app): State<Arc<App>>) -> Reply<Value> {
 
 /// Who the token is.
 #[utoipa::path(get, path = "/v1/me", responses((status = OK, body = Me)))]
-async fn me(Extension(asker): Asking) -> Reply<Me> {
-    let caller = asker.caller.clone();
-    let tiers = asker.run(|memory| memory.tiers()).await?;
+async fn me(Extension(client): Extension<Client>) -> Reply<Me> {
+    let caller = client.caller.clone();
+    let tiers = client.run(|memory| memory.tiers()).await?;
     Ok(Json(Me {
         name: caller.stamp.author,
         role: caller.grant.role,
@@ -102,6 +62,37 @@ async fn me(Extension(asker): Asking) -> Reply<Me> {
         project: caller.project,
         tiers,
     }))
+}
+
+/// Adds what all operations share: the form of a refusal, and the token.
+fn complete(document: &mut utoipa::openapi::OpenApi) {
+    let refusal = ResponseBuilder::new()
+        .description("A refusal")
+        .content(
+            "application/json",
+            Content::new(Some(Ref::from_schema_name("ErrorBody"))),
+        )
+        .build();
+    for path in document.paths.paths.values_mut() {
+        for operation in [&mut path.get, &mut path.post, &mut path.delete]
+            .into_iter()
+            .flatten()
+        {
+            operation
+                .responses
+                .responses
+                .insert("default".into(), refusal.clone().into());
+            operation.tags = None;
+        }
+    }
+    document
+        .components
+        .get_or_insert_default()
+        .add_security_scheme(
+            "token",
+            SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer)),
+        );
+    document.security = Some(vec![SecurityRequirement::new("token", [""; 0])]);
 }
 
 pub(crate) fn all(app: Arc<App>) -> Router {
@@ -133,39 +124,15 @@ pub(crate) fn all(app: Arc<App>) -> Router {
         .routes(routes!(proposals::decide))
         .routes(routes!(tools::memory_tool))
         .split_for_parts();
-    let refusal = ResponseBuilder::new()
-        .description("A refusal")
-        .content(
-            "application/json",
-            Content::new(Some(Ref::from_schema_name("ErrorBody"))),
-        )
-        .build();
-    for operation in document
-        .paths
-        .paths
-        .values_mut()
-        .flat_map(|path| [&mut path.get, &mut path.post, &mut path.delete])
-        .flatten()
-    {
-        operation
-            .responses
-            .responses
-            .insert("default".into(), refusal.clone().into());
-        operation.tags = None;
-    }
-    document
-        .components
-        .get_or_insert_default()
-        .add_security_scheme(
-            "token",
-            SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer)),
-        );
-    document.security = Some(vec![SecurityRequirement::new("token", [""; 0])]);
+    complete(&mut document);
     router
         .route("/openapi.json", get(async || Json(document)))
         .route("/mcp", any(tools::mcp))
-        .route(door::PAGE, get(page::show).post(page::decide))
+        .route(REVIEW_ROUTE, get(page::show).post(page::decide))
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
-        .layer(middleware::from_fn_with_state(app.clone(), door::pass))
+        .layer(axum::middleware::from_fn_with_state(
+            app.clone(),
+            middleware::handle,
+        ))
         .with_state(app)
 }

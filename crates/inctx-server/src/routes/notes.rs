@@ -2,15 +2,17 @@
 
 use axum::extract::{Path, Query};
 use axum::{Extension, Json};
+use inctx_api::{ApiId, Deleted, Note, Page, path_with_tier};
+use inctx_memory::access::Action;
 use inctx_memory::{
-    Base, Edit, Error, Hit, Listing, Local, Memory, NotePath, Outcome, Result, Tier,
+    Base, ChangeOutcome, Edit, Error, Hit, Listing, Local, Memory, NoteId, NotePath, Result, Tier,
 };
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use super::{Asking, Paging, Reply, View, Viewing};
+use super::common::{Paging, Reply, View, Viewing, path_in};
+use crate::client::Client;
 use crate::failure::Failure;
-use crate::wire::{self, Deleted, NOTE, Note, Page};
 
 #[derive(Deserialize, ToSchema)]
 pub(super) struct NewMemory {
@@ -84,142 +86,131 @@ pub(super) struct Search {
     tier: Option<Tier>,
 }
 
-pub(super) fn path_in(tier: Tier, inner: &str) -> Result<NotePath> {
-    if inner.starts_with('/') {
-        wire::whole(tier, inner).parse()
-    } else {
-        Err(Error::Invalid("a path starts with `/`".into()))
-    }
-}
-
 fn by_id(memory: &Local, tier: Tier, id: &str) -> Result<inctx_memory::Note> {
-    memory
-        .get_by_id(tier, wire::number(NOTE, id))?
-        .ok_or_else(|| Error::NotFound("such memory".into()))
+    memory.caller.may(Action::Read, tier)?;
+    let missing = || Error::NotFound("such memory".into());
+    let id = NoteId::from_api(id).ok_or_else(missing)?;
+    memory.get_by_id(tier, id)?.ok_or_else(missing)
 }
 
-fn written(outcome: Outcome, viewing: &Viewing) -> Reply<Note> {
+fn written(outcome: ChangeOutcome, viewing: &Viewing) -> Reply<Note> {
     match outcome {
-        Outcome::Written(note) => Ok(Json(Note::new(note, viewing.is_full(View::Basic)))),
-        Outcome::Proposed(id) => Err(Failure::proposed(id)),
-        Outcome::Removed => Err(Error::NotFound("such memory".into()).into()),
+        ChangeOutcome::Written(note) => Ok(Json(Note::new(note, viewing.is_full(View::Basic)))),
+        ChangeOutcome::Proposed(id) => Err(Failure::proposed(id)),
+        ChangeOutcome::Removed => Err(Error::NotFound("such memory".into()).into()),
     }
 }
 
 #[utoipa::path(post, path = "/v1/memory_stores/{store}/memories", params(("store" = String, Path), Viewing), request_body = NewMemory, responses((status = OK, body = Note)))]
 pub(super) async fn create_memory(
-    Extension(asker): Asking,
+    Extension(client): Extension<Client>,
     Path(store): Path<String>,
     Query(viewing): Query<Viewing>,
     Json(new): Json<NewMemory>,
 ) -> Reply<Note> {
-    let create = move |memory: &Local, tier| match memory.change(
-        &path_in(tier, &new.path)?,
-        Edit::Write(new.content.unwrap_or_default()),
-        Base::Absent,
-    ) {
-        Err(Error::Stale {
-            path,
-            current: Some(note),
-        }) => Err(Error::Taken { path, id: note.id }),
-        outcome => outcome,
+    let create = move |memory: &Local, tier| {
+        let path = path_in(tier, &new.path)?;
+        let edit = Edit::Write(new.content.unwrap_or_default());
+        match memory.change(&path, edit, Base::Absent) {
+            Err(Error::Stale {
+                path,
+                current: Some(note),
+            }) => Err(Error::Taken { path, id: note.id }),
+            outcome => outcome,
+        }
     };
-    written(asker.in_store(store, create).await?, &viewing)
+    written(client.in_store(store, create).await?, &viewing)
 }
 
-/// Up to `limit` entries after the one at `last`.
+/// Returns the path after which a listing goes on, when its last entry was `last`.
+fn resume_after(tier: Tier, last: &str) -> String {
+    let mut path = path_with_tier(tier, last);
+    if last.ends_with('/') {
+        // The last character of Unicode is after everything in a folder.
+        path.push('\u{10ffff}');
+    }
+    path
+}
+
+/// Returns up to `limit` entries after the one at `last`.
 fn entries(
     memory: &Local,
     tier: Tier,
     selection: Selection,
-    mut last: Option<String>,
+    last: Option<&str>,
     limit: usize,
     with_text: bool,
 ) -> Result<Vec<Entry>> {
-    let (prefix, mut entries) = (selection.path_prefix.unwrap_or("/".into()), Vec::new());
-    let entry = |note| Entry::Note(Note::new(note, with_text).into());
+    let note_entry = |note| Entry::Note(Box::new(Note::new(note, with_text)));
     if let Some(path) = &selection.path {
-        return Ok(Vec::from_iter(
-            memory.get(&path_in(tier, path)?)?.map(entry),
-        ));
+        let note = memory.get(&path_in(tier, path)?)?;
+        return Ok(Vec::from_iter(note.map(note_entry)));
     }
+    let prefix = selection.path_prefix.unwrap_or("/".into());
     if !prefix.starts_with('/') || !prefix.ends_with('/') || selection.depth > Some(1) {
         return Err(Error::Invalid(
             "`path_prefix` starts and ends with `/`, and `depth` is 0 or 1".into(),
         ));
     }
-    let listing = Listing {
-        prefix: wire::whole(tier, &prefix),
+    let mut listing = Listing {
+        prefix: path_with_tier(tier, &prefix),
         with_text,
         is_newest_first: selection.newest_first == Some(true),
         limit: Some(limit),
-        after: None,
-    };
-    // The last character of Unicode is after everything in a folder.
-    let after = |last: &String| {
-        wire::whole(tier, last)
-            + if last.ends_with('/') {
-                "\u{10ffff}"
-            } else {
-                ""
-            }
+        after: last.map(|last| resume_after(tier, last)),
     };
     if selection.depth != Some(1) || listing.is_newest_first {
         return Ok(memory
-            .list(
-                tier,
-                &Listing {
-                    after: last.as_ref().map(after),
-                    ..listing
-                },
-            )?
+            .list(tier, &listing)?
             .into_iter()
-            .map(entry)
+            .map(note_entry)
             .collect());
     }
+    // Each entry is asked for by itself, so that the contents of a folder can be skipped.
+    listing.limit = Some(1);
+    let mut entries = Vec::new();
     while entries.len() < limit
-        && let Some(note) = memory
-            .list(
-                tier,
-                &Listing {
-                    after: last.as_ref().map(after),
-                    limit: Some(1),
-                    ..listing.clone()
-                },
-            )?
-            .pop()
+        && let Some(note) = memory.list(tier, &listing)?.pop()
     {
-        let folder = note.path[listing.prefix.len()..]
-            .split_once('/')
-            .map(|(name, _)| format!("{prefix}{name}/"));
-        entries.push(folder.map_or_else(
-            || entry(note),
-            |path| Entry::Folder {
+        let entry = match note.path[listing.prefix.len()..].split_once('/') {
+            Some((folder, _)) => Entry::Folder {
                 r#type: FolderType::MemoryPrefix,
-                path,
+                path: format!("{prefix}{folder}/"),
             },
-        ));
-        last = entries.last().map(Entry::path);
+            None => note_entry(note),
+        };
+        listing.after = Some(resume_after(tier, &entry.path()));
+        entries.push(entry);
     }
     Ok(entries)
 }
 
 #[utoipa::path(get, path = "/v1/memory_stores/{store}/memories", params(("store" = String, Path), Paging, Viewing, Selection), responses((status = OK, body = Page<Entry>)))]
 pub(super) async fn list_memories(
-    Extension(asker): Asking,
+    Extension(client): Extension<Client>,
     Path(store): Path<String>,
     Query(paging): Query<Paging>,
     Query(viewing): Query<Viewing>,
     Query(selection): Query<Selection>,
 ) -> Reply<Page<Entry>> {
     let is_full = viewing.is_full(View::Basic);
-    let (limit, spare) = (
-        paging.limit(is_full)?,
-        usize::from(selection.newest_first != Some(true)),
-    );
-    let found = asker
+    let limit = paging.limit(is_full)?;
+    // One more entry shows whether there is a next page, which a listing by time never has.
+    let wanted = if selection.newest_first == Some(true) {
+        limit
+    } else {
+        limit + 1
+    };
+    let found = client
         .in_store(store, move |memory, tier| {
-            entries(memory, tier, selection, paging.page, limit + spare, is_full)
+            entries(
+                memory,
+                tier,
+                selection,
+                paging.page.as_deref(),
+                wanted,
+                is_full,
+            )
         })
         .await?;
     Ok(Json(Page::new(found, limit, Entry::path)))
@@ -227,65 +218,60 @@ pub(super) async fn list_memories(
 
 #[utoipa::path(get, path = "/v1/memory_stores/{store}/memories/{id}", params(("store" = String, Path), ("id" = String, Path), Viewing), responses((status = OK, body = Note)))]
 pub(super) async fn get_memory(
-    Extension(asker): Asking,
+    Extension(client): Extension<Client>,
     Path((store, id)): Path<(String, String)>,
     Query(viewing): Query<Viewing>,
 ) -> Reply<Note> {
-    Ok(Json(Note::new(
-        asker
-            .in_store(store, move |memory, tier| by_id(memory, tier, &id))
-            .await?,
-        viewing.is_full(View::Full),
-    )))
+    let note = client
+        .in_store(store, move |memory, tier| by_id(memory, tier, &id))
+        .await?;
+    Ok(Json(Note::new(note, viewing.is_full(View::Full))))
 }
 
 #[utoipa::path(post, path = "/v1/memory_stores/{store}/memories/{id}", params(("store" = String, Path), ("id" = String, Path), Viewing), request_body = MemoryChange, responses((status = OK, body = Note)))]
 pub(super) async fn update_memory(
-    Extension(asker): Asking,
+    Extension(client): Extension<Client>,
     Path((store, id)): Path<(String, String)>,
     Query(viewing): Query<Viewing>,
     Json(change): Json<MemoryChange>,
 ) -> Reply<Note> {
     let update = move |memory: &Local, tier| {
         let path: NotePath = by_id(memory, tier, &id)?.path.parse()?;
-        let to = change
-            .path
-            .map_or(Ok(path.clone()), |to| path_in(tier, &to))?;
-        let base = change.precondition.map_or(Base::Any, |given| {
-            if given.merge {
-                Base::Merge(given.content_sha256)
-            } else {
-                Base::Hash(given.content_sha256)
-            }
-        });
-        memory.change(&path, Edit::Move(to, change.content), base)
+        let to = match change.path {
+            Some(to) => path_in(tier, &to)?,
+            None => path.clone(),
+        };
+        let base = match change.precondition {
+            None => Base::Any,
+            Some(given) if given.merge => Base::Merge(given.content_sha256),
+            Some(given) => Base::Hash(given.content_sha256),
+        };
+        let text = change.content;
+        memory.change(&path, Edit::Move { to, text }, base)
     };
-    written(asker.in_store(store, update).await?, &viewing)
+    written(client.in_store(store, update).await?, &viewing)
 }
 
 /// Its history is kept.
 #[utoipa::path(delete, path = "/v1/memory_stores/{store}/memories/{id}", params(("store" = String, Path), ("id" = String, Path), Expected), responses((status = OK, body = Deleted)))]
 pub(super) async fn delete_memory(
-    Extension(asker): Asking,
+    Extension(client): Extension<Client>,
     Path((store, id)): Path<(String, String)>,
     Query(expected): Query<Expected>,
 ) -> Reply<Deleted> {
-    let (deleted, base) = (
-        Deleted {
-            r#type: "memory_deleted",
-            id: id.clone(),
-        },
-        expected
-            .expected_content_sha256
-            .map_or(Base::Any, Base::Hash),
-    );
-    match asker
-        .in_store(store, move |memory, tier| {
-            memory.change(&by_id(memory, tier, &id)?.path.parse()?, Edit::Remove, base)
-        })
-        .await?
-    {
-        Outcome::Proposed(id) => Err(Failure::proposed(id)),
+    let deleted = Deleted {
+        r#type: "memory_deleted",
+        id: id.clone(),
+    };
+    let base = expected
+        .expected_content_sha256
+        .map_or(Base::Any, Base::Hash);
+    let remove = move |memory: &Local, tier| {
+        let path = by_id(memory, tier, &id)?.path.parse()?;
+        memory.change(&path, Edit::Remove, base)
+    };
+    match client.in_store(store, remove).await? {
+        ChangeOutcome::Proposed(id) => Err(Failure::proposed(id)),
         _ => Ok(Json(deleted)),
     }
 }
@@ -293,15 +279,13 @@ pub(super) async fn delete_memory(
 /// The notes that match best, in one page.
 #[utoipa::path(get, path = "/v1/search", params(Search, Paging), responses((status = OK, body = Page<Hit>)))]
 pub(super) async fn search(
-    Extension(asker): Asking,
+    Extension(client): Extension<Client>,
     Query(search): Query<Search>,
     Query(paging): Query<Paging>,
 ) -> Reply<Page<Hit>> {
     let limit = paging.limit(false)?;
-    Ok(Json(
-        asker
-            .run(move |memory| memory.search(search.tier, &search.query, limit))
-            .await?
-            .into(),
-    ))
+    let answer = client
+        .run(move |memory| memory.search(search.tier, &search.query, limit))
+        .await?;
+    Ok(Json(answer.into()))
 }

@@ -6,15 +6,15 @@ use axum::extract::Request;
 use axum::http::HeaderValue;
 use axum::response::Response;
 use axum::{Extension, Json};
-use inctx_memory::tool::{Command, Tool};
+use inctx_memory::tool::{Command, Tool, ToolReply};
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::{Asking, MAX_BODY_BYTES, Reply};
+use super::common::{MAX_BODY_BYTES, Reply};
+use crate::auth::MCP_SESSION_HEADER;
+use crate::client::Client;
 use crate::failure::Failure;
 use crate::mcp::{Call, Tools};
-
-const SESSION: &str = "mcp-session-id";
 
 /// The fields of a `tool_result` block.
 #[derive(Serialize, ToSchema)]
@@ -27,10 +27,10 @@ pub(super) struct ToolResult {
 /// held to the version that this session last read.
 #[utoipa::path(post, path = "/v1/memory_tool", request_body = Command, responses((status = OK, body = ToolResult)))]
 pub(super) async fn memory_tool(
-    Extension(asker): Asking,
+    Extension(client): Extension<Client>,
     Json(command): Json<Command>,
 ) -> Reply<ToolResult> {
-    let told = asker
+    let reply = client
         .run_tool("memory-tool".into(), move |memory, reads| {
             Tool {
                 memory,
@@ -41,25 +41,26 @@ pub(super) async fn memory_tool(
         })
         .await?;
     Ok(Json(ToolResult {
-        is_error: told.is_err(),
-        content: told.unwrap_or_else(|refusal| refusal),
+        content: reply.text,
+        is_error: reply.is_error,
     }))
 }
 
 /// No server keeps a session, so any can take any request. The id only tells clients apart.
-pub(super) async fn mcp(Extension(asker): Asking, request: Request) -> Result<Response, Failure> {
-    let new_id = (!request.headers().contains_key(SESSION))
-        .then(inctx_memory::tokens::random)
-        .transpose()?;
+pub(super) async fn mcp(
+    Extension(client): Extension<Client>,
+    request: Request,
+) -> Result<Response, Failure> {
+    let is_new_client = !request.headers().contains_key(MCP_SESSION_HEADER);
     let run = move |call: Call| {
-        let mut asker = asker.clone();
-        asker.caller.stamp.reason = call.reason().or(asker.caller.stamp.reason);
-        let work = asker.run_tool(call.client.clone(), move |memory, reads| {
+        let mut client = client.clone();
+        client.caller.stamp.reason = call.reason.clone().or(client.caller.stamp.reason);
+        let work = client.run_tool(call.client.clone(), move |memory, reads| {
             call.run(memory, reads)
         });
         tokio::runtime::Handle::current()
             .block_on(work)
-            .unwrap_or_else(|error| Err(Failure::from(error).message().into()))
+            .unwrap_or_else(|error| ToolReply::refusal(Failure::from(error).message()))
     };
     let mut response = Tools {
         run: Arc::new(run),
@@ -67,8 +68,8 @@ pub(super) async fn mcp(Extension(asker): Asking, request: Request) -> Result<Re
     }
     .over_http(request, MAX_BODY_BYTES)
     .await;
-    if let Some(id) = new_id.and_then(|id| HeaderValue::from_str(&id[..32]).ok()) {
-        response.headers_mut().insert(SESSION, id);
+    if is_new_client && let Ok(id) = HeaderValue::from_str(&inctx_memory::tokens::random()?[..32]) {
+        response.headers_mut().insert(MCP_SESSION_HEADER, id);
     }
     Ok(response)
 }

@@ -7,7 +7,7 @@ use postgres::Client;
 use postgres::error::SqlState;
 use postgres::types::Type;
 
-use super::begin;
+use super::lock::begin;
 use inctx_sqlite::Cause;
 
 refinery::embed_migrations!("migrations/postgres");

@@ -4,20 +4,17 @@
 //! statement, and no lock or setting of the session.
 
 mod connect;
+mod lock;
 mod migrate;
 mod tls;
 
 use std::cell::RefCell;
 
-use postgres::types::{ToSql, Type};
-use postgres::{Client, Row};
-use serde_json::{Map, Value};
-
-use super::Backend;
 use inctx_sqlite::Cause;
+use postgres::Client;
+use postgres::types::{ToSql, Type};
 
-/// The advisory lock by which writers take turns: "inctx" in ASCII.
-const TURN: i64 = 0x69_6e_63_74_78;
+use crate::backend::{Backend, Match, Parameter, Parameters, Row};
 
 const SEARCH: &str = "
     WITH corpus AS (SELECT count(*)::float8 AS size, avg(length)::float8 AS mean FROM lengths WHERE space = ANY($1)),
@@ -33,7 +30,7 @@ struct Postgres {
     client: RefCell<Client>,
 }
 
-pub(super) fn open(location: &str) -> Result<Box<dyn Backend>, Cause> {
+pub(crate) fn open(location: &str) -> Result<Box<dyn Backend>, Cause> {
     let mut client = connect::connect(location)?;
     migrate::migrate(&mut client)?;
     Ok(Box::new(Postgres {
@@ -41,36 +38,23 @@ pub(super) fn open(location: &str) -> Result<Box<dyn Backend>, Cause> {
     }))
 }
 
-/// The timeout takes the lock from a client that was suspended or cut off while it held it.
-fn begin(client: &mut Client) -> Result<(), Cause> {
-    Ok(client.batch_execute(&format!(
-        "BEGIN ISOLATION LEVEL READ COMMITTED;
-        SET LOCAL synchronous_commit = on;
-        SET LOCAL idle_in_transaction_session_timeout = '60s';
-        SELECT pg_advisory_xact_lock({TURN})"
-    ))?)
-}
-
-fn parameter(value: &Value) -> (Box<dyn ToSql + Sync + '_>, Type) {
-    match value {
-        Value::Number(number) => (Box::new(number.as_i64()), Type::INT8),
-        Value::String(text) => (Box::new(text), Type::TEXT),
+fn to_sql<'a>(parameter: &'a Parameter) -> (&'a (dyn ToSql + Sync), Type) {
+    match parameter {
+        Parameter::Integer(number) => (number, Type::INT8),
+        Parameter::Text(text) => (text, Type::TEXT),
         // The server works out the type of a null from where it stands.
-        _ => (Box::new(None::<&str>), Type::UNKNOWN),
+        Parameter::Null => (&None::<&str>, Type::UNKNOWN),
     }
 }
 
-fn fields(row: &Row) -> Result<Map<String, Value>, Cause> {
-    let mut fields = Map::new();
-    for (at, column) in row.columns().iter().enumerate() {
-        let value = match *column.type_() {
-            Type::INT8 => row.try_get::<_, Option<i64>>(at)?.into(),
-            Type::TEXT => row.try_get::<_, Option<String>>(at)?.into(),
-            _ => Value::Null,
-        };
-        fields.insert(column.name().into(), value);
+impl Row for postgres::Row {
+    fn integer(&self, column: &str) -> Result<Option<i64>, Cause> {
+        Ok(self.try_get(column)?)
     }
-    Ok(fields)
+
+    fn text(&self, column: &str) -> Result<Option<String>, Cause> {
+        Ok(self.try_get(column)?)
+    }
 }
 
 /// Rewrites a table unless someone is using it, since all later readers would queue behind a rewrite that waits.
@@ -84,21 +68,29 @@ fn rewrite(client: &mut Client, table: &str) -> Result<bool, Cause> {
 }
 
 impl Backend for Postgres {
-    fn query(&self, sql: &str, parameters: &[Value]) -> Result<Vec<Map<String, Value>>, Cause> {
-        let owned: Vec<_> = parameters.iter().map(parameter).collect();
-        let borrowed: Vec<_> = owned
+    fn query(
+        &self,
+        sql: &str,
+        parameters: Parameters,
+        on_row: &mut dyn FnMut(&dyn Row) -> Result<(), Cause>,
+    ) -> Result<(), Cause> {
+        let values: Vec<_> = parameters
             .iter()
-            .map(|(value, kind)| (&**value, kind.clone()))
+            .map(|value| value.to_parameter())
             .collect();
+        let typed: Vec<_> = values.iter().map(to_sql).collect();
         let rows = self
             .client
             .borrow_mut()
-            .query_typed(&sql.replace('?', "$"), &borrowed)?;
-        rows.iter().map(fields).collect()
+            .query_typed(&sql.replace('?', "$"), &typed)?;
+        for row in &rows {
+            on_row(row)?;
+        }
+        Ok(())
     }
 
     fn begin(&self) -> Result<(), Cause> {
-        begin(&mut self.client.borrow_mut())
+        lock::begin(&mut self.client.borrow_mut())
     }
 
     fn index(&self, space: i64, note: i64, terms: &[String]) -> Result<(), Cause> {
@@ -123,12 +115,7 @@ impl Backend for Postgres {
         Ok(())
     }
 
-    fn search(
-        &self,
-        spaces: &[i64],
-        terms: &[String],
-        limit: usize,
-    ) -> Result<Vec<(i64, f64)>, Cause> {
+    fn search(&self, spaces: &[i64], terms: &[String], limit: usize) -> Result<Vec<Match>, Cause> {
         let rows = self.client.borrow_mut().query_typed(
             SEARCH,
             &[
@@ -138,7 +125,12 @@ impl Backend for Postgres {
             ],
         )?;
         rows.iter()
-            .map(|row| Ok((row.try_get(0)?, row.try_get(1)?)))
+            .map(|row| {
+                Ok(Match {
+                    note: row.try_get(0)?,
+                    score: row.try_get(1)?,
+                })
+            })
             .collect()
     }
 

@@ -4,6 +4,7 @@ use inctx_edit::Draft;
 
 use super::Choice;
 use crate::render::findings::Repairs;
+use crate::render::json;
 use crate::render::page::{PLAIN, Page, STRONG};
 use crate::render::{findings, sarif};
 use crate::writing::{self, Files};
@@ -92,7 +93,7 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<Answer> {
     let standing: Vec<_> = unwritten.chain(&found).cloned().collect();
     let output = match global.format {
         Format::Text => findings::text(&world, &found, repairs.as_ref()),
-        Format::Json => findings::json(&world, &standing, repairs.as_ref()),
+        Format::Json => json::check::findings(&world, &standing, repairs.as_ref()),
         Format::Github => findings::github(&world, &standing),
         Format::Sarif => sarif::log(&world, &standing),
     };

@@ -186,7 +186,7 @@ impl Args {
         let unsent: Vec<_> = dream
             .proposals
             .iter_mut()
-            .filter(|one| one.id == 0)
+            .filter(|one| one.id.is_none())
             .collect();
         let asks = || {
             anyhow::Ok(

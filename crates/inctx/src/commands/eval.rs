@@ -6,10 +6,10 @@ use inctx_run::Interrupt;
 use inctx_run::eval::experiment::{Experiment, Mode};
 use inctx_run::eval::report::Report;
 use inctx_run::eval::schedule::Schedule;
-use serde_json::json;
 
 use super::audit::progress;
-use crate::render::eval::{self as render, Results};
+use crate::render::eval::results::Results;
+use crate::render::eval::{html, text};
 use crate::render::json;
 use crate::render::page::Page;
 use crate::{Format, Global, ask, machine};
@@ -56,17 +56,20 @@ fn init(world: &World, path: &Path, is_json: bool) -> Result<String> {
         world.show(path)
     );
     Ok(if is_json {
-        json::document(world, json!({"path": json::path(&path)}))
+        json::document(
+            world,
+            json::setup::EvalInitOutput {
+                path: json::path(&path),
+            },
+        )
     } else {
         Page::saying(&text)
     })
 }
 
 pub(crate) fn run(global: &Global, args: &Args) -> Result<String> {
-    let (world, is_json) = (
-        &machine::plain_world(global)?,
-        global.format == Format::Json,
-    );
+    let world = &machine::plain_world(global)?;
+    let is_json = global.format == Format::Json;
     let path = world.real(&paths::resolve(&world.cwd, &args.file));
     if args.init {
         return init(world, &path, is_json);
@@ -76,10 +79,13 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<String> {
         "there is no {}; `inctx eval --init` writes one",
         args.file.display()
     );
-    let mode = [(args.offline, Mode::Offline), (args.rescore, Mode::Rescore)]
-        .into_iter()
-        .find(|(is_set, _)| *is_set)
-        .map_or(Mode::Real, |(_, mode)| mode);
+    let mode = if args.offline {
+        Mode::Offline
+    } else if args.rescore {
+        Mode::Rescore
+    } else {
+        Mode::Real
+    };
     let experiment = &Experiment::read(world, &path, mode)?;
     let mut schedule = Schedule::open(experiment)?;
     ensure!(
@@ -87,14 +93,14 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<String> {
         "no kept run has this experiment's agents, arms, prompts and checks"
     );
     if mode != Mode::Rescore && schedule.left() > 0 && !schedule.is_at_cap() {
-        let plan = render::plan(experiment, schedule.left(), schedule.total());
+        let plan = text::plan(experiment, schedule.left(), schedule.total());
         let is_agreed = mode == Mode::Offline
             || args.yes
             || (ask::is_possible() && ask::confirm(&format!("{}Start?", Page::saying(&plan)))?);
         ensure!(is_agreed, "nothing was run. {plan} --yes starts it");
-        (args.yes && !is_json)
-            .then(|| crate::print(&(Page::saying(&plan) + "\n")))
-            .transpose()?;
+        if args.yes && !is_json {
+            crate::print(&(Page::saying(&plan) + "\n"))?;
+        }
         let bar = progress("Running", schedule.left() as u64)?;
         let ran = schedule.run(
             &machine::shared_host(global)?,
@@ -116,11 +122,11 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<String> {
         .iter()
         .map(|agent| Report::of(world, experiment, agent, &records))
         .collect();
-    let page = args
-        .html
-        .as_ref()
-        .map(|name| paths::resolve(&world.cwd, name))
-        .or((mode != Mode::Offline).then(|| experiment.results().join("report.html")));
+    let page = match &args.html {
+        Some(name) => Some(paths::resolve(&world.cwd, name)),
+        None if mode == Mode::Offline => None,
+        None => Some(experiment.results().join("report.html")),
+    };
     let results = Results {
         experiment,
         reports,
@@ -129,12 +135,12 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<String> {
         is_at_cap: schedule.is_at_cap(),
         page,
     };
-    for path in results.page.iter() {
-        super::write_page(world, path, &render::html::page(&results))?;
+    if let Some(path) = &results.page {
+        super::write_page(world, path, &html::page(&results))?;
     }
     Ok(if is_json {
-        results.json(world)
+        json::eval::results(world, &results)
     } else {
-        results.text(world)
+        text::results(world, &results)
     })
 }

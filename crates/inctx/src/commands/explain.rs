@@ -112,7 +112,7 @@ pub(crate) fn explain(
         notes::add(world, &slip);
     }
     if format == Format::Json {
-        return Ok(json::explanation(
+        return Ok(json::explain::explanation(
             world,
             &predictions(),
             file.as_deref(),

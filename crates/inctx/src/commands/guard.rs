@@ -102,7 +102,7 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<Answer> {
     }
     let output = match global.format {
         Format::Text => findings::guarded(&world, &found, &scan),
-        Format::Json => findings::json(&world, &found, None),
+        Format::Json => json::check::findings(&world, &found, None),
         Format::Github => findings::github(&world, &found),
         Format::Sarif => sarif::log(&world, &found),
     };

@@ -5,7 +5,6 @@ use anyhow::{Context, Result, ensure};
 use inctx_check::index;
 use inctx_edit::{Checkout, Draft, Node};
 use inctx_files::Document;
-use serde_json::json;
 
 use crate::render::json;
 use crate::render::page::{PLAIN, Page};
@@ -64,7 +63,13 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<String> {
     transaction.commit(&draft.changes()).with_context(context)?;
     let (pages, folded, bytes) = (index.pages, index.folded, index.text.len());
     if global.format == Format::Json {
-        let fields = json!({"path": json::path(&file.real), "changed": changed, "pages": pages, "folded": folded, "bytes": bytes});
+        let fields = json::setup::IndexOutput {
+            path: json::path(&file.real),
+            changed,
+            pages,
+            folded,
+            bytes,
+        };
         return Ok(json::document(&world, fields));
     }
     let mut page = Page::default();

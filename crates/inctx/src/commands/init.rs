@@ -7,7 +7,6 @@ use inctx_harness::inventory::Inventory;
 use inctx_harness::survey::Survey;
 use inctx_harness::team::Team;
 use inctx_harness::{HARNESSES, Selected, config};
-use serde_json::json;
 
 use super::HarnessName;
 use crate::render::page::{PLAIN, Page};
@@ -89,7 +88,10 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<String> {
         let paths = |paths: &[_]| paths.iter().map(json::path).collect::<Vec<_>>();
         return Ok(json::document(
             &world,
-            json!({"written": paths(&written), "kept": paths(&kept)}),
+            json::setup::InitOutput {
+                written: paths(&written),
+                kept: paths(&kept),
+            },
         ));
     }
 

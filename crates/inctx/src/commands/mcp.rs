@@ -1,10 +1,11 @@
-use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result, ensure};
 use inctx_context::{Model, Reference, Source, Step};
 use inctx_files::World;
 use inctx_files::layout::Layout;
+use inctx_memory::reads::ProcessReads;
+use inctx_memory::tool::ToolReply;
 use inctx_server::mcp::{Call, Tools};
 
 use crate::store::Place;
@@ -19,7 +20,7 @@ pub(crate) struct Args {
     project: Option<String>,
 }
 
-/// Only the repository's own files, since a harness may have been told to keep any other from the model.
+/// Returns the rules for a file. It gives only the repository's own files, since a harness may have been told to keep any other from the model.
 fn rules_for(world: &World, name: &str) -> Result<String> {
     let file = machine::locate(world, name.as_ref());
     ensure!(
@@ -52,26 +53,26 @@ fn rules_for(world: &World, name: &str) -> Result<String> {
 }
 
 pub(crate) fn run(global: &Global, args: &Args) -> Result<String> {
-    let (host, mut place) = (
-        machine::shared_host(global)?,
-        Place::new(&machine::plain_world(global)?, args.project.as_deref()),
-    );
+    let host = machine::shared_host(global)?;
+    let mut place = Place::new(&machine::plain_world(global)?, args.project.as_deref());
     place
         .caller
         .stamp
         .session
         .get_or_insert(inctx_memory::tokens::random()?[..32].into());
+    let reads = ProcessReads::default();
     // A client's calls take turns, or each would find the note changed by its sibling.
-    let (reads, turn) = (Mutex::new(BTreeMap::new()), Mutex::new(()));
+    let turn = Mutex::new(());
     let run = move |call: Call| {
-        let (_turn, mut place) = (turn.lock(), place.clone());
-        (place.caller.stamp.agent, place.caller.stamp.reason) =
-            (Some(call.client.clone()), call.reason());
-        let told = match call.rules_for() {
-            Some(name) => rules_for(&World::new(host.clone()), name).map(Ok),
+        let _turn = turn.lock();
+        let mut place = place.clone();
+        place.caller.stamp.agent = Some(call.client.clone());
+        place.caller.stamp.reason.clone_from(&call.reason);
+        let reply = match call.rules_for() {
+            Some(name) => rules_for(&World::new(host.clone()), name).map(ToolReply::success),
             None => place.with(|memory| Ok(call.run(memory, &reads)?)),
         };
-        told.unwrap_or_else(|error| Err(format!("Error: {error:#}")))
+        reply.unwrap_or_else(|error| ToolReply::refusal(format!("Error: {error:#}")))
     };
     Tools {
         run: Arc::new(run),

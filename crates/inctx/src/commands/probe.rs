@@ -12,7 +12,7 @@ use inctx_run::replay::{Outcome, replay};
 use inctx_run::{Interrupt, is_installed, saved_case};
 
 use super::HarnessName;
-use crate::render::probe as render;
+use crate::render::{json, probe as render};
 use crate::{Answer, Format, Global, machine};
 
 const HELP: &str = "\
@@ -56,7 +56,8 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(global: &Global, args: &Args) -> Result<Answer> {
-    let (world, host) = (&machine::world(global)?, machine::shared_host(global)?);
+    let world = &machine::world(global)?;
+    let host = machine::shared_host(global)?;
     let options = Options {
         runs_code: args.run_code,
         patience: Duration::from_secs(args.timeout),
@@ -86,11 +87,10 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<Answer> {
         .iter()
         .map(|selected| probe(&host, selected, &steps, &options))
         .collect::<Result<Vec<_>, _>>()?;
-    if let Some((path, probed)) = args.save_case.as_ref().zip(
-        all.iter()
-            .find(|probed| !probed.differences.is_empty())
-            .or(all.first()),
-    ) {
+    let first_to_differ = all.iter().find(|probed| !probed.differences.is_empty());
+    if let Some(path) = &args.save_case
+        && let Some(probed) = first_to_differ.or(all.first())
+    {
         inctx_edit::write_file(
             &world.cwd.join(path),
             saved_case::case(world, probed).as_bytes(),
@@ -102,7 +102,7 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<Answer> {
         ));
     }
     let output = if global.format == Format::Json {
-        render::json(world, &all, args.text)
+        json::probe::probed(world, &all, args.text)
     } else {
         render::text(world, &all, args.text)
     };
@@ -122,16 +122,14 @@ fn replay_all(global: &Global, world: &World, args: &Args, options: &Options) ->
         file => vec![file],
     };
     let cases: Vec<_> = args.replay.iter().flat_map(cases).collect();
-    let (mut all, bar) = (
-        Vec::new(),
-        super::audit::progress("Replaying", cases.len() as u64)?,
-    );
+    let mut all = Vec::new();
+    let bar = super::audit::progress("Replaying", cases.len() as u64)?;
     for case in bar.wrap_iter(cases.iter()) {
         all.extend(replay(world, case, &args.harness, args.record, options)?);
     }
     bar.finish_and_clear();
     let output = if global.format == Format::Json {
-        render::replay_json(world, &all)
+        json::probe::replayed(world, &all)
     } else {
         render::replay_text(world, &all)
     };

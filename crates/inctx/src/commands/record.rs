@@ -8,10 +8,10 @@ use inctx_audit::import::ledger_path;
 use inctx_files::World;
 use inctx_harness::{HARNESSES, Harness, Selected};
 use inctx_run::Interrupt;
-use inctx_run::proxy::{Proxy, Upstreams, variables};
+use inctx_run::proxy::{Proxy, Upstreams, provider_url, variables};
 
 use super::HarnessName;
-use crate::render::record as render;
+use crate::render::{json, record as render};
 use crate::{Format, Global, machine};
 
 const HELP: &str = "\
@@ -43,13 +43,13 @@ pub(crate) struct Args {
 }
 
 fn child(world: &World, words: &[OsString], harness: Option<&Harness>, address: &str) -> Command {
-    let (mut command, variables) = (Command::new(&words[0]), variables(address));
-    command.args(
-        harness
-            .and_then(|harness| harness.launcher)
-            .iter()
-            .flat_map(|launcher| (launcher.wire.arguments)(&variables[1].1)),
-    );
+    let mut command = Command::new(&words[0]);
+    if let Some(launcher) = harness.and_then(|harness| harness.launcher) {
+        command.args((launcher.wire.arguments)(&provider_url(address, "openai")));
+    }
+    for variable in variables(address) {
+        command.env(variable.name, variable.url);
+    }
     // A company's proxy cannot reach this one.
     for name in ["NO_PROXY", "no_proxy"] {
         let others = world
@@ -62,11 +62,11 @@ fn child(world: &World, words: &[OsString], harness: Option<&Harness>, address: 
             others.map_or("127.0.0.1".into(), |others| format!("{others},127.0.0.1")),
         );
     }
-    command.args(&words[1..]).envs(variables);
+    command.args(&words[1..]);
     command
 }
 
-/// As a shell gives it.
+/// Returns the exit code that a shell would give.
 fn code_of(status: ExitStatus) -> u8 {
     #[cfg(unix)]
     if let Some(signal) = std::os::unix::process::ExitStatusExt::signal(&status) {
@@ -77,7 +77,8 @@ fn code_of(status: ExitStatus) -> u8 {
 
 /// Returns the exit code. Standard output is the command's, so with one the report goes to standard error.
 pub(crate) fn run(global: &Global, args: &Args) -> Result<u8> {
-    let (world, is_json) = (&machine::world(global)?, global.format == Format::Json);
+    let world = &machine::world(global)?;
+    let is_json = global.format == Format::Json;
     let program = args
         .command
         .first()
@@ -92,10 +93,8 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<u8> {
         .as_ref()
         .map(|selected| selected.harness)
         .or(harness);
-    let (upstreams, interrupt) = (
-        Upstreams::new(world, args.upstream.as_deref())?,
-        Interrupt::watch(),
-    );
+    let upstreams = Upstreams::new(world, args.upstream.as_deref())?;
+    let interrupt = Interrupt::watch();
     let proxy = Proxy::start(
         machine::shared_host(global)?,
         ledger_path(world),
@@ -109,13 +108,22 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<u8> {
             code_of(status.with_context(|| format!("cannot run `{}`", program.display()))?)
         }
         None => {
-            crate::print(&render::listening(world, &proxy.address, is_json))?;
+            let opening = if is_json {
+                json::record::listening(world, &proxy.address)
+            } else {
+                render::listening(&proxy.address)
+            };
+            crate::print(&opening)?;
             interrupt.wait();
             0
         }
     };
-    anstream::stderr()
-        .write_all(render::recorded(world, &proxy.finish(), is_json).as_bytes())
-        .ok();
+    let recorded = proxy.finish();
+    let report = if is_json {
+        json::record::recorded(world, &recorded)
+    } else {
+        render::recorded(&recorded)
+    };
+    anstream::stderr().write_all(report.as_bytes()).ok();
     Ok(code)
 }

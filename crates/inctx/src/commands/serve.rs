@@ -5,7 +5,6 @@ use anyhow::{Context, Result};
 use inctx_memory::tokens;
 use inctx_run::Interrupt;
 use inctx_server::Server;
-use serde_json::json;
 
 use crate::render::page::clean;
 use crate::render::{json, memory as render};
@@ -38,25 +37,23 @@ pub(crate) struct Args {
 
 pub(crate) fn run(global: &Global, args: &Args) -> Result<String> {
     let world = &machine::plain_world(global)?;
-    let (place, address) = (
-        Place::new(world, None),
-        SocketAddr::new(args.bind, args.port),
-    );
+    let place = Place::new(world, None);
+    let address = SocketAddr::new(args.bind, args.port);
     let has_token = tokens::all(&place.store()?)?
         .iter()
         .any(|token| token.revoked.is_none());
-    let (listener, interrupt) = (
-        TcpListener::bind(address).with_context(|| format!("cannot listen on {address}"))?,
-        Interrupt::watch(),
-    );
+    let listener =
+        TcpListener::bind(address).with_context(|| format!("cannot listen on {address}"))?;
+    let interrupt = Interrupt::watch();
     let url = format!("http://{}", listener.local_addr()?);
     crate::print(&if global.format == Format::Json {
-        json::document(world, json!({"url": url}))
+        json::document(world, json::memory::ServeOutput { url })
     } else {
         render::serving(&url, has_token)
     })?;
     let log = Box::new(|line: &str| {
-        drop(std::io::stderr().write_all(format!("{}\n", clean(line)).as_bytes()))
+        let line = clean(line) + "\n";
+        std::io::stderr().write_all(line.as_bytes()).ok();
     });
     Server {
         store: place.location,

@@ -4,6 +4,7 @@ use inctx_edit::Draft;
 use inctx_harness::Selected;
 
 use super::HarnessName;
+use crate::render::json;
 use crate::render::sync::{self as render, Mode};
 use crate::writing::{self, Files};
 use crate::{Answer, Format, Global, machine};
@@ -81,7 +82,7 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<Answer> {
         transaction.commit(&report.changes)?;
     }
     let output = match global.format {
-        Format::Json => render::json(&world, &report, mode),
+        Format::Json => json::sync::report(&world, &report, mode),
         _ => render::text(&world, &report, mode, args.undo),
     };
     Ok(Answer::new(

@@ -86,7 +86,7 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<String> {
     };
     let traced: Vec<(Place, Vec<Trace>)> = found.into_iter().map(trace).collect();
     if global.format == Format::Json {
-        return Ok(json::places(world, &traced));
+        return Ok(json::why::places(world, &traced));
     }
 
     let mut page = Page::default();

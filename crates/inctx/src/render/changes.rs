@@ -2,27 +2,17 @@
 
 use inctx_edit::{Change, Conflict};
 use inctx_files::World;
-use serde_json::{Value, json};
 
-use super::json;
 use super::page::{BAD, DIM, GOOD, PLAIN, Page, STRONG, WARN};
 
 const MAX_CONFLICT_LINES: usize = 40;
 
-fn action(change: &Change) -> &'static str {
+pub(super) fn action(change: &Change) -> &'static str {
     match (&change.before, &change.after) {
         (None, _) => "create",
         (_, None) => "remove",
         _ => "update",
     }
-}
-
-pub(super) fn json(world: &World, change: &Change) -> Value {
-    json!({"path": json::path(&change.path), "action": action(change), "diff": change.diff(&world.show(&change.path))})
-}
-
-pub(super) fn conflict_json(world: &World, Conflict { change, why }: &Conflict) -> Value {
-    json!({"path": json::path(&change.path), "why": why, "diff": change.diff(&world.show(&change.path))})
 }
 
 /// One line for the change, and below it what it is for.
@@ -40,9 +30,9 @@ pub(super) fn write(page: &mut Page, world: &World, change: &Change, about: &str
 
 pub(super) fn write_diffs(page: &mut Page, world: &World, changes: &[&Change]) {
     page.blank();
-    changes
-        .iter()
-        .for_each(|change| page.quote(&change.diff(&world.show(&change.path))));
+    for change in changes {
+        page.quote(&change.diff(&world.show(&change.path)));
+    }
 }
 
 pub(super) fn write_conflict(
@@ -56,9 +46,9 @@ pub(super) fn write_conflict(
     page.paragraph(2, &format!("{why} It is left as it is."), PLAIN);
     page.labelled(&[("  fix: ", DIM)], way_out, PLAIN);
     let diff = change.diff(&world.show(&change.path));
-    diff.lines()
-        .take(MAX_CONFLICT_LINES)
-        .for_each(|line| page.quote(&format!("  {line}")));
+    for line in diff.lines().take(MAX_CONFLICT_LINES) {
+        page.quote(&format!("  {line}"));
+    }
     if diff.lines().count() > MAX_CONFLICT_LINES {
         page.paragraph(2, "The rest of the difference is in --format json.", DIM);
     }

@@ -174,7 +174,7 @@ impl Dream {
         page.blank();
         let next = match () {
             () if self.is_dry => " Nothing was sent or queued.",
-            () if self.proposals.iter().any(|one| one.id == 0) => {
+            () if self.proposals.iter().any(|one| one.id.is_none()) => {
                 " Those without a number were not sent to the shared store; --yes sends them."
             }
             () if self
@@ -214,7 +214,7 @@ impl Dream {
         json::document(
             world,
             json!({
-                "proposals": self.proposals.iter().map(|one| proposals::json(world, one)).collect::<Value>(),
+                "proposals": self.proposals.iter().map(|one| json::proposals::ProposalJson::new(world, one)).collect::<Vec<_>>(),
                 "read": {"transcripts": self.transcripts, "new": self.new, "sessions": self.sessions},
                 "model": self.spent.as_ref().map(spent),
                 "outgoing": self.outgoing.as_ref().map(|all| json!({"url": all.address, "system": all.system, "requests": all.requests, "tokens": all.tokens})),
@@ -232,7 +232,7 @@ pub(crate) fn effects(
         let effect = |(proposal, rates): &(&Proposal, Option<[Rate; 2]>)| {
             let [before, since] = [0, 1]
                 .map(|at| rates.map(|rates| json!({"sessions": rates[at].0, "of": rates[at].1})));
-            json!({"id": proposal.id, "path": proposals::path(world, proposal), "accepted": proposal.decided, "before": before, "since": since})
+            json!({"id": proposal.id, "path": json::proposals::target_path(world, proposal), "accepted": proposal.decided, "before": before, "since": since})
         };
         return json::document(
             world,
@@ -241,7 +241,7 @@ pub(crate) fn effects(
     }
     let mut page = Page::default();
     for (proposal, rates) in all {
-        page.line(&[(&format!("{}. {}", proposal.id, proposal.draft.path), STRONG)]);
+        page.line(&[(&proposals::heading(proposal), STRONG)]);
         match rates {
             Some([(seen, of), (_, 0)]) => page.paragraph(
                 2,

@@ -1,13 +1,12 @@
-//! Findings as text, as JSON and as GitHub's annotations.
+//! Findings as text and as GitHub's annotations.
 
 use inctx_check::{Finding, Severity};
 use inctx_edit::Change;
 use inctx_files::World;
 use inctx_guard::scan::Scan;
-use serde_json::{Value, json};
 
 use super::page::{BAD, DIM, GOOD, PLAIN, Page, STRONG, WARN, clean};
-use super::{changes, json, words};
+use super::words;
 
 /// More places than this with one message are listed after it, so that the message stays in sight.
 const MAX_HEADERS: usize = 5;
@@ -172,34 +171,6 @@ pub(super) fn with_remarks(mut page: Page, world: &World) -> String {
         .filter(|note| note.path.is_none());
     remarks.for_each(|note| page.paragraph(0, &note.message, DIM));
     page.finish()
-}
-
-pub(crate) fn json(world: &World, findings: &[Finding], repairs: Option<&Repairs>) -> String {
-    let object = |finding: &Finding| {
-        json!({
-            "rule": finding.rule,
-            "severity": finding.severity,
-            "path": json::path(&finding.path),
-            "line": finding.line,
-            "harnesses": finding.harnesses,
-            "message": finding.message,
-            "fix": finding.fix,
-        })
-    };
-    let mut fields = json!({"findings": findings.iter().map(object).collect::<Value>()});
-    if let Some(Repairs {
-        fixed,
-        changes,
-        is_written,
-    }) = repairs
-    {
-        fields["fixed"] = fixed.iter().filter(|_| *is_written).map(object).collect();
-        fields["changes"] = changes
-            .iter()
-            .map(|change| changes::json(world, change))
-            .collect();
-    }
-    json::document(world, fields)
 }
 
 /// Workflow commands. Cleaning leaves no line end with which a file's text could start a command of its own.

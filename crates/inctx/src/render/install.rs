@@ -210,8 +210,8 @@ impl Outcome<'_> {
         let world = self.installer.draft.world();
         let fields = json!({
             "written": self.is_written,
-            "changes": self.listed().iter().map(|change| changes::json(&world, change)).collect::<Value>(),
-            "conflicts": self.plan.conflicts.iter().map(|one| changes::conflict_json(&world, one)).collect::<Value>(),
+            "changes": self.listed().iter().map(|change| json::changes::ChangeJson::new(&world, change)).collect::<Vec<_>>(),
+            "conflicts": self.plan.conflicts.iter().map(|one| json::changes::ConflictJson::new(&world, one)).collect::<Vec<_>>(),
             "harnesses": self.plan.statuses.iter().map(status).collect::<Value>(),
         });
         json::document(&world, fields)

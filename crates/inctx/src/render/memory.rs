@@ -1,38 +1,36 @@
 //! Notes, their history, and the store's settings.
 
 use inctx_memory::access::Policy;
+use inctx_memory::history::BlamedLine;
 use inctx_memory::tokens::Token;
-use inctx_memory::{Error, Hit, Note, NotePath, Outcome, Report, Stamp, Tier, Version};
+use inctx_memory::{ChangeOutcome, Error, Hit, Note, NotePath, Report, Stamp, Tier, Version};
 use jiff::Timestamp;
-use serde_json::{Value, json};
 
 use super::audit::when;
 use super::page::{BAD, DIM, GOOD, PLAIN, Page, STRONG, WARN, padded, width};
 use super::words::name_of;
 
-fn time(microseconds: i64) -> Timestamp {
+pub(super) fn time(microseconds: i64) -> Timestamp {
     Timestamp::from_microsecond(microseconds).unwrap_or_default()
 }
 
-fn who(Stamp { author, agent, .. }: &Stamp) -> String {
-    agent
-        .as_ref()
-        .filter(|agent| *agent != author)
-        .map_or(author.clone(), |agent| format!("{agent} for {author}"))
+fn who(stamp: &Stamp) -> String {
+    match &stamp.agent {
+        Some(agent) if *agent != stamp.author => format!("{agent} for {}", stamp.author),
+        _ => stamp.author.clone(),
+    }
 }
 
-/// A block for each item, or `otherwise` if there is none.
+/// Writes a block for each item, or says `otherwise` if there is none.
 fn each<T>(items: &[T], otherwise: &str, write: impl Fn(&mut Page, &T)) -> String {
+    if items.is_empty() {
+        return Page::saying(otherwise);
+    }
     let mut page = Page::default();
-    items.iter().for_each(|item| write(&mut page, item));
-    items
-        .is_empty()
-        .then(|| page.paragraph(0, otherwise, PLAIN));
+    for item in items {
+        write(&mut page, item);
+    }
     page.finish()
-}
-
-pub(crate) fn note_json(note: &Note) -> Value {
-    json!({"path": note.path, "sha256": note.sha256, "version": note.version, "bytes": note.size, "summary": note.summary, "time": time(note.updated)})
 }
 
 pub(crate) fn list(notes: &[Note], project: &str) -> String {
@@ -66,48 +64,22 @@ pub(crate) fn hits(hits: &[Hit]) -> String {
     })
 }
 
-pub(crate) fn outcome_json(path: &NotePath, outcome: &Outcome) -> Value {
-    match outcome {
-        Outcome::Written(note) => {
-            json!({"action": "written", "path": note.path, "sha256": note.sha256, "version": note.version})
-        }
-        Outcome::Removed => json!({"action": "removed", "path": path.as_str()}),
-        Outcome::Proposed(id) => {
-            json!({"action": "proposed", "path": path.as_str(), "proposal": id})
-        }
-    }
-}
-
-pub(crate) fn outcome(path: &NotePath, outcome: &Outcome) -> String {
+pub(crate) fn outcome(path: &NotePath, outcome: &ChangeOutcome) -> String {
     let text = match outcome {
-        Outcome::Written(note) => {
+        ChangeOutcome::Written(note) => {
             format!(
                 "{} is at version {}, with hash {:.12}.",
                 note.path, note.version, note.sha256
             )
         }
-        Outcome::Removed => {
+        ChangeOutcome::Removed => {
             format!("{path} is removed. `inctx memory restore {path}` brings it back.")
         }
-        Outcome::Proposed(id) => format!(
+        ChangeOutcome::Proposed(id) => format!(
             "{path} has not changed yet. This is proposal {id}, and waits for a person in `inctx memory review`."
         ),
     };
     Page::saying(&text)
-}
-
-pub(crate) fn conflict_json(error: &Error, advice: Option<&str>) -> Value {
-    let (path, note) = match error {
-        Error::Stale { path, current } => (Some(path), current.as_ref()),
-        Error::Taken { path, .. } => (Some(path), None),
-        _ => (None, None),
-    };
-    let (sha256, text, version) = (
-        note.map(|note| &note.sha256),
-        note.map(|note| &note.text),
-        note.map(|note| note.version),
-    );
-    json!({"action": "conflict", "why": advice.map_or(error.to_string(), |advice| format!("{error}; {advice}")), "path": path, "sha256": sha256, "text": text, "version": version})
 }
 
 pub(crate) fn conflict(error: &Error, advice: Option<&str>) -> String {
@@ -145,29 +117,14 @@ pub(crate) fn reports(reports: &[Report]) -> String {
     each(reports, "Nothing needed changing.", |page, report| {
         page.line(&[
             (
-                &padded(&report.action, 14),
-                if report.is_trouble() { BAD } else { GOOD },
+                &padded(&name_of(&report.action), 14),
+                if report.needs_a_person() { BAD } else { GOOD },
             ),
             (&report.path, PLAIN),
         ]);
-        report
-            .why
-            .iter()
-            .for_each(|why| page.paragraph(14, why, DIM));
-    })
-}
-
-pub(crate) fn version_json(one: &Version) -> Value {
-    let Stamp {
-        author,
-        agent,
-        session,
-        turn,
-        reason,
-    } = &one.stamp;
-    json!({
-        "version": one.version, "sha256": one.sha256, "author": author, "time": time(one.time), "path": one.path, "operation": one.operation,
-        "agent": agent, "session": session, "turn": turn, "reason": reason, "proposal": one.proposal, "redacted": one.redacted.map(time),
+        if let Some(why) = &report.why {
+            page.paragraph(14, why, DIM);
+        }
     })
 }
 
@@ -191,15 +148,11 @@ pub(crate) fn log(versions: &[Version]) -> String {
                 DIM,
             ),
         ]);
-        let (session, turn) = (
-            one.stamp.session.as_ref().map(|id| format!("session {id}")),
-            one.stamp.turn.map(|turn| format!("turn {turn}")),
-        );
         let facts = [
             Some(when(time(one.time))),
             Some(who(&one.stamp)),
-            session,
-            turn,
+            one.stamp.session.as_ref().map(|id| format!("session {id}")),
+            one.stamp.turn.map(|turn| format!("turn {turn}")),
             one.proposal.map(|id| format!("proposal {id}")),
         ];
         page.paragraph(
@@ -207,32 +160,34 @@ pub(crate) fn log(versions: &[Version]) -> String {
             &facts.into_iter().flatten().collect::<Vec<_>>().join(", "),
             DIM,
         );
-        one.stamp
-            .reason
-            .iter()
-            .for_each(|reason| page.paragraph(2, reason, PLAIN));
+        if let Some(reason) = &one.stamp.reason {
+            page.paragraph(2, reason, PLAIN);
+        }
     })
 }
 
 pub(super) fn write_diff(page: &mut Page, indent: &str, diff: &str) {
     for line in diff.lines() {
-        let style = [("+", GOOD), ("-", WARN), ("@", DIM)]
-            .into_iter()
-            .find(|(mark, _)| line.starts_with(mark))
-            .map_or(PLAIN, |(_, style)| style);
+        let style = match line.chars().next() {
+            Some('+') => GOOD,
+            Some('-') => WARN,
+            Some('@') => DIM,
+            _ => PLAIN,
+        };
         page.line(&[(indent, PLAIN), (&line.replace('\t', "    "), style)]);
     }
 }
 
 pub(crate) fn diff(diff: &str) -> String {
-    each(
-        Some(diff).filter(|diff| !diff.is_empty()).as_slice(),
-        "The texts are the same.",
-        |page, diff| write_diff(page, "", diff),
-    )
+    if diff.is_empty() {
+        return Page::saying("The texts are the same.");
+    }
+    let mut page = Page::default();
+    write_diff(&mut page, "", diff);
+    page.finish()
 }
 
-pub(crate) fn blame(lines: &[(&Version, &str)]) -> String {
+pub(crate) fn blame(lines: &[BlamedLine]) -> String {
     let label = |one: &Version| {
         format!(
             "v{} {} {} {:.8}",
@@ -244,13 +199,13 @@ pub(crate) fn blame(lines: &[(&Version, &str)]) -> String {
     };
     let columns = lines
         .iter()
-        .map(|(one, _)| width(label(one).trim_end()))
+        .map(|line| width(label(line.origin).trim_end()))
         .max()
         .unwrap_or_default();
-    each(lines, "It has no lines.", |page, (one, text)| {
+    each(lines, "It has no lines.", |page, line| {
         page.line(&[
-            (&padded(label(one).trim_end(), columns + 2), DIM),
-            (&text.replace('\t', "    "), PLAIN),
+            (&padded(label(line.origin).trim_end(), columns + 2), DIM),
+            (&line.text.replace('\t', "    "), PLAIN),
         ])
     })
 }
@@ -274,47 +229,34 @@ pub(crate) fn policies(all: &[(Tier, Policy)]) -> String {
     })
 }
 
-pub(crate) fn token_json(
-    Token {
-        name,
-        grant,
-        created,
-        revoked,
-    }: &Token,
-) -> Value {
-    json!({"name": name, "role": grant.role, "user": grant.user, "tiers": grant.tiers, "projects": grant.projects, "created": time(*created), "revoked": revoked.map(time)})
-}
-
 pub(crate) fn tokens(all: &[Token]) -> String {
     each(
         all,
         "There are no tokens. `inctx memory token add NAME` makes one.",
-        |page,
-         Token {
-             name,
-             grant,
-             revoked,
-             ..
-         }| {
+        |page, token| {
+            let grant = &token.grant;
             page.line(&[
-                (name, STRONG),
+                (&token.name, STRONG),
                 (&format!("  {}", name_of(grant.role)), PLAIN),
-                (if revoked.is_some() { "  revoked" } else { "" }, BAD),
-            ]);
-            let (tiers, projects) = (
-                grant.tiers.iter().map(|tier| format!("/{} ", tier.name())),
-                grant.projects.as_ref().map(|names| names.join(", ")),
-            );
-            page.paragraph(
-                2,
-                &format!(
-                    "{}as {}, in {}",
-                    tiers.collect::<String>(),
-                    grant.user,
-                    projects.unwrap_or("all projects".into())
+                (
+                    if token.revoked.is_some() {
+                        "  revoked"
+                    } else {
+                        ""
+                    },
+                    BAD,
                 ),
-                DIM,
-            );
+            ]);
+            let tiers: String = grant
+                .tiers
+                .iter()
+                .map(|tier| format!("/{} ", tier.name()))
+                .collect();
+            let projects = match &grant.projects {
+                Some(names) => names.join(", "),
+                None => "all projects".into(),
+            };
+            page.paragraph(2, &format!("{tiers}as {}, in {projects}", grant.user), DIM);
         },
     )
 }
@@ -336,12 +278,12 @@ pub(crate) fn serving(url: &str, has_token: bool) -> String {
             (&format!("{url}/{route}"), PLAIN),
         ]);
     }
-    (!has_token).then(|| {
+    if !has_token {
         page.paragraph(
             0,
             "There is no token yet. Make one with `inctx memory token add NAME --role admin`.",
             WARN,
-        )
-    });
+        );
+    }
     page.finish()
 }

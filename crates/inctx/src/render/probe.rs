@@ -1,20 +1,12 @@
 //! What a probe saw, and where that differs from the prediction.
 
-use inctx_context::{Evidence, Source, Step, tokens};
+use inctx_context::{Source, tokens};
 use inctx_files::{Cause, World};
 use inctx_run::probe::{Observed, Probed};
 use inctx_run::replay::{Outcome, Replayed};
-use serde_json::{Value, json};
 
-use super::json::{document, path};
 use super::page::{BAD, DIM, GOOD, PLAIN, Page, STRONG, WARN, padded};
 use super::{notes, session, words};
-
-fn after(probed: &Probed, request: usize, step: impl Fn(&Step) -> String) -> String {
-    request
-        .checked_sub(1)
-        .map_or("start".into(), |at| step(&probed.steps[at]))
-}
 
 fn name(world: &World, piece: &Observed) -> Option<String> {
     let kind = if piece.source == Source::File {
@@ -22,11 +14,11 @@ fn name(world: &World, piece: &Observed) -> Option<String> {
     } else {
         format!(" ({})", words::name_of(piece.source).replace('-', " "))
     };
-    let cut = piece.cut.map(|(kept, total)| {
+    let cut = piece.cut.map(|cut| {
         format!(
             ", cut to {} of {} bytes",
-            words::number(kept),
-            words::number(total)
+            words::number(cut.kept_bytes),
+            words::number(cut.total_bytes)
         )
     });
     Some(format!(
@@ -34,6 +26,29 @@ fn name(world: &World, piece: &Observed) -> Option<String> {
         world.show(piece.path.as_ref()?),
         cut.unwrap_or_default()
     ))
+}
+
+/// Returns the pieces that `others` lacks.
+fn not_in<'a>(pieces: &'a [Observed], others: &[Observed]) -> Vec<&'a Observed> {
+    let is_lacking = |piece: &&Observed| {
+        !others
+            .iter()
+            .any(|other| other.path == piece.path && other.text == piece.text)
+    };
+    pieces.iter().filter(is_lacking).collect()
+}
+
+/// Names each source once.
+fn write_names(page: &mut Page, world: &World, sign: (&str, anstyle::Style), pieces: &[&Observed]) {
+    let mut named = Vec::new();
+    for piece in pieces {
+        if let Some(name) = name(world, piece)
+            && !named.contains(&name)
+        {
+            page.labelled(&[sign], &name, PLAIN);
+            named.push(name);
+        }
+    }
 }
 
 fn write_requests(page: &mut Page, world: &World, probed: &Probed, with_text: bool) {
@@ -49,7 +64,9 @@ fn write_requests(page: &mut Page, world: &World, probed: &Probed, with_text: bo
         };
         let title = format!(
             "{} (~{} tokens, and ~{} unattributed)",
-            after(probed, number, |step| session::describe(world, step)),
+            probed
+                .step_before(number)
+                .map_or("start".into(), |step| session::describe(world, step)),
             count(true),
             count(false)
         );
@@ -62,24 +79,16 @@ fn write_requests(page: &mut Page, world: &World, probed: &Probed, with_text: bo
         let before = number
             .checked_sub(1)
             .map_or(&[][..], |at| &probed.requests[at]);
-        for (sign, style, these, others) in [
-            ("   - ", BAD, before, &pieces[..]),
-            ("   + ", GOOD, pieces, before),
-        ] {
-            let mut named = Vec::new();
-            for piece in these.iter().filter(|piece| {
-                !others
-                    .iter()
-                    .any(|other| (&other.path, &other.text) == (&piece.path, &piece.text))
-            }) {
-                let shows_text = with_text && style == GOOD;
-                let name = name(world, piece).or(shows_text.then(|| "unattributed".into()));
-                if let Some(name) = name.filter(|name| shows_text || !named.contains(name)) {
-                    page.labelled(&[(sign, style)], &name, PLAIN);
-                    page.quote(if shows_text { &piece.text } else { "" });
-                    named.push(name);
-                }
+        write_names(page, world, ("   - ", BAD), &not_in(before, pieces));
+        let added = not_in(pieces, before);
+        if with_text {
+            for piece in added {
+                let name = name(world, piece).unwrap_or("unattributed".into());
+                page.labelled(&[("   + ", GOOD)], &name, PLAIN);
+                page.quote(&piece.text);
             }
+        } else {
+            write_names(page, world, ("   + ", GOOD), &added);
         }
         for one in probed
             .differences
@@ -124,10 +133,9 @@ pub(crate) fn text(world: &World, all: &[Probed], with_text: bool) -> String {
                 )
             })
             .collect();
-        absent
-            .first()
-            .iter()
-            .for_each(|_| page.labelled(&[("absent  ", DIM)], &words::some_of(&absent, 6), PLAIN));
+        if !absent.is_empty() {
+            page.labelled(&[("absent  ", DIM)], &words::some_of(&absent, 6), PLAIN);
+        }
         for path in &probed.unreproduced {
             page.labelled(
                 &[("not reproduced  ", WARN)],
@@ -155,50 +163,7 @@ pub(crate) fn text(world: &World, all: &[Probed], with_text: bool) -> String {
     page.finish()
 }
 
-pub(crate) fn json(world: &World, all: &[Probed], with_text: bool) -> String {
-    let piece = |piece: &Observed| {
-        json!({
-            "source": piece.source,
-            "path": piece.path.as_ref().map(path),
-            "sha256": piece.sha256,
-            "reason": piece.reason,
-            "trigger": piece.trigger.as_ref().map(path),
-            "evidence": Evidence::Observed,
-            "bytes": piece.text.len(),
-            "tokens": tokens(&piece.text),
-            "cut": piece.cut.map(|(kept, total)| json!({"kept_bytes": kept, "total_bytes": total})),
-            "text": with_text.then_some(&piece.text),
-        })
-    };
-    let harness = |probed: &Probed| {
-        let after = |request| after(probed, request, ToString::to_string);
-        let requests = probed
-            .requests
-            .iter()
-            .enumerate()
-            .map(|(at, pieces)| json!({"after": after(at), "pieces": pieces.iter().map(piece).collect::<Value>()}));
-        let absent = probed.absent.iter().map(|one| json!({"path": path(&one.path), "cause": one.cause, "by": one.by.as_ref().map(path), "why": one.why, "fix": one.fix}));
-        let differences = probed.differences.iter().map(|one| {
-            json!({"request": one.request + 1, "after": after(one.request), "path": path(&one.path), "is_entry": one.is_entry, "predicted": one.predicted, "observed": one.observed})
-        });
-        json!({
-            "name": probed.selected.harness.name,
-            "version": probed.installed,
-            "predicted_version": probed.selected.version,
-            "evidence": Evidence::Observed,
-            "requests": requests.collect::<Value>(),
-            "absent": absent.collect::<Value>(),
-            "differences": differences.collect::<Value>(),
-            "unreproduced": probed.unreproduced.iter().map(path).collect::<Value>(),
-        })
-    };
-    document(
-        world,
-        json!({"cwd": path(&world.cwd), "harnesses": all.iter().map(harness).collect::<Value>()}),
-    )
-}
-
-fn told(outcome: &Outcome) -> (&'static str, Option<String>) {
+pub(super) fn told(outcome: &Outcome) -> (&'static str, Option<String>) {
     match outcome {
         Outcome::Same => ("same", None),
         Outcome::Recorded => ("recorded", None),
@@ -261,12 +226,4 @@ pub(crate) fn replay_text(world: &World, all: &[Replayed]) -> String {
         STRONG,
     );
     page.finish()
-}
-
-pub(crate) fn replay_json(world: &World, all: &[Replayed]) -> String {
-    let case = |one: &Replayed| json!({"path": path(&one.case), "harness": one.harness, "outcome": told(&one.outcome).0, "detail": told(&one.outcome).1});
-    document(
-        world,
-        json!({"cases": all.iter().map(case).collect::<Value>()}),
-    )
 }

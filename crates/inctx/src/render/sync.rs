@@ -6,10 +6,9 @@ use std::path::{Path, PathBuf};
 use inctx_check::sync::{Missing, Purpose, Report};
 use inctx_edit::Change;
 use inctx_files::World;
-use serde_json::{Value, json};
 
 use super::page::{DIM, GOOD, PLAIN, Page, STRONG, WARN};
-use super::{changes, json, words};
+use super::{changes, words};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Mode {
@@ -19,7 +18,7 @@ pub(crate) enum Mode {
 }
 
 /// That of the path, or of the linked folder that it is a copy in.
-fn purpose<'a>(report: &'a Report, path: &Path) -> Option<&'a Purpose> {
+pub(super) fn purpose<'a>(report: &'a Report, path: &Path) -> Option<&'a Purpose> {
     path.ancestors()
         .find_map(|above| report.purposes.get(above))
 }
@@ -218,48 +217,4 @@ fn summary(world: &World, report: &Report, count: usize, mode: Mode, is_undo: bo
             words::count(many, "conflict", "conflicts")
         ),
     }
-}
-
-pub(crate) fn json(world: &World, report: &Report, mode: Mode) -> String {
-    let paths = |paths: &[PathBuf]| paths.iter().map(json::path).collect::<Value>();
-    let change = |change: &Change| {
-        let mut fields = changes::json(world, change);
-        let bridge = purpose(report, &change.path).filter(|_| change.after.is_some());
-        fields["bridge"] = json!(bridge.map(|purpose| purpose.kind));
-        fields["harnesses"] = bridge
-            .iter()
-            .flat_map(|purpose| purpose.harnesses.iter().copied())
-            .collect();
-        fields
-    };
-    let missing = report.missing.iter().map(|one| {
-        json!({
-            "harness": one.harness.name,
-            "path": json::path(&one.path),
-            "only_from_subfolder": one.only_from_subfolder,
-            "why": one.why,
-            "fix": one.fix,
-        })
-    });
-    let twice = report.repeats.iter().map(
-        |one| json!({"harness": one.harness.name, "path": json::path(&one.path), "through": paths(&one.carriers)}),
-    );
-    report
-        .notes
-        .iter()
-        .for_each(|note| world.diagnostics.remark(note));
-    json::document(
-        world,
-        json!({
-            "harnesses": report.harnesses.iter().map(|selected| selected.label()).collect::<Value>(),
-            "written": mode == Mode::Write,
-            "out_of_date": report.is_out_of_date,
-            "changes": report.changes.iter().map(change).collect::<Value>(),
-            "conflicts": report.conflicts.iter().map(|one| changes::conflict_json(world, one)).collect::<Value>(),
-            "adopted": report.adopted.iter().map(|(from, into)| json!({"from": json::path(from), "into": json::path(into)})).collect::<Value>(),
-            "left": report.left.iter().map(|left| json!({"path": json::path(&left.path), "why": left.why})).collect::<Value>(),
-            "missing": missing.collect::<Value>(),
-            "twice": twice.collect::<Value>(),
-        }),
-    )
 }

@@ -78,10 +78,8 @@ pub(super) fn lost_text(document: &Document, lost: &[Range<usize>]) -> String {
     let (Some(first), Some(last)) = (lost.first(), lost.last()) else {
         return String::new();
     };
-    let (from, to) = (
-        *document.lines_of(first).start(),
-        *document.lines_of(last).end(),
-    );
+    let from = *document.lines_of(first).start();
+    let to = *document.lines_of(last).end();
     let lines = match document.unread_bytes() {
         0 if from == to => format!("line {from}"),
         0 => format!("lines {from}-{to}"),

@@ -4,10 +4,10 @@ use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use inctx_memory::access::{Grant, Role};
 use inctx_memory::{Tier, project, tokens};
-use serde_json::{Value, json};
 
-use super::Context;
+use super::context::Context;
 use crate::Answer;
+use crate::render::json::memory::{NewTokenOutput, PoliciesOutput, TokensOutput};
 use crate::render::memory as render;
 
 /// Show or set what goes through review
@@ -44,14 +44,7 @@ impl Policy {
             .into_iter()
             .map(|tier| Ok((tier, tokens::policy(store, tier)?)))
             .collect::<Result<Vec<_>>>()?;
-        let fields = all
-            .iter()
-            .map(|(tier, policy)| json!({"tier": tier, "review": policy.review, "accept_from": policy.accept_from}));
-        Ok(
-            context.answer(json!({"policies": fields.collect::<Value>()}), || {
-                render::policies(&all)
-            }),
-        )
+        Ok(context.answer(PoliciesOutput::new(&all), || render::policies(&all)))
     }
 }
 
@@ -91,41 +84,29 @@ impl Token {
                 tiers,
                 projects,
             } => {
-                let named = |name: &String| {
-                    context
-                        .place
-                        .caller
-                        .project
-                        .clone()
-                        .filter(|_| name == ".")
-                        .unwrap_or_else(|| project::named(name))
+                let named = |name: &String| match &context.place.caller.project {
+                    Some(own) if name == "." => own.clone(),
+                    _ => project::named(name),
                 };
-                let (user, tiers) = (
-                    user.clone().unwrap_or(name.clone()),
-                    if tiers.is_empty() {
-                        Tier::ALL.into()
-                    } else {
-                        tiers.clone()
-                    },
-                );
-                let grant = Grant {
-                    role: *role,
-                    user,
-                    tiers,
-                    projects: (!projects.is_empty()).then(|| projects.iter().map(named).collect()),
-                };
+                let mut grant = Grant::everything(user.as_ref().unwrap_or(name).clone());
+                grant.role = *role;
+                if !tiers.is_empty() {
+                    grant.tiers.clone_from(tiers);
+                }
+                if !projects.is_empty() {
+                    grant.projects = Some(projects.iter().map(named).collect());
+                }
                 let secret = tokens::add(store, name, &grant)?;
-                return Ok(context.answer(json!({"name": name, "token": secret}), || {
-                    format!("{secret}\n")
-                }));
+                let fields = NewTokenOutput {
+                    name: name.clone(),
+                    token: secret.clone(),
+                };
+                return Ok(context.answer(fields, || format!("{secret}\n")));
             }
             Self::Revoke { name } => tokens::revoke(store, name)?,
             Self::Ls => {}
         }
         let all = tokens::all(store)?;
-        Ok(context.answer(
-            json!({"tokens": all.iter().map(render::token_json).collect::<Value>()}),
-            || render::tokens(&all),
-        ))
+        Ok(context.answer(TokensOutput::new(&all), || render::tokens(&all)))
     }
 }

@@ -7,15 +7,16 @@ use anyhow::{Context as _, Result, ensure};
 use inctx_audit::import::ledger_path;
 use inctx_ledger::Ledger;
 use inctx_memory::{
-    Error, Memory, NotePath, Report, Rollback, Version, VersionFilter, folder, history, merge,
+    Error, Memory, NotePath, Report, ReportAction, Rollback, Tier, Version, VersionFilter, history,
+    merge, text_of,
 };
-use serde_json::{Value, json};
 
-use super::{Context, in_each_tier};
+use super::context::Context;
 use crate::Answer;
+use crate::render::json::memory::{BlameOutput, DiffOutput, LogOutput};
 use crate::render::memory as render;
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 struct Whose {
     /// Only this session's changes, by the start of its id
     #[arg(long, value_name = "ID")]
@@ -26,47 +27,76 @@ struct Whose {
 }
 
 impl Whose {
-    /// With a session's whole id in place of its start. It must be someone who has changed something.
-    fn resolved(&self, memory: &dyn Memory) -> Result<(Option<String>, Option<String>)> {
-        if self.session.is_none() && self.author.is_none() {
-            return Ok((None, None));
+    fn is_given(&self) -> bool {
+        self.session.is_some() || self.author.is_some()
+    }
+
+    /// Returns the options with a session's whole id in place of its start. They must match at least one change.
+    fn resolved(&self, memory: &dyn Memory) -> Result<Self> {
+        const NO_MATCH: &str =
+            "no change is from that session or author; `inctx memory log` lists them";
+        if !self.is_given() {
+            return Ok(self.clone());
         }
-        let (filter, mut sessions) = (
-            VersionFilter {
-                author: self.author.clone(),
-                ..VersionFilter::default()
-            },
-            BTreeSet::new(),
-        );
+        let filter = VersionFilter {
+            author: self.author.clone(),
+            ..VersionFilter::default()
+        };
+        let mut versions = Vec::new();
         for tier in memory.tiers()? {
-            sessions.extend(
-                memory
-                    .versions(tier, None, &filter)?
-                    .into_iter()
-                    .map(|version| self.session.as_ref().and(version.stamp.session)),
-            );
+            versions.extend(memory.versions(tier, None, &filter)?);
         }
-        let is_whole = sessions.contains(&self.session);
-        sessions.retain(|id| {
-            if is_whole {
-                *id == self.session
-            } else {
-                id.as_ref()
-                    .zip(self.session.as_ref())
-                    .is_some_and(|(id, start)| id.starts_with(start))
-            }
-        });
+        ensure!(!versions.is_empty(), NO_MATCH);
+        let Some(start) = &self.session else {
+            return Ok(self.clone());
+        };
+        let mut sessions: BTreeSet<String> = versions
+            .into_iter()
+            .filter_map(|version| version.stamp.session)
+            .filter(|id| id.starts_with(start))
+            .collect();
+        if sessions.contains(start) {
+            return Ok(self.clone());
+        }
         ensure!(
             sessions.len() < 2,
             "the ids of {} sessions start so; give more of one",
             sessions.len()
         );
-        Ok((
-            sessions.pop_first().context(
-                "no change is from that session or author; `inctx memory log` lists them",
-            )?,
-            self.author.clone(),
-        ))
+        Ok(Self {
+            session: Some(sessions.pop_first().context(NO_MATCH)?),
+            author: self.author.clone(),
+        })
+    }
+}
+
+fn tier_report(tier: Tier, action: ReportAction) -> Report {
+    Report::new(format!("/{}", tier.name()), action)
+}
+
+/// Does `work` in each tier where the caller may, which must be at least one. Any other tier is reported as skipped.
+fn in_each_tier(
+    memory: &dyn Memory,
+    work: impl Fn(Tier) -> inctx_memory::Result<Vec<Report>>,
+) -> Result<Vec<Report>> {
+    let mut reports = Vec::new();
+    let mut last_denial = None;
+    let mut is_allowed_anywhere = false;
+    for tier in memory.tiers()? {
+        match work(tier) {
+            Err(error @ Error::Denied(_)) => {
+                reports.push(tier_report(tier, ReportAction::Skipped).because(&error));
+                last_denial = Some(error);
+            }
+            done => {
+                reports.extend(done?);
+                is_allowed_anywhere = true;
+            }
+        }
+    }
+    match last_denial {
+        Some(denial) if !is_allowed_anywhere => Err(denial.into()),
+        _ => Ok(reports),
     }
 }
 
@@ -91,39 +121,27 @@ pub(super) struct Log {
 
 impl Log {
     pub(super) fn run(&self, context: &Context, memory: &dyn Memory) -> Result<Answer> {
-        let ((session, author), limit) = (
-            self.whose.resolved(memory)?,
-            self.limit.or(self.path.is_none().then_some(20)),
-        );
-        let (filter, mut versions) = (
-            VersionFilter {
-                session,
-                author,
-                limit,
-                ..VersionFilter::default()
-            },
-            Vec::new(),
-        );
-        for tier in self
-            .path
-            .as_ref()
-            .map_or_else(|| memory.tiers(), |path| Ok(vec![path.tier]))?
-        {
+        let Whose { session, author } = self.whose.resolved(memory)?;
+        let limit = self.limit.or(self.path.is_none().then_some(20));
+        let filter = VersionFilter {
+            session,
+            author,
+            limit,
+            ..VersionFilter::default()
+        };
+        let mut versions = Vec::new();
+        for tier in memory.tier_or_all(self.path.as_ref().map(|path| path.tier))? {
             versions.extend(memory.versions(tier, self.path.as_ref(), &filter)?);
         }
-        if let Some(path) = self
-            .path
-            .as_ref()
-            .filter(|_| versions.is_empty() && filter.session.is_none() && filter.author.is_none())
+        if let Some(path) = &self.path
+            && versions.is_empty()
+            && !self.whose.is_given()
         {
             return Err(Error::no_note(path).into());
         }
-        versions.sort_by_key(|version| -version.id);
+        versions.sort_by_key(|version| std::cmp::Reverse(version.id));
         versions.truncate(limit.unwrap_or(usize::MAX));
-        Ok(context.answer(
-            json!({"versions": versions.iter().map(render::version_json).collect::<Value>()}),
-            || render::log(&versions),
-        ))
+        Ok(context.answer(LogOutput::new(&versions), || render::log(&versions)))
     }
 }
 
@@ -150,10 +168,13 @@ impl Diff {
             })
         };
         let diff = merge::unified(self.path.as_str(), text(from)?, text(to)?);
-        Ok(context.answer(
-            json!({"path": self.path.as_str(), "from": from, "to": to, "diff": diff}),
-            || render::diff(&diff),
-        ))
+        let fields = DiffOutput {
+            path: self.path.to_string(),
+            from,
+            to,
+            diff: diff.clone(),
+        };
+        Ok(context.answer(fields, || render::diff(&diff)))
     }
 }
 
@@ -167,15 +188,7 @@ impl Blame {
     pub(super) fn run(&self, context: &Context, memory: &dyn Memory) -> Result<Answer> {
         let versions = history::of(memory, &self.path)?;
         let lines = history::blame(&versions);
-        let line = |(version, text): &(&Version, &str)| {
-            let mut fields = render::version_json(version);
-            fields["text"] = (*text).into();
-            fields
-        };
-        Ok(context.answer(
-            json!({"lines": lines.iter().map(line).collect::<Value>()}),
-            || render::blame(&lines),
-        ))
+        Ok(context.answer(BlameOutput::new(&lines), || render::blame(&lines)))
     }
 }
 
@@ -193,25 +206,18 @@ pub(super) struct Restore {
 
 impl Restore {
     pub(super) fn run(&self, context: &Context, memory: &dyn Memory) -> Result<Answer> {
-        let (path, (session, author)) = (
-            self.path.as_ref().map(NotePath::to_string),
-            self.whose.resolved(memory)?,
-        );
-        let restore = |tier| {
-            memory.restore(
-                tier,
-                &Rollback {
-                    path: path.clone(),
-                    version: self.version,
-                    session: session.clone(),
-                    author: author.clone(),
-                },
-            )
+        let Whose { session, author } = self.whose.resolved(memory)?;
+        let rollback = Rollback {
+            path: self.path.as_ref().map(NotePath::to_string),
+            version: self.version,
+            session,
+            author,
         };
-        Ok(context.reports(&self.path.as_ref().map_or_else(
-            || in_each_tier(memory, restore),
-            |path| Ok(restore(path.tier)?),
-        )?))
+        let reports = match &self.path {
+            Some(path) => memory.restore(path.tier, &rollback)?,
+            None => in_each_tier(memory, |tier| memory.restore(tier, &rollback))?,
+        };
+        Ok(context.reports(&reports))
     }
 }
 
@@ -226,56 +232,44 @@ pub(super) struct Redact {
     version: Option<i64>,
 }
 
+fn redact_secret(context: &Context, memory: &dyn Memory) -> Result<Vec<Report>> {
+    ensure!(
+        !io::stdin().is_terminal(),
+        "pipe the secret in, so that it stays out of your shell's history"
+    );
+    let secret = text_of(io::stdin()).context("cannot read the secret")?;
+    let secret = secret.trim();
+    let reports = in_each_tier(memory, |tier| match memory.redact(tier, secret) {
+        Err(Error::Denied(why)) if history::contains(memory, tier, secret)? => {
+            let report = tier_report(tier, ReportAction::Refused);
+            Ok(vec![
+                report.because(format!("it is still there, since {why}")),
+            ])
+        }
+        Err(Error::Denied(_)) => Ok(Vec::new()),
+        done => done,
+    })?;
+    let ledger = ledger_path(context.world);
+    if ledger.exists() {
+        Ledger::open(&ledger)?.drop_digests_with(secret)?;
+    }
+    Ok(reports)
+}
+
 impl Redact {
     pub(super) fn run(&self, context: &Context, memory: &dyn Memory) -> Result<Answer> {
-        let reports = if let Some((path, number)) = self.path.as_ref().zip(self.version) {
-            memory.redact_version(
-                path.tier,
-                numbered(&history::of(memory, path)?, path, number)?.id,
-            )?;
-            vec![Report::new(path, "redacted")]
+        let reports = if let Some(path) = &self.path
+            && let Some(number) = self.version
+        {
+            let versions = history::of(memory, path)?;
+            memory.redact_version(path.tier, numbered(&versions, path, number)?.id)?;
+            vec![Report::new(path, ReportAction::Redacted)]
         } else {
-            ensure!(
-                !io::stdin().is_terminal(),
-                "pipe the secret in, so that it stays out of your shell's history"
-            );
-            let secret = folder::text_of(io::stdin()).context("cannot read the secret")?;
-            let secret = secret.trim();
-            let holds_it = |tier| {
-                let all = json!([
-                    memory.versions(
-                        tier,
-                        None,
-                        &VersionFilter {
-                            with_text: true,
-                            ..VersionFilter::default()
-                        }
-                    )?,
-                    memory.proposals(tier)?
-                ]);
-                Ok::<_, Error>(
-                    all.to_string()
-                        .contains(json!(secret).to_string().trim_matches('"')),
-                )
-            };
-            let reports = in_each_tier(memory, |tier| match memory.redact(tier, secret) {
-                Err(Error::Denied(why)) if holds_it(tier)? => Ok(vec![
-                    Report::new(format!("/{}", tier.name()), "refused")
-                        .because(format!("it is still there, since {why}")),
-                ]),
-                Err(Error::Denied(_)) => Ok(Vec::new()),
-                done => done,
-            })?;
-            Some(ledger_path(context.world))
-                .filter(|path| path.exists())
-                .iter()
-                .try_for_each(|path| Ledger::open(path)?.drop_digests_with(secret))?;
-            reports
+            redact_secret(context, memory)?
         };
-        std::fs::remove_dir_all(inctx_files::paths::parent(
-            &context.place.index_file(context.world),
-        ))
-        .ok();
+        // The hook's copies of the index may hold what was redacted.
+        let index_file = context.place.index_file(context.world);
+        std::fs::remove_dir_all(inctx_files::paths::parent(&index_file)).ok();
         Ok(context.reports(&reports))
     }
 }

@@ -1,6 +1,7 @@
 //! `inctx memory`: its arguments, and which file runs each.
 
 mod admin;
+mod context;
 mod history;
 mod notes;
 mod review;
@@ -9,13 +10,14 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Subcommand;
-use inctx_files::World;
-use inctx_memory::{Error, Memory, Report, Tier, folder, index, transfer};
-use serde_json::{Value, json};
+use inctx_memory::{Error, Memory, folder, index, transfer};
 
-use crate::render::{json, memory as render};
+use crate::ask::KeptText;
+use crate::render::json::memory::{ChangeOutput, MemoryIndexOutput};
+use crate::render::memory as render;
 use crate::store::Place;
-use crate::{Answer, Format, Global, machine};
+use crate::{Answer, Global, machine};
+use context::Context;
 
 const HELP: &str = "\
 A note's path starts with its tier: /org (agents' writes go to review), /project
@@ -85,68 +87,32 @@ enum Command {
     Token(admin::Token),
 }
 
-/// What every subcommand has.
-struct Context<'a> {
-    global: &'a Global,
-    world: &'a World,
-    place: &'a Place,
-    is_json: bool,
-}
-
-impl Context<'_> {
-    fn answer(&self, fields: Value, text: impl FnOnce() -> String) -> Answer {
-        if self.is_json {
-            json::document(self.world, fields)
-        } else {
-            text()
-        }
-        .into()
-    }
-
-    fn reports(&self, reports: &[Report]) -> Answer {
-        Answer {
-            code: reports.iter().any(Report::is_trouble).into(),
-            ..self.answer(json!({"changes": reports}), || render::reports(reports))
-        }
-    }
-}
-
-/// Does `work` in each tier where the caller may, which must be at least one. Any other tier is reported.
-fn in_each_tier(
-    memory: &dyn Memory,
-    work: impl Fn(Tier) -> inctx_memory::Result<Vec<Report>>,
-) -> Result<Vec<Report>> {
-    let (mut reports, mut denials, tiers) = (Vec::new(), Vec::new(), memory.tiers()?);
-    for tier in &tiers {
-        match work(*tier) {
-            Err(error @ Error::Denied(_)) => {
-                reports.push(Report::new(format!("/{}", tier.name()), "skipped").because(&error));
-                denials.push(error);
-            }
-            done => reports.extend(done?),
-        }
-    }
-    Some(denials)
-        .filter(|all| all.len() == tiers.len())
-        .and_then(|mut all| all.pop())
-        .map_or(Ok(reports), |error| Err(error.into()))
-}
-
 fn refreshed_index(context: &Context, memory: &dyn Memory) -> Result<Answer> {
-    let (text, file) = (
-        index::text(memory)?,
-        context.place.index_file(context.world),
-    );
+    let text = index::text(memory)?;
+    let file = context.place.index_file(context.world);
     // The copy only serves the hook when the store is slow.
     let folder = inctx_hook::journal::create_private_folder(inctx_files::paths::parent(&file));
     folder
         .and_then(|()| inctx_edit::write_file(&file, text.as_bytes()))
         .ok();
-    Ok(if context.is_json {
-        context.answer(json!({"text": text}), String::new)
-    } else {
-        Answer::raw(text)
-    })
+    Ok(context.raw_answer(MemoryIndexOutput { text: text.clone() }, &text))
+}
+
+/// Turns a conflict into an answer, since it is a finding and not a failure. Any other error is passed on.
+fn answer_conflict(context: &Context, error: anyhow::Error) -> Result<Answer> {
+    let (conflict, path, current) = match error.downcast_ref() {
+        Some(conflict @ Error::Stale { path, current }) => (conflict, path, current.as_deref()),
+        Some(conflict @ Error::Taken { path, .. }) => (conflict, path, None),
+        _ => return Err(error),
+    };
+    let advice = error.downcast_ref().map(KeptText::to_string);
+    let why = match &advice {
+        Some(advice) => format!("{conflict}; {advice}"),
+        None => conflict.to_string(),
+    };
+    let fields = ChangeOutput::conflict(why, path, current);
+    let answer = context.answer(fields, || render::conflict(conflict, advice.as_deref()));
+    Ok(Answer { code: 1, ..answer })
 }
 
 fn in_memory(context: &Context, memory: &dyn Memory, command: &Command) -> Result<Answer> {
@@ -199,39 +165,25 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<Answer> {
     | Command::Mv(notes::Move { why, .. })
     | Command::Rm(notes::Remove { why, .. }) = &args.command
     {
-        (stamp.reason, stamp.session, stamp.turn) = (
-            why.reason.clone(),
-            why.session.clone().or(stamp.session.take()),
-            why.turn,
-        );
+        stamp.reason.clone_from(&why.reason);
+        stamp.session = why.session.clone().or(stamp.session.take());
+        stamp.turn = why.turn;
     }
     let context = Context {
         global,
         world,
         place: &place,
-        is_json: global.format == Format::Json,
     };
     let work = |memory: &dyn Memory| in_memory(&context, memory, &args.command);
-    // Whatever else needs a note or a proposal that is there already.
+    // Only these commands create a store. Any other needs a note or a proposal that is there already.
     let may_begin = matches!(
         args.command,
         Command::Write(_) | Command::Edit(_) | Command::Sync { .. } | Command::Import { .. }
     );
-    if may_begin {
+    let result = if may_begin {
         place.with(work)
     } else {
         place.peek(work)
-    }
-    .or_else(|error| match error.downcast_ref() {
-        Some(conflict @ (Error::Stale { .. } | Error::Taken { .. })) => {
-            let advice = Some(error.to_string()).filter(|advice| *advice != conflict.to_string());
-            Ok(Answer {
-                code: 1,
-                ..context.answer(render::conflict_json(conflict, advice.as_deref()), || {
-                    render::conflict(conflict, advice.as_deref())
-                })
-            })
-        }
-        _ => Err(error),
-    })
+    };
+    result.or_else(|error| answer_conflict(&context, error))
 }

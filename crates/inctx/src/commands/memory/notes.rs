@@ -4,11 +4,11 @@ use std::io::{self, IsTerminal};
 
 use anyhow::{Context as _, Result, bail, ensure};
 use inctx_memory::{
-    Base, Error, Memory, NotePath, Outcome, Tier, VersionFilter, folder, history, tool,
+    Base, ChangeOutcome, Error, Memory, NotePath, Tier, VersionFilter, history, text_of, tool,
 };
-use serde_json::{Value, json};
 
-use super::Context;
+use super::context::Context;
+use crate::render::json::memory::{ChangeOutput, ListOutput, ReadOutput, SearchOutput};
 use crate::render::memory as render;
 use crate::{Answer, ask};
 
@@ -55,21 +55,21 @@ impl Lock {
     }
 }
 
-fn changed(context: &Context, path: &NotePath, outcome: &Outcome) -> Answer {
-    context.answer(render::outcome_json(path, outcome), || {
+fn changed(context: &Context, path: &NotePath, outcome: &ChangeOutcome) -> Answer {
+    context.answer(ChangeOutput::new(path, outcome), || {
         render::outcome(path, outcome)
     })
 }
 
 pub(super) fn list(context: &Context, memory: &dyn Memory, folder: &str) -> Result<Answer> {
-    let one = folder
-        .parse()
-        .ok()
-        .map(|path| memory.get(&path))
-        .transpose()?
-        .flatten();
-    let notes = one.map_or_else(|| memory.under(folder, false), |note| Ok(vec![note]))?;
-    let fields = json!({"project": context.place.caller.project, "entries": notes.iter().map(render::note_json).collect::<Value>()});
+    let notes = if let Ok(path) = folder.parse()
+        && let Some(note) = memory.get(&path)?
+    {
+        vec![note]
+    } else {
+        memory.under(folder, false)?
+    };
+    let fields = ListOutput::new(context.place.caller.project.clone(), &notes);
     Ok(context.answer(fields, || {
         render::list(
             &notes,
@@ -89,26 +89,29 @@ pub(super) struct Read {
 
 impl Read {
     pub(super) fn run(&self, context: &Context, memory: &dyn Memory) -> Result<Answer> {
-        let (sha256, text, version) = match self.version {
-            None => memory
-                .read(&self.path)
-                .map(|note| (note.sha256, note.text, note.version))?,
-            Some(number) => {
-                let old = history::of(memory, &self.path)?
-                    .into_iter()
-                    .find(|old| old.version == number)
-                    .and_then(|old| old.sha256.zip(old.text));
-                old.map(|(sha256, text)| (sha256, text, number))
-                    .with_context(|| format!("{} has no text as version {number}", self.path))?
+        let path = self.path.to_string();
+        let output = if let Some(version) = self.version {
+            let versions = history::of(memory, &self.path)?;
+            let old = versions.into_iter().find(|old| old.version == version);
+            let Some((sha256, text)) = old.and_then(|old| old.sha256.zip(old.text)) else {
+                bail!("{path} has no text as version {version}");
+            };
+            ReadOutput {
+                path,
+                sha256,
+                text,
+                version,
+            }
+        } else {
+            let note = memory.read(&self.path)?;
+            ReadOutput {
+                path,
+                sha256: note.sha256,
+                text: note.text,
+                version: note.version,
             }
         };
-        let fields =
-            json!({"path": self.path.as_str(), "sha256": sha256, "text": text, "version": version});
-        Ok(if context.is_json {
-            context.answer(fields, String::new)
-        } else {
-            Answer::raw(text)
-        })
+        Ok(context.raw_answer(&output, &output.text))
     }
 }
 
@@ -135,7 +138,7 @@ impl Write {
             "pipe the text in, or use `inctx memory edit {}`",
             self.path
         );
-        let text = folder::text_of(io::stdin())
+        let text = text_of(io::stdin())
             .with_context(|| format!("the text for {} is refused", self.path))?;
         let base = match self.lock.hash(memory, &self.path)? {
             Some(hash) if self.merge => Base::Merge(hash),
@@ -179,16 +182,11 @@ pub(super) struct Edit {
 
 impl Edit {
     pub(super) fn run(&self, context: &Context, memory: &dyn Memory) -> Result<Answer> {
-        let (path, note, given) = (
-            &self.path,
-            memory.get(&self.path)?,
-            self.lock.hash(memory, &self.path)?,
-        );
+        let path = &self.path;
+        let note = memory.get(path)?;
+        let given = self.lock.hash(memory, path)?;
         if given.is_some() && given.as_ref() != note.as_ref().map(|note| &note.sha256) {
-            bail!(Error::Stale {
-                path: path.to_string(),
-                current: note.map(Box::new)
-            });
+            bail!(Error::stale(path, note));
         }
         let base = given
             .map(Base::Hash)
@@ -234,7 +232,10 @@ impl Move {
             &self.from,
             &memory.change(
                 &self.from,
-                inctx_memory::Edit::Move(self.to.clone(), None),
+                inctx_memory::Edit::Move {
+                    to: self.to.clone(),
+                    text: None,
+                },
                 base,
             )?,
         ))
@@ -290,6 +291,6 @@ impl Search {
             &format!("{} {}", self.query, self.rest.join(" ")),
             self.limit,
         )?;
-        Ok(context.answer(json!({"hits": hits}), || render::hits(&hits)))
+        Ok(context.answer(SearchOutput::new(&hits), || render::hits(&hits)))
     }
 }

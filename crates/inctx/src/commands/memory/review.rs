@@ -5,11 +5,11 @@ use std::path::PathBuf;
 use anyhow::{Context as _, Result, ensure};
 use inctx_dream::tidying;
 use inctx_edit::{Checkout, Node};
-use inctx_memory::Memory;
 use inctx_memory::proposal::{Decision, Draft, Proposal, Status};
-use serde_json::{Value, json};
+use inctx_memory::{Memory, ProposalId};
 
-use super::Context;
+use super::context::Context;
+use crate::render::json::proposals::ReviewOutput;
 use crate::render::proposals as render;
 use crate::writing::{self, Files};
 use crate::{Answer, Global, ask, machine};
@@ -81,6 +81,7 @@ fn accept_rule_file(
     proposal: &Proposal,
     accepted: Accepted,
 ) -> Result<Proposal> {
+    let id = proposal.queued_id()?;
     let name = &proposal.draft.path;
     let transaction = writing::begin(global, Files::Repository)?;
     let mut file = RuleFile::read(global, name)?;
@@ -102,7 +103,7 @@ fn accept_rule_file(
     };
     let decided = memory.decide(
         proposal.draft.tier()?,
-        proposal.id,
+        id,
         &Decision {
             accept: true,
             text,
@@ -121,14 +122,14 @@ fn accept_rule_file(
     transaction.commit(&file.files.changes()).with_context(|| {
         format!(
             "it is accepted, but {name} cannot be changed; `inctx memory review {}` has the diff",
-            proposal.id
+            id
         )
     })?;
     Ok(decided)
 }
 
 impl Args {
-    /// Returns none on a conflict.
+    /// Accepts a proposal, and returns it as decided. Returns `None` on a conflict.
     fn accepted(
         &self,
         context: &Context,
@@ -167,7 +168,7 @@ impl Args {
             };
             Ok(Some(memory.decide(
                 draft.tier()?,
-                proposal.id,
+                proposal.queued_id()?,
                 &decision,
             )?))
         };
@@ -191,43 +192,35 @@ impl Args {
     }
 
     pub(super) fn run(&self, context: &Context, memory: &dyn Memory) -> Result<Answer> {
-        let mut shown = memory
-            .tiers()?
-            .into_iter()
-            .map(|tier| memory.proposals(tier))
-            .collect::<Result<Vec<_>, _>>()?
-            .concat();
-        shown.retain(|one| {
-            self.id
-                .map_or(self.all || one.status == Status::Pending, |id| id == one.id)
-        });
-        shown.sort_by_key(|one| one.id);
-        ensure!(
-            self.id.is_none() || !shown.is_empty(),
-            "there is no such proposal; `inctx memory review` lists them"
-        );
-        let fields = |all: &[Proposal]| json!({"proposals": all.iter().map(|one| render::json(context.world, one)).collect::<Value>()});
-        let Some(proposal) = shown
-            .first()
-            .filter(|_| self.accept || self.edit || self.reject)
-        else {
-            return Ok(context.answer(fields(&shown), || render::queue(&shown)));
-        };
-        let decided = match self.reject {
-            true => {
-                Some(memory.decide(proposal.draft.tier()?, proposal.id, &Decision::default())?)
-            }
-            false => self.accepted(context, memory, proposal)?,
-        };
-        let (code, proposal) = (
-            decided.is_none().into(),
-            decided.unwrap_or(proposal.clone()),
-        );
-        Ok(Answer {
-            code,
-            ..context.answer(fields(std::slice::from_ref(&proposal)), || {
-                render::decided(&proposal)
+        let mut proposals = Vec::new();
+        for tier in memory.tiers()? {
+            proposals.extend(memory.proposals(tier)?);
+        }
+        let queue = |shown: &[Proposal]| {
+            context.answer(ReviewOutput::new(context.world, shown), || {
+                render::queue(shown)
             })
-        })
+        };
+        let Some(id) = self.id.map(ProposalId) else {
+            proposals.retain(|one| self.all || one.status == Status::Pending);
+            proposals.sort_by_key(|one| one.id);
+            return Ok(queue(&proposals));
+        };
+        let proposal = proposals
+            .into_iter()
+            .find(|one| one.id == Some(id))
+            .context("there is no such proposal; `inctx memory review` lists them")?;
+        let decided = if self.reject {
+            Some(memory.decide(proposal.draft.tier()?, id, &Decision::default())?)
+        } else if self.accept || self.edit {
+            self.accepted(context, memory, &proposal)?
+        } else {
+            return Ok(queue(&[proposal]));
+        };
+        let code = decided.is_none().into();
+        let proposal = decided.unwrap_or(proposal);
+        let fields = ReviewOutput::new(context.world, std::slice::from_ref(&proposal));
+        let answer = context.answer(fields, || render::decided(id, &proposal));
+        Ok(Answer { code, ..answer })
     }
 }

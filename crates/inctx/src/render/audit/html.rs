@@ -91,7 +91,7 @@ pub(crate) fn page(session: &Audited) -> String {
     let data = data.to_string().replace('<', "\\u003c");
     format!(
         include_str!("page.html"),
-        style = [inctx_server::STYLE, include_str!("page.css")].concat(),
+        style = [inctx_html::STYLE, include_str!("page.css")].concat(),
         data = data,
         script = include_str!("page.js")
     )

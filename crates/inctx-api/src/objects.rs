@@ -1,47 +1,22 @@
-//! The objects of Anthropic's memory store API, with inctx's own fields added.
+//! Notes, versions and pages of them.
 
-use inctx_memory::{self as memory, Operation, Stamp, Tier};
+use inctx_memory::{self as memory, Operation, ProposalId, Result, Stamp, Tier};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-pub(crate) const STORE: &str = "memstore_";
-pub(crate) const NOTE: &str = "mem_";
-pub(crate) const VERSION: &str = "memver_";
-pub(crate) const MAX_PAGE: usize = 100;
+use crate::names::{ApiId, id_from_server, path_with_tier, path_without_tier, store_id};
 
-pub(crate) fn id(kind: &str, number: i64) -> String {
-    format!("{kind}{number}")
-}
+/// The most items that a page may have.
+pub const MAX_PAGE: usize = 100;
 
-/// 0, which nothing has, for what is no such id.
-pub(crate) fn number(kind: &str, id: &str) -> i64 {
-    id.strip_prefix(kind)
-        .and_then(|number| number.parse().ok())
-        .unwrap_or_default()
-}
-
-/// A path without its tier.
-pub(crate) fn inner(path: &str) -> String {
-    format!("/{}", path.splitn(3, '/').nth(2).unwrap_or_default())
-}
-
-pub(crate) fn whole(tier: Tier, inner: &str) -> String {
-    format!("/{}{inner}", tier.name())
-}
-
-pub(crate) fn time(microseconds: i64) -> Timestamp {
+/// Converts a time from the store's unit.
+pub fn time(microseconds: i64) -> Timestamp {
     Timestamp::from_microsecond(microseconds).unwrap_or_default()
 }
 
-/// Only a project's store has an id of its own.
-fn store_id(tier: Option<&str>, space: i64) -> String {
-    tier.filter(|tier| *tier != Tier::Project.name())
-        .map_or_else(|| id(STORE, space), str::to_owned)
-}
-
 #[derive(Serialize, Deserialize, ToSchema)]
-pub(crate) struct Page<T> {
+pub struct Page<T> {
     pub data: Vec<T>,
     /// Give it as `page` for the next items.
     pub next_page: Option<String>,
@@ -49,13 +24,13 @@ pub(crate) struct Page<T> {
 
 impl<T> Page<T> {
     /// `data` has one item over the limit if there are more.
-    pub(crate) fn new(mut data: Vec<T>, limit: usize, key: impl Fn(&T) -> String) -> Self {
-        let has_more = data.len() > limit;
-        data.truncate(limit);
-        Self {
-            next_page: data.last().filter(|_| has_more).map(key),
-            data,
+    pub fn new(mut data: Vec<T>, limit: usize, key: impl Fn(&T) -> String) -> Self {
+        let mut next_page = None;
+        if data.len() > limit {
+            data.truncate(limit);
+            next_page = data.last().map(key);
         }
+        Self { data, next_page }
     }
 }
 
@@ -69,14 +44,14 @@ impl<T> From<Vec<T>> for Page<T> {
 }
 
 #[derive(Serialize, ToSchema)]
-pub(crate) struct Deleted {
+pub struct Deleted {
     pub r#type: &'static str,
     pub id: String,
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
 #[schema(as = Memory)]
-pub(crate) struct Note {
+pub struct Note {
     r#type: String,
     pub id: String,
     memory_store_id: String,
@@ -96,13 +71,13 @@ pub(crate) struct Note {
 }
 
 impl Note {
-    pub(crate) fn new(note: memory::Note, is_full: bool) -> Self {
+    pub fn new(note: memory::Note, is_full: bool) -> Self {
         Self {
             r#type: "memory".into(),
-            id: id(NOTE, note.id),
-            memory_store_id: store_id(note.path.split('/').nth(1), note.space),
-            memory_version_id: id(VERSION, note.version_id),
-            path: inner(&note.path),
+            id: note.id.to_api(),
+            memory_store_id: store_id(note.path.split('/').nth(1).unwrap_or_default(), note.space),
+            memory_version_id: note.version_id.to_api(),
+            path: path_without_tier(&note.path),
             content: is_full.then_some(note.text),
             content_sha256: note.sha256,
             content_size_bytes: note.size,
@@ -113,20 +88,20 @@ impl Note {
         }
     }
 
-    pub(crate) fn into_note(self, tier: Tier) -> memory::Note {
-        memory::Note {
-            id: number(NOTE, &self.id),
-            space: 0,
-            path: whole(tier, &self.path),
+    pub fn into_note(self, tier: Tier) -> Result<memory::Note> {
+        Ok(memory::Note {
+            id: id_from_server(&self.id)?,
+            space: None,
+            path: path_with_tier(tier, &self.path),
             version: self.version,
-            version_id: number(VERSION, &self.memory_version_id),
+            version_id: id_from_server(&self.memory_version_id)?,
             sha256: self.content_sha256,
             size: self.content_size_bytes,
             summary: self.summary,
             created: self.created_at.as_microsecond(),
             updated: self.updated_at.as_microsecond(),
             text: self.content.unwrap_or_default(),
-        }
+        })
     }
 }
 
@@ -143,7 +118,7 @@ enum Actor {
 
 #[derive(Serialize, Deserialize, ToSchema)]
 #[schema(as = MemoryVersion)]
-pub(crate) struct Version {
+pub struct Version {
     r#type: String,
     pub id: String,
     memory_id: String,
@@ -169,11 +144,12 @@ pub(crate) struct Version {
     turn: Option<i64>,
     reason: Option<String>,
     /// The proposal that was accepted, which has the evidence.
-    proposal_id: Option<i64>,
+    #[schema(value_type = Option<i64>)]
+    proposal_id: Option<ProposalId>,
 }
 
 impl Version {
-    pub(crate) fn new(tier: Tier, version: memory::Version) -> Self {
+    pub fn new(tier: Tier, version: memory::Version) -> Self {
         let Stamp {
             author,
             agent,
@@ -183,12 +159,12 @@ impl Version {
         } = version.stamp;
         Self {
             r#type: "memory_version".into(),
-            id: id(VERSION, version.id),
-            memory_id: id(NOTE, version.note),
-            memory_store_id: store_id(Some(tier.name()), version.space),
+            id: version.id.to_api(),
+            memory_id: version.note.to_api(),
+            memory_store_id: store_id(tier.name(), version.space),
             operation: version.operation,
             created_at: time(version.time),
-            path: version.path.as_deref().map(inner),
+            path: version.path.as_deref().map(path_without_tier),
             content: version.text,
             content_sha256: version.sha256,
             content_size_bytes: version.size,
@@ -213,7 +189,7 @@ impl Version {
         }
     }
 
-    pub(crate) fn into_version(self, tier: Tier) -> memory::Version {
+    pub fn into_version(self, tier: Tier) -> Result<memory::Version> {
         let Self {
             author,
             agent,
@@ -222,13 +198,13 @@ impl Version {
             reason,
             ..
         } = self;
-        memory::Version {
-            id: number(VERSION, &self.id),
-            note: number(NOTE, &self.memory_id),
-            space: 0,
+        Ok(memory::Version {
+            id: id_from_server(&self.id)?,
+            note: id_from_server(&self.memory_id)?,
+            space: None,
             version: self.version,
             operation: self.operation,
-            path: self.path.map(|path| whole(tier, &path)),
+            path: self.path.map(|path| path_with_tier(tier, &path)),
             sha256: self.content_sha256,
             size: self.content_size_bytes,
             stamp: Stamp {
@@ -247,13 +223,13 @@ impl Version {
                 None
             },
             text: self.content,
-        }
+        })
     }
 }
 
 /// Who a token is.
 #[derive(Serialize, Deserialize, ToSchema)]
-pub(crate) struct Me {
+pub struct Me {
     pub name: String,
     /// `reader`, `agent`, `member` or `admin`.
     #[schema(value_type = String)]

@@ -1,0 +1,81 @@
+//! What `why` prints for an instruction.
+
+use inctx_files::{Cause, World};
+use inctx_harness::trace::{Place, Trace, Traced};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::common::{document, path};
+use super::explain::{CauseJson, HarnessJson};
+use crate::render::places;
+
+#[derive(Serialize, JsonSchema)]
+pub(super) struct WhyOutput {
+    places: Vec<PlaceJson>,
+}
+
+/// A place that has the instruction. The line and its text are null for a whole file.
+#[derive(Serialize, JsonSchema)]
+struct PlaceJson {
+    path: String,
+    line: Option<usize>,
+    text: Option<String>,
+    harnesses: Vec<TraceJson>,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+enum Fate {
+    Start,
+    OnDemand,
+    Cut,
+    Never,
+    Unknown,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct TraceJson {
+    #[serde(flatten)]
+    harness: HarnessJson,
+    fate: Fate,
+    #[serde(flatten)]
+    cause: CauseJson,
+}
+
+fn trace(world: &World, place: &Place, trace: &Trace) -> TraceJson {
+    let fate = match &trace.fate {
+        Traced::AtStart => Fate::Start,
+        Traced::OnDemand | Traced::OnRequest(_) | Traced::WithSkill | Traced::AfterSkill => {
+            Fate::OnDemand
+        }
+        Traced::Cut(..) => Fate::Cut,
+        Traced::Absent(absence) if absence.cause == Cause::Unknown => Fate::Unknown,
+        Traced::Absent(_) => Fate::Never,
+    };
+    let mut cause = match &trace.fate {
+        Traced::Absent(absence) => absence.into(),
+        _ => CauseJson::default(),
+    };
+    let (why, fix) = places::reasons(world, place, trace);
+    cause.why = Some(why);
+    cause.fix = fix;
+    TraceJson {
+        harness: trace.selected.into(),
+        fate,
+        cause,
+    }
+}
+
+pub(crate) fn places(world: &World, traced: &[(Place, Vec<Trace>)]) -> String {
+    let mut places = Vec::new();
+    for (place, traces) in traced {
+        let (line, text) = places::line_of(world, place).unzip();
+        places.push(PlaceJson {
+            path: path(&place.path),
+            line,
+            text,
+            harnesses: traces.iter().map(|one| trace(world, place, one)).collect(),
+        });
+    }
+    document(world, WhyOutput { places })
+}
