@@ -166,3 +166,97 @@ impl Caller {
                 .is_some_and(|least| sessions >= least.max(1))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn caller(role: Role, agent: Option<&str>) -> Caller {
+        Caller {
+            grant: Grant {
+                role,
+                ..Grant::everything("ann".into())
+            },
+            stamp: Stamp {
+                author: "laptop".into(),
+                agent: agent.map(str::to_owned),
+                ..Stamp::default()
+            },
+            project: Some("shop".into()),
+        }
+    }
+
+    /// Returns a word for each action, with a mark for each tier: `y` if the caller may, and `-` if not.
+    fn rights(caller: &Caller) -> String {
+        let actions = [
+            Action::Read,
+            Action::Write,
+            Action::Restore,
+            Action::Review,
+            Action::Redact,
+            Action::Manage,
+        ];
+        let mark = |action, tier| {
+            if caller.may(action, tier).is_ok() {
+                'y'
+            } else {
+                '-'
+            }
+        };
+        let words =
+            actions.map(|action| String::from_iter(Tier::ALL.map(|tier| mark(action, tier))));
+        words.join(" ")
+    }
+
+    #[test]
+    fn each_role_has_its_rights_and_an_agent_never_has_more_than_an_agents() {
+        for (role, agent, expected) in [
+            (Role::Reader, None, "yyyy ---- ---- ---- ---- ----"),
+            (Role::Agent, None, "yyyy yyyy ---- ---- ---- ----"),
+            (Role::Member, None, "yyyy yyyy -yyy -yyy --yy --yy"),
+            (Role::Admin, None, "yyyy yyyy yyyy yyyy yyyy yyyy"),
+            (Role::Reader, Some("pi"), "yyyy ---- ---- ---- ---- ----"),
+            (Role::Member, Some("pi"), "yyyy yyyy ---- ---- ---- ----"),
+            (Role::Admin, Some("pi"), "yyyy yyyy ---- ---- ---- ----"),
+        ] {
+            assert_eq!(rights(&caller(role, agent)), expected, "{role:?} {agent:?}");
+        }
+    }
+
+    #[test]
+    fn a_token_reaches_only_its_tiers_and_projects() {
+        let mut one_tier = caller(Role::Admin, None);
+        one_tier.grant.tiers = vec![Tier::User];
+        assert_eq!(rights(&one_tier), "--y- --y- --y- --y- --y- --y-");
+
+        let mut other_project = caller(Role::Admin, None);
+        other_project.grant.projects = Some(vec!["other".into()]);
+        assert_eq!(rights(&other_project), "y-yy y-yy y-yy y-yy y-yy y-yy");
+    }
+
+    #[test]
+    fn each_tier_has_its_own_owner() {
+        let caller = caller(Role::Reader, None);
+        let owners = Tier::ALL.map(|tier| caller.may(Action::Read, tier).unwrap());
+        assert_eq!(owners, ["org", "shop", "ann", "laptop"]);
+    }
+
+    #[test]
+    fn which_writes_go_to_review() {
+        for (role, path, review, expected) in [
+            (Role::Agent, "/project/a.md", false, false),
+            (Role::Agent, "/project/GUIDE.md", false, true),
+            (Role::Member, "/project/GUIDE.md", false, false),
+            (Role::Member, "/org/a.md", false, true),
+            (Role::Member, "/project/a.md", true, true),
+            (Role::Admin, "/org/a.md", true, false),
+        ] {
+            let policy = Policy {
+                review,
+                accept_from: None,
+            };
+            let needs_review = caller(role, None).needs_review(&path.parse().unwrap(), policy);
+            assert_eq!(needs_review, expected, "{role:?} {path} {review}");
+        }
+    }
+}

@@ -77,3 +77,42 @@ pub(crate) fn summary(text: &str) -> String {
         .take(MAX_SUMMARY_CHARS)
         .collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_refusal_says_why_and_repeats_no_secret() {
+        let key = format!("ok\nkey ghp_{}", "a1B2".repeat(9));
+        for (text, why) in [
+            ("a\0b", "line 1 has a NUL"),
+            (&"x".repeat(MAX_NOTE_BYTES + 1), "over 102,400 bytes"),
+            (&key, "line 2 looks like a credential"),
+            ("a\u{e0041}", "U+E0041"),
+            ("a\u{202e}b", "U+202E"),
+        ] {
+            let message = check("it", text).unwrap_err().to_string();
+            assert!(
+                message.contains(why) && !message.contains("ghp_"),
+                "{message}"
+            );
+        }
+        check("it", "\u{feff}缓存\r\n\t👩\u{200d}💻 \u{1b}[31m").unwrap();
+    }
+
+    #[test]
+    fn the_summary_is_the_description_or_the_first_line() {
+        for (text, expected) in [
+            ("\n# Tests need Redis\n\nMore.", "Tests need Redis"),
+            (
+                "---\ndescription: Be brief\n---\nShort answers.",
+                "Be brief",
+            ),
+            ("---\ntype: user\n---\n- Likes tea", "Likes tea"),
+            ("", ""),
+        ] {
+            assert_eq!(summary(text), expected);
+        }
+    }
+}

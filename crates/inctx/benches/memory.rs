@@ -73,11 +73,10 @@ fn compare(
 }
 
 fn speed(folder: &Path) -> Result<()> {
-    let (file, bare) = (
-        folder.join("memory.db").display().to_string(),
-        Connection::open(folder.join("bare.db"))?,
-    );
-    let (store, repo) = (Store::open(&file)?, folder.join("repo"));
+    let file = folder.join("memory.db").display().to_string();
+    let bare = Connection::open(folder.join("bare.db"))?;
+    let store = Store::open(&file)?;
+    let repo = folder.join("repo");
     ensure!(
         Command::new("git")
             .args(["init", "--quiet"])
@@ -105,8 +104,10 @@ fn speed(folder: &Path) -> Result<()> {
             .execute(note)
             .map(drop)?)
     };
-    (0..NOTES)
-        .try_for_each(|number| -> Result<()> { write(note(number)).and(insert(note(number))) })?;
+    for number in 0..NOTES {
+        write(note(number))?;
+        insert(note(number))?;
+    }
     compare(
         "a write",
         5.0,
@@ -121,12 +122,12 @@ fn speed(folder: &Path) -> Result<()> {
             .map(drop)?)
     };
     compare("a search", 2.0, search, |run| {
-        Ok(bare
-            .prepare_cached(query)?
-            .query_map([words(run * 7, 4).join(" OR ")], |row| {
-                row.get::<_, String>(1)
-            })?
-            .try_for_each(|row| row.map(drop))?)
+        let mut statement = bare.prepare_cached(query)?;
+        let mut rows = statement.query([words(run * 7, 4).join(" OR ")])?;
+        while let Some(row) = rows.next()? {
+            row.get::<_, String>(1)?;
+        }
+        Ok(())
     })?;
 
     let new_store = Store::open(&folder.join("new.db").display().to_string())?;
@@ -169,14 +170,14 @@ fn speed(folder: &Path) -> Result<()> {
 
 /// A note is a session. The score is the mean share of a question's evidence sessions among the top five.
 fn recall(folder: &Path, data: &Value) -> Result<()> {
-    let (list, text) = (
-        |value: &Value| value.as_array().cloned().unwrap_or_default(),
-        |value: &Value| value.as_str().unwrap_or_default().to_owned(),
-    );
-    let (session_of, mut scores) = (regex::Regex::new("D([0-9]+):")?, Vec::new());
+    let list = |value: &Value| value.as_array().cloned().unwrap_or_default();
+    let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+    let session_of = regex::Regex::new("D([0-9]+):")?;
+    let mut scores = Vec::new();
     for (at, sample) in list(data).iter().enumerate() {
         let store = Store::open(&folder.join(format!("locomo{at}.db")).display().to_string())?;
-        let (memory, talk) = (memory(&store, "locomo"), &sample["conversation"]);
+        let memory = memory(&store, "locomo");
+        let talk = &sample["conversation"];
         for number in (1..).take_while(|number| talk[format!("session_{number}")].is_array()) {
             let line = |turn: &Value| {
                 format!(

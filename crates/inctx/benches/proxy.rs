@@ -19,7 +19,8 @@ const STREAMS: usize = 100;
 /// It reads a request, parses nothing, and sends an event each millisecond.
 fn answer(stream: &TcpStream) -> Result<()> {
     stream.set_nodelay(true)?;
-    let (mut reader, mut writer) = (BufReader::new(stream), stream);
+    let mut reader = BufReader::new(stream);
+    let mut writer = stream;
     loop {
         let head: Vec<_> = reader
             .by_ref()
@@ -104,7 +105,8 @@ fn request(rules: &str, turns: usize) -> Vec<u8> {
 
 /// The time to the first byte of a reply that arrived whole.
 fn ask(client: &Client, url: &str, body: Vec<u8>) -> Result<Duration> {
-    let (start, mut text) = (Instant::now(), vec![0]);
+    let start = Instant::now();
+    let mut text = vec![0];
     let mut reply = client
         .post(format!("{url}/v1/messages"))
         .body(body)
@@ -120,23 +122,22 @@ fn ask(client: &Client, url: &str, body: Vec<u8>) -> Result<Duration> {
 }
 
 fn main() -> Result<()> {
-    let (folder, listener) = (tempfile::tempdir()?, TcpListener::bind("127.0.0.1:0")?);
-    let (top, upstream) = (folder.path(), format!("http://{}", listener.local_addr()?));
+    let folder = tempfile::tempdir()?;
+    let listener = TcpListener::bind("127.0.0.1:0")?;
+    let top = folder.path();
+    let upstream = format!("http://{}", listener.local_addr()?);
     std::thread::spawn(move || {
-        listener
-            .incoming()
-            .flatten()
-            .for_each(|stream| drop(std::thread::spawn(move || answer(&stream))))
+        for stream in listener.incoming().flatten() {
+            std::thread::spawn(move || answer(&stream));
+        }
     });
     let rules: String = (0..200)
         .map(|line| format!("Rule {line}: run the tests before a commit.\n"))
         .collect();
     std::fs::create_dir_all(top.join("repo"))?;
     std::fs::write(top.join("repo/AGENTS.md"), &rules)?;
-    let (client, body) = (
-        inctx_http::blocking_client("http://localhost").build()?,
-        request(&rules, 40),
-    );
+    let client = inctx_http::blocking_client("http://localhost").build()?;
+    let body = request(&rules, 40);
 
     let (child, proxy) = start(top, "speed", &upstream)?;
     let mut times = [Vec::new(), Vec::new()];
@@ -145,7 +146,9 @@ fn main() -> Result<()> {
             times.push(ask(&client, url, body.clone())?);
         }
     }
-    times.iter_mut().for_each(|times| times.sort());
+    for times in &mut times {
+        times.sort();
+    }
     let [direct, proxied] = times.map(|times| times[100].as_secs_f64() * 1000.0);
     println!(
         "first byte of a {} kB request: {proxied:.2} ms, {:.1} times direct ({direct:.2} ms; the target is 3)",
@@ -173,7 +176,8 @@ fn main() -> Result<()> {
         let sizes = (1..=turns)
             .map(|turn| request(&rules, turn))
             .map(|body| ask(&client, &proxy, body.clone()).map(|_| body.len()));
-        let (sent, recorded) = (sizes.sum::<Result<usize>>()?, stop(child)?);
+        let sent = sizes.sum::<Result<usize>>()?;
+        let recorded = stop(child)?;
         let size = top
             .join(format!("{turns}/.local/share/inctx/ledger.sqlite"))
             .metadata()?

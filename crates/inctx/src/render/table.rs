@@ -112,7 +112,8 @@ fn family(world: &World, path: &Path) -> String {
 
 /// Keeps the rows with losses in view.
 fn shortened(mut rows: Vec<Row>) -> Vec<Row> {
-    let (limit, total) = (2 * MAX_UNGROUPED_ROWS, rows.len());
+    let limit = 2 * MAX_UNGROUPED_ROWS;
+    let total = rows.len();
     if total > limit {
         rows.sort_by_key(|row| !row.has_loss());
         rows.truncate(limit);
@@ -171,7 +172,9 @@ pub(super) fn write(page: &mut Page, corner: &str, surveys: &[Survey], rows: &[R
             .map(|column| widest(column).unwrap_or_default() + 2)
             .collect();
         let room = WIDTH + 2 - widths.iter().sum::<usize>();
-        widths.last_mut().into_iter().for_each(|last| *last = 0);
+        if let Some(last) = widths.last_mut() {
+            *last = 0;
+        }
         let labels = lines
             .iter()
             .filter(|(_, cells)| !cells.is_empty())

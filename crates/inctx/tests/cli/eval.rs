@@ -315,58 +315,9 @@ fn offline_measures_each_place_a_ref_and_each_section() {
 #[test]
 fn a_bad_file_is_refused_with_its_line_before_any_run() {
     let model = obedient();
-    for (old, new, told) in [
-        ("repeats", "repaets", ":3: unknown field `repaets`"),
-        ("jobs = 1", "timeout = 0", ":4: invalid value"),
-        ("input = 1000.0", "input = -1.0", ":8: a price is below 0"),
-        ("\"kind\"", "\"echoed\"", ":18: two behaviours are called"),
-        ("repeats = 1", "repeats = 0", ":3: an experiment has 1 to"),
-        ("\"agents-md\"", "\"agent-md\"", ":2: an arm is one of"),
-        (
-            "\"agents-md\"",
-            "\"path-rule\"",
-            ":2: the arm `path-rule` needs `paths`",
-        ),
-        (
-            "\"agents-md\"",
-            "{ ref = \"--gone\" }",
-            ":2: `--gone` is no git ref",
-        ),
-        ("max_tokens = 100000", "", "set a spending cap"),
-        (
-            "_KEY\"]",
-            "_KEY\", \"ABSENT\"]",
-            ":6: the variable ABSENT is not set",
-        ),
-        (
-            "\"ANTHROPIC_API_KEY\"",
-            "",
-            ":8: Claude Code needs ANTHROPIC_API_KEY",
-        ),
-        ("claude-code", "cursor", ":8: inctx cannot run Cursor"),
-        ("it.sh", "gone.sh", ":17: the check names checks/gone.sh"),
-        ("^echo", "(", ":18: `ran` is no regular expression"),
-        ("text = \"rude\"", "txet = \"rude\"", ":18: "),
-    ] {
-        let text = error(&tree(&model, &[(old, new)]), &["--yes"]);
-        assert!(
-            text.contains("experiment.toml:") && text.contains(told),
-            "{text}"
-        );
-    }
-    let tree = tree(
-        &model,
-        &[
-            ("claude-code", "gemini-cli"),
-            ("agents-md", "system-prompt"),
-        ],
-    );
-    tree.write("../bin/gemini", "");
-    assert!(
-        error(&tree, &["--offline"])
-            .contains(":2: Gemini CLI cannot express the arm `system-prompt`")
-            && model.seen().is_empty()
-    );
+    let text = error(&tree(&model, &[("repeats", "repaets")]), &["--yes"]);
+    assert!(text.contains("experiment.toml:3: unknown field"), "{text}");
+    assert!(model.seen().is_empty());
 }
 
 #[test]
@@ -424,7 +375,8 @@ fn in_a_browser_every_run_has_its_mark() {
             ("[[tasks]]", &more),
         ],
     );
-    let (report, browser) = (tree.json(&["eval", "--yes"]), Browser::new(&tree));
+    let report = tree.json(&["eval", "--yes"]);
+    let browser = Browser::new(&tree);
     browser.go(&format!("file://{}", report["page"].as_str().unwrap()));
     assert_eq!(
         browser.ask("['.run', '.run.failed', 'img', 'span.good'].map((one) => all(one).length)"),

@@ -34,10 +34,8 @@ impl Mutator {
     }
 
     fn text(&mut self, text: &str) -> String {
-        let (mut text, pieces) = (
-            text.to_owned(),
-            PIECES.split('|').chain(["|"]).collect::<Vec<_>>(),
-        );
+        let mut text = text.to_owned();
+        let pieces = PIECES.split('|').chain(["|"]).collect::<Vec<_>>();
         for _ in 0..=self.below(4) {
             let start = text.floor_char_boundary(self.below(text.len() + 1));
             let end = text.floor_char_boundary(start + [0, 1, 3, 12, 60, 100_000][self.below(6)]);
@@ -60,7 +58,8 @@ impl Mutator {
         let size = value
             .as_object()
             .map_or(value.as_array().map_or(0, Vec::len), |fields| fields.len());
-        let (at, stays) = (self.below(size), size == 0 || self.below(12) == 0);
+        let at = self.below(size);
+        let stays = size == 0 || self.below(12) == 0;
         match value {
             Value::Object(fields) if !stays => self.json(fields.values_mut().nth(at).unwrap()),
             Value::Array(items) if !stays => self.json(&mut items[at]),
@@ -107,10 +106,8 @@ fn fuzz(
     mutate: fn(&mut Mutator, &str) -> String,
     parse: impl Fn(&str),
 ) {
-    let (rounds, mut mutator) = (
-        std::env::var("INCTX_FUZZ_ROUNDS").map_or(2_000, |rounds| rounds.parse().unwrap()),
-        Mutator(1),
-    );
+    let rounds = std::env::var("INCTX_FUZZ_ROUNDS").map_or(2_000, |rounds| rounds.parse().unwrap());
+    let mut mutator = Mutator(1);
     for seed in seeds.iter().cycle().take(rounds / cost) {
         let input = mutate(&mut mutator, seed.as_ref());
         assert!(
@@ -150,12 +147,14 @@ fn frontmatter_imports_and_globs() {
     ];
     let tree = Tree::new("\n=== docs/a.md\n@../AGENTS.md\n=== src/a.ts\n");
     fuzz(20, &seeds, Mutator::text, |text| {
-        NAMES.iter().for_each(|name| tree.write(name, text));
+        for name in NAMES {
+            tree.write(name, text);
+        }
         let world = World::new(host(&tree));
         let inventory = Inventory::of_project(&world);
-        HARNESSES
-            .into_iter()
-            .for_each(|harness| drop(Survey::of(&world, &harness.into(), &inventory)));
+        for harness in HARNESSES {
+            Survey::of(&world, &harness.into(), &inventory);
+        }
         inctx_guard::Guards::default().add_above(&world, &world.cwd);
     });
 }
@@ -195,7 +194,8 @@ fn hook_events() {
     ]);
     let input = json!({"file_path": "pay/a.ts", "path": "pay/a.ts", "content": "x", "command": "echo > pay/b", "edits": [{"old_string": "x", "new_string": "y"}]});
     let event = |(name, tool): (&str, &str)| {
-        let (folder, messages) = (tree.path(""), json!(["<state_snapshot>a</state_snapshot>"]));
+        let folder = tree.path("");
+        let messages = json!(["<state_snapshot>a</state_snapshot>"]);
         json!({"hook_event_name": name, "event": name, "session_id": "s", "sessionId": "s", "session": "s", "cwd": folder, "tool_name": tool, "toolName": tool, "tool": tool,
             "tool_input": input, "toolArgs": input, "input": input, "llm_request": {"messages": messages}, "extra": {"request_messages": messages}}).to_string()
     };
@@ -217,35 +217,26 @@ fn hook_events() {
         })
     };
     fuzz(20, &seeds.map(event), mutate, |text| {
-        let (draft, event) = (
-            inctx_edit::Draft::new(host(&tree)),
-            serde_json::from_str(text).unwrap(),
-        );
-        HARNESSES.into_iter().for_each(|harness| {
-            drop(inctx_hook::respond(
-                &inctx_hook::install::Installer {
-                    draft: draft.clone(),
-                    program_folder: Default::default(),
-                },
-                harness,
-                &event,
-                &|_| None,
-            ))
-        });
+        let installer = inctx_hook::install::Installer {
+            draft: inctx_edit::Draft::new(host(&tree)),
+            program_folder: Default::default(),
+        };
+        let event = serde_json::from_str(text).unwrap();
+        for harness in HARNESSES {
+            inctx_hook::respond(&installer, harness, &event, &|_| None).ok();
+        }
     });
 }
 
 #[test]
 fn replies_and_streams() {
     const APIS: [Api; 4] = [Api::Messages, Api::Responses, Api::Chat, Api::Gemini];
-    let (tree, reply) = (
-        Tree::new(""),
-        Reply {
-            call: Some(("read_more", json!({"id": "a", "offset": 1}))),
-            input_tokens: 10,
-            number: 1,
-        },
-    );
+    let tree = Tree::new("");
+    let reply = Reply {
+        call: Some(("read_more", json!({"id": "a", "offset": 1}))),
+        input_tokens: 10,
+        number: 1,
+    };
     let seeds: Vec<_> = APIS
         .into_iter()
         .flat_map(|api| [true, false].map(|is_stream| reply.rendered(api, is_stream).1))
@@ -258,9 +249,11 @@ fn replies_and_streams() {
             for api in APIS {
                 api.usage(&events(text));
                 let body = json!({"messages": events(text), "input": events(text), "contents": events(text), "tools": events(text)});
-                api.blocks(&body)
-                    .iter()
-                    .for_each(|block| drop((block.text(), block.call(), block.result())));
+                for block in api.blocks(&body) {
+                    block.text();
+                    block.call();
+                    block.result();
+                }
                 let mut session = Session::builder(api, host(&tree))
                     .start(std::io::sink())
                     .unwrap();

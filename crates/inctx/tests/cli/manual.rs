@@ -1,5 +1,6 @@
 //! The docs, and the project's own instructions and layers.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -32,7 +33,8 @@ fn blocks<'a>(page: &'a str, language: &str) -> Vec<&'a str> {
 #[cfg(unix)]
 #[test]
 fn the_docs_commands_work() {
-    let (programs, mut count) = (Path::new(env!("CARGO_BIN_EXE_inctx")).parent().unwrap(), 0);
+    let programs = Path::new(env!("CARGO_BIN_EXE_inctx")).parent().unwrap();
+    let mut count = 0;
     for (path, page) in pages() {
         let tree = Tree::demo();
         tree.commit();
@@ -79,11 +81,10 @@ fn the_docs_commands_work() {
 
 #[test]
 fn the_readmes_output_is_real() {
-    let (page, tree) = (
-        fs::read_to_string(root().join("README.md")).unwrap(),
-        Tree::demo(),
-    );
-    let (output, shown) = (tree.text(&[]), blocks(&page, "text"));
+    let page = fs::read_to_string(root().join("README.md")).unwrap();
+    let tree = Tree::demo();
+    let output = tree.text(&[]);
+    let shown = blocks(&page, "text");
     assert!(
         shown.len() > 8
             && shown
@@ -160,21 +161,47 @@ fn each_crate_depends_only_on_those_above_it_in_the_architectures_table() {
                 .unwrap()
                 .parse()
                 .unwrap();
-        let barred: &[&str] = if ["inctx-core", "inctx-hook"].contains(name) {
-            &["tokio", "reqwest", "rusqlite", "postgres", "tiktoken-rs"]
-        } else {
-            &[]
-        };
-        for dependency in manifest["dependencies"]
-            .as_table()
-            .unwrap()
-            .keys()
-            .map(String::as_str)
-        {
+        for dependency in manifest["dependencies"].as_table().unwrap().keys() {
             assert!(
-                !order[at..].contains(&dependency) && !barred.contains(&dependency),
+                !order[at..].contains(&dependency.as_str()),
                 "{name} depends on {dependency}"
             );
+        }
+    }
+}
+
+/// Returns every package that is linked into a crate, directly or not.
+fn linked_packages(name: &str) -> BTreeSet<String> {
+    let output = std::process::Command::new(env!("CARGO"))
+        .args(["tree", "--frozen", "--edges=normal", "--prefix=none"])
+        .args(["--package", name])
+        .current_dir(root())
+        .output()
+        .unwrap();
+    assert!(output.status.success(), "{output:?}");
+    let tree = String::from_utf8(output.stdout).unwrap();
+    tree.lines()
+        .map(|line| line.split(' ').next().unwrap().to_owned())
+        .collect()
+}
+
+#[test]
+fn no_crate_links_what_the_architecture_keeps_from_it() {
+    const NETWORK: &str = "tokio reqwest hyper rustls postgres";
+    for (name, barred) in [
+        ("inctx-core", format!("{NETWORK} rusqlite tiktoken-rs")),
+        // The hook does link SQLite, because `inctx-harness` reads some harnesses' transcripts with it.
+        (
+            "inctx-hook",
+            format!("{NETWORK} tiktoken-rs inctx-store inctx-ledger"),
+        ),
+        ("inctx-memory", "inctx-harness inctx-ledger".into()),
+        ("inctx-client", "inctx-server axum rmcp".into()),
+    ] {
+        let linked = linked_packages(name);
+        assert!(linked.contains("inctx-files"), "{name}: {linked:?}");
+        for package in barred.split(' ') {
+            assert!(!linked.contains(package), "{name} links {package}");
         }
     }
 }

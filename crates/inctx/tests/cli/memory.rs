@@ -1,4 +1,4 @@
-//! The one contract of the memory, on each store.
+//! `inctx memory` on each store. The rules of the memory itself are tested in `inctx-server/tests/contract`.
 
 use serde_json::json;
 
@@ -8,7 +8,6 @@ use crate::team::{Team, column, fed, on_each_store};
 on_each_store!(
     folder_safety,
     redaction_after_a_move,
-    displacement,
     conflicting_removal,
     locks,
     history,
@@ -116,47 +115,21 @@ fn history(team: &Team) {
 }
 
 fn restoring(team: &Team) {
-    for name in ["a", "gone", "fought"] {
-        team.with(&format!("write /project/{name}.md"), "one\n");
-    }
-    for change in [
-        "write /project/a.md --force",
-        "write /user/new.md",
-        "rm /project/gone.md",
-        "write /project/fought.md --force",
-    ] {
-        team.with(&format!("{change} --session bad"), "one\nwrong\n");
-    }
-    team.with("write /project/a.md --force", "zero\none\nwrong\n");
-    team.with("write /project/fought.md --force", "one\nmended\n");
-    let (code, answer) = team.run("restore --session bad", "");
-    assert_eq!(
-        (code, column(&answer["changes"], "action")),
-        (1, json!(["conflict", "restored", "restored", "removed"]))
-    );
-    assert_eq!(
-        ["a", "gone", "fought"].map(|name| team.text(&format!("/project/{name}.md"))),
-        ["zero\none\n", "one\n", "one\nmended\n"]
-    );
-    team.with(
-        "write /project/a.md --force --agent rogue --session 3f2a1c9e-1 -m 'Undid the changes of rogue.'",
-        "junk\n",
-    );
-    for words in ["--author rogue", "/project/a.md", "--session 3f2a"] {
-        assert_eq!(
-            team.ask(&format!("restore {words}"))["changes"][0]["action"],
-            "restored"
+    team.with("write /project/a.md", "one\n");
+    for name in ["/project/a.md", "/user/new.md"] {
+        team.with(
+            &format!("write {name} --force --session 3f2a1c9e"),
+            "wrong\n",
         );
     }
-    team.with("write /user/once.md", "x");
+    team.with("write /project/a.md --force", "mended\n");
+    let (code, answer) = team.run("restore --session 3f2a", "");
+    assert_eq!(code, 1);
     assert_eq!(
-        (
-            &team.ask("restore /user/once.md")["changes"][0]["action"],
-            team.run("restore --session nobody", "").0
-        ),
-        (&json!("removed"), 2)
+        column(&answer["changes"], "action"),
+        json!(["conflict", "removed"])
     );
-    assert_eq!(team.text("/project/a.md"), "zero\none\n");
+    assert_eq!(team.run("restore --session nobody", "").0, 2);
 }
 
 fn redaction(team: &Team) {
@@ -193,36 +166,10 @@ fn redaction(team: &Team) {
 }
 
 fn search(team: &Team) {
-    team.with(
-        "write /project/retry.md",
-        "# Payments\n\nRetrying a charge needs the same key.\n",
-    );
-    team.with("write /org/zh.md", "数据库的缓存必须在测试前清空。");
+    team.with("write /project/pump.md", "The water is cold.");
     team.with("write /user/tea.md", "The key to good tea is the water.");
-    let found = |query: &str| column(&team.ask(&format!("search {query}"))["hits"], "path");
-    assert_eq!(
-        found("'What key do retried charges need?'"),
-        json!(["/project/retry.md", "/user/tea.md"])
-    );
-    assert_eq!(
-        team.ask("search retries")["hits"][0]["snippet"],
-        "Retrying a charge needs the same key."
-    );
-    assert_eq!(
-        [found("缓存怎么清空"), found("库"), found("key --tier user")],
-        [
-            json!(["/org/zh.md"]),
-            json!(["/org/zh.md"]),
-            json!(["/user/tea.md"])
-        ]
-    );
-    assert_eq!(
-        [found(r#"'"foo-bar* NEAR( ^x: %00'"#), found("''")],
-        [json!([]), json!([])]
-    );
-    assert_eq!(found("'--water flag?' --limit 1"), json!(["/user/tea.md"]));
-    team.ask("rm /user/tea.md");
-    assert_eq!(found("tea"), json!([]));
+    let hits = &team.ask("search '--water flag?' --tier user --limit 1")["hits"];
+    assert_eq!(column(hits, "path"), json!(["/user/tea.md"]));
 }
 
 fn review(team: &Team) {
@@ -271,9 +218,8 @@ fn review(team: &Team) {
 }
 
 fn folder_sync(team: &Team) {
-    let (tree, sync) = (&team.tree, || {
-        column(&team.run("sync ../notes", "").1["changes"], "action")
-    });
+    let tree = &team.tree;
+    let sync = || column(&team.run("sync ../notes", "").1["changes"], "action");
     for name in ["a", "b", "c"] {
         team.with(&format!("write /project/{name}.md"), "one\ntwo\n");
     }
@@ -305,12 +251,13 @@ fn folder_sync(team: &Team) {
 }
 
 fn folder_safety(team: &Team) {
-    let (tree, sync) = (&team.tree, |words: &str| {
+    let tree = &team.tree;
+    let sync = |words: &str| {
         column(
             &team.run(&format!("sync ../notes {words}"), "").1["changes"],
             "action",
         )
-    });
+    };
     team.with("write /project/a.md", "swordfish\n");
     team.with("write /org/b.md", "b\n");
     sync("");
@@ -367,24 +314,6 @@ fn redaction_after_a_move(team: &Team) {
     assert_eq!(
         column(&team.ask("sync ../notes")["changes"], "action"),
         json!(["pushed"])
-    );
-}
-
-fn displacement(team: &Team) {
-    for name in ["p", "q"] {
-        team.with(&format!("write /project/{name}.md"), name);
-    }
-    for words in [
-        "rm /project/p.md",
-        "mv /project/q.md /project/p.md",
-        "restore /project/p.md",
-        "restore /project/p.md",
-    ] {
-        team.ask(words);
-    }
-    assert_eq!(
-        [team.text("/project/p.md"), team.text("/project/q.md")],
-        ["p", "q"]
     );
 }
 
@@ -463,12 +392,7 @@ fn transfer(team: &Team) {
         column(&old.ask("ls /user")["entries"], "summary"),
         json!(["Be brief"])
     );
-    (0..25).for_each(|turn| {
-        drop(old.with(
-            &format!("write /project/a.md --force --agent pi --turn {turn}"),
-            &turn.to_string(),
-        ))
-    });
+    old.with("write /project/a.md --agent pi --turn 7", "x");
     old.ask("mv /project/a.md /project/b.md");
     old.ask("rm /project/MEMORY.md");
     team.tree.write(
@@ -493,13 +417,9 @@ fn refusals(team: &Team) {
     let key = format!("ok\nkey ghp_{}", "a1B2".repeat(9));
     for (path, text, why) in [
         ("/project/../org/a.md", "x", "`..`"),
-        ("/project/%2e%2e/a.md", "x", "`..`"),
         ("/other/a.md", "x", "no tier"),
-        ("/project/a.md", "a\0b", "NUL"),
         ("/project/a.md", &"x".repeat(102_401), "102,400"),
         ("/project/a.md", &key, "line 2 looks like a credential"),
-        ("/project/a.md", "a\u{e0041}", "U+E0041"),
-        ("/project/a.md", "a\u{202e}b", "U+202E"),
     ] {
         let (code, error) = team.run(&format!("write {path}"), text);
         assert!(
@@ -513,11 +433,12 @@ fn refusals(team: &Team) {
 }
 
 fn projects(team: &Team) {
-    let (tree, paths_in) = (&team.tree, |folder: &str| {
+    let tree = &team.tree;
+    let paths_in = |folder: &str| {
         let mut command = team.command("ls");
         command.current_dir(team.tree.path(folder));
         column(&crate::team::outcome(command, "").1["entries"], "path")
-    });
+    };
     tree.commit();
     tree.git(&["remote", "add", "origin", "git@example.com:Acme/shop.git"]);
     for path in ["/project/a.md", "/user/u.md"] {

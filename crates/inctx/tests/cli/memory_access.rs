@@ -1,4 +1,4 @@
-//! Each role, tier and operation, on each interface.
+//! Every interface applies a token's rights. `access.rs` in `inctx-memory` has the table of each role's rights.
 
 use serde_json::{Value, json};
 
@@ -10,11 +10,9 @@ const OPERATIONS: [&str; 10] = [
 ];
 
 /// For each operation, and in it each tier: `y` for done, `p` for proposed, and `-` for refused.
-const READER: &str = "yyyy yyyy yyyy ---- ---- ---- ---- ---- ---- ----";
 const AGENT: &str = "yyyy yyyy yyyy pyyy pyyy pyyy ---- ---- ---- ----";
 const MEMBER: &str = "yyyy yyyy yyyy pyyy pyyy pyyy -yyy -yyy --yy --yy";
 const ADMIN: &str = "yyyy yyyy yyyy yyyy yyyy yyyy yyyy yyyy yyyy yyyy";
-const USER_TIER_ONLY: &str = "--y- --y- --y- --y- --y- --y- --y- --y- --y- --y-";
 const OTHER_PROJECT: &str = "y-yy y-yy y-yy y-yy y-yy y-yy y-yy y-yy y-yy y-yy";
 
 /// What one tier holds before each trial.
@@ -67,25 +65,31 @@ impl<'a> Scene<'a> {
     }
 
     fn mark(&self, operation: &str, is_refused: bool, text: &str) -> char {
-        match () {
-            () if text.contains("\"proposed\"") || text.contains("waits for") => 'p',
-            () if operation == "search" && !text.contains(&self.path()) => '-',
-            () if is_refused => {
-                assert!(
-                    text.contains("may not")
-                        || text.contains("is not for")
-                        || text.contains("no such proposal"),
-                    "{operation}: {text}"
-                );
-                '-'
-            }
-            () if operation == "redact" && !text.contains(&self.path()) => '-',
-            () => 'y',
+        if text.contains("\"proposed\"") || text.contains("waits for") {
+            return 'p';
+        }
+        let names_the_note = text.contains(&self.path());
+        if operation == "search" && !names_the_note {
+            return '-';
+        }
+        if is_refused {
+            let reasons = ["may not", "is not for", "no such proposal"];
+            assert!(
+                reasons.iter().any(|reason| text.contains(reason)),
+                "{operation}: {text}"
+            );
+            return '-';
+        }
+        if operation == "redact" && !names_the_note {
+            '-'
+        } else {
+            'y'
         }
     }
 
     fn by_command(&self, operation: &str, token: Option<&str>, extra: &str) -> char {
-        let (path, name) = (self.path(), &self.name);
+        let path = self.path();
+        let name = &self.name;
         self.team.tree.write(
             "../one.jsonl",
             &format!(
@@ -106,10 +110,10 @@ impl<'a> Scene<'a> {
             _ => format!("{operation} {path}"),
         };
         let mut command = self.team.command(&format!("{words} {extra}"));
-        token
-            .map(|token| command.env("INCTX_TOKEN", token))
-            .is_none()
-            .then(|| command.env("INCTX_STORE", &self.team.store));
+        match token {
+            Some(token) => command.env("INCTX_TOKEN", token),
+            None => command.env("INCTX_STORE", &self.team.store),
+        };
         let (code, answer) = outcome(
             command,
             &if operation == "redact" {
@@ -122,7 +126,8 @@ impl<'a> Scene<'a> {
     }
 
     fn by_api(&self, operation: &str, token: &str) -> char {
-        let (store, id) = (format!("/v1/memory_stores/{}", self.tier), &self.id);
+        let store = format!("/v1/memory_stores/{}", self.tier);
+        let id = &self.id;
         let (line, body) = match operation {
             "read" => (format!("GET {store}/memories/{id}"), json!({})),
             "search" => (format!("GET /v1/search?query={}", self.name), json!({})),
@@ -155,7 +160,8 @@ impl<'a> Scene<'a> {
         operation: &str,
         call: impl FnOnce(&str, Value, Value) -> Option<(bool, String)>,
     ) -> Option<char> {
-        let (path, long) = (self.path(), format!("/memories{}", self.path()));
+        let path = self.path();
+        let long = format!("/memories{}", self.path());
         let (is_refused, text) = match operation {
             "read" => call(
                 "memory_read",
@@ -186,7 +192,8 @@ impl<'a> Scene<'a> {
 
 /// `as_agent` is what is left of the token's rights when a model uses it.
 fn check(grant: &str, own: &str, as_agent: &str) {
-    let (team, mut count) = (&Team::sqlite().served(), 0);
+    let team = &Team::sqlite().served();
+    let mut count = 0;
     // A token's `/agent` goes by its name, so the one that sets the scenes has the same.
     let all: Vec<_> = {
         let owner = team.token("x --role admin");
@@ -234,37 +241,16 @@ fn check(grant: &str, own: &str, as_agent: &str) {
                 }),
             });
             // A model has no tool for the other operations.
-            marks
-                .collect::<Option<String>>()
-                .iter()
-                .for_each(|marks| assert_eq!(marks, expected, "{operation} by {interface}"));
+            if let Some(marks) = marks.collect::<Option<String>>() {
+                assert_eq!(marks, expected, "{operation} by {interface}");
+            }
         }
     }
 }
 
 #[test]
-fn a_reader() {
-    check("--role reader", READER, READER);
-}
-
-#[test]
-fn an_agent() {
-    check("--role agent", AGENT, AGENT);
-}
-
-#[test]
 fn a_member() {
     check("--role member --projects .", MEMBER, AGENT);
-}
-
-#[test]
-fn an_admin() {
-    check("--role admin", ADMIN, AGENT);
-}
-
-#[test]
-fn a_token_for_one_tier() {
-    check("--role admin --tiers user", USER_TIER_ONLY, USER_TIER_ONLY);
 }
 
 #[test]
@@ -303,10 +289,8 @@ fn one_persons_and_one_projects_notes_are_hidden_from_another() {
     for tier in ["user", "agent", "project"] {
         team.with(&format!("write /{tier}/a.md"), "private");
     }
-    let (token, own) = (
-        team.token("other --role admin --projects elsewhere"),
-        &team.server.as_ref().unwrap().1,
-    );
+    let token = team.token("other --role admin --projects elsewhere");
+    let own = &team.server.as_ref().unwrap().1;
     let store = team.http(own, "GET /v1/memory_stores", Value::Null).1["data"][0]["id"]
         .as_str()
         .unwrap()

@@ -9,10 +9,8 @@ use serde_json::{Value, json};
 use crate::team::{Served, Team, fed, outcome, start};
 
 fn race(team: &Team, servers: &[Served]) {
-    let (lines, token) = (
-        std::env::var("INCTX_TEST_LINES").map_or(4, |lines| lines.parse().unwrap()),
-        team.token("racer"),
-    );
+    let lines = std::env::var("INCTX_TEST_LINES").map_or(4, |lines| lines.parse().unwrap());
+    let token = team.token("racer");
     team.with("write /project/list.md", "");
     let writer =
         |number: usize| {
@@ -30,18 +28,17 @@ fn race(team: &Team, servers: &[Served]) {
                     match outcome(command, &text) {
                         (0, _) => break,
                         (code, stale) => {
-                            text = stale["text"]
-                                .as_str()
-                                .filter(|_| code == 1)
-                                .unwrap_or_else(|| panic!("{stale}"))
-                                .into()
+                            assert_eq!(code, 1, "{stale}");
+                            text = stale["text"].as_str().unwrap().into();
                         }
                     }
                 }
             }
         };
     std::thread::scope(|scope| {
-        (0..16).for_each(|number| drop(scope.spawn(move || writer(number))))
+        for number in 0..16 {
+            scope.spawn(move || writer(number));
+        }
     });
     let note = team.ask("read /project/list.md");
     assert_eq!(
@@ -86,7 +83,9 @@ fn kills_lose_nothing_and_leave_no_lock_on_pooled_postgres() {
 fn kills(team: &Team) {
     let text = |number: usize| format!("{number}\n{}", "filler ".repeat(3000));
     team.with("write /project/a.md", "first");
-    let (begun, mut acknowledged, mut killed) = (Instant::now(), vec![text(0)], 0);
+    let begun = Instant::now();
+    let mut acknowledged = vec![text(0)];
+    let mut killed = 0;
     team.with("write /project/a.md --force", &text(0));
     let mut span = begun.elapsed();
     for number in 1.. {
@@ -203,9 +202,13 @@ fn concurrent_inserts_by_the_memory_tool_all_survive() {
         {}
     };
     std::thread::scope(|scope| {
-        (0..8).for_each(|writer| {
-            drop(scope.spawn(move || (0..25).for_each(|line| insert(writer, line))))
-        })
+        for writer in 0..8 {
+            scope.spawn(move || {
+                for line in 0..25 {
+                    insert(writer, line);
+                }
+            });
+        }
     });
     assert_eq!(
         team.text("/project/a.md")

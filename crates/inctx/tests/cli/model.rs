@@ -50,10 +50,8 @@ impl Model {
     pub(crate) fn new(
         mut answer: impl FnMut(&Seen, usize) -> ResponseBox + Send + 'static,
     ) -> Self {
-        let (server, seen) = (
-            Arc::new(Server::http("127.0.0.1:0").unwrap()),
-            Arc::new(Mutex::new(Vec::new())),
-        );
+        let server = Arc::new(Server::http("127.0.0.1:0").unwrap());
+        let seen = Arc::new(Mutex::new(Vec::new()));
         let model = Self {
             url: format!("http://{}", server.server_addr()),
             server: server.clone(),

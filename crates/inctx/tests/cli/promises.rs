@@ -35,7 +35,8 @@ fn helps(tree: &Tree, words: &[&str]) -> String {
 #[test]
 fn the_help_names_every_command_on_one_screen() {
     let tree = Tree::new("");
-    let (top, script) = (tree.text(&["--help"]), tree.text(&["completions", "fish"]));
+    let top = tree.text(&["--help"]);
+    let script = tree.text(&["completions", "fish"]);
     let names = script
         .lines()
         .filter(|line| line.contains("needs_command"))
@@ -62,12 +63,16 @@ fn the_help_names_every_command_on_one_screen() {
 pub(crate) fn shape(value: &Value) -> String {
     fn add(path: &str, value: &Value, all: &mut BTreeSet<String>) {
         match value {
-            Value::Object(fields) => fields
-                .iter()
-                .for_each(|(key, field)| add(&format!("{path}.{key}"), field, all)),
-            Value::Array(items) if !items.is_empty() => items
-                .iter()
-                .for_each(|item| add(&format!("{path}[]"), item, all)),
+            Value::Object(fields) => {
+                for (key, field) in fields {
+                    add(&format!("{path}.{key}"), field, all);
+                }
+            }
+            Value::Array(items) if !items.is_empty() => {
+                for item in items {
+                    add(&format!("{path}[]"), item, all);
+                }
+            }
             Value::String(_) => drop(all.insert(format!("  {path} text\n"))),
             Value::Number(_) => drop(all.insert(format!("  {path} number\n"))),
             Value::Bool(_) => drop(all.insert(format!("  {path} flag\n"))),
@@ -79,6 +84,33 @@ pub(crate) fn shape(value: &Value) -> String {
     all.into_iter().collect()
 }
 
+/// Checks a command's answer against `docs/output.schema.json`.
+fn assert_fits_schema(line: &str, answer: &Value) {
+    let words: Vec<_> = line.split(' ').collect();
+    let definition = match words[..] {
+        // The schema does not describe these yet.
+        ["audit" | "install" | "uninstall" | "dream", ..] => return,
+        ["why", place] if place.contains(':') => return,
+        ["guard", ..] => "check".into(),
+        ["eval", "--init"] => "eval-init".into(),
+        ["memory", "edit" | "rm", ..] => "memory-write".into(),
+        ["memory", "sync", ..] => "memory-restore".into(),
+        ["memory", "token", "add", ..] => "memory-token-add".into(),
+        ["memory", "token", ..] => "memory-token-ls".into(),
+        ["memory", name, ..] => format!("memory-{name}"),
+        _ => words[0].into(),
+    };
+    let file = cases_folder().join("../docs/output.schema.json");
+    let location = format!("{}#/$defs/{definition}", file.display());
+    let mut schemas = boon::Schemas::new();
+    let index = boon::Compiler::new()
+        .compile(&location, &mut schemas)
+        .unwrap();
+    if let Err(error) = schemas.validate(answer, index) {
+        panic!("{line}: {error:#}");
+    }
+}
+
 #[test]
 fn each_commands_json_keeps_its_fields() {
     const COMMANDS: &str = "explain src/payments/new.ts --text; explain --step 'read src/payments/AGENTS.md' --step compact; why idempotency; check; \
@@ -88,10 +120,11 @@ fn each_commands_json_keeps_its_fields() {
         memory diff /project/a.md; memory blame /project/a.md; memory restore /project/a.md; memory sync ../notes; memory index; memory rm /project/a.md; \
         memory policy user --accept-from 3; memory token add t --projects .; memory token revoke t; dream --dry-run --model openai:m; dream; \
         memory review 2 --accept; dream --effect; audit --forget s0; eval --init";
-    let (tree, code) = (Tree::demo(), "payments.charge(customer, amountInCents);");
-    tree.files()
-        .keys()
-        .for_each(|path| tree.date(path.to_str().unwrap(), crate::session::june(-1000)));
+    let tree = Tree::demo();
+    let code = "payments.charge(customer, amountInCents);";
+    for path in tree.files().keys() {
+        tree.date(path.to_str().unwrap(), crate::session::june(-1000));
+    }
     tree.commit();
     sessions(&tree, 0..3, |script| {
         _ = script
@@ -112,6 +145,7 @@ fn each_commands_json_keeps_its_fields() {
             "a",
         );
         assert_eq!(answer["schema"], 1, "{line}: {answer}");
+        assert_fits_schema(line, &answer);
         format!("{line} exits {code}\n{}", shape(&answer))
     };
     insta::assert_snapshot!(COMMANDS.split("; ").map(one).collect::<String>());
@@ -133,7 +167,8 @@ fn the_schema_of_the_settings_is_what_is_read() {
         &fs::read_to_string(cases_folder().join("../docs/inctx.schema.json")).unwrap(),
     )
     .unwrap();
-    let (tree, mut settings) = (Tree::new("\n=== a\n"), example(&schema));
+    let tree = Tree::new("\n=== a\n");
+    let mut settings = example(&schema);
     tree.write("inctx.toml", &toml::to_string(&settings).unwrap());
     assert_eq!(tree.json(&["check"])["notes"], json!([]));
     insta::assert_snapshot!(shape(&settings));

@@ -18,10 +18,8 @@ fn plain() -> Model {
 
 /// For each format: its path, a first request, the key of its messages, and a write with its result.
 fn formats() -> [(&'static str, Value, &'static str, Value); 4] {
-    let (arguments, user) = (
-        json!({"path": "pay/a.ts", "content": "x"}),
-        json!([{"role": "user", "content": "Go."}]),
-    );
+    let arguments = json!({"path": "pay/a.ts", "content": "x"});
+    let user = json!([{"role": "user", "content": "Go."}]);
     let function = json!({"name": "write_file", "arguments": arguments.to_string()});
     [
         (
@@ -62,7 +60,8 @@ fn formats() -> [(&'static str, Value, &'static str, Value); 4] {
 #[test]
 fn in_each_format_audit_sees_the_rule_that_came_late() {
     for (path, mut body, key, more) in formats() {
-        let (tree, model) = (Tree::old(RULES), plain());
+        let tree = Tree::old(RULES);
+        let model = plain();
         let proxy = Proxied::new(&tree, &model.url);
         proxy.ask(path, &body);
         body[key]
@@ -86,12 +85,10 @@ fn in_each_format_audit_sees_the_rule_that_came_late() {
 
 #[test]
 fn a_history_that_the_provider_keeps_still_counts() {
-    let (tree, model) = (
-        Tree::old(RULES),
-        Model::new(|_, number| {
-            Response::from_string(json!({"id": format!("resp_{number}")}).to_string()).boxed()
-        }),
-    );
+    let tree = Tree::old(RULES);
+    let model = Model::new(|_, number| {
+        Response::from_string(json!({"id": format!("resp_{number}")}).to_string()).boxed()
+    });
     let proxy = Proxied::new(&tree, &model.url);
     proxy.ask("/openai/responses", &json!({"input": "Run the tests."}));
     proxy.ask(
@@ -117,7 +114,8 @@ fn bytes_errors_and_redirects_pass_unchanged() {
         1,
     )
     .unwrap();
-    let (tree, reply) = (Tree::old(RULES), packed.clone());
+    let tree = Tree::old(RULES);
+    let reply = packed.clone();
     let model = Model::new(move |_, number| {
         let (status, header) = [
             (200, "content-encoding: zstd"),
@@ -177,7 +175,8 @@ fn bytes_errors_and_redirects_pass_unchanged() {
 
 #[test]
 fn a_stream_arrives_as_it_is_sent_and_a_cancellation_reaches_the_upstream() {
-    let (tree, upstream) = (Tree::old(RULES), TcpListener::bind("127.0.0.1:0").unwrap());
+    let tree = Tree::old(RULES);
+    let upstream = TcpListener::bind("127.0.0.1:0").unwrap();
     let proxy = Proxied::new(&tree, &format!("http://{}", upstream.local_addr().unwrap()));
     let model = std::thread::spawn(move || {
         let mut stream = upstream.accept().unwrap().0;
@@ -191,14 +190,12 @@ fn a_stream_arrives_as_it_is_sent_and_a_cancellation_reaches_the_upstream() {
         // The reply is never finished, so this returns only when the proxy hangs up.
         stream.read_to_end(&mut Vec::new()).is_ok()
     });
-    let (mut reply, mut start) = (
-        proxy
-            .post("/anthropic/v1/messages")
-            .body("{}")
-            .send()
-            .unwrap(),
-        [0; 5],
-    );
+    let mut reply = proxy
+        .post("/anthropic/v1/messages")
+        .body("{}")
+        .send()
+        .unwrap();
+    let mut start = [0; 5];
     reply.read_exact(&mut start).unwrap();
     drop(reply);
     assert!(&start == b"first" && model.join().unwrap());
@@ -207,10 +204,8 @@ fn a_stream_arrives_as_it_is_sent_and_a_cancellation_reaches_the_upstream() {
 #[test]
 fn no_key_is_stored() {
     let key = format!("sk-ant-{}", "a1".repeat(20));
-    let (tree, model) = (
-        Tree::old(&format!("\n=== AGENTS.md\nUse {key} to deploy.")),
-        plain(),
-    );
+    let tree = Tree::old(&format!("\n=== AGENTS.md\nUse {key} to deploy."));
+    let model = plain();
     let proxy = Proxied::new(&tree, &model.url);
     let call = json!({"type": "tool_use", "id": "1", "name": "write", "input": {"path": "a.ts", "content": format!("{key} PLANTED-in-no-known-form")}});
     let later = json!([{"role": "user", "content": key}, {"role": "assistant", "content": [call]}, {"role": "user", "content": [{"type": "tool_result", "tool_use_id": "1", "content": key}]}]);
@@ -242,12 +237,10 @@ fn no_key_is_stored() {
 
 #[test]
 fn a_broken_ledger_or_body_fails_no_request() {
-    let (tree, model) = (
-        Tree::old(
-            "\n=== /home/.local/share/inctx/ledger.sqlite\nThis is no database, and it is long enough to tell.",
-        ),
-        plain(),
+    let tree = Tree::old(
+        "\n=== /home/.local/share/inctx/ledger.sqlite\nThis is no database, and it is long enough to tell.",
     );
+    let model = plain();
     let proxy = Proxied::new(&tree, &model.url);
     proxy.ask("/anthropic/v1/messages", &json!({"messages": []}));
     assert_eq!(

@@ -39,14 +39,11 @@ fn its_migrations_are_unchanged() {
     let hashes: BTreeMap<String, String> =
         serde_json::from_slice(&stored("migrations.json")).unwrap();
     let now = |name: &String| {
-        sha256(
-            &fs::read(
-                cases_folder()
-                    .join("../crates/inctx-store/migrations")
-                    .join(name),
-            )
-            .unwrap(),
-        )
+        let file = match name.strip_prefix("ledger/") {
+            Some(name) => format!("../crates/inctx-ledger/migrations/{name}"),
+            None => format!("../crates/inctx-store/migrations/{name}"),
+        };
+        sha256(&fs::read(cases_folder().join(file)).unwrap())
     };
     assert_eq!(
         hashes
@@ -65,10 +62,8 @@ fn its_store_and_its_export_open_with_all_history() {
         .join("home/.local/share/inctx/memory.db")
         .display()
         .to_string();
-    let (old, new) = (
-        Team::on(tree, Some(store)).served(),
-        Team::on(self::tree(), None),
-    );
+    let old = Team::on(tree, Some(store)).served();
+    let new = Team::on(self::tree(), None);
     new.ask("import ../export.jsonl");
     for team in [&old, &new] {
         assert_eq!(

@@ -24,7 +24,8 @@ fn schema() -> std::path::PathBuf {
 #[test]
 #[ignore = "downloads the package that holds the schema; .ci/run runs it"]
 fn sarif_is_valid() {
-    let (mut schemas, mut compiler) = (boon::Schemas::new(), boon::Compiler::new());
+    let mut schemas = boon::Schemas::new();
+    let mut compiler = boon::Compiler::new();
     let index = compiler
         .compile(schema().to_str().unwrap(), &mut schemas)
         .unwrap();

@@ -1,4 +1,4 @@
-//! The server's door. `python/tests` has the official SDKs as its clients.
+//! What the server refuses, logs and promises. `python/tests` has the official SDKs as its clients.
 
 use serde_json::{Value, json};
 
@@ -59,10 +59,8 @@ fn a_foreign_host_or_origin_is_refused() {
 #[test]
 fn bad_requests_are_refused_in_one_form_and_change_nothing() {
     let team = Team::sqlite().served();
-    let (token, create) = (
-        &team.server.as_ref().unwrap().1,
-        "POST /v1/memory_stores/project/memories",
-    );
+    let token = &team.server.as_ref().unwrap().1;
+    let create = "POST /v1/memory_stores/project/memories";
     for (line, body, status) in [
         (create, json!({"path": "/../org/a", "content": "x"}), 400),
         (

@@ -175,7 +175,8 @@ impl Tree {
 
     /// Every file's text and, as `-> TARGET`, every link, outside `.git`.
     pub(crate) fn files(&self) -> BTreeMap<PathBuf, String> {
-        let (mut files, mut waiting) = (BTreeMap::new(), vec![self.root.clone()]);
+        let mut files = BTreeMap::new();
+        let mut waiting = vec![self.root.clone()];
         while let Some(path) = waiting.pop() {
             if let Ok(target) = path.read_link() {
                 files.insert(path, format!("-> {}", target.display()));
