@@ -40,12 +40,12 @@ const PROVIDERS: [Provider; 3] = [
         address: "https://generativelanguage.googleapis.com",
     },
 ];
-/// Where Codex goes when its user has signed in with ChatGPT.
+/// Codex goes here when its user has signed in with ChatGPT.
 const CHATGPT: &str = "https://chatgpt.com/backend-api/codex";
 
 pub struct Upstreams {
     flag: Option<Url>,
-    /// For each provider, what its variable named.
+    /// The address that each provider's variable named, in the order of `PROVIDERS`.
     named: Vec<Option<Url>>,
 }
 

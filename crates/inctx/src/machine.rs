@@ -15,7 +15,7 @@ pub(crate) fn world(global: &Global) -> Result<World> {
     world_in(global, &working_folder()?)
 }
 
-/// For a command that reads no instruction files.
+/// Returns the world for a command that reads no instruction files.
 pub(crate) fn plain_world(global: &Global) -> Result<World> {
     Ok(World::new(shared_host(global)?))
 }

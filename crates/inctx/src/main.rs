@@ -1,23 +1,26 @@
 //! The `inctx` command: arguments in, rendering out.
 
+mod answer;
 mod ask;
 mod commands;
 mod machine;
+mod options;
 mod render;
 mod store;
 mod writing;
 
 use std::io::{self, IsTerminal, Write};
-use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::error::ErrorKind;
-use clap::{CommandFactory, Parser, Subcommand, ValueEnum};
+use clap::{CommandFactory, Parser, Subcommand};
 
+use answer::{Answer, print, show};
 use commands::{
     audit, check, completions, demo, dream, eval, explain, guard, hook, index, init, install, mcp,
     memory, probe, record, serve, sync, why,
 };
+use options::{Format, Global};
 
 /// clap cannot group commands. A test holds this to the list of them.
 const HELP: &str = "\
@@ -59,64 +62,6 @@ struct Cli {
     explain: explain::Options,
     #[command(flatten)]
     global: Global,
-}
-
-#[derive(clap::Args)]
-#[command(next_display_order = 100)]
-struct Global {
-    /// How to print the answer
-    #[arg(long, global = true, value_enum, default_value_t = Format::Text)]
-    format: Format,
-    /// Look for system-wide files under DIR instead of /
-    #[arg(long, global = true, value_name = "DIR")]
-    system_root: Option<PathBuf>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-enum Format {
-    Text,
-    Json,
-    /// SARIF 2.1.0, for `check` and `guard`
-    Sarif,
-    /// GitHub's annotations, for `check` and `guard`
-    Github,
-}
-
-/// What a command prints, and how it exits.
-#[derive(Default)]
-struct Answer {
-    output: String,
-    code: u8,
-    /// Whether it is a user's own text, which a pipe gets byte for byte.
-    is_raw: bool,
-}
-
-impl Answer {
-    fn new(output: String, has_findings: bool) -> Self {
-        Self {
-            output,
-            code: has_findings.into(),
-            is_raw: false,
-        }
-    }
-
-    fn raw(text: String) -> Self {
-        if !io::stdout().is_terminal() {
-            return Self {
-                is_raw: true,
-                ..text.into()
-            };
-        }
-        let mut page = render::page::Page::default();
-        page.quote(&text);
-        page.finish().into()
-    }
-}
-
-impl From<String> for Answer {
-    fn from(output: String) -> Self {
-        Self::new(output, false)
-    }
 }
 
 #[derive(Subcommand)]
@@ -193,33 +138,6 @@ fn run(
         Command::Completions(args) => Ok(completions::run(&args, Cli::command())),
     };
     output.map(Answer::from)
-}
-
-fn print(output: &str) -> anyhow::Result<()> {
-    write(anstream::stdout().lock(), output)
-}
-
-/// A reader that has seen enough, such as `head`, is no failure.
-fn write(mut stdout: impl Write, output: &str) -> anyhow::Result<()> {
-    match stdout
-        .write_all(output.as_bytes())
-        .and_then(|()| stdout.flush())
-    {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-            Err(anyhow::Error::new(error).context("cannot print"))
-        }
-        _ => Ok(()),
-    }
-}
-
-/// Prints an answer, and returns its exit code.
-fn show(answer: Answer) -> anyhow::Result<u8> {
-    if answer.is_raw {
-        write(io::stdout(), &answer.output)?;
-    } else {
-        print(&answer.output)?;
-    }
-    Ok(answer.code)
 }
 
 fn main() -> ExitCode {

@@ -14,7 +14,7 @@ pub(crate) struct Place {
     /// A file, a `postgres://` address or a server's.
     pub location: String,
     token: String,
-    /// What the project was called before it had a remote.
+    /// The name that the project had before it had a remote.
     folder: Option<String>,
     pub caller: Caller,
 }
@@ -96,7 +96,7 @@ impl Place {
         )
     }
 
-    /// Where the index is kept for the hook, which never opens the store.
+    /// Returns the file in which the index is kept for the hook, which never opens the store.
     pub(crate) fn index_file(&self, world: &World) -> PathBuf {
         inctx_hook::data_folder(world)
             .join("indexes")

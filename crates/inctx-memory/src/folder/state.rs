@@ -33,12 +33,12 @@ pub(super) struct State {
     /// The branch that was checked out at the last whole sync.
     #[serde(default)]
     pub branch: Option<String>,
-    /// By path, the hash that the file and the note last shared.
+    /// This maps each path to the hash that its file and its note last shared.
     pub shared: BTreeMap<String, String>,
-    /// By path, the time of that version, which still finds it after a redaction has changed its hash and path.
+    /// This maps each path to the time of that version, which finds it even after a redaction.
     #[serde(default)]
     pub times: BTreeMap<String, i64>,
-    /// By path, the hash of a file that went to review, or nothing for its removal.
+    /// This maps a path to the hash of the file that went to review, or to `None` for its removal.
     pub proposed: BTreeMap<String, Option<String>>,
     /// The paths that were removed on both sides. They are hashed, since a path may have been redacted.
     #[serde(default)]

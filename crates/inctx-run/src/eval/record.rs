@@ -85,7 +85,7 @@ pub struct Record {
     pub skill_called: bool,
     pub commands: Vec<String>,
     pub changes: Vec<ChangedFile>,
-    /// By a behaviour's key, whether the run showed it, where that cannot be told without its secrets.
+    /// This says whether the run showed a behaviour, by its key, where that cannot be told once secrets are removed.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub before_redaction: BTreeMap<String, bool>,
     /// The check has no exit code if it was not run, or ran out of time.

@@ -31,7 +31,7 @@ const MAX_FILES: usize = 500;
 /// This text stands in for a file that is larger, or no text, so that a guard on its path still sees it.
 const NOT_KEPT: &str = "\u{fffd}";
 const PAUSE: Duration = Duration::from_millis(10);
-/// What a shell exits with for a command that it cannot find or run.
+/// A shell exits with these codes for a command that it cannot find or run.
 const CANNOT_START: [i32; 2] = [126, 127];
 
 #[derive(Clone, Copy)]
