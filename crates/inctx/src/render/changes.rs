@@ -2,27 +2,17 @@
 
 use inctx_edit::{Change, Conflict};
 use inctx_files::World;
-use serde_json::{Value, json};
 
-use super::json;
 use super::page::{BAD, DIM, GOOD, PLAIN, Page, STRONG, WARN};
 
 const MAX_CONFLICT_LINES: usize = 40;
 
-fn action(change: &Change) -> &'static str {
+pub(super) fn action(change: &Change) -> &'static str {
     match (&change.before, &change.after) {
         (None, _) => "create",
         (_, None) => "remove",
         _ => "update",
     }
-}
-
-pub(super) fn json(world: &World, change: &Change) -> Value {
-    json!({"path": json::path(&change.path), "action": action(change), "diff": change.diff(&world.show(&change.path))})
-}
-
-pub(super) fn conflict_json(world: &World, Conflict { change, why }: &Conflict) -> Value {
-    json!({"path": json::path(&change.path), "why": why, "diff": change.diff(&world.show(&change.path))})
 }
 
 /// Writes one line for the change, and below it what it is for.
@@ -40,7 +30,7 @@ pub(super) fn write(page: &mut Page, world: &World, change: &Change, about: &str
 
 pub(super) fn write_diffs(page: &mut Page, world: &World, changes: &[&Change]) {
     page.blank();
-    for change in changes.iter() {
+    for change in changes {
         page.quote(&change.diff(&world.show(&change.path)));
     }
 }
