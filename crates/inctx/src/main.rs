@@ -1,5 +1,7 @@
 //! The `inctx` command: arguments in, rendering out.
 
+#[expect(dead_code, reason = "no command takes these options yet")]
+mod analyst;
 mod answer;
 mod ask;
 mod commands;

@@ -1,0 +1,97 @@
+//! The reply to a question, and how its JSON is found in what was written.
+
+use serde_json::Value;
+
+/// No answer that inctx asks for comes near this size.
+pub(crate) const MAX_ANSWER_BYTES: u64 = 4 << 20;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Reply {
+    /// The answer is a JSON object or array. Nothing else about it has been checked.
+    Answered(Value),
+    /// The question is in the folder, and its answer is not there yet.
+    Waiting,
+    /// The message names the file or the cause.
+    Failed(String),
+}
+
+/// Reads a JSON object or array, which may stand in a Markdown fence with prose around it.
+/// The error continues a sentence whose subject is the answer.
+pub(crate) fn parse(text: &str) -> Result<Value, String> {
+    let text = text.trim_start_matches('\u{feff}');
+    if text.trim().is_empty() {
+        return Err("is empty".into());
+    }
+    let json = if text.trim_start().starts_with(['{', '[']) {
+        text.to_owned()
+    } else {
+        fenced(text).unwrap_or_else(|| text.to_owned())
+    };
+    match serde_json::from_str(&json) {
+        Ok(value @ (Value::Object(_) | Value::Array(_))) => Ok(value),
+        Ok(_) => Err("is not a JSON object or array".into()),
+        Err(cause) => Err(format!("is not valid JSON: {cause}")),
+    }
+}
+
+/// Returns the last fenced block that is marked as JSON or not marked, because a model's draft comes before its answer.
+/// Empty lines take the place of what precedes the block, so that an error has the right line number.
+fn fenced(text: &str) -> Option<String> {
+    let mut block = None;
+    let mut lines = text.lines().enumerate();
+    while let Some((index, line)) = lines.next() {
+        let Some(rest) = line.trim().strip_prefix("```") else {
+            continue;
+        };
+        let language = rest.trim_start_matches('`').trim();
+        let mut content = "\n".repeat(index + 1);
+        // A JSON string holds no line break, so a fence that it quotes never starts a line.
+        for (_, line) in lines.by_ref() {
+            if line.trim_start().starts_with("```") {
+                break;
+            }
+            content.push_str(line);
+            content.push('\n');
+        }
+        let is_unmarked_json = language.is_empty() && content.trim_start().starts_with(['{', '[']);
+        if is_unmarked_json || language.eq_ignore_ascii_case("json") {
+            block = Some(content);
+        }
+    }
+    block
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::parse;
+
+    #[test]
+    fn json_is_found_in_the_usual_wrappings() {
+        for text in [
+            "{\"a\": \"规则 ```\"}",
+            "\u{feff}{\r\n\"a\": \"规则 ```\"\r\n}\r\n",
+            "\u{feff}```json\r\n{\"a\": \"规则 ```\"}\r\n```\r\n",
+            "```\n{\"a\": \"规则 ```\"}\n```",
+            "Here:\n````JSON\n{\"a\": \"规则 ```\"}\n````\nRun:\n```sh\nls\n```\n```\nls\n```",
+            "A draft:\n```json\n{}\n```\nBetter:\n```json\n{\"a\": \"规则 ```\"}\n```",
+        ] {
+            assert_eq!(parse(text), Ok(json!({"a": "规则 ```"})), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_bad_answer_has_its_cause() {
+        for (text, cause) in [
+            ("\u{feff} \r\n", "is empty"),
+            ("42", "is not a JSON object or array"),
+            ("Sorry.", "is not valid JSON: expected value at line 1"),
+            ("{\"a\": [{\"b\": 1}", "is not valid JSON: EOF"),
+            ("Here:\n```json\n{\n\"a\" 1}\n```", "at line 4 column 5"),
+        ] {
+            let error = parse(text).unwrap_err();
+            assert!(error.contains(cause), "{text}: {error}");
+        }
+    }
+}

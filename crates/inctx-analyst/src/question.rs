@@ -1,0 +1,36 @@
+//! A question, which is named after its text.
+
+use inctx_files::sha256;
+
+/// The number of hexadecimal digits of the text's hash that a name holds.
+const HASH_DIGITS: usize = 16;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Question {
+    /// The name changes whenever the text does, so an answer is never taken for that of another question.
+    pub name: String,
+    /// The text must explain itself, the format of the answer included, and should hold no absolute path.
+    pub text: String,
+}
+
+impl Question {
+    /// `kind` is a short word that may start a file's name, such as `guards`.
+    pub fn new(kind: &str, text: String) -> Self {
+        let hash = sha256(text.as_bytes());
+        Self {
+            name: format!("{kind}-{}", &hash[..HASH_DIGITS]),
+            text,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Question;
+
+    #[test]
+    fn the_name_is_the_kind_and_the_start_of_the_texts_hash() {
+        let question = Question::new("guards", "abc".into());
+        assert_eq!(question.name, "guards-ba7816bf8f01cfea");
+    }
+}
