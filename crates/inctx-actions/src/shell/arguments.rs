@@ -172,10 +172,17 @@ pub struct Arguments {
 
 /// Whether `command` is spelt by `pattern`, word for word.
 fn is_named(pattern: &str, command: &[String]) -> bool {
-    pattern.split(' ').count() == command.len() && starts_with(pattern, command)
+    starts_with(pattern, command) && pattern.split(' ').count() == command.len()
 }
 
 fn starts_with(pattern: &str, command: &[String]) -> bool {
+    // Nearly every row of a table is turned down by this, which is quicker than splitting it.
+    if command
+        .first()
+        .is_some_and(|program| !pattern.contains(program.as_str()))
+    {
+        return false;
+    }
     let mut words = command.iter();
     pattern.split(' ').all(|names| {
         words
@@ -388,10 +395,11 @@ impl Arguments {
 
 fn has_subcommands(program: &str) -> bool {
     let is_below = |options: &Options| {
-        options
-            .command
-            .split_once(' ')
-            .is_some_and(|(names, _)| names.split('|').any(|name| name == program))
+        options.command.contains(program)
+            && options
+                .command
+                .split_once(' ')
+                .is_some_and(|(names, _)| names.split('|').any(|name| name == program))
     };
     OPTIONS.iter().any(is_below)
         || matches!(program, "python" | "python3" | "py" | "sh" | "bash" | "zsh")

@@ -98,6 +98,31 @@ pub(super) fn translated(mut words: Vec<Word>) -> Statement {
     posix
 }
 
+/// The grammar leaves a list such as `a,b` as one word.
+fn list_items(list: Word) -> Vec<Word> {
+    let mut items = Vec::new();
+    let mut parts = Vec::new();
+    for part in list.parts {
+        let Part::Text(text) = part else {
+            parts.push(part);
+            continue;
+        };
+        for (index, piece) in text.split(',').enumerate() {
+            if index > 0 {
+                items.push(Word {
+                    parts: std::mem::take(&mut parts),
+                });
+            }
+            if !piece.is_empty() {
+                parts.push(Part::Text(piece.to_owned()));
+            }
+        }
+    }
+    items.push(Word { parts });
+    items.retain(|item| !item.parts.is_empty());
+    items
+}
+
 /// Returns none for a call that changes no file, such as one that makes a folder.
 fn as_posix(cmdlet: &Cmdlet, arguments: &[Word]) -> Option<Statement> {
     let mut words: Vec<_> = cmdlet.posix.split(' ').map(literal).collect();
@@ -146,13 +171,7 @@ fn as_posix(cmdlet: &Cmdlet, arguments: &[Word]) -> Option<Statement> {
         .chain(values("destination"))
         .map(with_slashes)
     {
-        // The grammar leaves a list such as `a,b` as one word.
-        match path.parts.as_slice() {
-            [Part::Text(list)] => {
-                words.extend(list.split(',').filter(|item| !item.is_empty()).map(literal))
-            }
-            _ => words.push(path),
-        }
+        words.extend(list_items(path));
     }
     Some(Statement {
         kind: Kind::Simple(words),

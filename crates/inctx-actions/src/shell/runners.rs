@@ -94,7 +94,7 @@ fn wrapped(words: &[Word], own_runners: &[String]) -> Option<Layer> {
     };
     let rows: Vec<_> = own
         .chain(RUNNERS.iter().copied())
-        .filter(|(name, ..)| is_for_it(name))
+        .filter(|(name, ..)| name.contains(program) && is_for_it(name))
         .collect();
     if rows.is_empty() {
         return None;

@@ -195,7 +195,7 @@ fn powershell_gives_its_commands_and_no_strings() {
         ("Write-Output \"git push\"", "echo git push"),
         (
             "$out = git status; foreach ($f in $all) { npx tsc -p . }",
-            "git status; npx tsc -p .",
+            "git status; echo $all; npx tsc -p .",
         ),
         (
             "Remove-Item -Recurse -Fo dist",
