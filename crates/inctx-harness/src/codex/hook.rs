@@ -1,5 +1,7 @@
 //! The hook on Codex, which runs it only once the user has trusted the project and each entry's hash.
 
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use inctx_edit::settings::Setting;
@@ -9,7 +11,8 @@ use serde_json::{Value, json};
 use super::bridges::home;
 use crate::common::settings::{Format, Layer};
 use crate::hook::{
-    Answer, Consent, Dialect, HookCapabilities, Mcp, Reach, Shell, Tool, Verdict, claude_style,
+    Answer, Consent, Dialect, Event, HookCapabilities, Mcp, Moment, Reach, Shell, Tool, Verdict,
+    claude_style,
 };
 
 const FILE: &str = ".codex/hooks.json";
@@ -25,8 +28,11 @@ const EVENTS: [(&str, &str); 8] = [
     ("Stop", "stop"),
 ];
 
+/// A command's row is looked for in this much of the transcript's end, since the whole may be many megabytes.
+const TAIL_BYTES: u64 = 256 << 10;
+
 pub(super) static DIALECT: Dialect = Dialect {
-    read: |world, input| claude_style::read(world, input, "PreModelRequest", tool),
+    read,
     answer,
     // A reason may have to travel as context.
     denial_room: claude_style::ROOM,
@@ -72,6 +78,37 @@ pub(super) static DIALECT: Dialect = Dialect {
         settings,
     }),
 };
+
+fn read(world: &World, input: &Value) -> Option<Event> {
+    let mut event = claude_style::read(world, input, "PreModelRequest", tool)?;
+    if matches!(event.moment, Moment::After(Tool::Shell { .. })) {
+        event.has_failed = exit_code(input).is_some_and(|code| code != 0);
+    }
+    Some(event)
+}
+
+/// The event has only a command's output. Its exit status is in the transcript.
+fn exit_code(input: &Value) -> Option<i64> {
+    let id = input["tool_use_id"].as_str()?;
+    let mut transcript = File::open(input["transcript_path"].as_str()?).ok()?;
+    let start = transcript.metadata().ok()?.len().saturating_sub(TAIL_BYTES);
+    transcript.seek(SeekFrom::Start(start)).ok()?;
+    let mut tail = Vec::new();
+    transcript
+        .take(TAIL_BYTES * 2)
+        .read_to_end(&mut tail)
+        .ok()?;
+    for line in String::from_utf8_lossy(&tail).lines().rev() {
+        if line.contains(id)
+            && let Ok(row) = serde_json::from_str::<Value>(line)
+            && row["payload"]["item"]["id"] == id
+            && let Some(code) = row["payload"]["item"]["exit_code"].as_i64()
+        {
+            return Some(code);
+        }
+    }
+    None
+}
 
 fn tool(name: &str, input: &Value) -> Tool {
     match name {

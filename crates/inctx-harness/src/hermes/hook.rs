@@ -118,10 +118,17 @@ fn read(world: &World, input: &Value) -> Option<Event> {
     Some(Event {
         agent,
         shown,
-        has_failed: extra["status"] == "error",
+        has_failed: extra["status"] == "error" || has_failing_status(&extra["result"]),
         can_tell: room > 0,
         ..Event::new(world, input, "session_id", moment, room)
     })
+}
+
+/// A command that ran is "ok" whatever its exit status. That is in its result, which is JSON in a string.
+fn has_failing_status(result: &Value) -> bool {
+    let result: Value =
+        serde_json::from_str(result.as_str().unwrap_or_default()).unwrap_or_default();
+    result["exit_code"].as_i64().is_some_and(|code| code != 0)
 }
 
 fn answer(_world: &World, _input: &Value, answer: &Answer) -> Value {
