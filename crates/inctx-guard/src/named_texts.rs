@@ -102,6 +102,8 @@ fn new_branch(arguments: &Arguments) -> Option<&Word> {
             .last(),
         "branch" if arguments.has(BRANCH_QUERIES) => None,
         "branch" if arguments.has("-m -M --move -c -C --copy") => operands[1..].last().copied(),
+        // With `--force` it mostly moves a branch that is there already.
+        "branch" if arguments.has("--force") => None,
         "branch" => operands.get(1).copied(),
         _ => None,
     }

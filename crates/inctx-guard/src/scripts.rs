@@ -17,6 +17,7 @@ use crate::guard::{Guard, Trigger};
 const EVIDENT_PROGRAMS: &str = "cd pushd popd pwd ls tree cat head tail less more nl wc sort uniq cut tr grep egrep \
     fgrep rg ag jq echo printf true false test [ [[ sleep date which type set export unset exit stat file du df diff \
     basename dirname realpath mkdir tee rm cp mv touch ps kill gh git sh bash zsh";
+const PACKAGE_MANAGERS: &str = "pnpm yarn bun";
 /// With these git rewrites files that the agent did not change.
 const CHECKOUTS: &str = "checkout switch merge rebase pull stash reset restore cherry-pick revert worktree submodule bisect";
 
@@ -32,7 +33,14 @@ pub(crate) fn may_change_any_file(command: &Command) -> bool {
             .operands()
             .next()
             .is_some_and(|word| &**word == "apply");
-    applies_a_patch || !(command.words.is_empty() || is_among(EVIDENT_PROGRAMS, command.program()))
+    // The `test` of `pnpm test` is a package's script, and not the program of that name.
+    let runs_a_package = command
+        .layers
+        .last()
+        .is_some_and(|layer| is_among(PACKAGE_MANAGERS, &layer.runner));
+    applies_a_patch
+        || runs_a_package
+        || !(command.words.is_empty() || is_among(EVIDENT_PROGRAMS, command.program()))
 }
 
 pub(crate) fn is_a_checkout(command: &Command) -> bool {

@@ -238,6 +238,7 @@ fn require_tests_the_action_itself() {
             "! run git branch -m old new",
             "! run git worktree add -b a ../a",
             "run git branch fix/a",
+            "run git branch -f old HEAD",
             "run git branch -d a; git checkout main",
         ],
     );
@@ -326,6 +327,7 @@ fn a_scripts_change_counts_and_those_of_the_user_of_git_and_of_a_formatter_do_no
     let table = [
         ("run python3 edit.py", true, true),
         ("run python3 edit.py", false, false),
+        ("run pnpm sort", true, true),
         ("run git pull && make", true, false),
         ("run make format", true, false),
     ];
