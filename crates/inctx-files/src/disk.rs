@@ -1,6 +1,6 @@
 //! A host's files, each looked at once. Whatever is wrong with one becomes a sentence, never a failure.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -10,7 +10,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use crate::Document;
-use crate::{FileKind, Host, Metadata};
+use crate::{FileKind, Host, Memo, Metadata};
 
 /// Twice the largest file that any modelled harness has a rule about. Only this much of a larger one is read.
 pub const MAX_FILE_BYTES: u64 = 8 << 20;
@@ -33,6 +33,7 @@ type Cache<T> = RefCell<FxHashMap<OsString, T>>;
 
 pub(super) struct Disk {
     pub host: Arc<dyn Host>,
+    pub memo: OnceCell<Memo>,
     nodes: Cache<Option<Rc<Node>>>,
     documents: Cache<Result<Arc<Document>, String>>,
     listings: Cache<Rc<Vec<OsString>>>,
@@ -51,6 +52,7 @@ impl Disk {
     pub(super) fn new(host: Arc<dyn Host>) -> Self {
         Self {
             host,
+            memo: OnceCell::new(),
             nodes: Cache::default(),
             documents: Cache::default(),
             listings: Cache::default(),

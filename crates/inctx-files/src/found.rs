@@ -5,9 +5,10 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
 /// When a rule is meant to apply.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Activation {
     Always,
     Paths(Vec<String>),

@@ -189,6 +189,8 @@ fn cached(
 
 fn find_rules(world: &World, folder: &Path, rules: &RuleFolder) -> Vec<Found> {
     let is_shared = rules.path == STANDARD.rules[0].path;
+    // A memo serves one harness, which reads each of its folders in one way.
+    let topic = format!("activation by {}", rules.scope_keys.join(" "));
     let mut found = Vec::new();
     for path in world.files_under(folder, Walk::ALL) {
         let name = paths::name(&path);
@@ -196,7 +198,7 @@ fn find_rules(world: &World, folder: &Path, rules: &RuleFolder) -> Vec<Found> {
         let is_rule = name.ends_with(".md") || (name.ends_with(".mdc") && !is_shared);
         if is_rule && (name != "README.md" || is_shared) {
             found.push(Found {
-                activation: activation_of(world, &path, rules.activation),
+                activation: activation_of(world, &path, &topic, rules.activation),
                 path,
                 kind: FoundKind::Rule,
             });
@@ -223,7 +225,7 @@ fn find_skills(world: &World, folder: &Path, name: &str) -> Vec<Found> {
             .any(|above| world.is_file(&above.join("SKILL.md")));
         if !is_inner {
             found.push(Found {
-                activation: activation_of(world, &path, skill_activation),
+                activation: activation_of(world, &path, "activation of a skill", skill_activation),
                 path,
                 kind: FoundKind::Skill,
             });
@@ -232,12 +234,25 @@ fn find_skills(world: &World, folder: &Path, name: &str) -> Vec<Found> {
     found
 }
 
-fn activation_of(world: &World, path: &Path, read: fn(&Frontmatter) -> Activation) -> Activation {
+/// `topic` is the name under which the answers of `read` are remembered.
+fn activation_of(
+    world: &World,
+    path: &Path,
+    topic: &str,
+    read: fn(&Frontmatter) -> Activation,
+) -> Activation {
+    if let Some(activation) = world.recall(topic, path) {
+        return activation;
+    }
     let Some(file) = world.read(path) else {
         return Activation::Always;
     };
     match Frontmatter::parse(&file, Repair::Everything) {
-        Ok(fields) => read(&fields),
+        Ok(fields) => {
+            let activation = read(&fields);
+            world.remember(topic, path, || &activation);
+            activation
+        }
         Err(error) => {
             if matches!(error, frontmatter::Error::Invalid(_)) {
                 let message = format!("{error}, so inctx takes it to have none.");

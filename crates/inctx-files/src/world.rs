@@ -8,10 +8,12 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use crate::disk::{Disk, MAX_FILE_BYTES};
 use crate::found::FoundCache;
-use crate::{Absence, Cause, Diagnostics, Environment, FileKind, Host};
+use crate::{Absence, Cause, Diagnostics, Environment, FileKind, Host, Memo, Metadata};
 use crate::{Document, paths};
 
 pub struct World {
@@ -355,6 +357,34 @@ impl World {
                 None
             }
         }
+    }
+
+    /// Gives all the worlds on this host a memo, unless they have one, and returns it.
+    pub fn use_memo(&self, memo: Memo) -> &Memo {
+        self.disk.memo.get_or_init(|| memo)
+    }
+
+    /// Returns what an earlier process remembered about the file, if the file has not changed since.
+    pub fn recall<T: DeserializeOwned>(&self, topic: &str, path: &Path) -> Option<T> {
+        let memo = self.disk.memo.get()?;
+        memo.get(topic, path, &self.metadata_on_disk(path)?)
+    }
+
+    /// Notes a fact that depends only on the file's path and text. With no memo, `fact` is not called.
+    pub fn remember<T: Serialize>(&self, topic: &str, path: &Path, fact: impl FnOnce() -> T) {
+        if let Some(memo) = self.disk.memo.get()
+            && let Some(metadata) = self.metadata_on_disk(path)
+        {
+            memo.add(topic, path, &metadata, &fact());
+        }
+    }
+
+    /// Returns none for a file that a step has changed.
+    fn metadata_on_disk(&self, path: &Path) -> Option<Metadata> {
+        if self.change_at(path).is_some() {
+            return None;
+        }
+        self.disk.node(path)?.target.as_ref().ok().copied()
     }
 
     fn names_on_disk(&self, folder: &Path) -> Rc<Vec<OsString>> {

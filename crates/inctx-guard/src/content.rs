@@ -78,6 +78,7 @@ impl<'a> Source<'a> {
             (Trigger::Text(expressions), _) => {
                 for regex in expressions
                     .iter()
+                    .filter(|expression| expression.may_be_in(self.text))
                     .filter_map(|expression| expression.regex().ok())
                 {
                     found.extend(matching_lines(regex, self.text));

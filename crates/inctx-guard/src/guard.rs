@@ -312,13 +312,15 @@ impl Guard {
 
     /// Whether the two say the same of the same places.
     pub(crate) fn is_like(&self, other: &Self) -> bool {
+        if self.id != other.id {
+            return false;
+        }
         let scope = |guard: &Self| guard.scope.as_ref().map(|globs| globs.patterns.clone());
         let mut keys = [self, other]
             .into_iter()
             .filter_map(|guard| guard.written.as_object())
             .flat_map(|fields| fields.keys());
-        self.id == other.id
-            && self.base == other.base
+        self.base == other.base
             && scope(self) == scope(other)
             && keys.all(|key| {
                 DESCRIPTIVE_KEYS.contains(&key.as_str()) || self.written[key] == other.written[key]

@@ -19,6 +19,7 @@ mod named_texts;
 mod path_pattern;
 mod places;
 mod reading;
+mod remembered;
 mod requirement;
 mod scripts;
 mod set;

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use inctx_files::globs::Globs;
 use regex::{Regex, RegexBuilder};
+use regex_syntax::hir::literal::{Extractor, Literal};
 
 use crate::command::Match;
 use crate::content::{Change, ChangeKind};
@@ -18,6 +19,8 @@ pub(crate) struct Expression {
     pub source: String,
     /// Whether `^` and `$` match at each line.
     is_for_lines: bool,
+    /// Each match starts with one of these, if there are few enough to list.
+    starts: OnceCell<Option<Vec<String>>>,
     compiled: OnceCell<Result<Regex, String>>,
 }
 
@@ -26,8 +29,32 @@ impl Expression {
         Self {
             source,
             is_for_lines,
+            starts: OnceCell::new(),
             compiled: OnceCell::new(),
         }
+    }
+
+    /// Whether `text` has one of the literal starts of a match. That is far quicker to tell than to compile it.
+    pub(crate) fn may_be_in(&self, text: &str) -> bool {
+        if self.compiled.get().is_some() {
+            return true;
+        }
+        let find = || {
+            let parsed = regex_syntax::parse(&self.source).ok()?;
+            let starts = Extractor::new().limit_total(16).extract(&parsed);
+            // A start may end in the middle of a character.
+            let whole = |start: &Literal| {
+                start
+                    .as_bytes()
+                    .utf8_chunks()
+                    .next()
+                    .map_or("", |chunk| chunk.valid())
+                    .to_owned()
+            };
+            Some(starts.literals()?.iter().map(whole).collect())
+        };
+        let starts = self.starts.get_or_init(find).as_ref();
+        starts.is_none_or(|starts| starts.iter().any(|start| text.contains(start)))
     }
 
     pub(crate) fn regex(&self) -> Result<&Regex, &String> {
@@ -67,7 +94,7 @@ enum Condition {
     Wrapper(Vec<String>),
     Named(NamedText, Vec<Expression>),
     Text(Vec<Expression>),
-    Path(Globs),
+    Path(Box<Globs>),
     Not(Requirement),
 }
 
@@ -102,7 +129,7 @@ impl Requirement {
             Condition::Text(expressions(written.text.0, true)),
         ];
         conditions.retain(|condition| !condition.is_empty());
-        conditions.extend(globs(&written.path.0)?.map(Condition::Path));
+        conditions.extend(globs(&written.path.0)?.map(Box::new).map(Condition::Path));
         if let Some(opposite) = written.not {
             conditions.push(Condition::Not(Self::new(*opposite)?));
         }
@@ -247,6 +274,30 @@ impl Condition {
                 alternatives(&globs.patterns)
             ),
             Self::Not(opposite) => opposite.words(if verb == "must" { "must not" } else { "must" }),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_quick_test_turns_down_only_texts_that_cannot_match() {
+        let table = [
+            (r"\bsk_live_\w+", "a sk_live_1", true),
+            (r"\bsk_live_\w+", "a sk_test_1", false),
+            ("(?i)todo|fixme", "// FixMe", true),
+            ("(?i)straße", "STRAẞE", true),
+            (r"^\s*import", "  import a", true),
+            ("a?b*", "", true),
+            (&"密钥".repeat(40), &"密钥".repeat(40), true),
+            ("密钥", "支付", false),
+        ];
+        for (source, text, expected) in table {
+            let expression = Expression::new(source.to_owned(), true);
+            assert_eq!(expression.may_be_in(text), expected, "{source}");
+            assert_eq!(expression.regex().unwrap().is_match(text), expected);
         }
     }
 }

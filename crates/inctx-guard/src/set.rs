@@ -12,7 +12,8 @@ use serde_json::{Value, json};
 use crate::activity::Activity;
 use crate::guard::{Fault, Guard};
 use crate::places::{GUARDS_FOLDER, base_of, files_for, personal_files};
-use crate::reading;
+use crate::reading::{self, Reading};
+use crate::remembered::{self, Concern};
 use crate::step::RequiredCommand;
 
 #[derive(Default)]
@@ -20,12 +21,34 @@ pub struct Guards {
     all: Vec<Guard>,
     faults: Vec<Fault>,
     searched_folders: BTreeSet<PathBuf>,
+    /// If these are given, the guards with other concerns are left out.
+    concerns: Option<Vec<Concern>>,
 }
 
 impl Guards {
     /// Returns the user's guards, and those of each folder that a session works in or that these actions touch.
     pub fn for_actions(world: &World, activity: &Activity, actions: &[Action]) -> Self {
-        let mut guards = Self::default();
+        Self::found_for(world, activity, actions, None)
+    }
+
+    /// Returns the same, less the guards that can say nothing of such actions or of the end of a turn.
+    pub fn concerning(world: &World, activity: &Activity, actions: &[Action]) -> Self {
+        let mut concerns = vec![Concern::Session];
+        concerns.extend(actions.iter().map(Concern::of_action));
+        concerns.dedup();
+        Self::found_for(world, activity, actions, Some(concerns))
+    }
+
+    fn found_for(
+        world: &World,
+        activity: &Activity,
+        actions: &[Action],
+        concerns: Option<Vec<Concern>>,
+    ) -> Self {
+        let mut guards = Self {
+            concerns,
+            ..Self::default()
+        };
         guards.add_personal(world);
         guards.add_above(world, &world.cwd);
         for folder in &activity.folders {
@@ -85,10 +108,8 @@ impl Guards {
     /// Adds the user's guards, whose globs start at the repository's root.
     pub fn add_personal(&mut self, world: &World) {
         for path in personal_files(world) {
-            if base_of(&path).is_some()
-                && let Some(file) = world.read(&path)
-            {
-                self.add(&file, world.root());
+            if base_of(&path).is_some() {
+                self.load(world, &path, world.root());
             }
         }
     }
@@ -106,17 +127,51 @@ impl Guards {
 
     /// Adds the guards of one of the repository's files, unless a link leads out of it.
     pub fn add_file(&mut self, world: &World, path: &Path) {
+        // Most rule files have no guards.
+        if remembered::recall(world, path).is_some_and(|guards| guards.is_empty()) {
+            return;
+        }
         if let Some(base) = base_of(path)
             && world.is_file(path)
             && world.inside(world.root(), path)
-            && let Some(file) = world.read(path)
         {
-            self.add(&file, base);
+            self.load(world, path, base);
         }
     }
 
+    fn load(&mut self, world: &World, path: &Path, base: &Path) {
+        if let Some(all) = remembered::recall(world, path) {
+            for one in all {
+                if self.wants(one.concern)
+                    && let Some(guard) = one.guard(world, path, base)
+                {
+                    self.push(guard);
+                }
+            }
+        } else if let Some(file) = world.read(path) {
+            let mut reading = reading::read(&file, base);
+            // A file with a fault is read each time, so that the fault is reported each time.
+            if reading.faults.is_empty() {
+                remembered::remember(world, path, &reading.guards);
+            }
+            reading
+                .guards
+                .retain(|guard| self.wants(Concern::of_guard(guard)));
+            self.add_reading(reading);
+        }
+    }
+
+    fn wants(&self, concern: Concern) -> bool {
+        self.concerns
+            .as_ref()
+            .is_none_or(|concerns| concerns.contains(&concern))
+    }
+
     pub(crate) fn add(&mut self, file: &Arc<Document>, base: &Path) {
-        let reading = reading::read(file, base);
+        self.add_reading(reading::read(file, base));
+    }
+
+    fn add_reading(&mut self, reading: Reading) {
         for guard in reading.guards {
             self.push(guard);
         }
@@ -210,6 +265,22 @@ impl Guards {
             .cloned()
             .chain(self.all.iter().filter_map(Guard::syntax_fault))
             .collect()
+    }
+
+    /// Returns the same, and compiles no pattern that the world's memo knows to be sound.
+    pub fn faults_in(&self, world: &World) -> Vec<Fault> {
+        let mut faults = self.faults.clone();
+        for guard in &self.all {
+            let topic = format!("soundness of {}", guard.written);
+            if world.recall(&topic, &guard.file.path) == Some(true) {
+                continue;
+            }
+            match guard.syntax_fault() {
+                Some(fault) => faults.push(fault),
+                None => world.remember(&topic, &guard.file.path, || true),
+            }
+        }
+        faults
     }
 
     /// Each guard is tried alone, since the examples are its own.

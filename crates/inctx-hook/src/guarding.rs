@@ -31,10 +31,14 @@ pub(crate) struct Guarding<'a> {
     pub activity_file: PathBuf,
 }
 
-/// Returns the guards that run in a checkout for this user.
-pub(crate) fn guards_in(checkout: &World, activity: &Activity, call: Option<&Call>) -> Guards {
-    let mut guards =
-        Guards::for_actions(checkout, activity, call.map_or(&[], |call| &call.actions));
+/// Returns the guards that bear on a call, or with none on the end of a turn.
+fn guards_in(checkout: &World, activity: &Activity, call: Option<&Call>) -> Guards {
+    let actions = call.map_or(&[][..], |call| &call.actions);
+    switched_on(checkout, Guards::concerning(checkout, activity, actions))
+}
+
+/// Leaves out the guards that this user has turned off.
+pub(crate) fn switched_on(checkout: &World, mut guards: Guards) -> Guards {
     if guards.count() > 0 {
         let off = guards_off(checkout);
         guards.keep(|guard| !off.contains(&guard.id));

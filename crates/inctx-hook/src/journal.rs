@@ -204,8 +204,11 @@ impl Journal {
         };
         let file = open();
         let mut state = ThreadState::default();
-        for line in parse(&bytes) {
-            state.apply(line.record);
+        // The lines' times are not needed here, and reading them would double the work.
+        for line in bytes.split(|byte| *byte == b'\n') {
+            if let Ok(record) = serde_json::from_slice(line) {
+                state.apply(record);
+            }
         }
         let is_torn = bytes.last().is_some_and(|last| *last != b'\n');
         Self {

@@ -7,6 +7,7 @@ mod deliver;
 mod enrolment;
 mod guarding;
 mod hold;
+mod memo;
 mod message;
 mod native;
 mod respond;

@@ -6,7 +6,7 @@ use inctx_actions::{Action, Tool};
 use inctx_context::label::on_one_line;
 use inctx_edit::Draft;
 use inctx_files::{Host, World};
-use inctx_guard::{Activity, Call};
+use inctx_guard::{Activity, Call, Guards};
 use inctx_harness::config::Config;
 use inctx_harness::hook::{Answer, Dialect, Event, Moment};
 use inctx_harness::{Harness, Selected};
@@ -14,9 +14,10 @@ use serde_json::Value;
 
 use crate::Error;
 use crate::enrolment::{self, Enrolment};
-use crate::guarding::{Guarded, Guarding, guards_in, report_faults};
+use crate::guarding::{Guarded, Guarding, report_faults, switched_on};
 use crate::install::Installer;
 use crate::journal::{self, Journal, Record};
+use crate::memo::MemoFile;
 use crate::supply::Thread;
 
 #[derive(Default)]
@@ -154,6 +155,7 @@ impl Hook<'_> {
             journal = Journal::open(&self.journal_path(&agent));
         }
 
+        let memo_file = MemoFile::open(self.here, self.journal_path("").with_extension("memo"));
         let world = self.here.starting_in(&folder);
         let config = Config::read(&world);
         let call = event
@@ -202,7 +204,9 @@ impl Hook<'_> {
             journal::prune(&journal::folder(self.here, self.harness.name));
         }
         thread.move_to(&checkouts[0]);
-        Some(self.deliver(thread, actions, guarded, index))
+        let answer = self.deliver(thread, actions, guarded, index);
+        memo_file.save();
+        Some(answer)
     }
 
     /// Returns the enrolled checkouts that the actions concern, the one that is written to first. There is always one.
@@ -265,8 +269,8 @@ impl Hook<'_> {
 
     /// Tells the user of the guards that will not run: broken ones, and those that an older registration cannot.
     fn report_idle_guards(&self, world: &World) {
-        let guards = guards_in(world, &Activity::default(), None);
-        report_faults(world, &guards.faults());
+        let guards = switched_on(world, Guards::for_actions(world, &Activity::default(), &[]));
+        report_faults(world, &guards.faults_in(world));
         let is_used = |kind: &inctx_guard::Kind| guards.iter().any(|guard| guard.is_of(*kind));
         if !crate::install::newer_kinds(self.dialect)
             .iter()

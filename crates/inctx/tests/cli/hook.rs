@@ -355,6 +355,7 @@ fn a_torn_line_is_passed_over_and_an_old_journal_is_removed() {
             .unwrap()
             .read_dir()
             .unwrap()
+            .filter(|entry| entry.as_ref().unwrap().path().extension().unwrap() == "jsonl")
             .count(),
         1
     );

@@ -1,10 +1,12 @@
 //! Guards that span a session, through the hook. Their logic is tested in `inctx-guard`.
 
 use std::fs;
+use std::time::{Duration, UNIX_EPOCH};
 
 use serde_json::{Value, json};
 
 use crate::hooked::Hooked;
+use crate::support::Tree;
 
 const TEAM: &str = "
 === CLAUDE.md
@@ -163,7 +165,7 @@ fn guards_hold_and_no_write_waits_when_the_journal_cannot_be_written() {
 
 #[test]
 fn a_diff_is_judged_as_far_as_it_can_be_and_a_command_is_explained() {
-    let tree = crate::support::Tree::new(TEAM);
+    let tree = Tree::new(TEAM);
     tree.write(
         ".agents/guards/log.yaml",
         "guards:\n  - {id: log, rule: Keep a log., path: src/**, then: {change: CHANGELOG.md}}\n",
@@ -194,5 +196,66 @@ fn a_diff_is_judged_as_far_as_it_can_be_and_a_command_is_explained() {
         findings.contains("The guard `log` quotes a rule")
             && !findings.contains("The guard `tests`"),
         "{findings}"
+    );
+}
+
+#[test]
+fn a_failed_run_does_not_count_on_codex_or_hermes() {
+    for code in [0, 3] {
+        let codex = Hooked::started("codex", TEAM);
+        let row = json!({"type": "event_msg", "payload": {"type": "item_completed", "item": {"id": "exec-1", "exit_code": code}}});
+        codex.tree.write("../rollout.jsonl", &format!("{row}\n"));
+        codex.after("Bash", json!({"command": "echo new > src/a.ts"}));
+        codex.send(json!({
+            "hook_event_name": "PostToolUse", "tool_name": "Bash", "tool_input": {"command": "make test"},
+            "tool_use_id": "exec-1", "transcript_path": codex.tree.path("../rollout.jsonl"),
+        }));
+        assert_eq!(codex.stop()["decision"] == "block", code != 0);
+
+        let hermes = Hooked::on("hermes", Tree::new(TEAM));
+        for (command, code) in [("echo new > src/a.ts", 0), ("make test", code)] {
+            hermes.send(json!({
+                "hook_event_name": "post_tool_call", "tool_name": "terminal", "tool_input": {"command": command},
+                "extra": {"status": "ok", "result": json!({"exit_code": code}).to_string()},
+            }));
+        }
+        let answer = hermes.send(json!({"hook_event_name": "pre_verify"}));
+        assert_eq!(answer["decision"] == "block", code != 0);
+    }
+}
+
+#[test]
+fn what_the_hook_remembers_of_a_rule_file_ends_when_the_file_is_edited() {
+    let hooked = Hooked::started("claude-code", TEAM);
+    let write_old = |folder: &str, program: &str, seconds| {
+        let text = format!(
+            "---\npaths: {folder}/**\nguards: [{{id: own, command: {program}}}, {{id: key, text: KEY}}]\n---\nSCOPED\n"
+        );
+        hooked.tree.write(".agents/rules/a.md", &text);
+        let file = fs::File::options()
+            .write(true)
+            .open(hooked.tree.path(".agents/rules/a.md"));
+        file.unwrap()
+            .set_modified(UNIX_EPOCH + Duration::from_secs(seconds))
+            .unwrap();
+    };
+    write_old("one", "npm", 1);
+    for _ in 0..2 {
+        assert!(hooked.shell("npm test").contains("a.md:3"));
+        assert_eq!(hooked.write_text("two/a", "KEY"), "");
+    }
+    assert!(
+        hooked
+            .tree
+            .read("../home/.local/share/inctx/journals/claude-code/s.memo")
+            .contains("npm")
+    );
+
+    write_old("two", "bun", 2);
+    assert_eq!(hooked.shell("npm test"), "");
+    let reason = hooked.write_text("two/a", "KEY");
+    assert!(
+        reason.contains("`key`") && reason.contains("SCOPED"),
+        "{reason}"
     );
 }

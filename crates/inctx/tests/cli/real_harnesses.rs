@@ -370,7 +370,9 @@ fn what_three_sessions_learned_is_in_the_request_of_the_fourth() {
         with_memory().served(),
         ["mybuild build.sh", "sh build.sh"].map(|command| ("Bash", json!({"command": command}))),
     );
-    (0..3).for_each(|_| drop(play(&team.tree, &CLAUDE, calls.to_vec())));
+    for _ in 0..3 {
+        play(&team.tree, &CLAUDE, calls.to_vec());
+    }
     assert_eq!(team.tree.json(&["dream"])["proposals"][0]["sessions"], 3);
     let browser = Browser::new(&team.tree);
     browser.go(&team.review_page());
