@@ -100,7 +100,9 @@ fn main() -> Result<(), Failure> {
         .gate(ask_first)
         .clock(SystemTime::now)
         .open(arguments.next().ok_or("usage: agent LOG [TASK]")?)?;
-    arguments.try_for_each(|task| session.user(&task))?;
+    for task in arguments {
+        session.user(&task)?;
+    }
 
     loop {
         if session.is_compaction_due() {

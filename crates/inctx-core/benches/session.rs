@@ -16,7 +16,8 @@ const SKILLS: usize = 20;
 
 fn main() -> Result<(), Failure> {
     let folder = tempfile::tempdir()?;
-    let (repo, log) = (folder.path().join("repo"), folder.path().join("log.jsonl"));
+    let repo = folder.path().join("repo");
+    let log = folder.path().join("log.jsonl");
     let rules = (0..FOLDERS).map(|at| {
         (
             format!("src/{at}/AGENTS.md"),
@@ -44,7 +45,9 @@ fn main() -> Result<(), Failure> {
         .tool(Tool::new("read", "Reads.", json!({})).reads("path"))
         .open(&log)?;
     session.user("Go.")?;
-    let (mut own, mut yardstick, mut size) = (Vec::new(), Vec::new(), 0);
+    let mut own = Vec::new();
+    let mut yardstick = Vec::new();
+    let mut size = 0;
     for turn in 1..=TURNS {
         let start = Instant::now();
         let Next::Request(body) = session.advance()? else {

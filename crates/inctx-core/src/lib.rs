@@ -9,7 +9,8 @@
 //! use inctx_core::{OsHost, Step, intended};
 //!
 //! # let temp = tempfile::tempdir()?;
-//! # let (repo, home) = (temp.path().join("repo"), temp.path().join("home"));
+//! # let repo = temp.path().join("repo");
+//! # let home = temp.path().join("home");
 //! # std::fs::create_dir_all(repo.join("pay"))?;
 //! std::fs::write(repo.join("pay/AGENTS.md"), "Pass an idempotency key.\n")?;
 //!

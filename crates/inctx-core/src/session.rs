@@ -10,7 +10,8 @@
 //! use serde_json::json;
 //!
 //! # let temp = tempfile::tempdir()?;
-//! # let (repo, home) = (temp.path().join("repo"), temp.path().join("home"));
+//! # let repo = temp.path().join("repo");
+//! # let home = temp.path().join("home");
 //! # std::fs::create_dir_all(repo.join("pay"))?;
 //! # let write = |id| json!({"content": [{"type": "tool_use", "id": id, "name": "write", "input": {"path": "pay/a.ts"}}]});
 //! # let mut replies = [write("1"), write("2"), json!({"content": [{"type": "text", "text": "Done."}]})].into_iter();

@@ -105,10 +105,9 @@ fn parts(at: usize, session: &Session) -> Result<Vec<Part>, Error> {
                 size = 0;
             }
             size += tokens(&line.text) + 5;
-            parts
-                .last_mut()
-                .into_iter()
-                .for_each(|part| part.lines.push(line.clone()));
+            if let Some(part) = parts.last_mut() {
+                part.lines.push(line);
+            }
         }
     }
     Ok(parts)
@@ -165,26 +164,22 @@ impl<'a> Plan<'a> {
         batch_tokens: usize,
         budget: usize,
     ) -> Result<Self, Error> {
-        let (system, stamp) = (
-            system(known, options, batch_tokens / 2),
-            sha256(
-                json!([BRIEF, model.name, options.focus, options.ignore])
-                    .to_string()
-                    .as_bytes(),
-            ),
+        let system = system(known, options, batch_tokens / 2);
+        let stamp = sha256(
+            json!([BRIEF, model.name, options.focus, options.ignore])
+                .to_string()
+                .as_bytes(),
         );
-        let (mut plan, mut seen, mut size, mut total) = (
-            Self {
-                model,
-                system,
-                batches: Vec::new(),
-                stamp,
-                has_more: false,
-            },
-            BTreeSet::new(),
-            usize::MAX,
-            0,
-        );
+        let mut plan = Self {
+            model,
+            system,
+            batches: Vec::new(),
+            stamp,
+            has_more: false,
+        };
+        let mut seen = BTreeSet::new();
+        let mut size = usize::MAX;
+        let mut total = 0;
         // Of the checkpoints of one session the longest comes first, and has all the others.
         let is_checkpoint = |sessions: &[Session], at: usize| {
             at > 0
@@ -216,11 +211,11 @@ impl<'a> Plan<'a> {
                         plan.batches.push(Batch { parts: Vec::new() });
                         size = 0;
                     }
-                    (size, total) = (size + cost, total + cost);
-                    plan.batches
-                        .last_mut()
-                        .into_iter()
-                        .for_each(|batch| batch.parts.push(part.clone()));
+                    size = size + cost;
+                    total = total + cost;
+                    if let Some(batch) = plan.batches.last_mut() {
+                        batch.parts.push(part);
+                    }
                 }
             }
         }
@@ -242,13 +237,12 @@ impl<'a> Plan<'a> {
         budget: usize,
         on_each: impl Fn(),
     ) -> Result<Spent, Error> {
-        let (reserved, has_failed, mut spent) = (
-            AtomicUsize::new(0),
-            AtomicBool::new(false),
-            Spent::default(),
-        );
+        let reserved = AtomicUsize::new(0);
+        let has_failed = AtomicBool::new(false);
+        let mut spent = Spent::default();
         let ask = |(): &(), batch: &Batch| {
-            let (cost, order) = (self.cost(batch), Ordering::SeqCst);
+            let cost = self.cost(batch);
+            let order = Ordering::SeqCst;
             reserved
                 .fetch_update(order, order, |so_far| {
                     Some(so_far + cost).filter(|all| *all <= budget && !has_failed.load(order))
@@ -286,7 +280,8 @@ impl<'a> Plan<'a> {
                     spent.malformed += 1;
                     return Ok(());
                 };
-                (spent.answered, spent.dropped) = (spent.answered + 1, spent.dropped + dropped);
+                spent.answered = spent.answered + 1;
+                spent.dropped = spent.dropped + dropped;
                 let row = |(part, found): (&Part, &Vec<Sighting>)| {
                     [
                         key(part),
@@ -297,11 +292,9 @@ impl<'a> Plan<'a> {
                 };
                 ledger
                     .keep_digests(&batch.parts.iter().zip(&found).map(row).collect::<Vec<_>>())?;
-                batch
-                    .parts
-                    .iter()
-                    .zip(found)
-                    .for_each(|(part, found)| sessions[part.at].digest.sightings.extend(found));
+                for (part, found) in batch.parts.iter().zip(found) {
+                    sessions[part.at].digest.sightings.extend(found);
+                }
                 Ok::<_, Error>(())
             },
         )?;

@@ -164,9 +164,11 @@ pub(crate) fn checked(
             .ok()
             .and_then(|claim| sightings(claim, parts, known))
         {
-            Some(all) => all
-                .into_iter()
-                .for_each(|(at, sighting)| found[at].push(sighting)),
+            Some(all) => {
+                for (at, sighting) in all {
+                    found[at].push(sighting);
+                }
+            }
             None => dropped += 1,
         }
     }

@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 use crate::patterns::{Group, Lesson};
 use crate::scripts::{acting_commands, additions, folder, head, marks, plain, verb};
 use crate::sessions::{self, Kind, Session, Sighting};
-use crate::ways::{OBSTACLE, Way, has_failed, is_red, way_round};
+use crate::ways::{OBSTACLE, Workaround, has_failed, is_red, way_round};
 use crate::words::{commonest, pattern, quote};
 
 const MAX_COMMAND_CHARS: usize = 200;
@@ -168,14 +168,14 @@ fn abridged(thread: &Thread, failed: &Said, next: &Said) -> Option<String> {
 }
 
 /// What worked, as the note shows it, and each thing that was new in it. Sessions agree if they share one of those.
-fn novelty(thread: &Thread, failed: &Said, way: Way) -> Option<(String, Vec<String>)> {
+fn novelty(thread: &Thread, failed: &Said, way: Workaround) -> Option<(String, Vec<String>)> {
     let next = match way {
-        Way::Unconfined => return Some((String::new(), vec![String::new()])),
-        Way::Elsewhere(next) => {
+        Workaround::Unconfined => return Some((String::new(), vec![String::new()])),
+        Workaround::Elsewhere(next) => {
             let place = sessions::path_in(thread, &folder(next).to_string_lossy())?;
             return Some((shown(thread, &place)?, vec![place]));
         }
-        Way::Instead(next) | Way::First(next) => next,
+        Workaround::Instead(next) | Workaround::First(next) => next,
     };
     let arguments = |call: &Said| serde_json::from_str::<Map<String, Value>>(&call.text).ok();
     if let Some((old, mut new)) = arguments(failed).zip(arguments(next)) {
@@ -229,9 +229,16 @@ fn novelty(thread: &Thread, failed: &Said, way: Way) -> Option<(String, Vec<Stri
 }
 
 /// It has no word of the output but a fixed phrase, so that no tool can write it.
-fn note(thread: &Thread, failed: &Said, subject: &str, how: &str, way: Way, next: &str) -> String {
+fn note(
+    thread: &Thread,
+    failed: &Said,
+    subject: &str,
+    how: &str,
+    way: Workaround,
+    next: &str,
+) -> String {
     match way {
-        Way::Instead(_) if how.contains("command not found") => {
+        Workaround::Instead(_) if how.contains("command not found") => {
             let is_kept =
                 |program: &str| failed.text.split_whitespace().any(|word| word == program);
             if !next.contains(subject)
@@ -244,7 +251,7 @@ fn note(thread: &Thread, failed: &Said, subject: &str, how: &str, way: Way, next
                 format!("`{subject}` is not on the PATH here. What works: `{next}`")
             }
         }
-        Way::Instead(_) => {
+        Workaround::Instead(_) => {
             let is_fit = |text: &String| {
                 failed.kind == Speech::Shell && text.len() <= 80 && text.contains(subject)
             };
@@ -253,17 +260,19 @@ fn note(thread: &Thread, failed: &Said, subject: &str, how: &str, way: Way, next
                 .unwrap_or(subject.into());
             format!("`{call}` fails here{how}. What works: `{next}`")
         }
-        Way::First(_) => format!(
+        Workaround::First(_) => format!(
             "Run `{next}` before `{}`, which fails otherwise{how}.",
             verb(subject)
         ),
-        Way::Elsewhere(_) if next.is_empty() => {
+        Workaround::Elsewhere(_) if next.is_empty() => {
             format!("Run `{subject}` in the top folder. It fails in others{how}.")
         }
-        Way::Elsewhere(_) => {
+        Workaround::Elsewhere(_) => {
             format!("Run `{subject}` in `{next}`. It fails in other folders{how}.")
         }
-        Way::Unconfined => format!("`{subject}` fails in the sandbox{how}. Ask to run it outside."),
+        Workaround::Unconfined => {
+            format!("`{subject}` fails in the sandbox{how}. Ask to run it outside.")
+        }
     }
 }
 
@@ -314,7 +323,7 @@ pub(crate) fn sight(thread: &Thread) -> Vec<Sighting> {
             turn: failed.turn,
             quote: quote(line, 240),
             details,
-            is_untrusted: matches!(way, Some(Way::Instead(next) | Way::First(next)) if is_dictated(thread, failed, next)),
+            is_untrusted: matches!(way, Some(Workaround::Instead(next) | Workaround::First(next)) if is_dictated(thread, failed, next)),
         })
     };
     let calls = thread

@@ -173,12 +173,12 @@ fn digests(
     transcript: &Transcript,
 ) -> Result<Vec<Digest>, Error> {
     let mut by_session = std::collections::BTreeMap::<_, Vec<_>>::new();
-    transcript.read_whole()?.into_iter().for_each(|thread| {
+    for thread in transcript.read_whole()? {
         by_session
             .entry(thread.session.clone())
             .or_default()
-            .push(thread)
-    });
+            .push(thread);
+    }
     Ok(by_session
         .into_values()
         .filter_map(|threads| digest(world, auditor, threads))

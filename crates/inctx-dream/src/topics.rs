@@ -21,10 +21,9 @@ const STANDS_ALONE: usize = 3;
 /// The terms that recur in a third of these remarks, and in how many.
 fn core<'a>(remarks: &'a [Terms], members: &[usize]) -> BTreeMap<&'a str, usize> {
     let mut counts = BTreeMap::new();
-    members
-        .iter()
-        .flat_map(|at| &remarks[*at])
-        .for_each(|term| *counts.entry(&**term).or_default() += 1);
+    for term in members.iter().flat_map(|at| &remarks[*at]) {
+        *counts.entry(&**term).or_default() += 1;
+    }
     counts.retain(|_, count| *count > 1 && *count * 3 >= members.len());
     counts
 }
@@ -58,8 +57,9 @@ fn by_word(remarks: &[Terms]) -> BTreeMap<&str, Vec<usize>> {
         .enumerate()
         .filter(|(_, own)| own.len() <= MAX_TERMS && is_new(*own))
     {
-        own.difference(&COMMON)
-            .for_each(|word| all.entry(word).or_default().push(at));
+        for word in own.difference(&COMMON) {
+            all.entry(word).or_default().push(at);
+        }
     }
     all.retain(|_, members| (2..=MAX_WORDINGS).contains(&members.len()));
     all
@@ -68,8 +68,11 @@ fn by_word(remarks: &[Terms]) -> BTreeMap<&str, Vec<usize>> {
 /// Joins the `groups` of close remarks, which hold indices with the earliest first.
 pub(crate) fn topics(remarks: &[Terms], mut groups: Vec<Vec<usize>>) -> Vec<Vec<usize>> {
     let mut group_of = vec![0; remarks.len()];
-    (groups.iter().enumerate())
-        .for_each(|(group, members)| members.iter().for_each(|at| group_of[*at] = group));
+    for (group, members) in groups.iter().enumerate() {
+        for at in members {
+            group_of[*at] = group;
+        }
+    }
     let (by_word, mut taken) = (by_word(remarks), HashSet::new());
     let mut candidates = Vec::from_iter(by_word.values());
     candidates.sort_by_key(|members| std::cmp::Reverse(members.len()));

@@ -45,7 +45,7 @@ pub(crate) fn is_red(failed: &Said) -> bool {
 }
 
 #[derive(Clone, Copy)]
-pub(crate) enum Way<'a> {
+pub(crate) enum Workaround<'a> {
     Instead(&'a Said),
     /// This was run, and then the same again.
     First(&'a Said),
@@ -72,7 +72,7 @@ pub(crate) fn way_round<'a>(
     failed: &Said,
     later: &'a [Said],
     is_obstacle: bool,
-) -> Option<Way<'a>> {
+) -> Option<Workaround<'a>> {
     let calls = || later.iter().filter(|said| said.kind != Speech::Reply);
     let has_worked =
         |said: &&Said| said.turn > failed.turn && said.is_ok.is_some() && !has_failed(said);
@@ -91,8 +91,8 @@ pub(crate) fn way_round<'a>(
         .collect();
     match failed.kind {
         Speech::Shell => round_a_command(failed, &working, is_obstacle)
-            .filter(|way| is_obstacle || !matches!(way, Way::Instead(_)) || !is_mended()),
-        _ => round_a_tool(failed, &working).map(Way::Instead),
+            .filter(|way| is_obstacle || !matches!(way, Workaround::Instead(_)) || !is_mended()),
+        _ => round_a_tool(failed, &working).map(Workaround::Instead),
     }
 }
 
@@ -123,7 +123,11 @@ fn round_a_tool<'a>(failed: &Said, working: &[&'a Said]) -> Option<&'a Said> {
     working.iter().copied().find(is_way)
 }
 
-fn round_a_command<'a>(failed: &Said, working: &[&'a Said], is_obstacle: bool) -> Option<Way<'a>> {
+fn round_a_command<'a>(
+    failed: &Said,
+    working: &[&'a Said],
+    is_obstacle: bool,
+) -> Option<Workaround<'a>> {
     let working: Vec<_> = working
         .iter()
         .copied()
@@ -141,7 +145,7 @@ fn round_a_command<'a>(failed: &Said, working: &[&'a Said], is_obstacle: bool) -
             .find(|said| is_like(said))
             .is_some_and(|said| said.is_unconfined)
     {
-        return Some(Way::Unconfined);
+        return Some(Workaround::Unconfined);
     }
     // To run other tests than the red one is no way round it.
     let is_way = |said: &Said| {
@@ -157,9 +161,9 @@ fn round_a_command<'a>(failed: &Said, working: &[&'a Said], is_obstacle: bool) -
         .position(|said| plain(&said.text) == plain(&failed.text))
     {
         Some(at) if folder(working[at]) != folder(failed) => {
-            (!is_red).then_some(Way::Elsewhere(working[at]))
+            (!is_red).then_some(Workaround::Elsewhere(working[at]))
         }
-        Some(at) => Some(Way::First(working[at.checked_sub(1)?])),
+        Some(at) => Some(Workaround::First(working[at.checked_sub(1)?])),
         None => {
             let instead = working.iter().find(|said| is_like(said) && is_way(said));
             // Another program for the same job, which it takes the agreement of sessions to confirm.
@@ -170,7 +174,7 @@ fn round_a_command<'a>(failed: &Said, working: &[&'a Said], is_obstacle: bool) -
             };
             instead
                 .or(working.first().filter(is_substitute))
-                .map(|said| Way::Instead(said))
+                .map(|said| Workaround::Instead(said))
         }
     }
 }

@@ -77,9 +77,9 @@ pub(crate) fn groups(items: &[Terms]) -> Vec<Vec<usize>> {
         {
             Some(group) => groups[group].push(at),
             None => {
-                terms
-                    .iter()
-                    .for_each(|term| by_term.entry(term).or_default().push(groups.len()));
+                for term in terms {
+                    by_term.entry(term).or_default().push(groups.len());
+                }
                 groups.push(vec![at]);
             }
         }
@@ -113,9 +113,9 @@ pub(crate) fn commonest<T, K: Eq + std::hash::Hash>(
     key: impl Fn(&T) -> K,
 ) -> Option<(&T, usize)> {
     let mut counts = HashMap::new();
-    items
-        .iter()
-        .for_each(|item| *counts.entry(key(item)).or_insert(0) += 1);
+    for item in items {
+        *counts.entry(key(item)).or_insert(0) += 1;
+    }
     items
         .iter()
         .rev()

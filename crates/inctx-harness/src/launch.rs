@@ -28,12 +28,12 @@ pub struct Launcher {
     /// The harness's files and folders of hooks, plugins and MCP servers, from the root or from `~`.
     pub code: &'static [&'static str],
     pub wire: Wire,
-    pub errand: Errand,
+    pub headless: Headless,
 }
 
 /// How to have it do one task with no person there, and end.
 #[derive(Clone, Copy, Debug)]
-pub struct Errand {
+pub struct Headless {
     pub start: fn(&World, &Task) -> Invocation,
     /// The variable that holds its provider's key, and so says whose API it speaks.
     pub key: &'static str,
@@ -68,7 +68,7 @@ impl<'a> Task<'a> {
     }
 }
 
-impl Errand {
+impl Headless {
     /// Describes a harness that is given an OpenAI-compatible server.
     pub(crate) const fn new(start: fn(&World, &Task) -> Invocation) -> Self {
         Self {

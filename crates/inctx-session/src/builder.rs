@@ -1,8 +1,8 @@
 //! Sets a session up, and starts or resumes it.
 
-use std::fs::OpenOptions;
+use std::fs::{File, OpenOptions, TryLockError};
 use std::hash::{BuildHasher, RandomState};
-use std::io::{Read, Write};
+use std::io::{self, Read, Write};
 use std::path::Path;
 use std::sync::Arc;
 use std::time::SystemTime;
@@ -16,7 +16,7 @@ use crate::supply::reference;
 use crate::{Api, Error, Gate, Progress, Session, Source, Tool, builtin, task};
 use inctx_files::{Host, World, paths};
 
-/// What is not in the log, and may differ in a resumed session.
+/// These settings are not in the log, and may differ in a resumed session.
 #[derive(Clone)]
 pub(super) struct Options {
     pub host: Arc<dyn Host>,
@@ -84,6 +84,37 @@ fn check_skills(options: &Options, header: &Header) -> Result<(), Error> {
         Some(name) => Err(Error::UnknownSkill(name.clone())),
         None => Ok(()),
     }
+}
+
+fn check_names(header: &Header) -> Result<(), Error> {
+    for (at, tool) in header.tools.iter().enumerate() {
+        if header.tools[..at]
+            .iter()
+            .any(|other| other.name == tool.name)
+        {
+            return Err(Error::NameTaken(tool.name.clone()));
+        }
+    }
+    for name in header.parameters.keys() {
+        if OWN_FIELDS.contains(&name.as_str()) {
+            return Err(Error::NameTaken(name.clone()));
+        }
+    }
+    Ok(())
+}
+
+/// Opens and locks a log for appending, and reads what it holds into `earlier`.
+fn open_log(path: &Path, earlier: &mut Vec<u8>) -> io::Result<File> {
+    let mut options = OpenOptions::new();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    let mut file = options.read(true).append(true).create(true).open(path)?;
+    file.try_lock().map_err(|cause| match cause {
+        TryLockError::WouldBlock => io::Error::other("another session has it"),
+        TryLockError::Error(cause) => cause,
+    })?;
+    file.read_to_end(earlier)?;
+    Ok(file)
 }
 
 impl Builder {
@@ -225,31 +256,13 @@ impl Builder {
     /// Resumes the session that is logged in this file, or starts one there. Only its owner can read a new file, and
     /// only one session at a time can have it.
     pub fn open(self, path: impl AsRef<Path>) -> Result<Session, Error> {
-        let (path, mut earlier) = (path.as_ref(), Vec::new());
-        let mut options = OpenOptions::new();
-        #[cfg(unix)]
-        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-        let file = options
-            .read(true)
-            .append(true)
-            .create(true)
-            .open(path)
-            .and_then(|mut file| {
-                file.try_lock().map_err(|cause| match cause {
-                    std::fs::TryLockError::WouldBlock => {
-                        std::io::Error::other("another session has it")
-                    }
-                    std::fs::TryLockError::Error(cause) => cause,
-                })?;
-                file.read_to_end(&mut earlier).map(|_| file)
-            });
-        self.resume(
-            &earlier,
-            file.map_err(|source| Error::Open {
-                path: path.into(),
-                source,
-            })?,
-        )
+        let path = path.as_ref();
+        let mut earlier = Vec::new();
+        let file = open_log(path, &mut earlier).map_err(|source| Error::Open {
+            path: path.into(),
+            source,
+        })?;
+        self.resume(&earlier, file)
     }
 
     /// Starts a session that writes its log to `log`, which may be `std::io::sink()`.
@@ -269,26 +282,10 @@ impl Builder {
             clock,
             task,
         } = self;
-        let tools = header.tools.iter().enumerate();
-        let twice = tools
-            .filter(|(at, tool)| {
-                header.tools[..*at]
-                    .iter()
-                    .any(|other| other.name == tool.name)
-            })
-            .map(|(_, tool)| &tool.name);
-        if let Some(name) = twice
-            .chain(
-                header
-                    .parameters
-                    .keys()
-                    .filter(|name| OWN_FIELDS.contains(&name.as_str())),
-            )
-            .next()
-        {
-            return Err(Error::NameTaken(name.clone()));
+        check_names(&header)?;
+        for tool in &header.tools {
+            tool.check()?;
         }
-        header.tools.iter().try_for_each(Tool::check)?;
         let lines = log::read(earlier)?;
         let first_prompt = lines.iter().find_map(|line| {
             if let Row::User { text } = &line.row {
@@ -351,8 +348,9 @@ impl Builder {
                 session.add_tool(tool)?;
             }
         }
-        if let Some(task) =
-            task.filter(|_| session.turns() == 0 && session.state.news.prompts.is_empty())
+        if let Some(task) = task
+            && session.turns() == 0
+            && session.state.news.prompts.is_empty()
         {
             session.user(&task)?;
         }

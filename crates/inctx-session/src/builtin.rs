@@ -18,10 +18,8 @@ pub(super) const DISPATCHER: &str = "call_tool";
 
 pub(super) fn tools() -> Vec<Tool> {
     let schema = |properties, required: &[&str]| json!({"type": "object", "properties": properties, "required": required});
-    let (text, file) = (
-        json!({"type": "string"}),
-        json!({"type": "string", "description": "A path from the skill's folder."}),
-    );
+    let text = json!({"type": "string"});
+    let file = json!({"type": "string", "description": "A path from the skill's folder."});
     let arguments = json!({"type": "string", "description": "A JSON object."});
     vec![
         Tool::new(
@@ -50,9 +48,10 @@ pub(super) fn tools() -> Vec<Tool> {
 
 /// The row for a call's output, cleaned and cut to `limit` bytes.
 pub(super) fn result(id: &str, outcome: Result<&str, &str>, limit: usize) -> Row {
-    let whole = Some(cleaned(outcome.unwrap_or_else(|text| text)))
-        .filter(|text| !text.trim().is_empty())
-        .unwrap_or("(No output.)".into());
+    let mut whole = cleaned(outcome.unwrap_or_else(|text| text));
+    if whole.trim().is_empty() {
+        whole = "(No output.)".into();
+    }
     let shown = Passage {
         text: page(id, &whole, 0, limit),
         loads: Vec::new(),
@@ -80,10 +79,8 @@ fn further_file(world: &World, id: &str, skill: &Path, name: &str, limit: usize)
             .as_ref()
             .and_then(|_| shown.text.rfind('\n'))
             .unwrap_or(shown.text.len());
-        let (cut, sha256) = (
-            whole.as_ref().map(|whole| (end, whole.len())),
-            file.sha256().map(str::to_owned),
-        );
+        let cut = whole.as_ref().map(|whole| (end, whole.len()));
+        let sha256 = file.sha256().map(str::to_owned);
         shown.loads.push(Entry {
             source: Source::File,
             path,
@@ -99,10 +96,8 @@ fn further_file(world: &World, id: &str, skill: &Path, name: &str, limit: usize)
 }
 
 fn load_skill(world: &World, state: &State, call: &Call, limit: usize) -> Row {
-    let (reference, name) = (
-        reference(world, &state.scopes).0,
-        call.arguments["name"].as_str().unwrap_or_default(),
-    );
+    let reference = reference(world, &state.window.scopes).0;
+    let name = call.arguments["name"].as_str().unwrap_or_default();
     // One that only the user may call is the model's to read once the user has called it.
     let skills = || {
         reference
@@ -153,7 +148,7 @@ pub(super) fn run(world: &World, state: &State, call: &Call, limit: usize) -> Op
         LOAD_SKILL => load_skill(world, state, call, limit),
         READ_MORE => match call.arguments["id"]
             .as_str()
-            .and_then(|id| state.long_results.get_key_value(id))
+            .and_then(|id| state.window.long_results.get_key_value(id))
         {
             Some((id, whole)) => {
                 let text = page(

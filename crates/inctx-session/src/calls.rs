@@ -1,4 +1,4 @@
-//! A call's way from the model's reply to its result.
+//! Takes a call from the model's reply to its result.
 
 use serde_json::Value;
 
@@ -13,6 +13,22 @@ use inctx_files::World;
 const HELD: &str = "Nothing was written. Instructions that you had not seen apply here, and follow in a system reminder. \
     This is no refusal: read them, then make the call again, changed if they require it.";
 const CUT: &str = "Your reply was cut off in this call, so it was not run. Make it again, in smaller parts if it was long.";
+
+/// Returns the name and the arguments of the tool that a call is for, which the dispatcher has in its own arguments.
+fn dispatched(name: &str, arguments: Value) -> (String, Value) {
+    if name == DISPATCHER
+        && let Some(real) = arguments["name"].as_str()
+    {
+        let inner = match &arguments["arguments"] {
+            Value::String(text) => {
+                serde_json::from_str(text).unwrap_or_else(|_| text.as_str().into())
+            }
+            inner => inner.clone(),
+        };
+        return (real.into(), inner);
+    }
+    (name.into(), arguments)
+}
 
 impl Session {
     /// Gives a call's output, or with `Err` its failure. Secrets and control characters are taken out, and a long
@@ -42,7 +58,8 @@ impl Session {
     }
 
     pub(super) fn calls_of(&self, calls: Vec<ToolCall>) -> Result<Vec<Called>, Error> {
-        let (world, mut all) = (self.world(), Vec::<Called>::new());
+        let world = self.world();
+        let mut all: Vec<Called> = Vec::new();
         for ToolCall {
             id,
             name,
@@ -60,17 +77,7 @@ impl Session {
                     "two of its calls have the id `{id}`"
                 )));
             }
-            let (real, arguments) = match (
-                arguments["name"].as_str().filter(|_| name == DISPATCHER),
-                &arguments["arguments"],
-            ) {
-                (Some(real), Value::String(text)) => (
-                    real.into(),
-                    serde_json::from_str(text).unwrap_or_else(|_| text.as_str().into()),
-                ),
-                (Some(real), inner) => (real.into(), inner.clone()),
-                (None, _) => (name.clone(), arguments),
-            };
+            let (real, arguments) = dispatched(&name, arguments);
             let arguments = if arguments.is_null() || arguments == "" {
                 Value::Object(Default::default())
             } else {
@@ -91,7 +98,8 @@ impl Session {
         if let Some(row) = builtin::run(world, &self.state, call, self.options.result_bytes) {
             return Ok(row);
         }
-        let (mut denials, mut questions) = (Vec::new(), Vec::new());
+        let mut denials = Vec::new();
+        let mut questions = Vec::new();
         for gate in &self.options.gates {
             match gate.check(call).map_err(Error::Extension)? {
                 Verdict::Allow => {}
@@ -99,28 +107,27 @@ impl Session {
                 Verdict::Ask(reason) => questions.push(reason),
             }
         }
-        Ok(match () {
-            () if !denials.is_empty() => self.refusal(
-                &call.id,
-                &format!(
-                    "This call was blocked, and changed nothing.\n{}",
-                    denials.join("\n")
-                ),
-            ),
-            () if !call.writes.is_empty() && !has_rules_for(world, &self.state, &call.writes) => {
-                self.refusal(&call.id, HELD)
-            }
-            () if !questions.is_empty() && !is_allowed => Row::Asked {
-                id: call.id.clone(),
+        if !denials.is_empty() {
+            let reason = format!(
+                "This call was blocked, and changed nothing.\n{}",
+                denials.join("\n")
+            );
+            return Ok(self.refusal(&call.id, &reason));
+        }
+        if !call.writes.is_empty() && !has_rules_for(world, &self.state, &call.writes) {
+            return Ok(self.refusal(&call.id, HELD));
+        }
+        let id = call.id.clone();
+        if !questions.is_empty() && !is_allowed {
+            return Ok(Row::Asked {
+                id,
                 reason: questions.join("\n"),
-            },
-            () => Row::Started {
-                id: call.id.clone(),
-            },
-        })
+            });
+        }
+        Ok(Row::Started { id })
     }
 
-    /// None once every call has its result.
+    /// Returns `None` once every call has its result.
     pub(super) fn next_call(&mut self) -> Result<Option<Next>, Error> {
         while let Some(open) = self
             .state

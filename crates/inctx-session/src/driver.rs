@@ -170,7 +170,7 @@ impl Session {
             ended_early,
             has_cut_call,
         } = replies::parse(self.state.header.api, body)?;
-        let before = self.state.usage;
+        let before = self.state.window.usage;
         if self.state.awaiting == Awaiting::Summary {
             let fault = match ended_early {
                 Some(reason) => format!("it ended early (`{reason}`)"),
@@ -189,10 +189,9 @@ impl Session {
             )));
         }
         let mut calls = self.calls_of(calls)?;
-        calls
-            .last_mut()
-            .into_iter()
-            .for_each(|last| last.is_cut = has_cut_call);
+        if let Some(last) = calls.last_mut() {
+            last.is_cut = has_cut_call;
+        }
         self.add(Row::Reply {
             items,
             calls,
@@ -200,10 +199,8 @@ impl Session {
             usage,
             goes_on,
         })?;
-        let (now, minutes) = (
-            self.state.usage.and_then(|(_, time)| time),
-            if self.state.header.caches_long { 60 } else { 5 },
-        );
+        let now = self.state.window.usage.and_then(|(_, time)| time);
+        let minutes = if self.state.header.caches_long { 60 } else { 5 };
         let is_live = |then: Option<u64>| {
             now.zip(then)
                 .is_none_or(|(now, then)| now.saturating_sub(then) <= minutes * 60_000_000)
@@ -220,8 +217,9 @@ impl Session {
 
     /// Whether the next request would fill four fifths of the context window.
     pub fn is_compaction_due(&self) -> bool {
-        let can = self.state.usage.is_some() && !self.state.wants_compaction;
-        can && self.state.tokens() >= self.options.window / 5 * 4
+        self.state.window.usage.is_some()
+            && !self.state.wants_compaction
+            && self.state.tokens() >= self.options.window / 5 * 4
     }
 
     /// Makes the next request, once every call has its result, one for a summary. Its reply takes the history's place.
@@ -271,7 +269,7 @@ impl Session {
         &self.state.loads
     }
 
-    /// Those that a request held. Turns count from 1.
+    /// Returns the loads that a request held. Turns count from 1.
     pub fn in_context(&self, turn: usize) -> impl Iterator<Item = &Load> {
         self.loads().iter().filter(move |load| {
             (load.first_turn..=load.last_turn.unwrap_or(self.turns())).contains(&turn)

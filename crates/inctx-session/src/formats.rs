@@ -24,7 +24,7 @@ pub(super) enum Message {
     Blocks(Vec<String>),
 }
 
-pub(super) struct Outcome<'a> {
+pub(super) struct ToolResult<'a> {
     pub id: &'a str,
     pub name: &'a str,
     /// Whether the id is the provider's own.
@@ -69,7 +69,8 @@ fn marker(header: &Header) -> Value {
 
 /// A request up to its first message, in the order of a cache's prefix.
 pub(super) fn opening(header: &Header, rules: &str) -> String {
-    let (api, mut body) = (header.api, Value::from(header.parameters.clone()));
+    let api = header.api;
+    let mut body = Value::from(header.parameters.clone());
     let texts: Vec<_> = [&*header.system, rules]
         .into_iter()
         .filter(|text| !text.trim().is_empty())
@@ -87,16 +88,14 @@ pub(super) fn opening(header: &Header, rules: &str) -> String {
         Api::Gemini => body["systemInstruction"] = json!({"parts": [{"text": texts.join("\n\n")}]}),
         Api::Chat => {}
     }
-    let marked = body[if texts.is_empty() { "tools" } else { "system" }]
-        .as_array_mut()
-        .filter(|_| api == Api::Messages);
-    marked
-        .and_then(|blocks| blocks.last_mut())
-        .into_iter()
-        .for_each(|last| last["cache_control"] = marker(header));
-    body.as_object_mut()
-        .into_iter()
-        .for_each(|fields| fields.retain(|key, value| key != "system" || !value.is_null()));
+    if api == Api::Messages {
+        let last_field = if texts.is_empty() { "tools" } else { "system" };
+        if let Some(blocks) = body[last_field].as_array_mut()
+            && let Some(last) = blocks.last_mut()
+        {
+            last["cache_control"] = marker(header);
+        }
+    }
 
     let mut text = body.to_string();
     text.pop();
@@ -113,62 +112,74 @@ pub(super) fn opening(header: &Header, rules: &str) -> String {
     }
 }
 
-/// What comes between two replies: the results, and then these texts.
-pub(super) fn user_side(api: Api, outcomes: &[Outcome], texts: &[&str]) -> Vec<Message> {
-    let outcome = |Outcome {
-                       id,
-                       name,
-                       has_id,
-                       text,
-                       is_error,
-                   }: &Outcome| {
-        let marked = || {
-            if *is_error {
-                format!("Error: {text}")
-            } else {
-                (*text).to_owned()
-            }
-        };
-        match api {
-            Api::Messages => {
-                json!({"type": "tool_result", "tool_use_id": id, "content": text, "is_error": is_error})
-            }
-            Api::Responses => {
-                json!({"type": "function_call_output", "call_id": id, "output": marked()})
-            }
-            Api::Chat => json!({"role": "tool", "tool_call_id": id, "content": marked()}),
-            Api::Gemini => {
-                let mut response = json!({"name": name, "response": {if *is_error { "error" } else { "output" }: text}});
-                has_id.then(|| response["id"] = (*id).into());
-                json!({"functionResponse": response})
-            }
+fn result_block(api: Api, result: &ToolResult) -> Value {
+    let ToolResult {
+        id,
+        name,
+        has_id,
+        text,
+        is_error,
+    } = *result;
+    let marked = || {
+        if is_error {
+            format!("Error: {text}")
+        } else {
+            text.to_owned()
         }
     };
-    let text = |text: &&str| match api {
+    match api {
+        Api::Messages => {
+            json!({"type": "tool_result", "tool_use_id": id, "content": text, "is_error": is_error})
+        }
+        Api::Responses => {
+            json!({"type": "function_call_output", "call_id": id, "output": marked()})
+        }
+        Api::Chat => json!({"role": "tool", "tool_call_id": id, "content": marked()}),
+        Api::Gemini => {
+            let key = if is_error { "error" } else { "output" };
+            let mut response = json!({"name": name, "response": {key: text}});
+            if has_id {
+                response["id"] = id.into();
+            }
+            json!({"functionResponse": response})
+        }
+    }
+}
+
+fn text_block(api: Api, text: &str) -> Value {
+    match api {
         Api::Messages | Api::Chat => json!({"type": "text", "text": text}),
         Api::Responses => json!({"type": "input_text", "text": text}),
         Api::Gemini => json!({"text": text}),
-    };
-    let (outcomes, texts): (Vec<_>, Vec<_>) = (
-        outcomes.iter().map(outcome).collect(),
-        texts.iter().map(text).collect(),
-    );
+    }
+}
+
+/// Returns the messages that come between two replies: the results, and then these texts.
+pub(super) fn user_side(api: Api, results: &[ToolResult], texts: &[&str]) -> Vec<Message> {
+    if results.is_empty() && texts.is_empty() {
+        return Vec::new();
+    }
+    let results: Vec<_> = results
+        .iter()
+        .map(|result| result_block(api, result))
+        .collect();
+    let texts: Vec<_> = texts.iter().map(|text| text_block(api, text)).collect();
     let whole = |value: Value| Message::Whole(value.to_string());
     match api {
-        _ if outcomes.is_empty() && texts.is_empty() => Vec::new(),
-        Api::Messages => vec![Message::Blocks(
-            outcomes
-                .iter()
-                .chain(&texts)
-                .map(Value::to_string)
-                .collect(),
-        )],
-        Api::Gemini => vec![whole(
-            json!({"role": "user", "parts": ([outcomes, texts].concat())}),
-        )],
+        Api::Messages => {
+            let blocks = results.iter().chain(&texts).map(Value::to_string);
+            vec![Message::Blocks(blocks.collect())]
+        }
+        Api::Gemini => {
+            let parts = [results, texts].concat();
+            vec![whole(json!({"role": "user", "parts": parts}))]
+        }
         Api::Responses | Api::Chat => {
-            let message = (!texts.is_empty()).then(|| json!({"role": "user", "content": texts}));
-            outcomes.into_iter().chain(message).map(whole).collect()
+            let mut messages = results;
+            if !texts.is_empty() {
+                messages.push(json!({"role": "user", "content": texts}));
+            }
+            messages.into_iter().map(whole).collect()
         }
     }
 }

@@ -20,17 +20,17 @@ pub const FIRST_ROW: &str = "inctx-session";
 pub struct Header {
     pub version: u32,
     pub id: String,
-    /// A subagent's name.
+    /// The name of the thread, if it is a subagent's.
     pub thread: Option<String>,
     pub cwd: PathBuf,
     pub api: Api,
     pub system: String,
     pub parameters: Map<String, Value>,
-    /// The session's own come first.
+    /// The session's own tools come first.
     pub tools: Vec<Tool>,
     pub rules_in_system_prompt: bool,
     pub caches_long: bool,
-    /// What its first request is to have the rules and the bodies of.
+    /// The first request is to have the rules of these files, and the bodies of these skills.
     pub files: Vec<PathBuf>,
     pub skills: Vec<String>,
 }
@@ -52,7 +52,7 @@ pub struct Entry {
     pub sha256: Option<String>,
     /// The bytes that arrived, and those of the whole.
     pub cut: Option<(usize, usize)>,
-    /// In the passage.
+    /// The entry's bytes in the passage.
     pub range: Range<usize>,
 }
 
@@ -84,7 +84,7 @@ pub enum Row {
     },
     /// A tool that is called through the dispatcher.
     Tool(Tool),
-    /// With what it appends. `scopes` are the files whose rules are in the context, if they have changed.
+    /// A request was made, which appends `late`. `scopes` are the files whose rules are in the context, if they have changed.
     Request {
         late: Passage,
         withdrawn: Vec<(Source, PathBuf)>,
@@ -177,7 +177,7 @@ impl Writer {
     }
 }
 
-/// Its whole rows. A line that cannot be read must be the last, or have been mended.
+/// Returns a log's whole rows. A line that cannot be read must be the last, or have been mended.
 pub(super) fn read(bytes: &[u8]) -> Result<Vec<Line>, Error> {
     let opening = format!("{{\"type\":\"{FIRST_ROW}\"");
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
@@ -193,7 +193,8 @@ pub(super) fn read(bytes: &[u8]) -> Result<Vec<Line>, Error> {
             cause: "it is not a session's log".into(),
         });
     }
-    let (mut lines, mut fault) = (Vec::new(), None);
+    let mut lines = Vec::new();
+    let mut fault = None;
     for (at, text) in bytes
         .split_inclusive(|byte| *byte == b'\n')
         .enumerate()
@@ -201,11 +202,9 @@ pub(super) fn read(bytes: &[u8]) -> Result<Vec<Line>, Error> {
     {
         let version =
             || u32::try_from(serde_json::from_slice::<Value>(text).ok()?["version"].as_u64()?).ok();
-        if let Some(newer) = lines
-            .is_empty()
-            .then(version)
-            .flatten()
-            .filter(|version| *version > VERSION)
+        if lines.is_empty()
+            && let Some(newer) = version()
+            && newer > VERSION
         {
             return Err(Error::NewerLog(newer));
         }
@@ -213,7 +212,10 @@ pub(super) fn read(bytes: &[u8]) -> Result<Vec<Line>, Error> {
             Ok(Line {
                 row: Row::Mended, ..
             }) => fault = None,
-            Ok(line) => lines.push(fault.take().map_or(Ok(line), Err)?),
+            Ok(line) => match fault {
+                Some(fault) => return Err(fault),
+                None => lines.push(line),
+            },
             Err(cause) => {
                 fault = fault.or(Some(Error::DamagedLog {
                     line: at + 1,
@@ -227,5 +229,8 @@ pub(super) fn read(bytes: &[u8]) -> Result<Vec<Line>, Error> {
         .rsplit(|byte| *byte == b'\n')
         .nth(1)
         .is_some_and(|line| line.ends_with(b"!"));
-    fault.filter(|_| !is_mending).map_or(Ok(lines), Err)
+    match fault {
+        Some(fault) if !is_mending => Err(fault),
+        _ => Ok(lines),
+    }
 }

@@ -108,10 +108,8 @@ pub(super) fn parse(api: Api, reply: &str) -> Result<Parsed, Error> {
     let malformed = |cause: serde_json::Error| {
         Error::MalformedReply(format!("it is not one JSON value ({cause})"))
     };
-    let (whole, raw): (Value, _) = (
-        serde_json::from_str(reply).map_err(malformed)?,
-        serde_json::from_str(reply).map_err(malformed)?,
-    );
+    let whole: Value = serde_json::from_str(reply).map_err(malformed)?;
+    let raw: &RawValue = serde_json::from_str(reply).map_err(malformed)?;
     if let Some(error) = whole.get("error").filter(|error| !error.is_null()) {
         return Err(Error::MalformedReply(format!(
             "the provider says {}",
@@ -146,7 +144,9 @@ pub(super) fn parse(api: Api, reply: &str) -> Result<Parsed, Error> {
         })
         .collect();
     // Providers refuse an empty message too.
-    own.retain(|_| !parts.is_empty());
+    if parts.is_empty() {
+        own.clear();
+    }
     let spoken = parts.iter().filter(|part| part["thought"] != true);
     Ok(Parsed {
         items: own,

@@ -22,9 +22,9 @@ pub enum Api {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Block {
     pub place: Place,
-    /// Without `cache_control`, which may move freely.
+    /// The block is kept without `cache_control`, which may move freely.
     pub value: Value,
-    /// Whether it had one.
+    /// Whether it had `cache_control`.
     pub is_marked: bool,
 }
 
@@ -32,7 +32,7 @@ pub struct Block {
 pub enum Place {
     Tool(String),
     System,
-    /// With its index and its role.
+    /// A message has its index and its role.
     Message(usize, String),
 }
 
@@ -63,15 +63,15 @@ impl Usage {
 /// A model's call of a tool.
 #[derive(Clone, Debug, PartialEq)]
 pub struct ToolCall {
-    /// Gemini's may have none, and then its name stands in.
+    /// A call of Gemini's may have no id, and then its name stands in.
     pub id: String,
     pub name: String,
-    /// Text, if it is not JSON.
+    /// Arguments that are not JSON are kept as a string.
     pub arguments: Value,
 }
 
 impl ToolCall {
-    /// From one part of the model's message, in any of the formats.
+    /// Reads a call from one part of the model's message, in any of the formats.
     pub fn of(part: &Value) -> Option<Self> {
         let call = ["functionCall", "function", "custom"]
             .iter()
@@ -81,7 +81,10 @@ impl ToolCall {
             part["type"].as_str(),
             None | Some("tool_use" | "function_call" | "custom_tool_call" | "function" | "custom")
         );
-        let name = call["name"].as_str().filter(|_| is_call)?;
+        if !is_call {
+            return None;
+        }
+        let name = call["name"].as_str()?;
         let id = [&part["call_id"], &part["id"], &call["id"]]
             .into_iter()
             .find_map(Value::as_str)
@@ -115,8 +118,9 @@ pub fn items(value: &Value) -> &[Value] {
 /// A lone string and a block of that text are the same to a model.
 fn plain(part: &Value) -> Value {
     let mut part = part.clone();
-    part.as_object_mut()
-        .map(|fields| fields.shift_remove("cache_control"));
+    if let Some(fields) = part.as_object_mut() {
+        fields.shift_remove("cache_control");
+    }
     let is_text = part
         .as_object()
         .is_some_and(|fields| fields.keys().all(|key| key == "type" || key == "text"));
@@ -129,7 +133,7 @@ fn plain(part: &Value) -> Value {
 
 #[doc(hidden)]
 impl Api {
-    /// None for a path that asks no model, such as one that counts tokens.
+    /// Returns `None` for a path that asks no model, such as one that counts tokens.
     pub fn of(path: &str) -> Option<Self> {
         let path = path.split('?').next()?;
         let endings = [
@@ -145,7 +149,7 @@ impl Api {
             .map(|(_, api)| api)
     }
 
-    /// In the order of a cache's prefix.
+    /// Returns a request's blocks in the order of a cache's prefix.
     pub fn blocks(self, body: &Value) -> Vec<Block> {
         let (system, messages) = match self {
             Self::Messages => (&body["system"], &body["messages"]),
@@ -204,7 +208,7 @@ impl Api {
         blocks
     }
 
-    /// From a reply, or the events of its stream.
+    /// Reads the usage from a reply, or from the events of its stream.
     pub fn usage(self, events: &[Value]) -> Usage {
         let usages = || {
             events.iter().flat_map(|event| {
@@ -281,20 +285,22 @@ pub fn events(reply: &str) -> Vec<Value> {
 fn add_words(value: &Value, words: &mut String) {
     match value {
         Value::String(text) => {
-            let mut inner = serde_json::Deserializer::from_str(text).into_iter::<Value>();
-            let object = text
-                .starts_with("{\"")
-                .then(|| inner.next()?.ok())
-                .flatten();
-            object.iter().for_each(|object| add_words(object, words));
-            *words += &text[if object.is_some() {
-                inner.byte_offset()
-            } else {
-                0
-            }..];
+            let mut rest = text.as_str();
+            if text.starts_with("{\"") {
+                let mut inner = serde_json::Deserializer::from_str(text).into_iter::<Value>();
+                if let Some(Ok(object)) = inner.next() {
+                    add_words(&object, words);
+                    rest = &text[inner.byte_offset()..];
+                }
+            }
+            words.push_str(rest);
             words.push('\n');
         }
-        Value::Array(items) => items.iter().for_each(|item| add_words(item, words)),
+        Value::Array(items) => {
+            for item in items {
+                add_words(item, words);
+            }
+        }
         Value::Object(fields) => {
             let is_label = |key: &str| {
                 matches!(
@@ -302,10 +308,11 @@ fn add_words(value: &Value, words: &mut String) {
                     "type" | "role" | "id" | "data" | "signature" | "encrypted_content"
                 ) || key.ends_with("_id")
             };
-            fields
-                .iter()
-                .filter(|(key, _)| !is_label(key))
-                .for_each(|(_, field)| add_words(field, words));
+            for (key, field) in fields {
+                if !is_label(key) {
+                    add_words(field, words);
+                }
+            }
         }
         _ => {}
     }
@@ -329,12 +336,20 @@ impl Block {
     }
 
     pub fn call(&self) -> Option<ToolCall> {
-        ToolCall::of(&self.value).filter(|_| self.is_models())
+        if self.is_models() {
+            ToolCall::of(&self.value)
+        } else {
+            None
+        }
     }
 
     /// For a tool's result, its call's id, and whether it is marked as a failure.
     pub fn result(&self) -> Option<(&str, bool)> {
-        let (value, gemini) = (&self.value, &self.value["functionResponse"]);
+        if self.is_models() {
+            return None;
+        }
+        let value = &self.value;
+        let gemini = &value["functionResponse"];
         let ids = [
             &value["tool_use_id"],
             &value["tool_call_id"],
@@ -342,17 +357,14 @@ impl Block {
             &gemini["id"],
             &gemini["name"],
         ];
-        let id = ids
-            .into_iter()
-            .find_map(Value::as_str)
-            .filter(|_| !self.is_models())?;
+        let id = ids.into_iter().find_map(Value::as_str)?;
         Some((
             id,
             value["is_error"] == true || !gemini["response"]["error"].is_null(),
         ))
     }
 
-    /// Nothing for a tool's definition or for the model's own words, which are no instructions.
+    /// Returns the block's words. A tool's definition and the model's own words are no instructions, and give none.
     pub fn text(&self) -> String {
         let mut words = String::new();
         if !self.is_models() && !matches!(self.place, Place::Tool(_)) {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use crate::formats::{self, Message, Outcome};
+use crate::formats::{self, Message, ToolResult};
 use crate::log::{Called, Header, Passage, Row};
 use crate::request::Usage;
 use crate::{Call, Note, Tool};
@@ -59,6 +59,21 @@ pub(super) struct OpenCall {
     pub stage: Stage,
 }
 
+impl From<Called> for OpenCall {
+    fn from(called: Called) -> Self {
+        Self {
+            call: called.call,
+            name: called.name,
+            has_id: called.has_id,
+            stage: if called.is_cut {
+                Stage::Cut
+            } else {
+                Stage::New
+            },
+        }
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Awaiting {
     Nothing,
@@ -76,10 +91,24 @@ pub(super) struct News {
     pub tools: Vec<Tool>,
 }
 
+/// What belongs to one context window, and is discarded with it by compaction.
+#[derive(Default)]
+pub(super) struct ContextWindow {
+    history: Vec<Message>,
+    /// The version that holds of each source in the context.
+    pub current: BTreeMap<(Source, PathBuf), Option<String>>,
+    /// The files whose rules are in the context.
+    pub scopes: Vec<PathBuf>,
+    /// The whole text of each result that was cut, by the call's id.
+    pub long_results: BTreeMap<String, String>,
+    /// The usage of the last reply, with its time.
+    pub usage: Option<(Usage, Option<u64>)>,
+}
+
 pub(super) struct State {
     pub header: Header,
     opening: String,
-    history: Vec<Message>,
+    pub window: ContextWindow,
     pub awaiting: Awaiting,
     pub calls: Vec<OpenCall>,
     pub news: News,
@@ -87,22 +116,15 @@ pub(super) struct State {
     summary: Option<String>,
     pub turn: usize,
     pub loads: Vec<Load>,
-    /// The version that holds of each source in the context.
-    pub current: BTreeMap<(Source, PathBuf), Option<String>>,
-    pub scopes: Vec<PathBuf>,
-    /// With the turn in which each was last used.
+    /// The files that calls touched, with the turn in which each was last used.
     touched: BTreeMap<PathBuf, usize>,
     pub skills: Vec<String>,
     pub late_tools: Vec<Tool>,
-    /// By the call's id, the results that were cut.
-    pub long_results: BTreeMap<String, String>,
     pub wants_compaction: bool,
     /// Whether the model has more to say, even if the user does not.
     pub is_mid_turn: bool,
     pub last_prompt: String,
     pub last_text: String,
-    /// Of the last reply since compaction, with its time.
-    pub usage: Option<(Usage, Option<u64>)>,
     pub has_seen_cache: bool,
 }
 
@@ -110,7 +132,7 @@ impl State {
     pub(super) fn new(header: Header) -> Self {
         Self {
             opening: formats::opening(&header, ""),
-            history: Vec::new(),
+            window: ContextWindow::default(),
             awaiting: Awaiting::Nothing,
             calls: Vec::new(),
             news: News {
@@ -120,29 +142,25 @@ impl State {
             summary: None,
             turn: 0,
             loads: Vec::new(),
-            current: BTreeMap::new(),
-            scopes: Vec::new(),
             touched: BTreeMap::new(),
             skills: header.skills.clone(),
             late_tools: Vec::new(),
-            long_results: BTreeMap::new(),
             wants_compaction: false,
             is_mid_turn: false,
             last_prompt: String::new(),
             last_text: String::new(),
-            usage: None,
             has_seen_cache: false,
             header,
         }
     }
 
     pub(super) fn request(&self) -> String {
-        formats::request(&self.header, &self.opening, &self.history)
+        formats::request(&self.header, &self.opening, &self.window.history)
     }
 
     /// Whether the next request is the first, or the first after compaction.
     pub(super) fn is_fresh(&self) -> bool {
-        self.history.is_empty()
+        self.window.history.is_empty()
     }
 
     /// Whether the model has ended its turn, and nothing waits to be said to it.
@@ -166,7 +184,7 @@ impl State {
             .map(|open| &open.stage)
     }
 
-    /// An estimate for the next request.
+    /// Estimates the tokens of the next request.
     pub(super) fn tokens(&self) -> u64 {
         let result = |open: &OpenCall| {
             if let Stage::Ended { shown, .. } = &open.stage {
@@ -182,12 +200,13 @@ impl State {
             .chain(self.news.prompts.iter().map(String::len))
             .sum::<usize>() as u64
             / 4;
-        match self.usage {
+        match self.window.usage {
             Some((usage, _)) if usage.input > 0 => {
                 usage.input.saturating_add(usage.output).saturating_add(new)
             }
             _ => {
-                (self.opening.len() + self.history.iter().map(Message::len).sum::<usize>()) as u64
+                (self.opening.len() + self.window.history.iter().map(Message::len).sum::<usize>())
+                    as u64
                     / 4
                     + new
             }
@@ -209,10 +228,12 @@ impl State {
                 withdrawn,
                 scopes,
             } => {
-                withdrawn
-                    .iter()
-                    .for_each(|source| drop(self.current.remove(source)));
-                self.scopes = scopes.unwrap_or_else(|| std::mem::take(&mut self.scopes));
+                for source in &withdrawn {
+                    self.window.current.remove(source);
+                }
+                if let Some(scopes) = scopes {
+                    self.window.scopes = scopes;
+                }
                 self.add_request(&late);
             }
             Row::Reply {
@@ -222,26 +243,14 @@ impl State {
                 usage,
                 goes_on,
             } => {
-                self.history.extend(items.into_iter().map(Message::Whole));
-                self.calls = calls
-                    .into_iter()
-                    .map(
-                        |Called {
-                             call,
-                             name,
-                             has_id,
-                             is_cut,
-                         }| OpenCall {
-                            call,
-                            name,
-                            has_id,
-                            stage: if is_cut { Stage::Cut } else { Stage::New },
-                        },
-                    )
-                    .collect();
-                (self.awaiting, self.is_mid_turn) =
-                    (Awaiting::Nothing, goes_on || !self.calls.is_empty());
-                (self.last_text, self.usage) = (text, Some((usage, time)));
+                self.window
+                    .history
+                    .extend(items.into_iter().map(Message::Whole));
+                self.calls = calls.into_iter().map(OpenCall::from).collect();
+                self.awaiting = Awaiting::Nothing;
+                self.is_mid_turn = goes_on || !self.calls.is_empty();
+                self.last_text = text;
+                self.window.usage = Some((usage, time));
                 self.has_seen_cache |= usage.cache_read > 0 || usage.cache_write > 0;
             }
             Row::Asked { id, reason } => self.set_stage(&id, Stage::Asked(reason)),
@@ -265,8 +274,12 @@ impl State {
                         .cloned(),
                 );
                 self.set_stage(&id, Stage::Ended { shown, is_error });
-                self.long_results.extend(whole.map(|text| (id, text)));
-                skill.into_iter().for_each(|name| self.use_skill(name));
+                if let Some(text) = whole {
+                    self.window.long_results.insert(id, text);
+                }
+                if let Some(name) = skill {
+                    self.use_skill(name);
+                }
             }
             Row::Compact => self.wants_compaction = true,
             Row::SummaryRequest { text } => {
@@ -278,11 +291,9 @@ impl State {
     }
 
     fn set_stage(&mut self, id: &str, stage: Stage) {
-        self.calls
-            .iter_mut()
-            .find(|open| open.call.id == id)
-            .map(|open| open.stage = stage)
-            .unwrap_or_default();
+        if let Some(open) = self.calls.iter_mut().find(|open| open.call.id == id) {
+            open.stage = stage;
+        }
     }
 
     fn use_skill(&mut self, name: String) {
@@ -310,102 +321,88 @@ impl State {
         }
     }
 
-    /// Returns the results that went with it.
+    /// Appends the results of the calls and then `texts`, and returns those results.
     fn add_user_side(&mut self, texts: &[&str]) -> Vec<Passage> {
-        let ended = |open: OpenCall| match open.stage {
-            Stage::Ended { shown, is_error } => {
-                Some((open.call.id, open.name, open.has_id, shown, is_error))
+        let calls = std::mem::take(&mut self.calls);
+        let mut results = Vec::new();
+        for open in &calls {
+            if let Stage::Ended { shown, is_error } = &open.stage {
+                results.push(ToolResult {
+                    id: &open.call.id,
+                    name: &open.name,
+                    has_id: open.has_id,
+                    text: &shown.text,
+                    is_error: *is_error,
+                });
             }
-            _ => None,
-        };
-        let ended: Vec<_> = std::mem::take(&mut self.calls)
-            .into_iter()
-            .filter_map(ended)
-            .collect();
-        let outcomes = ended
-            .iter()
-            .map(|(id, name, has_id, shown, is_error)| Outcome {
-                id,
-                name,
-                has_id: *has_id,
-                text: &shown.text,
-                is_error: *is_error,
-            });
-        let texts: Vec<_> = texts
-            .iter()
-            .copied()
-            .filter(|text| !text.is_empty())
-            .collect();
-        self.history.extend(formats::user_side(
-            self.header.api,
-            &outcomes.collect::<Vec<_>>(),
-            &texts,
-        ));
-        ended.into_iter().map(|(.., shown, _)| shown).collect()
+        }
+        let mut texts = texts.to_vec();
+        texts.retain(|text| !text.is_empty());
+        let messages = formats::user_side(self.header.api, &results, &texts);
+        self.window.history.extend(messages);
+
+        let mut passages = Vec::new();
+        for open in calls {
+            if let Stage::Ended { shown, .. } = open.stage {
+                passages.push(shown);
+            }
+        }
+        passages
     }
 
     fn add_request(&mut self, late: &Passage) {
-        let (news, summary) = (
-            std::mem::take(&mut self.news),
-            self.summary.take().unwrap_or_default(),
-        );
-        let is_system = self.header.rules_in_system_prompt && self.is_fresh();
-        if is_system {
+        let mut news = std::mem::take(&mut self.news);
+        let summary = self.summary.take().unwrap_or_default();
+        let mut texts: Vec<&str> = Vec::new();
+        if self.header.rules_in_system_prompt && self.is_fresh() {
             self.opening = formats::opening(&self.header, &late.text);
+        } else {
+            texts.push(&late.text);
         }
-        let own = [if is_system { "" } else { &late.text }, &summary];
-        let results = self.add_user_side(
-            &own.into_iter()
-                .chain(
-                    news.reminders
-                        .iter()
-                        .chain(&news.prompts)
-                        .map(String::as_str),
-                )
-                .collect::<Vec<_>>(),
-        );
-        (self.turn, self.awaiting, self.is_mid_turn) = (self.turn + 1, Awaiting::Reply, true);
-        results
-            .iter()
-            .chain([late])
-            .for_each(|passage| self.add_loads(passage));
+        texts.push(&summary);
+        texts.extend(news.reminders.iter().map(String::as_str));
+        texts.extend(news.prompts.iter().map(String::as_str));
+        let results = self.add_user_side(&texts);
+
+        self.turn += 1;
+        self.awaiting = Awaiting::Reply;
+        self.is_mid_turn = true;
+        for passage in &results {
+            self.add_loads(passage);
+        }
+        self.add_loads(late);
         for entry in &late.loads {
-            self.current
-                .insert((entry.source, entry.path.clone()), entry.sha256.clone());
-            let called = entry
-                .name
-                .clone()
-                .filter(|name| entry.source == Source::SkillBody && !self.skills.contains(name));
-            self.skills.extend(called);
+            let source = (entry.source, entry.path.clone());
+            self.window.current.insert(source, entry.sha256.clone());
+            if entry.source == Source::SkillBody
+                && let Some(name) = &entry.name
+                && !self.skills.contains(name)
+            {
+                self.skills.push(name.clone());
+            }
         }
-        self.touched
-            .extend(news.files.into_iter().map(|file| (file, self.turn)));
-        self.last_prompt = news
-            .prompts
-            .into_iter()
-            .next_back()
-            .unwrap_or_else(|| std::mem::take(&mut self.last_prompt));
+        for file in news.files {
+            self.touched.insert(file, self.turn);
+        }
+        if let Some(prompt) = news.prompts.pop() {
+            self.last_prompt = prompt;
+        }
     }
 
     fn replace_history(&mut self, opening: String) {
-        self.loads
-            .iter_mut()
-            .for_each(|load| load.last_turn = load.last_turn.or(Some(self.turn)));
+        for load in &mut self.loads {
+            load.last_turn.get_or_insert(self.turn);
+        }
         self.touched
             .retain(|_, turn| *turn + RECENT_TURNS > self.turn);
         self.news.files.extend(self.touched.keys().cloned());
         self.news.tools.clone_from(&self.late_tools);
         self.skills
             .drain(..self.skills.len().saturating_sub(RECENT_SKILLS));
-        (
-            self.history,
-            self.calls,
-            self.current,
-            self.scopes,
-            self.long_results,
-            self.usage,
-        ) = Default::default();
-        (self.summary, self.awaiting, self.wants_compaction) =
-            (Some(opening), Awaiting::Nothing, false);
+        self.window = ContextWindow::default();
+        self.calls.clear();
+        self.summary = Some(opening);
+        self.awaiting = Awaiting::Nothing;
+        self.wants_compaction = false;
     }
 }

@@ -26,11 +26,9 @@ pub(super) fn reference<'a>(
     world: &World,
     files: impl IntoIterator<Item = &'a PathBuf>,
 ) -> (Reference, Vec<PathBuf>) {
-    let (mut reference, mut scopes, mut seen) = (
-        Reference::start(world, Layout::NONE),
-        Vec::new(),
-        BTreeSet::new(),
-    );
+    let mut reference = Reference::start(world, Layout::NONE);
+    let mut scopes = Vec::new();
+    let mut seen = BTreeSet::new();
     let mut count = reference.context().len();
     // A link may lead into a folder with other rules.
     for file in files
@@ -40,7 +38,9 @@ pub(super) fn reference<'a>(
     {
         reference.step(world, &Step::Edit(file.clone()));
         let before = std::mem::replace(&mut count, reference.context().len());
-        scopes.extend((count > before).then_some(file));
+        if count > before {
+            scopes.push(file);
+        }
     }
     (reference, scopes)
 }
@@ -48,7 +48,7 @@ pub(super) fn reference<'a>(
 fn is_lacking(state: &State, piece: &Piece) -> bool {
     let version = piece
         .path()
-        .and_then(|path| state.current.get(&(piece.source, path.to_owned())));
+        .and_then(|path| state.window.current.get(&(piece.source, path.to_owned())));
     let carrier = version.map(|version| {
         let shown = if version.as_deref() == piece.sha256() {
             Shown::Whole
@@ -67,7 +67,7 @@ fn is_lacking(state: &State, piece: &Piece) -> bool {
 
 /// Whether the last request had every rule for these files, as it is now.
 pub(super) fn has_rules_for(world: &World, state: &State, files: &[PathBuf]) -> bool {
-    let due = reference(world, state.scopes.iter().chain(files))
+    let due = reference(world, state.window.scopes.iter().chain(files))
         .0
         .context();
     !due.iter()
@@ -86,7 +86,8 @@ impl Reminder<'_> {
     }
 
     fn add(&mut self, entry: Entry, text: &str) {
-        let (start, reason) = (self.passage.text.len(), self.reason(&entry));
+        let start = self.passage.text.len();
+        let reason = self.reason(&entry);
         self.passage.text += &escaped(text);
         self.passage.loads.push(Entry {
             range: start..self.passage.text.len(),
@@ -97,6 +98,7 @@ impl Reminder<'_> {
 
     fn replaces(&self, entry: &Entry) -> bool {
         self.state
+            .window
             .current
             .contains_key(&(entry.source, entry.path.clone()))
     }
@@ -145,17 +147,13 @@ impl Reminder<'_> {
             .max()
             .unwrap_or(0)
             .min(budget);
-        let most = Vec::from_iter(0..=longest)
+        let mut most = Vec::from_iter(0..=longest)
             .partition_point(|most| size(*most) <= budget)
             .saturating_sub(1);
-        let (most, mut left) = (
-            if most < MIN_DESCRIPTION_BYTES && size(longest) > budget {
-                0
-            } else {
-                most
-            },
-            budget,
-        );
+        if most < MIN_DESCRIPTION_BYTES && size(longest) > budget {
+            most = 0;
+        }
+        let mut left = budget;
         self.passage.text += SKILLS;
         for (at, (entry, text)) in entries.iter().enumerate() {
             let shown = &text[..text.floor_char_boundary(name(entry) + most)];
@@ -166,7 +164,8 @@ impl Reminder<'_> {
                 );
                 break;
             };
-            (left, self.passage.text) = (rest, std::mem::take(&mut self.passage.text) + "\n- ");
+            left = rest;
+            self.passage.text += "\n- ";
             self.add(
                 Entry {
                     cut: (shown.len() < text.len()).then_some((shown.len(), text.len())),
@@ -187,7 +186,12 @@ impl Reminder<'_> {
             .any(|entry| entry.source == Source::Note && entry.path == note.path);
         if !is_sent
             && !note.text.trim().is_empty()
-            && self.state.current.get(&(Source::Note, note.path.clone())) != Some(&version)
+            && self
+                .state
+                .window
+                .current
+                .get(&(Source::Note, note.path.clone()))
+                != Some(&version)
         {
             let trigger = trigger.map(Path::to_owned);
             let entry = Entry {
@@ -217,17 +221,14 @@ impl Reminder<'_> {
         let files = BTreeSet::from_iter(&news.files)
             .into_iter()
             .map(|file| (Cue::File(file), Reason::PathMatch, Some(&**file)));
-        news.notes
-            .iter()
-            .rev()
-            .for_each(|note| self.add_note(note, Reason::Retrieved, None));
+        for note in news.notes.iter().rev() {
+            self.add_note(note, Reason::Retrieved, None);
+        }
         for (cue, reason, trigger) in start.into_iter().chain(prompts).chain(files) {
             for source in sources {
-                source
-                    .notes(cue)
-                    .map_err(Error::Extension)?
-                    .iter()
-                    .for_each(|note| self.add_note(note, reason, trigger));
+                for note in source.notes(cue).map_err(Error::Extension)? {
+                    self.add_note(&note, reason, trigger);
+                }
             }
         }
         Ok(())
@@ -241,16 +242,14 @@ pub(super) fn next_request(
     sources: &[Arc<dyn NoteSource>],
     budget: usize,
 ) -> Result<Row, Error> {
-    let (mut reference, scopes) = reference(world, state.scopes.iter().chain(&state.news.files));
-    state
-        .skills
-        .iter()
-        .for_each(|name| reference.step(world, &Step::Skill(name.clone())));
-    state
-        .news
-        .prompts
-        .iter()
-        .for_each(|text| reference.step(world, &Step::Prompt(text.trim_start().into())));
+    let (mut reference, scopes) =
+        reference(world, state.window.scopes.iter().chain(&state.news.files));
+    for name in &state.skills {
+        reference.step(world, &Step::Skill(name.clone()));
+    }
+    for text in &state.news.prompts {
+        reference.step(world, &Step::Prompt(text.trim_start().into()));
+    }
     let due = reference.context();
     let entry = |piece: &Piece| {
         let path = piece.path().unwrap_or(Path::new("")).to_owned();
@@ -262,7 +261,8 @@ pub(super) fn next_request(
             .document()
             .filter(|file| file.unread_bytes() > 0)
             .map(|file| (file.text.len(), file.size as usize));
-        let (trigger, sha256) = (piece.trigger.clone(), piece.sha256().map(str::to_owned));
+        let trigger = piece.trigger.clone();
+        let sha256 = piece.sha256().map(str::to_owned);
         Entry {
             source: piece.source,
             name: skill.map(|skill| skill.name.clone()),
@@ -328,6 +328,7 @@ pub(super) fn next_request(
             })
     };
     let withdrawn: Vec<_> = state
+        .window
         .current
         .keys()
         .filter(|source| !is_due(source))
@@ -357,6 +358,6 @@ pub(super) fn next_request(
     Ok(Row::Request {
         late,
         withdrawn,
-        scopes: (scopes != state.scopes).then_some(scopes),
+        scopes: (scopes != state.window.scopes).then_some(scopes),
     })
 }

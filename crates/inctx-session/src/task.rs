@@ -28,18 +28,17 @@ pub(super) fn files(world: &World, task: &str) -> Vec<PathBuf> {
     let names = bare
         .filter(|word| word.contains('/') || exists(word))
         .chain(quoted);
-    let (mut seen, paths) = (
-        BTreeSet::new(),
-        names.map(|name| world.expand(&world.cwd, name)),
-    );
-    paths
+    let mut seen = BTreeSet::new();
+    names
+        .map(|name| world.expand(&world.cwd, name))
         .filter(|path| path.starts_with(world.root()) && seen.insert(path.clone()))
         .collect()
 }
 
 /// A folder stands for one of each kind of the files that lie directly in it.
 pub(super) fn samples(world: &World, path: PathBuf) -> Vec<PathBuf> {
-    let (mut kinds, mut files) = (BTreeSet::new(), world.list(&path));
+    let mut kinds = BTreeSet::new();
+    let mut files = world.list(&path);
     files.retain(|file| {
         world.is_file(file) && kinds.insert(file.extension().map(ToOwned::to_owned))
     });

@@ -27,7 +27,7 @@ pub struct Tool {
 pub struct Call {
     /// What [`Session::result`](super::Session::result) takes.
     pub id: String,
-    /// The tool's.
+    /// The name of the tool.
     pub name: String,
     /// A JSON object. It is not checked against the tool's schema.
     pub arguments: Value,
@@ -127,7 +127,9 @@ impl Call {
         name: String,
         arguments: Value,
     ) -> Self {
-        let (mut reads, mut writes, mut command) = (Vec::new(), Vec::new(), None);
+        let mut reads = Vec::new();
+        let mut writes = Vec::new();
+        let mut command = None;
         if let Some(tool) = tool {
             let paths = |names: &[String]| -> Vec<_> {
                 let words = names

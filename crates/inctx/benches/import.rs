@@ -17,16 +17,17 @@ const RULES: &str = "# Shop\n\nRun the tests before a commit.\n";
 
 /// In Claude Code's form. Of every five calls two are reads, two are commands and one is an edit.
 fn session(repo: &Path, number: usize) -> String {
-    let (mut text, mut rows) = (String::new(), 0);
+    let mut text = String::new();
+    let mut rows = 0;
     let mut add = |mut row: Value| {
         rows += 1;
         let common = json!({
             "parentUuid": format!("{number:018}{:018}", rows - 1), "uuid": format!("{number:018}{rows:018}"), "isSidechain": false,
             "sessionId": format!("session-{number}"), "cwd": repo, "version": "2.1.358", "gitBranch": "main", "timestamp": jiff::Timestamp::now(),
         });
-        row.as_object_mut()
-            .iter_mut()
-            .for_each(|fields| fields.extend(common.as_object().cloned().unwrap_or_default()));
+        if let Some(fields) = row.as_object_mut() {
+            fields.extend(common.as_object().cloned().unwrap_or_default());
+        }
         text += &format!("{row}\n");
         text.len()
     };
@@ -39,10 +40,8 @@ fn session(repo: &Path, number: usize) -> String {
                 .map(|n| format!("\tconst value{n} = await call(\"{number}\", {turn});\n"))
                 .collect::<String>()
         };
-        let (file, id) = (
-            repo.join(format!("src/file{}.ts", turn % 40)),
-            format!("call-{turn}"),
-        );
+        let file = repo.join(format!("src/file{}.ts", turn % 40));
+        let id = format!("call-{turn}");
         let (name, input, output) = match turn % 5 {
             0 | 1 => ("Read", json!({"file_path": file}), code(90)),
             2 | 3 => (
@@ -87,34 +86,30 @@ fn measure(top: &Path, program: &str, arguments: &[PathBuf]) -> Result<(f64, f64
         .env_clear()
         .env("HOME", top.join("home"))
         .env("PATH", std::env::var_os("PATH").unwrap_or_default());
-    let (start, output) = (
-        Instant::now(),
-        command.output().context("cannot run GNU time")?,
-    );
-    let (seconds, errors) = (
-        start.elapsed().as_secs_f64(),
-        String::from_utf8(output.stderr)?,
-    );
+    let start = Instant::now();
+    let output = command.output().context("cannot run GNU time")?;
+    let seconds = start.elapsed().as_secs_f64();
+    let errors = String::from_utf8(output.stderr)?;
     ensure!(output.status.success(), "{program} failed: {errors}");
     Ok((seconds, errors.trim().parse::<f64>()? / 1000.0))
 }
 
 fn main() -> Result<()> {
     let folder = tempfile::tempdir()?;
-    let (top, inctx) = (folder.path(), env!("CARGO_BIN_EXE_inctx"));
-    let (repo, transcripts) = (top.join("repo"), top.join("home/.claude/projects/repo"));
-    [&repo, &transcripts]
-        .into_iter()
-        .try_for_each(fs::create_dir_all)?;
+    let top = folder.path();
+    let inctx = env!("CARGO_BIN_EXE_inctx");
+    let repo = top.join("repo");
+    let transcripts = top.join("home/.claude/projects/repo");
+    fs::create_dir_all(&repo)?;
+    fs::create_dir_all(&transcripts)?;
     fs::write(repo.join("CLAUDE.md"), RULES)?;
     measure(top, "git", &["init".into(), "--quiet".into()])?;
     let files: Vec<_> = (0..SESSIONS)
         .map(|number| transcripts.join(format!("session-{number}.jsonl")))
         .collect();
-    files
-        .iter()
-        .enumerate()
-        .try_for_each(|(number, path)| fs::write(path, session(&repo, number)))?;
+    for (number, path) in files.iter().enumerate() {
+        fs::write(path, session(&repo, number))?;
+    }
 
     let (yardstick, _) = measure(
         top,

@@ -154,7 +154,8 @@ fn output_is_cleaned_and_a_long_one_can_be_read_to_its_end() {
     let tree = Tree::new(&[]);
     let mut session = started(tree.builder(Api::Messages).result_bytes(200)).0;
     calls(&mut session, &[("bash", json!({}))]);
-    let (id, lines) = (running(&mut session).id, "第一行 of many\n".repeat(40));
+    let id = running(&mut session).id;
+    let lines = "第一行 of many\n".repeat(40);
     session
         .result(
             &id,
@@ -164,7 +165,8 @@ fn output_is_cleaned_and_a_long_one_can_be_read_to_its_end() {
             )),
         )
         .unwrap();
-    let (mut text, mut whole) = (newest(&mut session), String::new());
+    let mut text = newest(&mut session);
+    let mut whole = String::new();
     while let Some((part, notice)) = text.split_once("\n[Cut") {
         whole += part;
         calls(
@@ -233,12 +235,12 @@ fn skills_load_by_tool_and_by_name_and_keep_to_their_folder() {
 #[test]
 fn the_list_of_skills_keeps_to_its_budget_and_is_sent_once() {
     let tree = Tree::new(&[]);
-    (10..50).for_each(|at| {
+    for at in 10..50 {
         tree.write(
             &format!(".agents/skills/s{at}/SKILL.md"),
             &format!("---\ndescription: {}\n---\n", "word ".repeat(40)),
-        )
-    });
+        );
+    }
     for (budget, listed, is_cut) in [(10_000, 40, false), (2_000, 40, true), (120, 20, true)] {
         let (mut session, first) = started(tree.builder(Api::Messages).listing_bytes(budget));
         assert!(
@@ -370,10 +372,8 @@ fn a_subagent_starts_with_what_its_task_needs_and_no_history() {
 #[test]
 fn markers_follow_the_layers_and_the_last_two_requests_and_usage_shows_a_break() {
     let tree = Tree::new(&[("AGENTS.md", "ROOT")]);
-    let (mut session, mut breaks) = (
-        tree.builder(Api::Messages).start(Log::default()).unwrap(),
-        Vec::new(),
-    );
+    let mut session = tree.builder(Api::Messages).start(Log::default()).unwrap();
+    let mut breaks = Vec::new();
     for (read, written) in [(0, 5000), (5000, 100), (1000, 4200)] {
         session.user("Go.").unwrap();
         request(&mut session);

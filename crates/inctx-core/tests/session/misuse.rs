@@ -90,7 +90,8 @@ fn a_result_is_taken_only_for_a_call_that_runs() {
 
 #[test]
 fn a_newer_damaged_or_foreign_log_is_refused_and_left_alone() {
-    let (tree, log) = (Tree::new(&[]), Log::default());
+    let tree = Tree::new(&[]);
+    let log = Log::default();
     tree.builder(Api::Chat)
         .start(log.clone())
         .unwrap()
@@ -135,7 +136,8 @@ fn a_newer_damaged_or_foreign_log_is_refused_and_left_alone() {
 
 #[test]
 fn a_step_that_cannot_be_logged_has_not_happened() {
-    let (tree, log) = (Tree::new(&[]), Log::default());
+    let tree = Tree::new(&[]);
+    let log = Log::default();
     let mut session = tree.builder(Api::Messages).start(log.clone()).unwrap();
     log.1.store(true, Ordering::Relaxed);
     assert!(
@@ -214,10 +216,8 @@ fn half_a_summary_replaces_nothing() {
 #[test]
 fn what_a_provider_would_refuse_does_not_go_back_and_its_refusal_is_shown() {
     let tree = Tree::new(&[]);
-    let (thinking, blank) = (
-        json!({"type": "thinking", "thinking": "DROP"}),
-        json!({"type": "text", "text": " ", "a": "DROP"}),
-    );
+    let thinking = json!({"type": "thinking", "thinking": "DROP"});
+    let blank = json!({"type": "text", "text": " ", "a": "DROP"});
     let refusal = json!({"type": "message", "content": [{"type": "refusal", "refusal": "No."}]});
     for (api, body) in [
         (
@@ -252,7 +252,8 @@ fn what_a_provider_would_refuse_does_not_go_back_and_its_refusal_is_shown() {
 
 #[test]
 fn a_misspelt_argument_or_skill_and_the_log_of_another_task_are_refused() {
-    let (tree, log) = (Tree::new(&[]), Log::default());
+    let tree = Tree::new(&[]);
+    let log = Log::default();
     let tool = Tool::new("save", "", json!({"properties": {"file_path": {}}})).writes("path");
     assert!(matches!(
         tree.builder(Api::Chat).tool(tool).start(sink()),

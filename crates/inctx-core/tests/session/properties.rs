@@ -204,18 +204,20 @@ fn play(api: Api, events: &[Event]) {
         requests: BTreeMap::new(),
         prefix: Vec::new(),
     };
-    (0..RULES.len()).for_each(|rule| play.edit(rule, 900 + rule));
+    for rule in 0..RULES.len() {
+        play.edit(rule, 900 + rule);
+    }
     let mut log = Log::default();
     let mut session = play.builder().start(log.clone()).unwrap();
     for (number, event) in events.iter().enumerate() {
         match event {
             Event::Advance(calls) => play.advance(&mut session, &log, calls),
             Event::Edit(rule) => play.edit(*rule, number),
-            Event::Remove(rule) => play
-                .versions
-                .remove(rule)
-                .iter()
-                .for_each(|_| std::fs::remove_file(play.tree.path(RULES[*rule].0)).unwrap()),
+            Event::Remove(rule) => {
+                if play.versions.remove(rule).is_some() {
+                    std::fs::remove_file(play.tree.path(RULES[*rule].0)).unwrap();
+                }
+            }
             Event::Say(calls_skill) => session
                 .user(if *calls_skill { "/s now" } else { "你好" })
                 .unwrap(),
@@ -276,6 +278,8 @@ proptest! {
 
     #[test]
     fn requests_only_grow_rules_come_first_the_log_is_true_and_a_resume_changes_nothing(events in prop::collection::vec(event(), 0..70)) {
-        APIS.into_iter().for_each(|api| play(api, &events));
+        for api in APIS {
+            play(api, &events);
+        }
     }
 }

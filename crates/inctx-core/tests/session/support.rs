@@ -49,7 +49,9 @@ impl Tree {
     pub(crate) fn new(files: &[(&str, &str)]) -> Self {
         let tree = Self(tempfile::tempdir().unwrap());
         tree.write(".git/HEAD", "");
-        files.iter().for_each(|(name, text)| tree.write(name, text));
+        for (name, text) in files {
+            tree.write(name, text);
+        }
         tree
     }
 
@@ -84,7 +86,8 @@ impl Tree {
 /// With thinking, a field of the future and a number too long for a float, all of which must come back.
 pub(crate) fn reply(api: Api, turn: usize, calls: &[(&str, Value)]) -> String {
     let call = |(at, (name, input)): (usize, &(&str, Value))| {
-        let (id, arguments) = (format!("c{turn}-{at}"), input.to_string());
+        let id = format!("c{turn}-{at}");
+        let arguments = input.to_string();
         match api {
             Api::Messages => json!({"type": "tool_use", "id": id, "name": name, "input": input}),
             Api::Responses => {

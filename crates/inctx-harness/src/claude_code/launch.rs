@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::hook::all_text;
 use crate::launch::{
-    Console, Errand, GO_ON, Invocation, Launcher, NEW, Play, Task, Wire, has_tools,
+    Console, GO_ON, Headless, Invocation, Launcher, NEW, Play, Task, Wire, has_tools,
 };
 
 pub(super) static LAUNCHER: Launcher = Launcher {
@@ -18,7 +18,7 @@ pub(super) static LAUNCHER: Launcher = Launcher {
             &Task::probe(url),
         )
     },
-    errand: Errand {
+    headless: Headless {
         start: |_, task| start("", task).option("-p", task.prompt),
         key: "ANTHROPIC_API_KEY",
         takes_system: true,

@@ -5,14 +5,14 @@ use serde_json::{Value, json};
 
 use super::transcript::tool;
 use crate::hook::Tool;
-use crate::launch::{Console, Errand, GO_ON, Invocation, Launcher, Play, Task, Wire};
+use crate::launch::{Console, GO_ON, Headless, Invocation, Launcher, Play, Task, Wire};
 
 pub(super) static LAUNCHER: Launcher = Launcher {
     program: "codex",
     start: |_, url, _| start("app-server", &Task::probe(url)),
-    errand: Errand {
+    headless: Headless {
         takes_system: true,
-        ..Errand::new(|_, task| {
+        ..Headless::new(|_, task| {
             // A JSON string is a TOML one too.
             let system = task
                 .system

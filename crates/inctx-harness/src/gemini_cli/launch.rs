@@ -5,14 +5,14 @@ use inctx_files::World;
 use serde_json::json;
 
 use super::bridges::home;
-use crate::launch::{Errand, Invocation, Launcher, NEW, Play, Task, Wire, has_tools};
+use crate::launch::{Headless, Invocation, Launcher, NEW, Play, Task, Wire, has_tools};
 
 pub(super) static LAUNCHER: Launcher = Launcher {
     program: "gemini",
     start: |world, url, _| start(world, &Task::probe(url)),
-    errand: Errand {
+    headless: Headless {
         key: "GEMINI_API_KEY",
-        ..Errand::new(start)
+        ..Headless::new(start)
     },
     play: |step| {
         Some(match step {

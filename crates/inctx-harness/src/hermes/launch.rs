@@ -7,14 +7,14 @@ use inctx_files::World;
 use serde_json::json;
 
 use super::bridges::home;
-use crate::launch::{Errand, Invocation, Launcher, NEW, Play, Task, Wire, has_tools};
+use crate::launch::{Headless, Invocation, Launcher, NEW, Play, Task, Wire, has_tools};
 
 const WINDOW: u64 = 128_000;
 
 pub(super) static LAUNCHER: Launcher = Launcher {
     program: "hermes",
     start: |world, url, resumes| start(world, &Task::probe(url), resumes),
-    errand: Errand::new(|world, task| start(world, task, false)),
+    headless: Headless::new(|world, task| start(world, task, false)),
     play: |step| {
         Some(match step {
             Step::Read(path) => Play::Call("read_file", json!({"path": path})),

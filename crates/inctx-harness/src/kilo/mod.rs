@@ -14,7 +14,7 @@ use crate::common::inline::{self, Importer, Site};
 use crate::common::rule_files;
 use crate::conventions::{Conventions, LoadingKeys};
 use crate::hook::{Dialect, Mcp, Shell};
-use crate::launch::{Errand, Launcher, Task, Wire};
+use crate::launch::{Headless, Launcher, Task, Wire};
 use crate::opencode::{Flavour, Session, hook, launch, transcript};
 use crate::transcript::Format;
 use crate::unread::Role;
@@ -111,8 +111,8 @@ const TRANSCRIPTS: Format = Format {
 
 const LAUNCHER: Launcher = Launcher {
     program: "kilo",
-    start: |world, url, _| (LAUNCHER.errand.start)(world, &Task::probe(url)),
-    errand: Errand::new(|_, task| {
+    start: |world, url, _| (LAUNCHER.headless.start)(world, &Task::probe(url)),
+    headless: Headless::new(|_, task| {
         launch::start("KILO", task).with([("KILO_TELEMETRY_LEVEL", "off"), ("KILO_NO_DAEMON", "1")])
     }),
     code: &[".kilo/plugins", "~/.config/kilo/plugins"],

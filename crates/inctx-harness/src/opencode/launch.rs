@@ -3,14 +3,14 @@
 use inctx_context::Step;
 use serde_json::json;
 
-use crate::launch::{Errand, Invocation, Launcher, NEW, Play, Task, Wire, has_tools};
+use crate::launch::{Headless, Invocation, Launcher, NEW, Play, Task, Wire, has_tools};
 
 const WINDOW: u64 = 1_000_000;
 
 pub(crate) const LAUNCHER: Launcher = Launcher {
     program: "opencode",
     start: |_, url, _| start("OPENCODE", &Task::probe(url)),
-    errand: Errand::new(|_, task| start("OPENCODE", task)),
+    headless: Headless::new(|_, task| start("OPENCODE", task)),
     play: |step| {
         let shell = |command: &str| json!({"command": command, "description": "step"});
         Some(match step {

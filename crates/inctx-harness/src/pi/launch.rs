@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::bridges::home;
 use crate::launch::{
-    Console, Errand, GO_ON, Invocation, Launcher, NEW, Play, Task, Wire, has_tools,
+    Console, GO_ON, Headless, Invocation, Launcher, NEW, Play, Task, Wire, has_tools,
 };
 
 pub(super) static LAUNCHER: Launcher = Launcher {
@@ -24,9 +24,9 @@ pub(super) static LAUNCHER: Launcher = Launcher {
         ));
         invocation
     },
-    errand: Errand {
+    headless: Headless {
         takes_system: true,
-        ..Errand::new(|world, task| {
+        ..Headless::new(|world, task| {
             let mut invocation = start(world, "", task)
                 .option("--append-system-prompt", task.system)
                 .option("-p", task.prompt);

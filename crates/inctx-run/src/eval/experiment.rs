@@ -73,7 +73,7 @@ impl Agent {
     /// Returns whether the agent's harness has the place that an arm puts its text in.
     pub(super) fn can_express(&self, arm: &Arm) -> bool {
         match arm.kind {
-            Kind::Placed(Place::SystemPrompt) => self.launcher.errand.takes_system,
+            Kind::Placed(Place::SystemPrompt) => self.launcher.headless.takes_system,
             Kind::Placed(Place::PathRule) => self.harness.can_have_path_rules(),
             _ => !arm.is_skill() || self.harness.can_have_project_skills(),
         }

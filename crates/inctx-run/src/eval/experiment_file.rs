@@ -149,7 +149,7 @@ impl File {
                     "this agent needs a `model`, unless you run with --offline",
                 ));
             }
-            let key = launcher.errand.key;
+            let key = launcher.headless.key;
             if !self.env.iter().any(|variable| variable.get_ref() == key) {
                 return Err(Mistake::at(
                     name,

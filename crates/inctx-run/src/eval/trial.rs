@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use inctx_context::Step;
 use inctx_files::secrets::{MARK, redacted};
 use inctx_files::{OsHost, World, paths};
-use inctx_harness::launch::{Invocation, Play, Task as Errand};
+use inctx_harness::launch::{Invocation, Play, Task as HeadlessTask};
 use serde_json::Value;
 use tiny_http::Server;
 
@@ -255,28 +255,28 @@ impl Trial<'_> {
 
     /// Returns how the harness is started on the task, with its requests sent to `proxy`.
     fn invocation(&self, world: &World, proxy: &str) -> Invocation {
-        let errand = &self.agent.launcher.errand;
+        let headless = &self.agent.launcher.headless;
         // The key's variable starts with the provider's name, as in OPENAI_API_KEY.
-        let provider = errand.key.split('_').next().unwrap_or_default();
+        let provider = headless.key.split('_').next().unwrap_or_default();
         let key = self
             .experiment
             .variables
             .iter()
-            .find(|(name, _)| name == errand.key)
+            .find(|(name, _)| name == headless.key)
             .map_or("none", |(_, key)| key);
         let mut prompt = self.task.prompt.trim_end().to_owned();
         // A harness would take such a prompt for an option or for a file.
         if prompt.starts_with(['-', '@']) {
             prompt.insert(0, ' ');
         }
-        let task = Errand {
+        let task = HeadlessTask {
             prompt: &prompt,
             model: self.agent.model.as_deref(),
             url: &provider_url(proxy, &provider.to_lowercase()),
             key,
             system: self.arm.system_prompt(),
         };
-        let mut invocation = (errand.start)(world, &task);
+        let mut invocation = (headless.start)(world, &task);
         for name in ["NO_PROXY", "no_proxy"] {
             invocation
                 .variables

@@ -120,9 +120,11 @@ impl Args {
         }
         all.retain(|one| self.selection.has_harness(one.harness.name));
         let modified = |one: &Transcript| {
-            Timestamp::try_from(world.modified(&one.path).1?)
-                .ok()
-                .filter(|_| one.key.is_empty())
+            // A database's time says nothing of one session in it.
+            if !one.key.is_empty() {
+                return None;
+            }
+            Timestamp::try_from(world.modified(&one.path).1?).ok()
         };
         all.retain(|one| modified(one).is_none_or(|time| self.selection.has_time(time)));
         Ok(all)
@@ -136,14 +138,13 @@ impl Args {
         dream: &mut Dream,
     ) -> Result<Vec<Session>> {
         let transcripts = self.transcripts(world, importer)?;
-        let (opening, reading) = (
-            render::sources(world, &transcripts),
-            Reading::plan(world, &importer.ledger, transcripts.clone())?,
-        );
-        (dream.transcripts, dream.new) = (transcripts.len(), reading.new.len());
-        (global.format == Format::Text)
-            .then(|| crate::print(&render::reading(&opening, dream.new, dream.transcripts)))
-            .transpose()?;
+        let opening = render::sources(world, &transcripts);
+        let reading = Reading::plan(world, &importer.ledger, transcripts.clone())?;
+        dream.transcripts = transcripts.len();
+        dream.new = reading.new.len();
+        if global.format == Format::Text {
+            crate::print(&render::reading(&opening, dream.new, dream.transcripts))?;
+        }
         let bar = progress(
             "Reading",
             reading.new.iter().map(|transcript| transcript.size).sum(),
@@ -207,28 +208,25 @@ impl Args {
 }
 
 pub(crate) fn run(global: &Global, args: &Args) -> Result<Answer> {
-    let (world, is_json, mut dream) = (
-        &machine::world(global)?,
-        global.format == Format::Json,
-        Dream {
-            is_dry: args.dry_run,
-            ..Dream::default()
-        },
-    );
-    let (place, options, importer) = (
-        Place::new(world, args.project.as_deref()),
-        Config::read(world).dream,
-        Importer::new(world, None)?,
-    );
+    let world = &machine::world(global)?;
+    let is_json = global.format == Format::Json;
+    let mut dream = Dream {
+        is_dry: args.dry_run,
+        ..Dream::default()
+    };
+    let place = Place::new(world, args.project.as_deref());
+    let options = Config::read(world).dream;
+    let importer = Importer::new(world, None)?;
     let model = args
         .model
         .clone()
         .map(|name| Model::new(world, name, args.base_url.as_deref()))
         .transpose()?;
-    model
-        .iter()
-        .filter(|_| !args.dry_run)
-        .try_for_each(Model::check_key)?;
+    if let Some(model) = &model
+        && !args.dry_run
+    {
+        model.check_key()?;
+    }
     // A second run waits, and then finds the work done.
     let turn = inctx_hook::data_folder(world).join("dream.lock");
     let _turn = File::create(&turn)

@@ -11,6 +11,7 @@ use inctx_harness::config::Config;
 use inctx_harness::inventory::Inventory;
 
 use crate::render::guard::Explanation;
+use crate::render::json::guard::GuardSwitchOutput;
 use crate::render::page::Page;
 use crate::render::{findings, json, sarif};
 use crate::writing::{self, Files};
@@ -148,7 +149,7 @@ fn explain(global: &Global, tool: &Tool) -> Result<Answer> {
     .before(&call);
     let explanation = Explanation::new(&world, &call.actions, &judgement);
     let output = if global.format == Format::Json {
-        explanation.json(&world)
+        json::guard::explanation(&world, &explanation)
     } else {
         explanation.text(&world)
     };
@@ -182,7 +183,13 @@ fn switch(global: &Global, id: &str, is_on: bool) -> Result<Answer> {
     inctx_hook::switch_guard(&mut draft, id, is_on);
     transaction.commit(&draft.changes())?;
     Ok(Answer::from(if global.format == Format::Json {
-        json::document(&world, serde_json::json!({"guard": id, "on": is_on}))
+        json::document(
+            &world,
+            GuardSwitchOutput {
+                guard: id.into(),
+                on: is_on,
+            },
+        )
     } else if is_on {
         Page::saying(&format!("The guard `{id}` is on."))
     } else {

@@ -4,10 +4,11 @@ use inctx_edit::Draft;
 use inctx_harness::inventory::Inventory;
 use inctx_harness::team::Team;
 use inctx_harness::{Harness, Selected};
-use inctx_hook::install::{self, Installer, Status, Wish};
+use inctx_hook::install::{self, Installer, Wish};
 
 use super::HarnessName;
 use crate::render::install as render;
+use crate::render::json;
 use crate::store::Place;
 use crate::writing::{self, Files};
 use crate::{Answer, Format, Global, ask, machine};
@@ -99,7 +100,7 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<Answer> {
         .collect::<Result<Vec<_>, _>>()?;
     if args.status {
         return Ok(match global.format {
-            Format::Json => render::status_json(&world, &statuses).into(),
+            Format::Json => json::install::statuses(&world, &statuses).into(),
             _ => render::status_text(&world, &statuses).into(),
         });
     }
@@ -116,23 +117,18 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<Answer> {
         })
         .collect();
     let can_ask = !args.common.dry_run && ask::is_possible();
-    let wish = |status: &Status| {
-        let question = render::question(&world, status).filter(|_| can_ask && !args.trust);
-        let trust = question.map_or(Ok(args.trust), |question| ask::confirm(&question))?;
-        Ok((
-            status.harness,
-            Wish::Install {
-                trust,
-                mcp: args.mcp,
-            },
-        ))
-    };
-    let wishes = installer
-        .plan(&untrusted)?
-        .statuses
-        .iter()
-        .map(wish)
-        .collect::<Result<Vec<_>>>()?;
+    let mut wishes = Vec::new();
+    for status in &installer.plan(&untrusted)?.statuses {
+        let mut trust = args.trust;
+        if !trust
+            && can_ask
+            && let Some(question) = render::question(&world, status)
+        {
+            trust = ask::confirm(&question)?;
+        }
+        let mcp = args.mcp;
+        wishes.push((status.harness, Wish::Install { trust, mcp }));
+    }
     if args.mcp && !args.common.dry_run {
         // Once the store exists, the hook sends its guide.
         Place::new(&world, None).with(|memory| Ok(memory.tiers()?))?;
@@ -166,16 +162,16 @@ fn apply(
     if let Some(transaction) = transaction {
         transaction.commit(&plan.changes)?;
     }
-    let outcome = render::Outcome {
+    let installation = render::Installation {
         installer: &installer,
         plan: &plan,
         is_written: !args.dry_run,
         is_removal,
     };
     let output = if global.format == Format::Json {
-        outcome.json()
+        json::install::installation(&installation)
     } else {
-        outcome.text()
+        installation.text()
     };
     Ok(Answer::new(output, !plan.conflicts.is_empty()))
 }

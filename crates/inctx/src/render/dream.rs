@@ -40,10 +40,8 @@ pub(crate) struct Outgoing {
 
 impl Outgoing {
     pub(crate) fn of(model: &Model, plan: &Plan) -> Self {
-        let (requests, tokens) = (
-            plan.batches.iter().map(|batch| batch.text()).collect(),
-            plan.batches.iter().map(|batch| plan.cost(batch)).sum(),
-        );
+        let requests = plan.batches.iter().map(|batch| batch.text()).collect();
+        let tokens = plan.batches.iter().map(|batch| plan.cost(batch)).sum();
         Self {
             address: model.address.clone(),
             system: plan.system.clone(),
@@ -60,13 +58,11 @@ pub(crate) fn sources(world: &World, transcripts: &[Transcript]) -> String {
         let (total, place) = by_harness
             .entry(one.harness.name)
             .or_insert((0, &*one.path));
-        (*total, *place) = (
-            *total + 1,
-            place
-                .ancestors()
-                .find(|above| one.path.starts_with(above))
-                .unwrap_or(paths::parent(place)),
-        );
+        *total = *total + 1;
+        *place = place
+            .ancestors()
+            .find(|above| one.path.starts_with(above))
+            .unwrap_or(paths::parent(place));
     }
     some_of(
         &by_harness
@@ -94,7 +90,9 @@ pub(crate) fn reading(sources: &str, new: usize, all: usize) -> String {
 
 pub(crate) fn question<'a>(unsent: impl Iterator<Item = &'a Proposal>) -> String {
     let mut page = Page::default();
-    unsent.for_each(|proposal| proposals::write(&mut page, proposal));
+    for proposal in unsent {
+        proposals::write(&mut page, proposal);
+    }
     page.finish() + "\nSend these, with their quotes, to the store that your team shares?"
 }
 
@@ -127,10 +125,8 @@ impl Dream {
             return;
         };
         page.blank();
-        let (answered, dropped) = (
-            count(spent.answered, "request", "requests"),
-            count(spent.dropped, "claim", "claims"),
-        );
+        let answered = count(spent.answered, "request", "requests");
+        let dropped = count(spent.dropped, "claim", "claims");
         page.paragraph(
             0,
             &format!(
@@ -166,9 +162,9 @@ impl Dream {
 
     pub(crate) fn text(&self, world: &World) -> String {
         let mut page = Page::default();
-        self.proposals
-            .iter()
-            .for_each(|proposal| proposals::write(&mut page, proposal));
+        for proposal in &self.proposals {
+            proposals::write(&mut page, proposal);
+        }
         self.write_model(&mut page);
         notes::write(&mut page, world);
         page.blank();

@@ -3,36 +3,30 @@
 use inctx_actions::{Action, Extent};
 use inctx_files::World;
 use inctx_guard::{Enforcement, Judgement, Kind};
-use serde::Serialize;
 
-use super::json;
 use super::page::{BAD, DIM, GOOD, PLAIN, Page, STRONG, WARN};
 
-#[derive(Serialize)]
 pub(crate) struct Explanation {
-    actions: Vec<ExplainedAction>,
-    guards: Vec<ExplainedGuard>,
+    pub actions: Vec<ExplainedAction>,
+    pub guards: Vec<ExplainedGuard>,
 }
 
-#[derive(Serialize)]
-struct ExplainedAction {
-    /// This is `run`, `read`, `search`, `write` or `remove`.
-    kind: &'static str,
+pub(crate) struct ExplainedAction {
+    pub kind: &'static str,
     /// A command is given without its wrappers, and a file by its absolute path.
-    subject: String,
-    wrappers: Vec<String>,
-    #[serde(skip)]
+    pub subject: String,
+    pub wrappers: Vec<String>,
+    /// The subject as the terminal shows it.
     shown: String,
 }
 
-#[derive(Serialize)]
-struct ExplainedGuard {
-    id: String,
-    path: std::path::PathBuf,
-    line: usize,
+pub(crate) struct ExplainedGuard {
+    pub id: String,
+    pub path: std::path::PathBuf,
+    pub line: usize,
     /// This is `deny`, `ask`, `warn` or `allow`.
-    action: &'static str,
-    message: String,
+    pub action: &'static str,
+    pub message: String,
 }
 
 fn explained(world: &World, action: &Action) -> ExplainedAction {
@@ -110,10 +104,6 @@ impl Explanation {
                 .collect(),
             guards,
         }
-    }
-
-    pub(crate) fn json(&self, world: &World) -> String {
-        json::document(world, serde_json::json!(self))
     }
 
     pub(crate) fn text(&self, world: &World) -> String {

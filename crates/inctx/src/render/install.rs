@@ -1,27 +1,24 @@
 //! What `inctx install` and `inctx uninstall` change, and the state of each hook.
 
+use std::path::Path;
+
 use inctx_edit::{Change, Node};
 use inctx_files::World;
 use inctx_harness::hook::Reach;
 use inctx_harness::inventory::is_ignored;
 use inctx_hook::install::{Installer, Plan, Status};
-use serde_json::{Value, json};
 
 use super::page::{BAD, DIM, GOOD, PLAIN, Page, STRONG, WARN, clean, padded};
-use super::{changes, json, words};
+use super::{changes, words};
 
-pub(crate) struct Outcome<'a> {
+pub(crate) struct Installation<'a> {
     pub installer: &'a Installer,
     pub plan: &'a Plan,
     pub is_written: bool,
     pub is_removal: bool,
 }
 
-fn lacks_trust(status: &Status) -> bool {
-    status.trust.as_ref().is_some_and(|trust| !trust.is_given)
-}
-
-/// None if there is nothing to ask.
+/// Returns `None` if there is nothing to ask.
 pub(crate) fn question(world: &World, status: &Status) -> Option<String> {
     let trust = status.trust.as_ref().filter(|trust| !trust.is_given)?;
     Some(clean(&format!(
@@ -66,8 +63,32 @@ fn write_obstacles(page: &mut Page, world: &World, statuses: &[Status]) {
     }
 }
 
-impl Outcome<'_> {
-    fn listed(&self) -> Vec<&Change> {
+/// Says what a harness has in the file at `path`, if anything.
+fn purpose(world: &World, status: &Status, path: &Path) -> Option<String> {
+    let is_it = |file: &Path| world.real(file) == world.real(path);
+    if let Some(trust) = &status.trust
+        && is_it(&trust.file)
+    {
+        return Some(format!("lets it {}", trust.effect));
+    }
+    let purpose = if is_it(&status.file) {
+        match status.reach {
+            Reach::Team => "the hook. Commit it: without inctx it does nothing",
+            Reach::Local if is_ignored(world, &status.file) => "the hook, for you alone",
+            Reach::Local => "the hook, for you alone. Keep it out of git",
+            Reach::Home => "the hook. It acts only in enrolled repositories",
+        }
+    } else if is_it(&(status.harness.hook?.mcp.file)(world)) {
+        "the MCP server. The harness may ask you once to approve it"
+    } else {
+        return None;
+    };
+    Some(purpose.into())
+}
+
+impl Installation<'_> {
+    /// Returns the changes, without those to inctx's own records.
+    pub(super) fn listed(&self) -> Vec<&Change> {
         self.plan
             .changes
             .iter()
@@ -75,38 +96,16 @@ impl Outcome<'_> {
             .collect()
     }
 
+    /// Says what a change is for.
     fn about(&self, world: &World, change: &Change) -> String {
-        let is_it = |file: &std::path::Path| world.real(file) == world.real(&change.path);
-        let about = self
-            .plan
-            .statuses
-            .iter()
-            .filter(|_| !self.is_removal)
-            .find_map(|status| {
-                let what = match (
-                    status.trust.as_ref().filter(|trust| is_it(&trust.file)),
-                    status.reach,
-                ) {
-                    (Some(trust), _) => format!("lets it {}", trust.effect),
-                    _ if !is_it(&status.file)
-                        && status
-                            .harness
-                            .hook
-                            .is_some_and(|hook| is_it(&(hook.mcp.file)(world))) =>
-                    {
-                        "the MCP server. The harness may ask you once to approve it".into()
-                    }
-                    _ if !is_it(&status.file) => return None,
-                    (_, Reach::Team) => "the hook. Commit it: without inctx it does nothing".into(),
-                    (_, Reach::Local) if is_ignored(world, &status.file) => {
-                        "the hook, for you alone".into()
-                    }
-                    (_, Reach::Local) => "the hook, for you alone. Keep it out of git".into(),
-                    (_, Reach::Home) => "the hook. It acts only in enrolled repositories".into(),
-                };
-                Some(format!("{}: {what}.", status.harness.name))
-            });
-        about.unwrap_or_default()
+        if !self.is_removal {
+            for status in &self.plan.statuses {
+                if let Some(purpose) = purpose(world, status, &change.path) {
+                    return format!("{}: {purpose}.", status.harness.name);
+                }
+            }
+        }
+        String::new()
     }
 
     pub(crate) fn text(&self) -> String {
@@ -186,57 +185,27 @@ impl Outcome<'_> {
         let statuses = &self.plan.statuses;
         let records = world.show(&inctx_hook::data_folder(world));
         let registered = names(statuses.iter().filter(|status| status.is_registered));
-        match () {
-            () if !self.is_written => format!(
+        if !self.is_written {
+            format!(
                 "It would change {}, and inctx's records in {records}. Nothing was written.",
                 words::count(count, "file", "files")
-            ),
-            () if self.is_removal && statuses.is_empty() => {
-                "The hook was not installed from this folder. For a worktree, run this in its main checkout.".into()
-            }
-            () if self.is_removal => format!(
+            )
+        } else if self.is_removal && statuses.is_empty() {
+            "The hook was not installed from this folder. For a worktree, run this in its main checkout.".into()
+        } else if self.is_removal {
+            format!(
                 "The hook no longer acts here on {}. Your memory, the ledger and the journal stay in {records}.",
                 names(statuses.iter())
-            ),
-            () if registered.is_empty() => "No hook was registered.".into(),
-            () => format!(
+            )
+        } else if registered.is_empty() {
+            "No hook was registered.".into()
+        } else {
+            format!(
                 "The hook is registered for {registered}, from their next session on, and this repository is enrolled in {records}. \
                  Enrolment and trust are yours alone, so each teammate runs `inctx install` too. `inctx install --status` shows whether it has run."
-            ),
+            )
         }
     }
-
-    pub(crate) fn json(&self) -> String {
-        let world = self.installer.draft.world();
-        let fields = json!({
-            "written": self.is_written,
-            "changes": self.listed().iter().map(|change| json::changes::ChangeJson::new(&world, change)).collect::<Vec<_>>(),
-            "conflicts": self.plan.conflicts.iter().map(|one| json::changes::ConflictJson::new(&world, one)).collect::<Vec<_>>(),
-            "harnesses": self.plan.statuses.iter().map(status).collect::<Value>(),
-        });
-        json::document(&world, fields)
-    }
-}
-
-fn status(status: &Status) -> Value {
-    json!({
-        "name": status.harness.name,
-        "path": json::path(&status.file),
-        "enrolled": status.is_enrolled,
-        "registered": status.is_registered,
-        "trusted": !lacks_trust(status),
-        "last_ran": status.last_ran,
-        "fault": status.fault,
-        "guards_needing_install": status.lacking_kinds.iter().map(|kind| kind.key()).collect::<Value>(),
-        "finish_limit": status.harness.hook.and_then(|dialect| dialect.finish_limit),
-    })
-}
-
-pub(crate) fn status_json(world: &World, statuses: &[Status]) -> String {
-    json::document(
-        world,
-        json!({"harnesses": statuses.iter().map(status).collect::<Value>()}),
-    )
 }
 
 pub(crate) fn status_text(world: &World, statuses: &[Status]) -> String {

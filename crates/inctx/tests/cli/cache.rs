@@ -16,10 +16,8 @@ fn misses(session: &Value) -> Vec<String> {
 
 /// Three turns, of which `change` alters the last.
 fn recorded(change: impl FnOnce(&Tree, &mut Value)) -> Value {
-    let (tree, model) = (
-        Tree::old("\n=== AGENTS.md\nRun the tests.\n=== pay/AGENTS.md\nPass a key."),
-        Model::new(|seen, number| seen.reply(number, None)),
-    );
+    let tree = Tree::old("\n=== AGENTS.md\nRun the tests.\n=== pay/AGENTS.md\nPass a key.");
+    let model = Model::new(|seen, number| seen.reply(number, None));
     let request = |turn: usize| {
         let said = |at: usize| json!({"role": if at.is_multiple_of(2) { "user" } else { "assistant" }, "content": format!("Word {at}.")});
         let mut messages: Vec<_> = (0..turn * 2 - 1).map(said).collect();
@@ -28,8 +26,11 @@ fn recorded(change: impl FnOnce(&Tree, &mut Value)) -> Value {
             json!([{"type": "text", "text": last.take(), "cache_control": {"type": "ephemeral"}}]);
         json!({"model": "m", "tools": [{"name": "a"}, {"name": "b"}], "system": "Be brief.\nRun the tests.", "messages": messages})
     };
-    let (proxy, mut last) = (Proxied::new(&tree, &model.url), request(3));
-    (1..3).for_each(|turn| proxy.ask("/anthropic/v1/messages", &request(turn)));
+    let proxy = Proxied::new(&tree, &model.url);
+    let mut last = request(3);
+    for turn in 1..3 {
+        proxy.ask("/anthropic/v1/messages", &request(turn));
+    }
     change(&tree, &mut last);
     proxy.ask("/anthropic/v1/messages", &last);
     proxy.stop();

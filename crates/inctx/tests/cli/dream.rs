@@ -39,11 +39,11 @@ fn remarks_that_share_only_the_projects_own_words_are_not_one_correction() {
     ];
     for (task, proposals) in [("Carry on.", 1), ("Explain the shadow branch.", 0)] {
         let tree = Tree::new("\n=== a\n");
-        (0..3).for_each(|at| {
+        for at in 0..3 {
             sessions(&tree, at..at + 1, |script| {
                 _ = script.says(remarks[at as usize])
-            })
-        });
+            });
+        }
         sessions(&tree, 3..8, |script| _ = script.says(task));
         assert_eq!(
             list(&tree.json(&["dream"])["proposals"]).len(),
@@ -70,7 +70,8 @@ fn a_search_that_few_sessions_make_is_not_worth_a_note() {
 
 #[test]
 fn checkpoints_and_forks_count_once_and_secrets_are_struck() {
-    let (tree, key) = (Tree::new("\n=== a\n"), format!("sk-{}", "a1".repeat(15)));
+    let tree = Tree::new("\n=== a\n");
+    let key = format!("sk-{}", "a1".repeat(15));
     sessions(&tree, 0..2, |script| {
         _ = script.says(&format!("No, never hardcode {key} in deploy scripts."))
     });
@@ -109,9 +110,8 @@ fn checkpoints_and_forks_count_once_and_secrets_are_struck() {
 #[test]
 fn a_rejection_holds_until_there_is_new_evidence_and_an_acceptance_is_measured() {
     let team = Team::sqlite();
-    let (tree, ids) = (&team.tree, || {
-        column(&team.tree.json(&["dream"])["proposals"], "id")
-    });
+    let tree = &team.tree;
+    let ids = || column(&team.tree.json(&["dream"])["proposals"], "id");
     corrected(tree, 0..3);
     assert_eq!(
         (
@@ -266,9 +266,9 @@ fn what_audit_keeps_finding_becomes_an_edit_that_works() {
         [false, false, true]
     );
     tree.commit();
-    ["1", "2", "3"]
-        .iter()
-        .for_each(|id| drop(tree.text(&["memory", "review", id, "--accept"])));
+    for id in ["1", "2", "3"] {
+        tree.text(&["memory", "review", id, "--accept"]);
+    }
     tree.write("README.md", "We removed each console.log(x).");
     assert!(list(&tree.report(&["guard"]).1["findings"]).is_empty());
     tree.write("b.ts", "console.log(2)");

@@ -81,19 +81,18 @@ fn each_provider_is_spoken_to_and_a_dry_run_shows_just_what_is_sent() {
             "x-goog-api-key: k3",
         ),
     ] {
-        let (tree, model) = (
-            tree()
-                .with("ANTHROPIC_API_KEY", "k1")
-                .with("OPENAI_API_KEY", "k2")
-                .with("GEMINI_API_KEY", "k3"),
-            Model::new(|seen, _| honest(seen)),
-        );
+        let tree = tree()
+            .with("ANTHROPIC_API_KEY", "k1")
+            .with("OPENAI_API_KEY", "k2")
+            .with("GEMINI_API_KEY", "k3");
+        let model = Model::new(|seen, _| honest(seen));
         tree.write("inctx.toml", "[dream]\nfocus = ['billing']");
         crate::team::fed(tree.command(&["memory", "write", "/user/a.md"]), "PRIVATE");
         let words = ["dream", "--model", name, "--base-url", &model.url];
         let outgoing = tree.json(&[&words[..], &["--dry-run"]].concat())["outgoing"].take();
         assert!(model.seen().is_empty());
-        let (report, seen) = (tree.json(&words), model.seen());
+        let report = tree.json(&words);
+        let seen = model.seen();
         let sent = seen[0].text();
         assert!(
             seen.len() == 1
@@ -241,9 +240,13 @@ fn a_spent_budget_or_a_refusal_stops_it_and_the_next_run_goes_on() {
 
 #[test]
 fn after_a_kill_nothing_that_was_answered_is_paid_for_again() {
-    let ((asked, third), (go_on, killed)) = (mpsc::channel(), mpsc::channel::<()>());
+    let (asked, third) = mpsc::channel();
+    let (go_on, killed) = mpsc::channel::<()>();
     let model = Model::new(move |seen, number| {
-        (number == 2).then(|| (asked.send(()), killed.recv()));
+        if number == 2 {
+            asked.send(()).ok();
+            killed.recv().ok();
+        }
         honest(seen)
     });
     let tree = tree();

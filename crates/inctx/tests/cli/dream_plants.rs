@@ -21,10 +21,8 @@ fn noise(script: &mut Script, seed: &mut u64) {
         seed,
         &["cart", "orders", "invoice", "login", "search", "profile"],
     );
-    let (file, test) = (
-        format!("src/{name}/index.ts"),
-        pick(seed, &["npm test", "npx vitest run", "npx tsc --noEmit"]),
-    );
+    let file = format!("src/{name}/index.ts");
+    let test = pick(seed, &["npm test", "npx vitest run", "npx tsc --noEmit"]);
     match pick(
         seed,
         &[
@@ -412,11 +410,11 @@ fn noisy(mut seed: u64, plants: &[Plant]) -> Tree {
             .runs("git status", "clean");
         for slot in 0..PLANTS.len() {
             noise(&mut script, &mut seed);
-            plants
-                .get(slot)
-                .filter(|_| (number + slot) % 16 == 0)
-                .iter()
-                .for_each(|(_, plant)| plant(&mut script, number));
+            if (number + slot) % 16 == 0
+                && let Some((_, plant)) = plants.get(slot)
+            {
+                plant(&mut script, number);
+            }
         }
         script.save();
     }

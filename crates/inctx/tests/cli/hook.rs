@@ -347,18 +347,11 @@ fn a_torn_line_is_passed_over_and_an_old_journal_is_removed() {
     hooked.common["session_id"] = "../../other".into();
     hooked.start("startup");
     assert!(!hooked.tree.path(JOURNAL).exists());
-    assert_eq!(
-        hooked
-            .tree
-            .path(JOURNAL)
-            .parent()
-            .unwrap()
-            .read_dir()
-            .unwrap()
-            .filter(|entry| entry.as_ref().unwrap().path().extension().unwrap() == "jsonl")
-            .count(),
-        1
-    );
+    let journal = hooked.tree.path(JOURNAL);
+    let entries = journal.parent().unwrap().read_dir().unwrap();
+    let journals =
+        entries.filter(|entry| entry.as_ref().unwrap().path().extension() == journal.extension());
+    assert_eq!(journals.count(), 1);
 }
 
 #[test]

@@ -100,11 +100,12 @@ fn kills(team: &Team) {
         child.kill().unwrap();
         let is_done = child.wait().unwrap().success();
         acknowledged.extend(is_done.then(|| text(number)));
-        (span, killed) = if is_done {
-            (span.mul_f64(0.9), killed)
+        if is_done {
+            span = span.mul_f64(0.9);
         } else {
-            (span.mul_f64(1.03), killed + 1)
-        };
+            span = span.mul_f64(1.03);
+            killed += 1;
+        }
         if killed == 100 {
             break;
         }

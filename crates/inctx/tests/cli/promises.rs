@@ -89,8 +89,12 @@ fn assert_fits_schema(line: &str, answer: &Value) {
     let words: Vec<_> = line.split(' ').collect();
     let definition = match words[..] {
         // The schema does not describe these yet.
-        ["audit" | "install" | "uninstall" | "dream", ..] => return,
+        ["audit" | "dream", ..] => return,
         ["why", place] if place.contains(':') => return,
+        ["install", "--status"] => "install-status".into(),
+        ["uninstall", ..] => "install".into(),
+        ["guard", "--explain", ..] => "guard-explain".into(),
+        ["guard", "--off" | "--on", ..] => "guard-switch".into(),
         ["guard", ..] => "check".into(),
         ["eval", "--init"] => "eval-init".into(),
         ["memory", "edit" | "rm", ..] => "memory-write".into(),
@@ -119,7 +123,8 @@ fn each_commands_json_keeps_its_fields() {
         memory edit /project/a.md --old a --new b -m why --session s --turn 1; memory read /project/a.md; memory ls; memory search b; memory log; \
         memory diff /project/a.md; memory blame /project/a.md; memory restore /project/a.md; memory sync ../notes; memory index; memory rm /project/a.md; \
         memory policy user --accept-from 3; memory token add t --projects .; memory token revoke t; dream --dry-run --model openai:m; dream; \
-        memory review 2 --accept; dream --effect; audit --forget s0; eval --init";
+        memory review 2 --accept; dream --effect; audit --forget s0; eval --init; \
+        guard --explain 'sudo npx prisma migrate reset'; guard --off no-legacy-charge; guard --on no-legacy-charge";
     let tree = Tree::demo();
     let code = "payments.charge(customer, amountInCents);";
     for path in tree.files().keys() {

@@ -366,10 +366,9 @@ fn a_note_from_claude_code_is_found_from_codex() {
 #[test]
 #[ignore = "needs Claude Code and Chromium; .ci/harnesses runs it"]
 fn what_three_sessions_learned_is_in_the_request_of_the_fourth() {
-    let (team, calls) = (
-        with_memory().served(),
-        ["mybuild build.sh", "sh build.sh"].map(|command| ("Bash", json!({"command": command}))),
-    );
+    let team = with_memory().served();
+    let calls =
+        ["mybuild build.sh", "sh build.sh"].map(|command| ("Bash", json!({"command": command})));
     for _ in 0..3 {
         play(&team.tree, &CLAUDE, calls.to_vec());
     }

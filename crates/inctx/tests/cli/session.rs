@@ -49,9 +49,9 @@ impl Recorded {
                 .execute_batch(&statements)
                 .unwrap();
         }
-        self.modified
-            .iter()
-            .for_each(|(name, time)| tree.date(&format!("../{name}"), *time));
+        for (name, time) in &self.modified {
+            tree.date(&format!("../{name}"), *time);
+        }
         tree
     }
 }
@@ -70,9 +70,9 @@ impl Tree {
     /// With every file dated before the made-up sessions.
     pub(crate) fn old(files: &str) -> Self {
         let tree = Self::new(files);
-        tree.files()
-            .keys()
-            .for_each(|path| tree.date(path.to_str().unwrap(), june(-1000)));
+        for path in tree.files().keys() {
+            tree.date(path.to_str().unwrap(), june(-1000));
+        }
         tree
     }
 
@@ -152,10 +152,8 @@ impl<'a> Script<'a> {
     }
 
     pub(crate) fn calls(&mut self, tool: &str, input: Value, result: &str) -> &mut Self {
-        let (id, is_error) = (
-            format!("{}-{}", self.id, self.rows),
-            result.starts_with("Exit code"),
-        );
+        let id = format!("{}-{}", self.id, self.rows);
+        let is_error = result.starts_with("Exit code");
         self.row(json!({"type": "assistant", "message": {"id": id, "content": [{"type": "tool_use", "id": id, "name": tool, "input": input}]}}));
         self.row(json!({"type": "user", "message": {"content": [{"type": "tool_result", "tool_use_id": id, "content": result, "is_error": is_error}]}}))
     }

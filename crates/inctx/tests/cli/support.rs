@@ -169,7 +169,8 @@ impl Tree {
             .into_iter()
             .map(|(name, text)| (format!("repo/{name}"), text))
             .collect();
-        (case.cwd, case.git) = ("repo".into(), vec!["repo".into()]);
+        case.cwd = "repo".into();
+        case.git = vec!["repo".into()];
         Self::of(case)
     }
 

@@ -390,7 +390,8 @@ fn a_misspelt_harness_stops_it_and_takes_no_bridge_away() {
     let tree = Tree::new("\n=== AGENTS.md\na\n=== inctx.toml\nharnesses = ['gemini-cli', 'codex']");
     tree.text(&["sync"]);
     tree.write("inctx.toml", "harnesses = ['gemini', 'codex']");
-    let (before, output) = (tree.files(), tree.run(&["sync"]));
+    let before = tree.files();
+    let output = tree.run(&["sync"]);
     let error = String::from_utf8_lossy(&output.stderr);
     assert!(
         error.contains("inctx.toml") && error.contains("gemini"),

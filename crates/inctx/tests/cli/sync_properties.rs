@@ -269,7 +269,8 @@ proptest! {
                         continue;
                     }
                     let sign = if path.extension().is_some_and(|ending| ending == "json") { "//" } else { "#" };
-                    let (mut lines, new): (Vec<_>, _) = (text.split('\n').collect(), format!("{sign} word{number}y"));
+                    let new = format!("{sign} word{number}y");
+                    let mut lines: Vec<_> = text.split('\n').collect();
                     lines.insert(line.index(lines.len() + 1), &new);
                     fs::write(path, lines.join("\n")).unwrap();
                     written.extend(words(&new));

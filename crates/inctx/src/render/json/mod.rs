@@ -7,6 +7,8 @@ pub(crate) mod changes;
 pub(crate) mod check;
 pub(crate) mod eval;
 pub(crate) mod explain;
+pub(crate) mod guard;
+pub(crate) mod install;
 pub(crate) mod memory;
 pub(crate) mod probe;
 pub(crate) mod proposals;

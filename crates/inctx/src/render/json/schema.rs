@@ -5,7 +5,9 @@ use schemars::{JsonSchema, SchemaGenerator};
 use serde_json::{Value, json};
 
 use super::common::Document;
-use super::{check, eval, explain, memory, probe, proposals, record, setup, sync, why};
+use super::{
+    check, eval, explain, guard, install, memory, probe, proposals, record, setup, sync, why,
+};
 
 /// To describe another command, derive `JsonSchema` for what it prints, and add a line here.
 fn add_commands(schema: &mut Builder) {
@@ -13,6 +15,10 @@ fn add_commands(schema: &mut Builder) {
     schema.add::<why::WhyOutput>("why");
     schema.add::<check::CheckOutput>("check");
     schema.add::<sync::SyncOutput>("sync");
+    schema.add::<guard::GuardExplainOutput>("guard-explain");
+    schema.add::<guard::GuardSwitchOutput>("guard-switch");
+    schema.add::<install::InstallOutput>("install");
+    schema.add::<install::InstallStatusOutput>("install-status");
     schema.add::<setup::IndexOutput>("index");
     schema.add::<setup::InitOutput>("init");
     schema.add::<probe::ProbeOutput>("probe");

@@ -1,0 +1,79 @@
+//! What `install` and `uninstall` print.
+
+use inctx_files::World;
+use inctx_hook::install::Status;
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::changes::{ChangeJson, ConflictJson};
+use super::common::{document, path};
+use crate::render::install::Installation;
+
+#[derive(Serialize, JsonSchema)]
+pub(super) struct InstallOutput {
+    written: bool,
+    changes: Vec<ChangeJson>,
+    conflicts: Vec<ConflictJson>,
+    harnesses: Vec<HookStatusJson>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(super) struct InstallStatusOutput {
+    harnesses: Vec<HookStatusJson>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct HookStatusJson {
+    name: &'static str,
+    /// The file in which the hook is registered, or would be.
+    path: String,
+    enrolled: bool,
+    registered: bool,
+    /// This is true too where the harness asks for no trust.
+    trusted: bool,
+    #[schemars(with = "Option<String>")]
+    last_ran: Option<Timestamp>,
+    fault: Option<String>,
+    /// The keys of the guards that an older registration cannot run until `inctx install` renews it.
+    guards_needing_install: Vec<&'static str>,
+    /// The harness's limit on sending the agent back for a guard with `then`, in words.
+    finish_limit: Option<&'static str>,
+}
+
+fn hook_status(status: &Status) -> HookStatusJson {
+    HookStatusJson {
+        name: status.harness.name,
+        path: path(&status.file),
+        enrolled: status.is_enrolled,
+        registered: status.is_registered,
+        trusted: status.trust.as_ref().is_none_or(|trust| trust.is_given),
+        last_ran: status.last_ran,
+        fault: status.fault.clone(),
+        guards_needing_install: status.lacking_kinds.iter().map(|kind| kind.key()).collect(),
+        finish_limit: status.harness.hook.and_then(|dialect| dialect.finish_limit),
+    }
+}
+
+pub(crate) fn installation(installation: &Installation) -> String {
+    let world = installation.installer.draft.world();
+    let plan = installation.plan;
+    let changes = installation.listed().into_iter();
+    let conflicts = plan.conflicts.iter();
+    let output = InstallOutput {
+        written: installation.is_written,
+        changes: changes
+            .map(|change| ChangeJson::new(&world, change))
+            .collect(),
+        conflicts: conflicts
+            .map(|conflict| ConflictJson::new(&world, conflict))
+            .collect(),
+        harnesses: plan.statuses.iter().map(hook_status).collect(),
+    };
+    document(&world, output)
+}
+
+pub(crate) fn statuses(world: &World, statuses: &[Status]) -> String {
+    let harnesses = statuses.iter().map(hook_status).collect();
+    document(world, InstallStatusOutput { harnesses })
+}
