@@ -3,6 +3,8 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use inctx_files::secrets::redacted;
+
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("cannot write {}", path.display())]
@@ -11,6 +13,21 @@ pub enum Error {
         #[source]
         cause: io::Error,
     },
+    #[error("cannot use the model: {0}")]
+    Model(String),
+    #[error("cannot use {title}: {cause}")]
+    Agent { title: &'static str, cause: String },
+}
+
+/// Returns another program's message on one line, without secrets, and short enough to show.
+pub(crate) fn excerpt(message: &str) -> String {
+    const MAX_CHARS: usize = 400;
+    let message = redacted(message);
+    let line = message.split_whitespace().collect::<Vec<_>>().join(" ");
+    match line.char_indices().nth(MAX_CHARS) {
+        Some((end, _)) => format!("{}…", &line[..end]),
+        None => line,
+    }
 }
 
 impl Error {

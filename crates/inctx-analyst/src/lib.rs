@@ -2,14 +2,21 @@
 //!
 //! This crate is internal to inctx and may change in any release. The stable library is `inctx-core`.
 
+mod agent;
 mod analyst;
 mod answer;
+mod cache;
 mod error;
 mod folder;
+mod model;
+mod provider;
 mod question;
 
+pub use agent::{Agent, answering_harnesses};
 pub use analyst::Analyst;
 pub use answer::Reply;
 pub use error::Error;
 pub use folder::is_own_file;
+pub use model::{Completion, MAX_OUTPUT_TOKENS, Model};
+pub use provider::ModelName;
 pub use question::Question;

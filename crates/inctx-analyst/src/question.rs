@@ -10,6 +10,7 @@ pub struct Question {
     /// The name changes whenever the text does, so an answer is never taken for that of another question.
     pub name: String,
     /// The text must explain itself, the format of the answer included, and should hold no absolute path.
+    /// It is sent as it is, so the caller redacts secrets.
     pub text: String,
 }
 

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
+use inctx_analyst::{MAX_OUTPUT_TOKENS, Model};
 use inctx_context::tokens;
 use inctx_files::secrets::redacted;
 use inctx_files::{in_parallel, sha256};
@@ -14,12 +15,13 @@ use serde_json::json;
 use crate::Error;
 use crate::claims::{self, Line, Part, Voice};
 use crate::known::Known;
-use crate::model::{MAX_REPLY_TOKENS, Model};
 use crate::sessions::{Session, Sighting};
 use crate::words::quote;
 
 /// Parts end at fixed places, so that a session that grows keeps its earlier ones.
 const PART_TOKENS: usize = 3_000;
+/// A request is sent only if the budget leaves its reply at least this much.
+const MIN_REPLY_TOKENS: usize = 2_000;
 const BRIEF: &str = include_str!("brief.md");
 
 /// One request.
@@ -222,9 +224,14 @@ impl<'a> Plan<'a> {
         Ok(plan)
     }
 
-    /// The most that a batch should cost. The estimate of tokens is rough, so it has a margin.
+    /// The estimate of tokens is rough, so it has a margin.
+    fn input_cost(&self, batch: &Batch) -> usize {
+        (tokens(&self.system) + tokens(&batch.text())) * 3 / 2
+    }
+
+    /// Estimates what a batch costs, apart from the model's thinking.
     pub fn cost(&self, batch: &Batch) -> usize {
-        (tokens(&self.system) + tokens(&batch.text())) * 3 / 2 + MAX_REPLY_TOKENS
+        self.input_cost(batch) + MIN_REPLY_TOKENS
     }
 
     /// Each answer is kept as it comes. A request is sent only if the budget covers it and all that are under way.
@@ -241,26 +248,35 @@ impl<'a> Plan<'a> {
         let has_failed = AtomicBool::new(false);
         let mut spent = Spent::default();
         let ask = |(): &(), batch: &Batch| {
-            let cost = self.cost(batch);
             let order = Ordering::SeqCst;
-            reserved
+            let input = self.input_cost(batch);
+            // The reply's cap is what this job's share of the remaining budget allows.
+            let cap = |so_far: usize| {
+                let share = budget.saturating_sub(so_far) / jobs.max(1);
+                share
+                    .saturating_sub(input)
+                    .clamp(MIN_REPLY_TOKENS, MAX_OUTPUT_TOKENS)
+            };
+            let before = reserved
                 .fetch_update(order, order, |so_far| {
-                    Some(so_far + cost).filter(|all| *all <= budget && !has_failed.load(order))
+                    let all = so_far.saturating_add(input + cap(so_far));
+                    (all <= budget && !has_failed.load(order)).then_some(all)
                 })
                 .ok()?;
+            let cost = input + cap(before);
             let reply = self
                 .model
-                .ask(&self.system, &batch.text())
+                .ask(&self.system, &batch.text(), cap(before))
                 .inspect_err(|_| has_failed.store(true, order));
             let paid = reply
                 .as_ref()
-                .map_or(0, |reply| reply.tokens.unwrap_or(cost));
+                .map_or(0, |reply| reply.tokens.unwrap_or(self.cost(batch)));
             reserved
                 .fetch_update(order, order, |so_far| {
                     Some((so_far - cost).saturating_add(paid))
                 })
                 .ok();
-            Some(reply.map(|reply| (reply.text, paid)))
+            Some(reply.map(|reply| (reply, paid)))
         };
         in_parallel(
             &self.batches,
@@ -269,14 +285,22 @@ impl<'a> Plan<'a> {
             ask,
             |batch, reply| {
                 on_each();
-                let Some((text, paid)) =
-                    reply.and_then(|reply| reply.map_err(|error| spent.failure = Some(error)).ok())
-                else {
+                let Some((completion, paid)) = reply.and_then(|reply| {
+                    reply
+                        .map_err(|error| spent.failure = Some(error.into()))
+                        .ok()
+                }) else {
                     spent.left += 1;
                     return Ok(());
                 };
                 spent.tokens = spent.tokens.saturating_add(paid);
-                let Some((found, dropped)) = claims::checked(&text, &batch.parts, known) else {
+                if let Some(reason) = &completion.early_end {
+                    let remark =
+                        format!("A reply of the model ended early, for the reason `{reason}`.");
+                    known.world.diagnostics.remark(remark);
+                }
+                let Some((found, dropped)) = claims::checked(&completion.text, &batch.parts, known)
+                else {
                     spent.malformed += 1;
                     return Ok(());
                 };

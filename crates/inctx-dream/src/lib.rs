@@ -14,7 +14,6 @@ mod words;
 pub mod analysts;
 pub mod claims;
 pub mod known;
-pub mod model;
 pub mod patterns;
 pub mod sessions;
 pub mod tidying;
@@ -27,6 +26,6 @@ pub enum Error {
     Memory(#[from] inctx_memory::Error),
     #[error(transparent)]
     Transcript(#[from] inctx_harness::transcript::Error),
-    #[error("cannot use the model: {0}")]
-    Model(String),
+    #[error(transparent)]
+    Analyst(#[from] inctx_analyst::Error),
 }

@@ -1,6 +1,6 @@
 //! How to run a harness against a scripted model with no account, and how to read its requests.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use inctx_context::Step;
 use inctx_files::World;
@@ -31,6 +31,34 @@ pub struct Launcher {
     pub headless: Headless,
 }
 
+impl Launcher {
+    /// Finds the program on the path.
+    pub fn find(&self, world: &World) -> Option<PathBuf> {
+        // On Windows npm installs a program as a script.
+        let endings: &[&str] = if cfg!(windows) {
+            &[".exe", ".cmd"]
+        } else {
+            &[""]
+        };
+        for folder in search_path(world) {
+            for ending in endings {
+                let path = folder.join(format!("{}{ending}", self.program));
+                if path.is_file() {
+                    return Some(path);
+                }
+            }
+        }
+        None
+    }
+}
+
+/// Returns the folders of `PATH`. Only absolute ones count, so that a repository cannot supply the program.
+pub fn search_path(world: &World) -> Vec<PathBuf> {
+    std::env::split_paths(&world.environment.variable("PATH").unwrap_or_default())
+        .filter(|folder| folder.is_absolute())
+        .collect()
+}
+
 /// How to have it do one task with no person there, and end.
 #[derive(Clone, Copy, Debug)]
 pub struct Headless {
@@ -39,6 +67,31 @@ pub struct Headless {
     pub key: &'static str,
     /// Whether text can be added to its system prompt.
     pub takes_system: bool,
+    /// A harness can be the analyst only if it is known how to run it without tools.
+    pub answering: Option<&'static Answering>,
+}
+
+/// How to have the user's own installation answer one question under its sign-in: with no tools, hooks or MCP servers,
+/// and leaving no transcript. The question is its standard input.
+#[derive(Debug)]
+pub struct Answering {
+    /// The arguments of a run that prints something which `start` needs. If there are none, there is no such run.
+    pub preflight: &'static [&'static str],
+    /// `world` has the user's home and an empty working folder. The error is a sentence about the preflight's output.
+    pub start: fn(&World, &AnswerSetup) -> Result<Invocation, String>,
+    /// Finds the answer in its standard output, or the error that it reports. Returns `None` if neither is there.
+    pub read: fn(&str) -> Option<Result<String, String>>,
+    /// What it sends of the user's own with each question, because that cannot be turned off.
+    pub also_sends: fn(&World) -> Vec<PathBuf>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct AnswerSetup<'a> {
+    /// This takes the place of the harness's own system prompt.
+    pub system: &'a str,
+    pub preflight_output: &'a str,
+    /// A scratch folder for the invocation's files, which is not the working folder.
+    pub scratch: &'a Path,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -75,6 +128,7 @@ impl Headless {
             start,
             key: "OPENAI_API_KEY",
             takes_system: false,
+            answering: None,
         }
     }
 }

@@ -11,18 +11,11 @@ use std::time::Duration;
 use inctx_files::World;
 use inctx_harness::Harness;
 use inctx_harness::conventions::loading_variables;
-use inctx_harness::launch::Invocation;
+use inctx_harness::launch::{Invocation, search_path};
 use serde_json::Value;
 use signal_hook::consts::{SIGINT, SIGTERM};
 
 use crate::Error;
-
-/// On Windows npm installs a program as a script.
-const ENDINGS: &[&str] = if cfg!(windows) {
-    &[".exe", ".cmd"]
-} else {
-    &[""]
-};
 
 /// Set by Ctrl-C and the like, so that a run can clean up before it ends.
 #[derive(Clone, Default)]
@@ -66,29 +59,11 @@ impl Interrupt {
     }
 }
 
-/// Only absolute folders count, so that a repository cannot supply the program.
-fn search_path(world: &World) -> Vec<PathBuf> {
-    std::env::split_paths(&world.environment.variable("PATH").unwrap_or_default())
-        .filter(|folder| folder.is_absolute())
-        .collect()
-}
-
 pub(crate) fn program(world: &World, harness: &Harness) -> Result<PathBuf, Error> {
-    let program = harness
-        .launcher
-        .ok_or(Error::NoLauncher(harness.title))?
-        .program;
-    let found = search_path(world)
-        .into_iter()
-        .flat_map(|folder| {
-            ENDINGS
-                .iter()
-                .map(move |ending| folder.join(format!("{program}{ending}")))
-        })
-        .find(|path| path.is_file());
-    found.ok_or(Error::Absent {
+    let launcher = harness.launcher.ok_or(Error::NoLauncher(harness.title))?;
+    launcher.find(world).ok_or(Error::Absent {
         title: harness.title,
-        program,
+        program: launcher.program,
     })
 }
 

@@ -25,5 +25,6 @@ pub use driver::{Next, Reply, Session};
 pub use error::{Error, Failure};
 pub use extend::{Cue, Gate, Note, Progress, Source, Verdict};
 pub use memory::MemoryIndex;
+pub use replies::early_end;
 pub use state::Load;
 pub use tool::{Call, Tool};

@@ -82,7 +82,8 @@ fn untouched(api: Api, reply: &RawValue, whole: &Value) -> Option<Vec<String>> {
         .collect()
 }
 
-fn early_end(api: Api, reply: &Value) -> Option<&str> {
+/// Returns the provider's reason, if it stopped the model before the end of its reply.
+pub fn early_end(api: Api, reply: &Value) -> Option<&str> {
     match api {
         Api::Messages => reply["stop_reason"].as_str().filter(|reason| {
             matches!(

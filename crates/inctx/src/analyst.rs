@@ -1,21 +1,50 @@
 //! The options that choose an analyst, and the consent that comes before anything is sent to one.
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
-use inctx_analyst::{Analyst, Question, Reply};
-use inctx_files::World;
+use anyhow::{Result, bail, ensure};
+use inctx_analyst::{Agent, Analyst, Model, ModelName, Question, Reply, answering_harnesses};
+use inctx_files::{World, paths};
+use inctx_harness::Harness;
+
+use crate::ask;
+use crate::commands::audit::progress;
+use crate::render::analyst as render;
+
+const HEADING: &str = "Who reads the prose";
 
 #[derive(clap::Args)]
 pub(crate) struct AnalystArgs {
     /// Write the questions into DIR, and read the answers that are there
-    #[arg(long, value_name = "DIR", help_heading = "Who reads the prose")]
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["agent", "model"], help_heading = HEADING)]
     ask: Option<PathBuf>,
+    /// Ask your installed claude-code or codex, under its own sign-in
+    #[arg(long, value_name = "HARNESS", value_parser = answering_harness, conflicts_with = "model", help_heading = HEADING)]
+    agent: Option<&'static Harness>,
+    /// Ask a provider's API or a local server: anthropic:, openai: or gemini:NAME
+    #[arg(long, value_name = "PROVIDER:NAME", help_heading = HEADING)]
+    model: Option<ModelName>,
+    /// Its address [default: ANTHROPIC_BASE_URL or the like, or the provider's own]
+    #[arg(long, value_name = "URL", requires = "model", help_heading = HEADING)]
+    base_url: Option<String>,
+}
+
+fn answering_harness(name: &str) -> Result<&'static Harness, String> {
+    answering_harnesses()
+        .find(|harness| harness.name == name)
+        .ok_or_else(|| {
+            let names: Vec<_> = answering_harnesses().map(|harness| harness.name).collect();
+            format!(
+                "use one of {}. Any other agent can answer through --ask DIR",
+                names.join(", ")
+            )
+        })
 }
 
 impl AnalystArgs {
     pub(crate) fn is_chosen(&self) -> bool {
-        self.ask.is_some()
+        self.ask.is_some() || self.agent.is_some() || self.model.is_some()
     }
 
     /// Returns the folder of `--ask`, as the user typed it.
@@ -23,14 +52,57 @@ impl AnalystArgs {
         self.ask.as_deref()
     }
 
-    /// Returns one reply for each question, in order.
+    /// Returns one reply for each question, in order. Before anything is sent the user is told how much and to whom,
+    /// and is asked unless `is_agreed`. `world` must see the user's home, where a harness has its settings.
     pub(crate) fn consult(
         &self,
-        _world: &World,
+        world: &World,
         questions: &[Question],
-        _is_agreed: bool,
+        is_agreed: bool,
     ) -> Result<Vec<Reply>> {
-        let folder = self.folder().context("no analyst was chosen")?;
-        Ok(Analyst::folder(std::path::absolute(folder)?).answer(questions)?)
+        if let Some(folder) = &self.ask {
+            // The world of a command may start at the repository's root, and not where the user typed the path.
+            let folder = paths::resolve(&std::env::current_dir()?, folder);
+            return Ok(Analyst::folder(folder).answer(questions)?);
+        }
+        let (analyst, recipient) = self.remote(world)?;
+        let outgoing = analyst.to_send(questions);
+        if !outgoing.is_empty() {
+            write!(
+                anstream::stderr(),
+                "{}",
+                render::outgoing(&outgoing, &recipient)
+            )?;
+            if !is_agreed {
+                ensure!(
+                    ask::is_possible(),
+                    "nothing was sent, because there is no terminal to ask you at. Add --yes to agree, or use --ask DIR to read the questions"
+                );
+                ensure!(ask::confirm("Send them?")?, "nothing was sent");
+            }
+        }
+        let bar = progress("Asking", outgoing.len() as u64)?;
+        // An answer can take minutes, and the bar is not drawn until it is told to be.
+        bar.tick();
+        let replies = analyst.answer_with_progress(questions, || bar.inc(1));
+        bar.finish_and_clear();
+        Ok(replies?)
+    }
+
+    /// Returns the agent or the model, and the words that tell the user who that is.
+    fn remote(&self, world: &World) -> Result<(Analyst, String)> {
+        let cache = inctx_hook::data_folder(world).join("answers");
+        if let Some(harness) = self.agent {
+            let agent = Agent::new(world, harness, std::env::vars_os())?;
+            let recipient = render::agent(world, &agent);
+            return Ok((Analyst::agent(agent, &cache), recipient));
+        }
+        let Some(name) = self.model.clone() else {
+            bail!("choose who answers with --agent, --model or --ask");
+        };
+        let model = Model::new(world, name, self.base_url.as_deref())?;
+        model.check_key()?;
+        let recipient = format!("{} at {}", model.name, model.address);
+        Ok((Analyst::model(model, &cache), recipient))
     }
 }

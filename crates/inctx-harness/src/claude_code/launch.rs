@@ -22,6 +22,7 @@ pub(super) static LAUNCHER: Launcher = Launcher {
         start: |_, task| start("", task).option("-p", task.prompt),
         key: "ANTHROPIC_API_KEY",
         takes_system: true,
+        answering: Some(&super::answering::ANSWERING),
     },
     play,
     is_turn: |body| {

@@ -1,6 +1,7 @@
 //! Claude Code, as observed without a terminal on its default model, whose window is a million tokens.
 
 mod agents;
+mod answering;
 mod behaviour;
 mod bridges;
 mod dead_settings;

@@ -12,6 +12,7 @@ pub(super) static LAUNCHER: Launcher = Launcher {
     start: |_, url, _| start("app-server", &Task::probe(url)),
     headless: Headless {
         takes_system: true,
+        answering: Some(&super::answering::ANSWERING),
         ..Headless::new(|_, task| {
             // A JSON string is a TOML one too.
             let system = task

@@ -1,5 +1,6 @@
 //! Codex, as observed through `codex app-server` on its default model.
 
+mod answering;
 mod bridges;
 mod config;
 mod files;

@@ -88,6 +88,12 @@ impl Skills {
         Self(entries)
     }
 
+    /// Returns every name that `$name` in a message could attach.
+    pub(super) fn names(&self) -> impl Iterator<Item = &str> {
+        let found = self.0.iter().map(|entry| entry.skill.name.as_str());
+        found.chain(BUNDLED.map(|(name, _)| name))
+    }
+
     /// Descriptions shrink evenly to fit the budget first; then the last entries go.
     pub(super) fn listing(&self, world: &World, config: &Config) -> Vec<Piece> {
         let budget = config

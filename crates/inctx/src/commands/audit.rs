@@ -63,7 +63,7 @@ pub(crate) struct Args {
 }
 
 /// It shows only on a terminal.
-pub(super) fn progress(label: &'static str, total: u64) -> Result<ProgressBar> {
+pub(crate) fn progress(label: &'static str, total: u64) -> Result<ProgressBar> {
     Ok(ProgressBar::new(total)
         .with_style(ProgressStyle::with_template("{msg} {bar:40} {percent}%")?)
         .with_message(label))

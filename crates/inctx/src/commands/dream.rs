@@ -2,10 +2,10 @@ use std::fs::File;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
+use inctx_analyst::{Model, ModelName};
 use inctx_audit::import::Importer;
 use inctx_dream::analysts::Plan;
 use inctx_dream::known::Known;
-use inctx_dream::model::{Model, Name};
 use inctx_dream::sessions::{self, Reading, Session};
 use inctx_dream::{claims, patterns};
 use inctx_files::World;
@@ -59,7 +59,7 @@ pub(crate) struct Args {
     effect: bool,
     /// Have a model read the sessions too: anthropic:, openai: or gemini:NAME
     #[arg(long, value_name = "PROVIDER:NAME", help_heading = "With a model")]
-    model: Option<Name>,
+    model: Option<ModelName>,
     /// Its address [default: ANTHROPIC_BASE_URL or the like, or the provider's own]
     #[arg(
         long,

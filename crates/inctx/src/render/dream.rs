@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use inctx_analyst::Model;
 use inctx_dream::analysts::{Plan, Spent};
-use inctx_dream::model::Model;
 use inctx_dream::patterns::Rate;
 use inctx_files::{World, paths};
 use inctx_harness::transcript::Transcript;
@@ -109,7 +109,7 @@ impl Dream {
             page.paragraph(
                 0,
                 &format!(
-                    "{} would go to {address}, for at most about {} tokens. Each starts with this:",
+                    "{} would go to {address}, for about {} tokens and the model's thinking. Each starts with this:",
                     count(requests.len(), "request", "requests"),
                     number(*tokens)
                 ),
@@ -135,7 +135,7 @@ impl Dream {
             ),
             PLAIN,
         );
-        (spent.malformed > 0).then(|| {
+        if spent.malformed > 0 {
             page.paragraph(
                 0,
                 &format!(
@@ -143,8 +143,8 @@ impl Dream {
                     count(spent.malformed, "other reply was", "other replies were")
                 ),
                 WARN,
-            )
-        });
+            );
+        }
         match &spent.failure {
             Some(error) => page.labelled(
                 &[("error: ", BAD)],
@@ -168,22 +168,17 @@ impl Dream {
         self.write_model(&mut page);
         notes::write(&mut page, world);
         page.blank();
-        let next = match () {
-            () if self.is_dry => " Nothing was sent or queued.",
-            () if self.proposals.iter().any(|one| one.id.is_none()) => {
-                " Those without a number were not sent to the shared store; --yes sends them."
-            }
-            () if self
-                .proposals
-                .iter()
-                .any(|one| one.status == Status::Pending) =>
-            {
-                " Decide with `inctx memory review ID` and --accept, --edit or --reject."
-            }
-            () if self.proposals.is_empty() && self.sessions > 0 && self.spent.is_none() => {
-                " A lower --min-sessions takes rarer patterns, and --model looks for more kinds."
-            }
-            () => "",
+        let is_pending = |one: &Proposal| one.status == Status::Pending;
+        let next = if self.is_dry {
+            " Nothing was sent or queued."
+        } else if self.proposals.iter().any(|one| one.id.is_none()) {
+            " Those without a number were not sent to the shared store; --yes sends them."
+        } else if self.proposals.iter().any(is_pending) {
+            " Decide with `inctx memory review ID` and --accept, --edit or --reject."
+        } else if self.proposals.is_empty() && self.sessions > 0 && self.spent.is_none() {
+            " A lower --min-sessions takes rarer patterns, and --model looks for more kinds."
+        } else {
+            ""
         };
         let decided = if self.decided > 0 {
             format!(", besides {} decided before", self.decided)

@@ -1,5 +1,6 @@
 //! Answers as text for a terminal, and as JSON.
 
+pub(crate) mod analyst;
 pub(crate) mod audit;
 pub(crate) mod changes;
 pub(crate) mod coverage;

@@ -38,6 +38,7 @@ mod probe;
 mod promises;
 mod proxied;
 mod real_harnesses;
+mod real_harnesses_analyst;
 mod record;
 mod released;
 mod sarif;

@@ -1,0 +1,162 @@
+//! `--model NAME`: one question to a provider's API or a local server, with patience for one that is busy.
+
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::time::Duration;
+
+use inctx_files::{World, root_cause};
+use reqwest::blocking::{Client, Response};
+use serde_json::Value;
+
+use crate::error::excerpt;
+use crate::provider::{Provider, Request};
+use crate::{Error, ModelName};
+
+/// A provider's cap on a reply includes the model's thinking, so this is far above the size of any answer.
+pub const MAX_OUTPUT_TOKENS: usize = 32_000;
+/// A cap that a model refuses is halved, down to this.
+const MIN_OUTPUT_TOKENS: usize = 2_000;
+const MAX_TRIES: u32 = 7;
+const MAX_WAIT: Duration = Duration::from_secs(60);
+
+pub struct Model {
+    pub name: String,
+    pub address: String,
+    provider: Provider,
+    key: Option<String>,
+    client: Client,
+    /// The largest cap that the server has not refused.
+    max_tokens: AtomicUsize,
+    /// Whether the server has refused `max_completion_tokens`.
+    uses_older_cap: AtomicBool,
+}
+
+pub struct Completion {
+    /// The reply, without thinking.
+    pub text: String,
+    /// The tokens in and out, if the provider reports them.
+    pub tokens: Option<usize>,
+    /// The provider's reason, such as `max_tokens`, if it stopped the model.
+    pub early_end: Option<String>,
+}
+
+impl Model {
+    /// Without `address`, the variable of the provider's SDK holds, and then the provider's own address.
+    pub fn new(world: &World, name: ModelName, address: Option<&str>) -> Result<Self, Error> {
+        let ModelName { provider, name } = name;
+        let variable = world.environment.variable(provider.address_variable());
+        let address = address
+            .or(variable.as_deref())
+            .unwrap_or(provider.address());
+        let client = inctx_http::blocking_client(address)
+            .timeout(Duration::from_secs(900))
+            .build()
+            .map_err(|cause| Error::Model(cause.to_string()))?;
+        Ok(Self {
+            name,
+            address: address.trim_end_matches('/').into(),
+            provider,
+            key: world.environment.variable(provider.key_variable()),
+            client,
+            max_tokens: AtomicUsize::new(MAX_OUTPUT_TOKENS),
+            uses_older_cap: AtomicBool::new(false),
+        })
+    }
+
+    /// Only the provider's own address is sure to need a key.
+    pub fn check_key(&self) -> Result<(), Error> {
+        if self.key.is_none() && self.address == self.provider.address() {
+            return Err(Error::Model(format!(
+                "set {}",
+                self.provider.key_variable()
+            )));
+        }
+        Ok(())
+    }
+
+    /// `max_tokens` caps the reply, the model's thinking included.
+    pub fn ask(&self, system: &str, text: &str, max_tokens: usize) -> Result<Completion, Error> {
+        let mut tries = 1;
+        loop {
+            let request = Request {
+                address: &self.address,
+                key: self.key.as_deref().unwrap_or("none"),
+                model: &self.name,
+                system,
+                text,
+                max_tokens: max_tokens.min(self.max_tokens.load(Ordering::Relaxed)),
+                uses_older_cap: self.uses_older_cap.load(Ordering::Relaxed),
+            };
+            let response = self
+                .provider
+                .post(&self.client, &request)
+                .send()
+                .map_err(|cause| {
+                    Error::Model(format!(
+                        "{} did not answer: {}",
+                        self.address,
+                        root_cause(&cause)
+                    ))
+                })?;
+            let status = response.status();
+            let wait = retry_after(&response).unwrap_or(Duration::from_millis(500 << tries));
+            let body: Value = response.json().unwrap_or_default();
+            if status.is_success() {
+                return Ok(self.provider.completion(&body));
+            }
+            if matches!(status.as_u16(), 400 | 422) && self.adapt_cap(&request, &body.to_string()) {
+                continue;
+            }
+            let is_busy = status.is_server_error() || matches!(status.as_u16(), 408 | 429);
+            if !is_busy || tries == MAX_TRIES {
+                let places = [&body["error"]["message"], &body["error"], &body["message"]];
+                let message = excerpt(
+                    places
+                        .into_iter()
+                        .find_map(Value::as_str)
+                        .unwrap_or_default(),
+                );
+                let error = format!("{} answered {status}. {message}", self.address);
+                return Err(Error::Model(error.trim_end().into()));
+            }
+            std::thread::sleep(wait.min(MAX_WAIT));
+            tries += 1;
+        }
+    }
+
+    /// Says whether a refusal is about the cap, and another cap is worth trying. Nothing but the refusal tells which name
+    /// and which size a server takes: a gateway may lead to OpenAI's own models, which refuse the older name.
+    fn adapt_cap(&self, request: &Request, refusal: &str) -> bool {
+        let refusal = refusal.to_lowercase();
+        let has_any = |words: &[&str]| words.iter().any(|word| refusal.contains(word));
+        if has_any(&[
+            "unsupported",
+            "unrecognized",
+            "unknown",
+            "unexpected",
+            "extra",
+            "not allowed",
+        ]) {
+            let can_rename = !request.uses_older_cap && refusal.contains("max_completion_tokens");
+            self.uses_older_cap.fetch_or(can_rename, Ordering::Relaxed);
+            return can_rename;
+        }
+        let half = request.max_tokens / 2;
+        let names = [
+            "max_tokens",
+            "max_completion_tokens",
+            "maxoutputtokens",
+            "max_output_tokens",
+            "context length",
+        ];
+        if half < MIN_OUTPUT_TOKENS || !has_any(&names) {
+            return false;
+        }
+        self.max_tokens.fetch_min(half, Ordering::Relaxed);
+        true
+    }
+}
+
+fn retry_after(response: &Response) -> Option<Duration> {
+    let seconds = response.headers().get("retry-after")?.to_str().ok()?;
+    seconds.parse().ok().map(Duration::from_secs)
+}
