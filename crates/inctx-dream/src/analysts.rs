@@ -213,8 +213,8 @@ impl<'a> Plan<'a> {
                         plan.batches.push(Batch { parts: Vec::new() });
                         size = 0;
                     }
-                    size = size + cost;
-                    total = total + cost;
+                    size += cost;
+                    total += cost;
                     if let Some(batch) = plan.batches.last_mut() {
                         batch.parts.push(part);
                     }
@@ -304,8 +304,8 @@ impl<'a> Plan<'a> {
                     spent.malformed += 1;
                     return Ok(());
                 };
-                spent.answered = spent.answered + 1;
-                spent.dropped = spent.dropped + dropped;
+                spent.answered += 1;
+                spent.dropped += dropped;
                 let row = |(part, found): (&Part, &Vec<Sighting>)| {
                     [
                         key(part),

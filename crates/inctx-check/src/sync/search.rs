@@ -121,7 +121,7 @@ fn bridged(
         attempts.retain(|(real, bridge_set)| {
             after.count(real) < view.count(real) && !bridge_set.iter().any(is_blocked)
         });
-        for (_, bridge_set) in attempts.iter() {
+        for (_, bridge_set) in &attempts {
             plan.add(harness, bridge_set);
         }
         if attempts.len() == count {

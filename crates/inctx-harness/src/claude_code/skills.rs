@@ -231,7 +231,7 @@ impl Skills {
                 }
             }
         }
-        for (at, _) in added.iter() {
+        for (at, _) in &added {
             self.known[*at].is_late = true;
         }
         added.sort_by_cached_key(|(at, _)| self.known[*at].skill.name.to_lowercase());

@@ -122,7 +122,7 @@ impl Session {
         let setup = Setup::read(world);
         let skills = skills::discover(world, &setup);
         let (manual, listed): (Vec<_>, Vec<_>) = skills.iter().partition(|skill| skill.is_manual());
-        for skill in manual.iter() {
+        for skill in &manual {
             skill.left_to_the_user(world);
         }
         let start = shared(

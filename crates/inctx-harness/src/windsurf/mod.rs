@@ -163,7 +163,7 @@ fn add_folder(world: &World, offer: &mut Offer, folder: &Path) {
     if rules.is_empty() {
         rules = older;
     } else {
-        for path in older.iter() {
+        for path in &older {
             unknown(
                 world,
                 TITLE,

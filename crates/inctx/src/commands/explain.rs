@@ -127,7 +127,7 @@ pub(crate) fn explain(
         None => {}
     }
     if plays {
-        for prediction in predictions().iter() {
+        for prediction in &predictions() {
             session::write(&mut page, world, prediction, options.text);
         }
     }

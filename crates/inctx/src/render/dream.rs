@@ -58,7 +58,7 @@ pub(crate) fn sources(world: &World, transcripts: &[Transcript]) -> String {
         let (total, place) = by_harness
             .entry(one.harness.name)
             .or_insert((0, &*one.path));
-        *total = *total + 1;
+        *total += 1;
         *place = place
             .ancestors()
             .find(|above| one.path.starts_with(above))

@@ -98,7 +98,7 @@ impl User {
 
     fn world(&self) -> World {
         let host =
-            OsHost::new(&self.tree.path(""), &self.home).with_system_root(self.tree.root.clone());
+            OsHost::new(self.tree.path(""), &self.home).with_system_root(self.tree.root.clone());
         World::new(Arc::new(host.with_variables(self.variables.clone())))
     }
 
