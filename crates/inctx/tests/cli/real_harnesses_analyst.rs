@@ -192,13 +192,13 @@ fn answers_and_leaves_no_trace(name: &str, marks: &[&str], usual: &[&str]) {
 }
 
 #[test]
-#[ignore = "needs the real harness"]
+#[ignore = "needs the harness; .ci/harnesses runs it"]
 fn claude_code_answers_with_no_tools_hooks_or_transcript() {
     answers_and_leaves_no_trace("claude-code", &[], &["claude", "-p"]);
 }
 
 #[test]
-#[ignore = "needs the real harness"]
+#[ignore = "needs the harness; .ci/harnesses runs it"]
 fn codex_answers_with_no_tools_hooks_or_transcript() {
     let usual = [
         "codex",
