@@ -204,6 +204,31 @@ fn it_waits_out_a_busy_provider_survives_nonsense_and_asks_again_only_for_that()
 }
 
 #[test]
+fn the_cap_leaves_room_for_thinking_within_the_budget_and_a_cut_reply_is_noted() {
+    let model = Model::new(|_, _| {
+        let body = json!({"choices": [{"message": {"content": ""}, "finish_reason": "length"}]});
+        Response::from_string(body.to_string()).boxed()
+    });
+    let tree = tree();
+    for (budget, caps) in [("500000", 32_000..=32_000), ("10000", 2_001..=9_999)] {
+        let first = model.seen().len();
+        let report = tree.json(&words(&model, &["--budget", budget]));
+        assert!(
+            report["notes"]
+                .to_string()
+                .contains("for the reason `length`"),
+            "{report}"
+        );
+        let request: Value = serde_json::from_slice(&model.seen()[first].body).unwrap();
+        let cap = request["max_completion_tokens"].as_u64().unwrap();
+        assert!(
+            caps.contains(&cap) && request["max_tokens"].is_null(),
+            "{cap}"
+        );
+    }
+}
+
+#[test]
 fn a_spent_budget_or_a_refusal_stops_it_and_the_next_run_goes_on() {
     let model = Model::new(|seen, number| {
         if number == 1 {

@@ -16,10 +16,8 @@ fn guarded(harness: &'static str, guards: &str, files: &str) -> Hooked {
 
 #[test]
 fn the_demos_retry_loop_is_blocked_every_way_from_any_folder() {
-    let (old, guard) = (
-        "  await payments.charge(order.id, order.amount);",
-        "`no-legacy-charge`",
-    );
+    let old = "  await payments.charge(order.id, order.amount);";
+    let guard = "`no-legacy-charge`";
     for (folder, prefix) in [("", "src/payments/"), ("src/payments", "")] {
         let claude = Hooked::on("claude-code", Tree::demo().from(folder));
         let codex = Hooked::on("codex", Tree::demo().from(folder));
@@ -164,7 +162,8 @@ fn a_broken_guard_is_told_once_and_the_others_run() {
     let rule = "\n=== .agents/rules/g.md\n---\npaths: **/*.ts\nguards:\n  - id: bad\n    text: [\n  - id: good\n    text: TODO\n---";
     let hooked = Hooked::on("claude-code", Tree::new(rule));
     let write = || hooked.before("Write", json!({"file_path": "a.ts", "content": "TODO"}));
-    let (first, second) = (write(), write());
+    let first = write();
+    let second = write();
     assert!(
         first["systemMessage"]
             .as_str()
