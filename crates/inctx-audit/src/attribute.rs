@@ -114,7 +114,8 @@ impl Attribution<'_> {
     }
 
     fn unrecorded(&self, recorded: &HashSet<&Path>) -> Vec<Held> {
-        let (thread, records) = (self.thread, self.thread.records);
+        let thread = self.thread;
+        let records = thread.records;
         let time = thread
             .turns
             .first()
@@ -140,14 +141,18 @@ impl Attribution<'_> {
             .harness
             .hook
             .is_some_and(|dialect| dialect.capabilities.reloads_always);
-        let (mut held, mut then) = (Vec::<Held>::new(), self.site.at(time, false));
+        let mut held = Vec::<Held>::new();
+        let mut then = self.site.at(time, false);
         held.extend(
             predicted(&then.world, self.selected, thread)
                 .iter()
                 .filter(is_unrecorded)
                 .map(|piece| as_held(piece, time, 1)),
         );
-        for (at, turn) in thread.turns.iter().enumerate().skip(1).filter(|_| reloads) {
+        if !reloads {
+            return held;
+        }
+        for (at, turn) in thread.turns.iter().enumerate().skip(1) {
             if then.covers(turn.time) {
                 continue;
             }
@@ -162,13 +167,12 @@ impl Attribution<'_> {
                 one.load.last_turn.is_none()
                     && (&one.real, one.text()) == (&other.real, other.text())
             };
-            held.iter_mut()
-                .filter(|old| {
-                    !old.is_entry()
-                        && old.load.last_turn.is_none()
-                        && !now.iter().any(|new| is_same(old, new))
-                })
-                .for_each(|old| old.load.last_turn = Some(at));
+            for old in &mut held {
+                let is_gone = !now.iter().any(|new| is_same(old, new));
+                if is_gone && !old.is_entry() && old.load.last_turn.is_none() {
+                    old.load.last_turn = Some(at);
+                }
+            }
             let new: Vec<_> = now
                 .into_iter()
                 .filter(|new| !held.iter().any(|old| is_same(old, new)))
@@ -241,7 +245,14 @@ impl Attribution<'_> {
         let mut held = Held::new(load, evidence);
         held.real = held.load.path.as_ref().map(|path| world.real(path));
         let Some(file) = file else { return held };
-        let (is_certain, whole) = (then.is_certain(&file.real), lines_of(&file.text));
+        let is_certain = then.is_certain(&file.real);
+        let whole = lines_of(&file.text);
+        let predicted_cut = candidates
+            .iter()
+            .find(|piece| piece.real_path() == Some(&file.real) && piece.cut.is_some());
+        // A commit may differ from the working folder, but hardly so that it ends just where the harness cuts.
+        let is_cut_as_predicted =
+            predicted_cut.is_some_and(|piece| lines_of(&piece.text()) == held.lines);
         let is_whole = !held.is_entry() && is_all_of(&held.lines, &file);
         let is_labelled = held
             .load
@@ -250,14 +261,11 @@ impl Attribution<'_> {
             .is_some_and(|start| file.sha256().is_some_and(|hash| hash.starts_with(start)));
         if is_whole
             || is_labelled
+            || is_cut_as_predicted
             || (is_certain && (held.is_entry() || is_part_of(&held.lines, &whole)))
         {
             held.load.sha256 = file.sha256().map(str::to_owned);
         }
-        let predicted_cut = candidates
-            .iter()
-            .find(|piece| piece.real_path() == Some(&file.real))
-            .and_then(|piece| piece.cut.as_ref());
         let is_short = !is_whole
             && !held.is_entry()
             && held.load.reason != Reason::Hook

@@ -19,7 +19,7 @@ pub enum Cause {
     Compaction,
     ModelChange,
     MovedMarker,
-    /// Nothing shows why. A cache that writes by itself promises no hit.
+    /// Nothing shows why.
     Unknown,
 }
 
@@ -104,13 +104,6 @@ pub(crate) fn misses(thread: &Thread, held: &[Held]) -> Vec<Miss> {
             _ if now.time.duration_since(before.time) > lifetime => Cause::Expiry,
             Some(Changed::Marker) => Cause::MovedMarker,
             Some(_) => Cause::Break,
-            // What was written on request is there until it expires, so only another prefix misses it.
-            None if thread.changes.is_none()
-                && before.cache_write > 0
-                && now.cache_write >= tokens =>
-            {
-                Cause::Break
-            }
             None => Cause::Unknown,
         };
         Some(Miss {

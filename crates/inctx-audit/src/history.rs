@@ -111,15 +111,22 @@ impl History {
         )
     }
 
+    /// Returns the commit that a transcript names, or the latest of the branch that it names.
+    pub(crate) fn tip(&self, revision: &str) -> Option<ObjectId> {
+        self.commit(revision)
+            .or_else(|| self.commit(&format!("origin/{revision}")))
+    }
+
     /// The newest commit from `tip` that is certainly older than `time`, and when the one after it was made.
     pub(crate) fn at(
         &self,
         tip: ObjectId,
         time: Timestamp,
     ) -> (Option<ObjectId>, Option<Timestamp>) {
-        let (Ok(mut state), mut next) = (self.0.lock(), None) else {
+        let Ok(mut state) = self.0.lock() else {
             return (None, None);
         };
+        let mut next = None;
         for (id, seconds) in (0..).map_while(|steps| state.ancestor(tip, steps)) {
             // Git's times are whole seconds.
             if seconds < time.as_second() {
@@ -177,10 +184,10 @@ impl History {
 
     /// Each version of a file, newest first: the commit that brought it, and its blob.
     pub(crate) fn versions(&self, tip: ObjectId, path: &Path) -> Vec<(ObjectId, ObjectId)> {
-        let (Ok(mut state), mut versions) = (self.0.lock(), Vec::<(ObjectId, ObjectId)>::new())
-        else {
+        let Ok(mut state) = self.0.lock() else {
             return Vec::new();
         };
+        let mut versions = Vec::<(ObjectId, ObjectId)>::new();
         for steps in 0..MAX_COMMITS {
             let Some((commit, _)) = state.ancestor(tip, steps) else {
                 break;

@@ -1,18 +1,22 @@
 //! Brings transcripts into the ledger, each in one step and only if it has changed.
 
-use std::collections::BTreeSet;
+use std::cell::{LazyCell, RefCell};
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::thread;
 
-use inctx_files::{World, in_parallel, paths};
-use inctx_harness::confirmed_main_checkout;
+use inctx_files::{World, in_parallel};
 use inctx_harness::transcript::{self, Thread, Transcript};
 use inctx_ledger::{Ledger, Listed};
 
+use crate::history::History;
 use crate::merge::{self, Loaded};
+use crate::worktrees::Worktrees;
 
 /// Each may hold a long line, and the one writer keeps up with no more.
 const MAX_READERS: usize = 4;
+/// This many of its sessions are read to learn whose a folder was that is gone.
+const MAX_WITNESSES: usize = 3;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -25,14 +29,15 @@ pub enum Error {
         path: PathBuf,
         source: std::io::Error,
     },
+    #[error("{0} holds no transcript")]
+    Empty(PathBuf),
 }
 
 pub struct Importer<'a> {
     world: &'a World,
     pub ledger: Ledger,
     log: Vec<Loaded>,
-    /// The repository's main checkout and its worktrees.
-    roots: Vec<PathBuf>,
+    worktrees: RefCell<Worktrees>,
 }
 
 pub fn ledger_path(world: &World) -> PathBuf {
@@ -46,21 +51,31 @@ pub fn readers() -> usize {
         .min(MAX_READERS)
 }
 
+/// Returns the transcripts in the files and folders that the user names, with those of their subagents.
+pub fn named_transcripts(paths: &[PathBuf]) -> Result<Vec<Transcript>, Error> {
+    let mut all = Vec::new();
+    for path in paths {
+        let mut found = Vec::new();
+        if path.is_dir() {
+            found = Transcript::under(path);
+        } else {
+            for transcript in Transcript::named(path)? {
+                found.extend(transcript.with_companions()?);
+            }
+        }
+        if found.is_empty() {
+            return Err(Error::Empty(path.clone()));
+        }
+        all.extend(found);
+    }
+    all.sort_by(|one, other| (&one.path, &one.key).cmp(&(&other.path, &other.key)));
+    all.dedup_by(|one, other| one.path == other.path && one.key == other.key);
+    Ok(all)
+}
+
 impl<'a> Importer<'a> {
     /// `log` is a file of Claude Code's `InstructionsLoaded` events.
     pub fn new(world: &'a World, log: Option<&Path>) -> Result<Self, Error> {
-        let main = confirmed_main_checkout(world).unwrap_or_else(|| world.root().to_owned());
-        let pointers = world
-            .list(&main.join(".git/worktrees"))
-            .into_iter()
-            .filter_map(|folder| world.read(&folder.join("gitdir")));
-        let mut roots: Vec<_> = pointers
-            .map(|file| {
-                paths::parent(&paths::resolve(paths::parent(&file.path), file.text.trim()))
-                    .to_owned()
-            })
-            .collect();
-        roots.push(main);
         let log = log
             .map(|path| {
                 merge::read_log(path).map_err(|source| Error::Log {
@@ -72,14 +87,14 @@ impl<'a> Importer<'a> {
         let ledger = Ledger::open(&ledger_path(world))?;
         Ok(Self {
             world,
+            worktrees: RefCell::new(Worktrees::new(world, &ledger)?),
             ledger,
             log: log.unwrap_or_default(),
-            roots,
         })
     }
 
     pub fn is_ours(&self, folder: &Path) -> bool {
-        self.roots.iter().any(|root| folder.starts_with(root))
+        self.worktrees.borrow().hold(folder)
     }
 
     /// This repository's sessions in the ledger, the newest first.
@@ -92,19 +107,58 @@ impl<'a> Importer<'a> {
             .collect())
     }
 
-    /// This repository's transcripts that are new or have changed.
+    /// Returns this repository's transcripts that are new or have changed.
     pub fn waiting(&self) -> Result<Vec<Transcript>, Error> {
+        self.own(self.changed(&Transcript::all(self.world))?)
+    }
+
+    /// Returns those that the ledger does not have as they are now.
+    pub fn changed(&self, transcripts: &[Transcript]) -> Result<Vec<Transcript>, Error> {
         let stamps = self.ledger.stamps()?;
-        let has_changed = |one: &Transcript| {
+        let mut changed = transcripts.to_vec();
+        changed.retain(|one| {
             !self.log.is_empty()
                 || stamps.get(&(one.path.clone(), one.key.clone())) != Some(&one.stamp)
-        };
-        let all = Transcript::all(self.world).into_iter();
-        Ok(all
-            .filter(|one| {
-                has_changed(one) && one.folder().is_some_and(|folder| self.is_ours(&folder))
-            })
-            .collect())
+        });
+        Ok(changed)
+    }
+
+    /// Returns those whose sessions ran in one of this repository's worktrees, present or removed.
+    pub fn own(&self, transcripts: Vec<Transcript>) -> Result<Vec<Transcript>, Error> {
+        let mut by_folder = BTreeMap::<PathBuf, Vec<Transcript>>::new();
+        for transcript in transcripts {
+            if let Some(folder) = transcript.folder() {
+                by_folder.entry(folder).or_default().push(transcript);
+            }
+        }
+        let mut worktrees = self.worktrees.borrow_mut();
+        let history = LazyCell::new(|| History::open(self.world.root()));
+        let mut own = Vec::new();
+        for (folder, mut transcripts) in by_folder {
+            if worktrees.is_undecided(self.world, &folder) {
+                transcripts.sort_by_key(|transcript| std::cmp::Reverse(transcript.size));
+                let belongs = transcripts.iter().take(MAX_WITNESSES).any(|transcript| {
+                    let threads = transcript.read().unwrap_or_default();
+                    worktrees.is_shown_by(self.world, history.as_ref(), &threads)
+                });
+                worktrees.decide(&self.ledger, &folder, belongs)?;
+            }
+            if worktrees.hold(&folder) {
+                own.extend(transcripts);
+            }
+        }
+        Ok(own)
+    }
+
+    /// Returns the sessions that have a thread in these transcripts, once they are imported. The newest comes first.
+    pub fn sessions_in(&self, transcripts: &[Transcript]) -> Result<Vec<Listed>, Error> {
+        let mut ids = BTreeSet::new();
+        for transcript in transcripts {
+            ids.extend(self.ledger.sessions_in(transcript)?);
+        }
+        let mut sessions = self.ledger.sessions()?;
+        sessions.retain(|session| ids.contains(&session.id));
+        Ok(sessions)
     }
 
     /// Reads them on several threads. One that cannot be read is noted, and the others go on.
@@ -134,10 +188,9 @@ impl<'a> Importer<'a> {
         let mut ids = BTreeSet::new();
         for transcript in Transcript::named(path)? {
             for session in self.put(&transcript, transcript.read()?, true)? {
-                transcript
-                    .companions(&session)
-                    .iter()
-                    .try_for_each(|other| self.put(other, other.read()?, true).map(drop))?;
+                for other in transcript.companions(&session) {
+                    self.put(&other, other.read()?, true)?;
+                }
                 ids.insert((transcript.harness.name, session));
             }
         }

@@ -9,18 +9,21 @@ use inctx_context::Evidence;
 use inctx_files::secrets::MARK;
 use inctx_files::{Host, World, paths};
 use inctx_harness::Selected;
-use inctx_harness::transcript::{MAIN, Thread};
+use inctx_harness::transcript::{Call, MAIN, Thread};
 use inctx_ledger::Listed;
 
 use crate::attribute::{Attribution, date_versions};
 use crate::history::History;
 use crate::past::Site;
 use crate::report::{Audited, AuditedThread, Held};
+use crate::roots::{Roots, checkouts};
 use crate::writes::Writes;
 
 pub struct Auditor {
     host: Arc<dyn Host>,
     histories: RefCell<HashMap<PathBuf, Option<Arc<History>>>>,
+    /// Whether the user has said that the sessions are those of the working folder's repository.
+    takes_all: bool,
 }
 
 impl Auditor {
@@ -28,7 +31,13 @@ impl Auditor {
         Self {
             host,
             histories: RefCell::default(),
+            takes_all: false,
         }
+    }
+
+    /// With `true`, every session is judged as one of the working folder's repository, wherever it ran.
+    pub fn taking_all(self, takes_all: bool) -> Self {
+        Self { takes_all, ..self }
     }
 
     fn history(&self, checkout: &Path) -> Option<Arc<History>> {
@@ -39,86 +48,84 @@ impl Auditor {
             .clone()
     }
 
-    /// For a session that ran elsewhere, its name for the root of `checkout`: a folder that is called the same or, if
-    /// the session's commit is there, the one from which its folder has a counterpart.
-    fn root_elsewhere(&self, here: &World, checkout: &Path, thread: &Thread) -> Option<PathBuf> {
-        let above = || {
-            thread
-                .folder
-                .ancestors()
-                .filter(|above| above.is_absolute())
-        };
-        let rest = |root: &Path| {
-            thread
-                .folder
-                .strip_prefix(root)
-                .map(Path::to_owned)
-                .unwrap_or_default()
-        };
-        let by_commit = || {
-            self.history(checkout)?
-                .commit(thread.revision.as_ref().filter(|name| name.len() == 40)?)?;
-            above()
-                .filter(|root| here.is_folder(&checkout.join(rest(root))))
-                .last()
-        };
-        let root = above()
-            .find(|root| root.file_name() == checkout.file_name())
-            .or_else(by_commit)?;
-        // A worktree that is gone had files of its own.
-        (!rest(root)
-            .iter()
-            .any(|part| part.to_string_lossy().ends_with("worktrees")))
-        .then(|| root.to_owned())
+    /// Whether a session that ran in a folder which is not on this machine is one of the repository `here`.
+    fn is_of(&self, here: &World, thread: &Thread, roots: &Roots) -> bool {
+        let has_name = thread
+            .folder
+            .ancestors()
+            .any(|above| above.file_name() == here.root().file_name());
+        let has_commit = thread.revision.as_ref().is_some_and(|name| {
+            name.len() >= 40
+                && self
+                    .history(here.root())
+                    .is_some_and(|history| history.commit(name).is_some())
+        });
+        self.takes_all || has_name || has_commit || roots.likeness.is_convincing()
     }
 
-    /// The session's own repository or, for one that ran elsewhere, the working folder's if it is the same.
-    fn site(&self, thread: &Thread) -> Option<Site> {
-        let (here, folder) = (World::new(self.host.clone()), &thread.folder);
-        let (root, checkout) = if folder.is_absolute() && here.is_folder(folder) {
-            let root = here.starting_in(folder).root().to_owned();
-            (root.clone(), root)
-        } else {
-            let checkout = here.git_root.clone()?;
-            (self.root_elsewhere(&here, &checkout, thread)?, checkout)
-        };
+    /// Finds a session's repository, and moves the work that it did in other worktrees into its own.
+    fn site(&self, threads: &mut [Thread]) -> Option<Site> {
+        let here = World::new(self.host.clone());
+        let folder = threads.first()?.folder.clone();
+        let there = here.starting_in(&folder);
+        let is_foreign =
+            self.takes_all && !checkouts(&here).iter().any(|root| root == there.root());
+        let is_on_disk = folder.is_absolute() && here.is_folder(&folder) && !is_foreign;
+        let repository = if is_on_disk { &there } else { &here };
+        let roots = Roots::of(repository, threads);
+        let can_be_here = folder.is_absolute() && (here.git_root.is_some() || self.takes_all);
+        if !(is_on_disk || (can_be_here && self.is_of(&here, &threads[0], &roots))) {
+            return None;
+        }
+        roots.relocate(threads, &roots.main);
+        let checkout = repository.root().to_owned();
         let history = self.history(&checkout);
-        let commit = |name: &str| history.as_ref()?.commit(name);
-        let head = commit("HEAD");
-        let tip = thread
-            .revision
-            .as_deref()
-            .and_then(|name| commit(name).or_else(|| commit(&format!("origin/{name}"))))
-            .or(head);
+        let tip = |name: &str| history.as_ref()?.tip(name);
+        let head = tip("HEAD");
         Some(Site {
             disk: self.host.clone(),
-            folder: folder.clone(),
-            root,
+            folder,
+            root: roots.main,
+            tip: threads[0].revision.as_deref().and_then(tip).or(head),
+            head,
             checkout,
             history,
-            tip,
-            head,
         })
     }
 
     /// With `with_commits` each version is looked for in git's history, which takes longer.
-    pub fn audit(&self, session: &Listed, threads: Vec<Thread>, with_commits: bool) -> Audited {
-        let site = threads.first().and_then(|main| self.site(main));
+    pub fn audit(&self, session: &Listed, mut threads: Vec<Thread>, with_commits: bool) -> Audited {
+        let site = self.site(&mut threads);
+        self.audit_at(site, session, threads, with_commits)
+    }
+
+    /// Finds only what each request held, and judges no write.
+    pub fn loads(&self, session: &Listed, mut threads: Vec<Thread>) -> Audited {
+        let site = self.site(&mut threads);
+        for thread in &mut threads {
+            thread.calls.clear();
+        }
+        self.audit_at(site, session, threads, false)
+    }
+
+    fn audit_at(
+        &self,
+        site: Option<Site>,
+        session: &Listed,
+        threads: Vec<Thread>,
+        with_commits: bool,
+    ) -> Audited {
         let notes: BTreeSet<_> = threads
             .iter()
             .flat_map(|thread| thread.notes.clone())
             .collect();
-        let (root, notes) = (
-            site.as_ref().map(|site| site.root.clone()),
-            notes.into_iter().collect(),
-        );
         let mut audited = Audited {
             session: session.clone(),
-            root,
+            root: site.as_ref().map(|site| site.root.clone()),
             home: self.host.home().into(),
             threads: Vec::new(),
             findings: Vec::new(),
-            notes,
+            notes: notes.into_iter().collect(),
         };
         // A subagent that was given no instructions has no row that shows them to be recorded.
         let records = threads
@@ -129,14 +136,18 @@ impl Auditor {
         for mut thread in threads {
             thread.records.start_files |= records.start_files && thread.version.is_some();
             thread.records.attached_files |= records.attached_files;
-            let own_site = site
-                .as_ref()
-                .filter(|site| thread.folder == site.folder)
-                .cloned()
-                .or_else(|| self.site(&thread));
+            let own_site = match &site {
+                Some(site) if thread.folder.starts_with(&site.root) => Some(Site {
+                    folder: thread.folder.clone(),
+                    ..site.clone()
+                }),
+                _ => self.site(std::slice::from_mut(&mut thread)),
+            };
             self.add(&mut audited, thread, own_site.as_ref());
         }
-        if let Some(site) = site.as_ref().filter(|_| with_commits) {
+        if let Some(site) = &site
+            && with_commits
+        {
             let held = audited
                 .threads
                 .iter_mut()
@@ -151,10 +162,9 @@ impl Auditor {
     }
 
     fn add(&self, audited: &mut Audited, mut thread: Thread, site: Option<&Site>) {
-        let (loads, calls) = (
-            std::mem::take(&mut thread.loads),
-            std::mem::take(&mut thread.calls),
-        );
+        let loads = std::mem::take(&mut thread.loads);
+        let mut calls = std::mem::take(&mut thread.calls);
+        calls.retain(Call::may_have_written);
         let versioned = thread
             .version
             .as_ref()
@@ -199,9 +209,9 @@ impl Auditor {
             .collect();
         Attribution::keep_instructions(&here, &mut held, &due);
         // The start of a hash served to find the version, and is not one.
-        held.iter_mut().for_each(|one| {
-            one.load.sha256 = one.load.sha256.take().filter(|hash| hash.len() == 64)
-        });
+        for one in &mut held {
+            one.load.sha256.take_if(|hash| hash.len() != 64);
+        }
         audited.threads.push(AuditedThread {
             misses: crate::cache::misses(&thread, &held),
             thread,
@@ -213,18 +223,12 @@ impl Auditor {
 
 /// What the reader of an audit must know about how far it goes.
 fn limits(audited: &Audited, site: Option<&Site>) -> Vec<String> {
-    let (folder, records) = (
-        audited.session.folder.display(),
-        audited
-            .threads
-            .first()
-            .map(|main| main.thread.records)
-            .unwrap_or_default(),
-    );
+    let folder = audited.session.folder.display();
+    let main = audited.threads.first();
+    let records = main.map(|main| main.thread.records).unwrap_or_default();
     let place = match site {
         None => Some(format!(
-            "It ran in {folder}, which is not on this machine, so its writes are not judged. Run this in a clone called `{}`.",
-            paths::name(&audited.session.folder)
+            "It ran in {folder}, which is not on this machine, so its writes are not judged. If it is a session of this repository, name it with `--sessions`."
         )),
         Some(site) if site.root != site.checkout => Some(format!(
             "It ran in {folder}, and is judged by the files and history of {}.",

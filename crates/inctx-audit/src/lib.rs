@@ -9,12 +9,15 @@ mod merge;
 mod past;
 mod report;
 mod standing;
+mod worktrees;
 mod writes;
 
 pub mod cache;
 pub mod import;
 pub mod origin;
+pub mod roots;
 pub mod summary;
+pub mod versions;
 
 pub use judge::Auditor;
 pub use merge::journal as merge_journal;

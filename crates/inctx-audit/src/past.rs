@@ -73,9 +73,9 @@ impl Site {
         let mut world = World::new(Arc::new(draft.clone()));
         // The session ran, and trust is not recorded.
         world.is_trusted = true;
-        Lock::of_sync(&draft, &self.root, false)
-            .iter()
-            .for_each(|lock| lock.mark(&draft, &mut world));
+        if let Ok(lock) = Lock::of_sync(&draft, &self.root, false) {
+            lock.mark(&draft, &mut world);
+        }
         Moment { world, past }
     }
 }

@@ -81,7 +81,7 @@ pub enum Kind {
     SkillNotCalled,
 }
 
-/// The first write to a file, in a thread, that one fault affected.
+/// A write that broke a guard, or the first write to a file, in a thread, that another fault affected.
 pub struct Finding {
     pub kind: Kind,
     /// The rule or the skill.

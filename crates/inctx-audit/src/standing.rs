@@ -41,6 +41,35 @@ fn carrier(held: &Held) -> Carrier<'_> {
     }
 }
 
+impl AuditedThread {
+    /// Returns whether a request of this thread held a piece of an instruction file, such as one rule.
+    pub fn standing_of(&self, piece: &Piece, turn: usize) -> Standing {
+        let Some(rule) = Rule::new(piece) else {
+            return Standing::Unknown;
+        };
+        let mut present: Vec<_> = self.held.iter().collect();
+        present.retain(|one| one.load.is_in(turn) && !one.is_entry());
+        // The session knew the files by other paths, so only their text can tell.
+        let holder = present.into_iter().find(|one| {
+            let carrier = Carrier {
+                real: Some(rule.real),
+                shown: Shown::Lines(&one.lines),
+                is_cut: false,
+            };
+            rule.text.holding(&[carrier]).fate == Fate::Delivered
+        });
+        let records = self.thread.records;
+        let is_recorded = records.start_files && records.attached_files;
+        match holder {
+            Some(held) => Standing::Held(held.evidence),
+            None if is_recorded && self.thread.doubt_from.is_none_or(|first| first > turn) => {
+                Standing::Lacked(Kind::Missing)
+            }
+            None => Standing::Unknown,
+        }
+    }
+}
+
 impl<'a> Rule<'a> {
     pub(crate) fn new(piece: &'a Piece) -> Option<Self> {
         let real = piece.real_path()?;

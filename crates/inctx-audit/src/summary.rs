@@ -4,13 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use inctx_context::{Reason, Source, tokens};
-use inctx_files::World;
 use inctx_files::layout::FoundKind;
+use inctx_files::{World, sha256};
 use inctx_harness::inventory::Inventory;
+use inctx_ledger::VerdictKey;
+use serde::{Deserialize, Serialize};
 
 use crate::report::{Audited, Kind, Standing};
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Summary {
     pub sessions: usize,
     pub turns: usize,
@@ -19,7 +21,7 @@ pub struct Summary {
     pub skills: BTreeMap<PathBuf, SkillUse>,
 }
 
-#[derive(Default)]
+#[derive(Default, PartialEq, Serialize, Deserialize)]
 pub struct RuleUse {
     /// How many writes it was due for.
     pub due: usize,
@@ -31,7 +33,7 @@ pub struct RuleUse {
 }
 
 /// In sessions.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct SkillUse {
     pub listed: usize,
     pub called: usize,
@@ -39,7 +41,63 @@ pub struct SkillUse {
 }
 
 impl Summary {
-    pub fn add(&mut self, world: &World, session: &Audited) {
+    /// Returns the key under which one session's summary is kept. It holds until an instruction file changes.
+    pub fn key(world: &World, takes_all: bool) -> VerdictKey {
+        let mut facts = format!("{} {takes_all}", env!("CARGO_PKG_VERSION"));
+        let mut files = world.files_under(
+            &world.root().join(inctx_guard::GUARDS_FOLDER),
+            inctx_files::Walk::ALL,
+        );
+        files.extend(
+            Inventory::of_project(world)
+                .found
+                .into_iter()
+                .map(|found| found.path),
+        );
+        // A clone that is made deeper knows more of the past.
+        files.push(world.root().join(".git/shallow"));
+        for path in files {
+            facts += &format!("\n{} {:?}", path.display(), world.modified(&path));
+        }
+        VerdictKey {
+            kind: format!("summary {}", world.root().display()),
+            stamp: sha256(facts.as_bytes()),
+        }
+    }
+
+    pub fn of(world: &World, session: &Audited) -> Self {
+        let mut summary = Self::default();
+        summary.add(world, session);
+        summary
+    }
+
+    pub fn merge(&mut self, other: Self) {
+        self.sessions += other.sessions;
+        self.turns += other.turns;
+        for (path, more) in other.rules {
+            let rule = self.rules.entry(path).or_default();
+            rule.due += more.due;
+            rule.in_time += more.in_time;
+            rule.unknown += more.unknown;
+            rule.ignored += more.ignored;
+            rule.resident_tokens += more.resident_tokens;
+        }
+        for (path, more) in other.skills {
+            let skill = self.skills.entry(path).or_default();
+            skill.listed += more.listed;
+            skill.called += more.called;
+            skill.resident_tokens += more.resident_tokens;
+        }
+    }
+
+    /// Returns the rules of which there is something to say.
+    pub fn rows(&self) -> impl Iterator<Item = (&PathBuf, &RuleUse)> {
+        self.rules
+            .iter()
+            .filter(|(_, rule)| **rule != RuleUse::default())
+    }
+
+    fn add(&mut self, world: &World, session: &Audited) {
         let here = |path: &Path| {
             session
                 .root
@@ -86,11 +144,11 @@ impl Summary {
         }
         for (path, is_call) in uses {
             let skill = self.skills.entry(path).or_default();
-            *(if is_call {
-                &mut skill.called
+            if is_call {
+                skill.called += 1;
             } else {
-                &mut skill.listed
-            }) += 1;
+                skill.listed += 1;
+            }
         }
         for finding in session
             .findings

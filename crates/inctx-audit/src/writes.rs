@@ -8,7 +8,7 @@ use inctx_actions::{Content, actions_of, names_in_repository};
 use inctx_context::{Model, Piece, Pieces, Reason, Reference, Source, Step};
 use inctx_files::frontmatter::prose;
 use inctx_files::{World, paths};
-use inctx_guard::{Activity, Change, ChangeKind, Engine, Guards, Mode};
+use inctx_guard::{Activity, Change, ChangeKind, Engine, GUARDS_FOLDER, Guards, Mode};
 use inctx_harness::Selected;
 use inctx_harness::inventory::Inventory;
 use inctx_harness::survey::Survey;
@@ -40,8 +40,13 @@ struct Epoch {
     standings: HashMap<(PathBuf, Vec<usize>, bool), Standing>,
 }
 
-/// Its kind, the rule, and a detail for the message.
-type Fault = (Kind, PathBuf, String);
+struct Fault {
+    kind: Kind,
+    /// This is the rule's file, or the skill's.
+    path: PathBuf,
+    /// The message quotes this.
+    detail: String,
+}
 
 /// One file that one call wrote.
 struct Subject<'a> {
@@ -99,8 +104,11 @@ impl Writes<'_> {
     }
 
     pub(crate) fn judge(&self, calls: &[Call]) -> (Vec<Written>, Vec<Finding>) {
-        let (mut writes, mut findings, mut reported) = (Vec::new(), Vec::new(), BTreeSet::new());
-        let (mut last, mut earlier) = (None::<Epoch>, HashSet::new());
+        let mut writes = Vec::new();
+        let mut findings = Vec::new();
+        let mut reported = BTreeSet::new();
+        let mut last: Option<Epoch> = None;
+        let mut earlier = HashSet::new();
         for call in calls {
             let mut epoch = last
                 .take()
@@ -138,10 +146,12 @@ impl Writes<'_> {
                 };
                 let (rules, faults) = self.judge_one(&mut epoch, &subject);
                 let file = subject.change.path.clone();
-                for (kind, path, detail) in faults
-                    .into_iter()
-                    .filter(|(kind, path, _)| reported.insert((*kind, path.clone(), file.clone())))
-                {
+                for Fault { kind, path, detail } in faults {
+                    // A missing rule is one fault however often the file is written. Each breach is one of its own.
+                    let turn = if kind == Kind::Ignored { call.turn } else { 0 };
+                    if !reported.insert((kind, path.clone(), file.clone(), turn)) {
+                        continue;
+                    }
                     let (message, fix) = self.words(&epoch.then.world, kind, &path, &file, &detail);
                     findings.push(Finding {
                         kind,
@@ -224,7 +234,8 @@ impl Writes<'_> {
         epoch: &mut Epoch,
         subject: &Subject,
     ) -> (Vec<(PathBuf, Standing)>, Vec<Fault>) {
-        let (file, world) = (&subject.change.path, epoch.then.world.fresh());
+        let file = &subject.change.path;
+        let world = epoch.then.world.fresh();
         let due = epoch
             .due
             .entry(file.clone())
@@ -238,7 +249,8 @@ impl Writes<'_> {
                     .collect()
             })
             .clone();
-        let (mut rules, mut faults) = (Vec::new(), Vec::new());
+        let mut rules = Vec::new();
+        let mut faults = Vec::new();
         for rule in due
             .iter()
             .filter(|piece| piece.source == Source::File)
@@ -255,7 +267,11 @@ impl Writes<'_> {
                 let first = rule
                     .first_lacking_line(&present)
                     .map(|line| line.chars().take(70).collect());
-                faults.push((kind, rule.real.to_owned(), first.unwrap_or_default()));
+                faults.push(Fault {
+                    kind,
+                    path: rule.real.to_owned(),
+                    detail: first.unwrap_or_default(),
+                });
             }
             rules.push((rule.real.to_owned(), standing));
         }
@@ -271,23 +287,33 @@ impl Writes<'_> {
         let mut violations = engine.changed(&subject.change).violations;
         // One write does not show what came first. `inctx rules` judges those guards over the whole session.
         violations.retain(|violation| !violation.guard.is_of(inctx_guard::Kind::First));
-        let broken: Vec<_> = violations
-            .iter()
-            .map(|violation| {
-                (
-                    violation.guard.file.path.clone(),
-                    violation.guard.id.clone(),
-                )
-            })
-            .collect();
-        for (path, id) in broken {
-            let piece = world
-                .read(&path)
-                .map(|file| Piece::file(prose(&file), Reason::Start));
-            if let Some(rule) = piece.as_ref().and_then(Rule::new)
-                && matches!(self.standing(epoch, &rule, subject), Standing::Held(_))
+        let mut broken = Vec::new();
+        for violation in violations {
+            broken.push((violation.guard.file.clone(), violation.guard.id.clone()));
+        }
+        for (file, id) in broken {
+            // A guard in `.agents/guards` is never sent to the model, and its rule may be in any file.
+            let piece = Piece::file(prose(&file), Reason::Start);
+            let is_ignored = if file
+                .path
+                .ancestors()
+                .any(|above| above.ends_with(GUARDS_FOLDER))
             {
-                faults.push((Kind::Ignored, rule.real.to_owned(), id));
+                !rules.is_empty()
+                    && rules
+                        .iter()
+                        .all(|(_, standing)| matches!(standing, Standing::Held(_)))
+            } else {
+                Rule::new(&piece).is_some_and(|rule| {
+                    matches!(self.standing(epoch, &rule, subject), Standing::Held(_))
+                })
+            };
+            if is_ignored {
+                faults.push(Fault {
+                    kind: Kind::Ignored,
+                    path: file.real.clone(),
+                    detail: id,
+                });
             }
         }
         let guarded: Vec<_> = epoch.guards.files_for(file).cloned().collect();
@@ -297,17 +323,17 @@ impl Writes<'_> {
         let wanted = skills.filter(|skill| {
             is_for(&world, skill, file) || guarded.iter().any(|rule| names(&rule.text, skill))
         });
-        faults.extend(
-            wanted
-                .filter(|skill| self.is_uncalled(skill, subject.turn))
-                .filter_map(|skill| {
-                    Some((
-                        Kind::SkillNotCalled,
-                        skill.real_path()?.to_owned(),
-                        String::new(),
-                    ))
-                }),
-        );
+        for skill in wanted {
+            if let Some(path) = skill.real_path()
+                && self.is_uncalled(skill, subject.turn)
+            {
+                faults.push(Fault {
+                    kind: Kind::SkillNotCalled,
+                    path: path.to_owned(),
+                    detail: String::new(),
+                });
+            }
+        }
         (rules, faults)
     }
 

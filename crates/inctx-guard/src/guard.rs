@@ -250,6 +250,16 @@ impl Guard {
         }
     }
 
+    /// Whether it looks into the files that are written, and not only at their paths.
+    pub(crate) fn reads_text(&self) -> bool {
+        !matches!(self.trigger, Trigger::Path(_)) || self.is_of(Kind::Require)
+    }
+
+    /// Returns the globs that limit it to some files, whether they are its own or its file's.
+    pub fn scope(&self) -> &[String] {
+        self.scope.as_ref().map_or(&[], |globs| &globs.patterns)
+    }
+
     /// Whether a diff shows all that it asks for.
     pub fn is_shown_by_a_diff(&self) -> bool {
         let is_for_writes = !matches!(self.trigger, Trigger::Command(_) | Trigger::Read(_));

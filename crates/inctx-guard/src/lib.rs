@@ -26,6 +26,7 @@ mod set;
 mod step;
 mod written;
 
+pub mod commits;
 pub mod scan;
 
 pub use activity::Activity;

@@ -166,6 +166,15 @@ impl Requirement {
             .all(|condition| matches!(condition, Condition::Named(NamedText::Branch, _)))
     }
 
+    pub(crate) fn is_about_messages(&self) -> bool {
+        self.leaves().iter().all(|condition| {
+            matches!(
+                condition,
+                Condition::Named(NamedText::Message | NamedText::Subject, _)
+            )
+        })
+    }
+
     pub(crate) fn expressions(&self) -> Vec<&Expression> {
         let mut all = Vec::new();
         for condition in self.leaves() {

@@ -304,14 +304,11 @@ impl Scan {
             after: None,
         };
         // A partial clone may lack the old text, which a ban on a path does not need.
-        let reads_text = |guard: &Guard| {
-            !matches!(guard.trigger, Trigger::Path(_)) || guard.is_of(Kind::Require)
-        };
         if entry.kind == ChangeKind::Removed
             || !self
                 .guards
                 .iter()
-                .any(|guard| reads_text(guard) && guard.covers(&entry.path))
+                .any(|guard| guard.reads_text() && guard.covers(&entry.path))
         {
             return Ok(change);
         }

@@ -1,5 +1,6 @@
 //! The optional `inctx.toml`, and settings files for those outside this crate.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -27,6 +28,19 @@ pub struct Config {
     pub hook: HookOptions,
     pub dream: DreamOptions,
     pub guards: GuardOptions,
+    /// The `[prices]` table. Each key is a part of a model's name.
+    pub prices: BTreeMap<String, Price>,
+}
+
+/// What a million tokens of input cost, in US dollars.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Price {
+    pub input: f64,
+    /// The default is a tenth of `input`.
+    pub cache_read: Option<f64>,
+    /// The default is `input`.
+    pub cache_write: Option<f64>,
 }
 
 /// The `[guards]` table.
@@ -101,6 +115,10 @@ impl Config {
             "guards" => match GuardOptions::deserialize(value) {
                 Ok(options) => self.guards = options,
                 Err(error) => mistakes.push(format!("`[guards]` has a mistake: {error}")),
+            },
+            "prices" => match BTreeMap::deserialize(value) {
+                Ok(prices) => self.prices = prices,
+                Err(error) => mistakes.push(format!("`[prices]` has a mistake: {error}")),
             },
             "fixtures" => match Vec::deserialize(value) {
                 Ok(globs) => self.fixtures = globs,

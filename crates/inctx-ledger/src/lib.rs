@@ -8,7 +8,11 @@ use jiff::Timestamp;
 use rusqlite::{Connection, TransactionBehavior, params};
 
 use inctx_sqlite::Cause;
+
+mod kept;
 mod rows;
+
+pub use kept::VerdictKey;
 
 refinery::embed_migrations!("migrations");
 
@@ -56,6 +60,28 @@ impl Listed {
                 ending.len() == 6 && ending.bytes().all(|digit| digit.is_ascii_hexdigit())
             })
     }
+}
+
+/// Drops the verdicts on a thread's session, and the thread's copies from files that have since moved to `path`.
+fn drop_outdated(database: &Connection, thread: &Thread, path: &Path) -> rusqlite::Result<()> {
+    const COPIES: &str = "SELECT threads.id, path FROM threads JOIN sources ON sources.id = source
+        WHERE session = ? AND harness = ? AND name = ? AND path != ''";
+    database
+        .prepare_cached("DELETE FROM verdicts WHERE session = ?")?
+        .execute([&thread.session])?;
+    let copies: Vec<(i64, String)> = database
+        .prepare_cached(COPIES)?
+        .query_map([&thread.session, &thread.harness, &thread.name], |row| {
+            row.try_into()
+        })?
+        .collect::<Result<_, _>>()?;
+    for (id, old_path) in copies {
+        let old_path = Path::new(&old_path);
+        if old_path.file_name() == path.file_name() && !old_path.exists() {
+            database.execute("DELETE FROM threads WHERE id = ?", [id])?;
+        }
+    }
+    Ok(())
 }
 
 impl Ledger {
@@ -144,6 +170,7 @@ impl Ledger {
             let source = database.last_insert_rowid();
             for (thread, prepared) in threads.iter().zip(prepared) {
                 if is_asking || !self.was_forgotten(&thread.session, thread.ended())? {
+                    drop_outdated(database, thread, Path::new(path))?;
                     prepared.insert(database, source)?;
                 }
             }
@@ -166,39 +193,6 @@ impl Ledger {
         self.with(|_| self.was_forgotten(session, ended))
     }
 
-    /// What was kept under `key`, unless that was with another stamp.
-    pub fn digests(&self, key: &str, stamp: &str) -> Result<Vec<String>, Error> {
-        const KEPT: &str = "SELECT content FROM digests WHERE key = ? AND stamp = ?";
-        self.with(|database| {
-            database
-                .prepare_cached(KEPT)?
-                .query_map([key, stamp], |row| row.get(0))?
-                .collect()
-        })
-    }
-
-    /// None of that text stays in the file on their account.
-    pub fn drop_digests_with(&self, text: &str) -> Result<(), Error> {
-        let escaped = serde_json::Value::from(text).to_string();
-        self.with(|database| {
-            database.execute(
-                "DELETE FROM digests WHERE instr(content, ?)",
-                [&escaped[1..escaped.len() - 1]],
-            )?;
-            database.execute_batch("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")
-        })
-    }
-
-    /// Each is a key, a session, a stamp and the content.
-    pub fn keep_digests(&self, digests: &[[String; 4]]) -> Result<(), Error> {
-        const KEEP: &str = "INSERT OR REPLACE INTO digests VALUES (?, ?, ?, ?)";
-        self.at_once(TransactionBehavior::Immediate, |database| {
-            digests
-                .iter()
-                .try_for_each(|row| database.execute(KEEP, row.each_ref()).map(drop))
-        })
-    }
-
     /// The newest first.
     pub fn sessions(&self) -> Result<Vec<Listed>, Error> {
         const ALL: &str = "SELECT harness, session, coalesce(min(iif(name = ?, folder, NULL)), min(folder)), max(ended)
@@ -212,6 +206,20 @@ impl Ledger {
             })
         };
         self.with(|database| database.prepare(ALL)?.query_map([MAIN], listed)?.collect())
+    }
+
+    /// Returns the ids of the sessions that have a thread in a transcript.
+    pub fn sessions_in(&self, transcript: &Transcript) -> Result<Vec<String>, Error> {
+        const WITHIN: &str =
+            "SELECT DISTINCT session FROM threads JOIN sources ON sources.id = source
+            WHERE path = ? AND key = ?";
+        let values = params![transcript.path.to_string_lossy(), transcript.key];
+        self.with(|database| {
+            database
+                .prepare_cached(WITHIN)?
+                .query_map(values, |row| row.get(0))?
+                .collect()
+        })
     }
 
     /// The sessions with a call that has this text.
@@ -228,10 +236,10 @@ impl Ledger {
     }
 
     /// A session's threads, its own first. Of several copies of one it takes that in `file`, or else the longest,
-    /// and then the recorded one.
+    /// then the recorded one, and then the one that ended or was read last.
     pub fn threads(&self, session: &Listed, file: Option<&Path>) -> Result<Vec<Thread>, Error> {
         const COPIES: &str = "SELECT name, threads.id FROM threads JOIN sources ON sources.id = source
-            WHERE session = ? AND harness = ? ORDER BY name, path IS ? DESC, turns DESC, path = '' DESC";
+            WHERE session = ? AND harness = ? ORDER BY name, path IS ? DESC, turns DESC, path = '' DESC, ended DESC, threads.id DESC";
         self.at_once(TransactionBehavior::Deferred, |database| {
             let mut copies = database.prepare_cached(COPIES)?;
             let copies = copies.query_map(
@@ -251,15 +259,33 @@ impl Ledger {
 
     /// Removes these sessions, and keeps out any that ended `before`. None of their text stays in the file.
     pub fn forget(&self, sessions: &[Listed], before: Option<Timestamp>) -> Result<(), Error> {
+        const DROP_UNUSED_TEXTS: &str = "DELETE FROM texts
+            WHERE id NOT IN (SELECT text FROM loads WHERE text IS NOT NULL UNION SELECT text FROM calls)";
         self.at_once(TransactionBehavior::Immediate, |database| {
             for session in sessions {
-                database.execute("DELETE FROM threads WHERE session = ? AND harness = ?", [&session.id, &session.harness])?;
-                database.execute("INSERT OR IGNORE INTO forgotten_sessions VALUES (?)", [&session.id])?;
+                let names = [&session.id, &session.harness];
+                database.execute(
+                    "DELETE FROM threads WHERE session = ? AND harness = ?",
+                    names,
+                )?;
+                database.execute(
+                    "DELETE FROM verdicts WHERE session = ? AND harness = ?",
+                    names,
+                )?;
+                database.execute(
+                    "INSERT OR IGNORE INTO forgotten_sessions VALUES (?)",
+                    [&session.id],
+                )?;
             }
             // A digest may quote several sessions, and all can be made again.
             database.execute("DELETE FROM digests", [])?;
-            before.iter().try_for_each(|time| database.execute("INSERT INTO forgotten_times VALUES (?)", [time.as_microsecond()]).map(drop))?;
-            database.execute_batch("DELETE FROM texts WHERE id NOT IN (SELECT text FROM loads WHERE text IS NOT NULL UNION SELECT text FROM calls)")
+            if let Some(time) = before {
+                database.execute(
+                    "INSERT INTO forgotten_times VALUES (?)",
+                    [time.as_microsecond()],
+                )?;
+            }
+            database.execute_batch(DROP_UNUSED_TEXTS)
         })?;
         self.with(|database| database.execute_batch("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)"))
     }

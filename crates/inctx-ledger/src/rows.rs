@@ -40,12 +40,16 @@ fn parsed<T: DeserializeOwned>(value: serde_json::Result<Value>) -> Result<T> {
 fn without_secrets(mut value: Value) -> Value {
     match &mut value {
         Value::String(text) => *text = redacted(text).into_owned(),
-        Value::Array(items) => items
-            .iter_mut()
-            .for_each(|item| *item = without_secrets(item.take())),
-        Value::Object(fields) => fields
-            .values_mut()
-            .for_each(|field| *field = without_secrets(field.take())),
+        Value::Array(items) => {
+            for item in items {
+                *item = without_secrets(item.take());
+            }
+        }
+        Value::Object(fields) => {
+            for field in fields.values_mut() {
+                *field = without_secrets(field.take());
+            }
+        }
         _ => {}
     }
     value
@@ -93,16 +97,10 @@ impl<'a> Prepared<'a> {
     }
 
     pub(crate) fn insert(self, database: &Connection, source: i64) -> Result<()> {
-        let (thread, path) = (self.thread, |path: Option<&Path>| {
-            path.map(|path| path.to_string_lossy().into_owned())
-        });
+        let thread = self.thread;
+        let path = |path: Option<&Path>| path.map(|path| path.to_string_lossy().into_owned());
         let facts = serde_json::to_string(thread)
             .map_err(|cause| rusqlite::Error::ToSqlConversionFailure(cause.into()))?;
-        let (folder, ended, turns) = (
-            path(Some(&thread.folder)),
-            thread.ended().as_microsecond(),
-            thread.turns.len() as i64,
-        );
         let mut threads =
             database.prepare_cached("INSERT INTO threads VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)")?;
         let id = threads.insert(params![
@@ -110,9 +108,9 @@ impl<'a> Prepared<'a> {
             thread.harness,
             thread.session,
             thread.name,
-            folder,
-            ended,
-            turns,
+            path(Some(&thread.folder)),
+            thread.ended().as_microsecond(),
+            thread.turns.len() as i64,
             facts
         ])?;
         for (load, text) in thread.loads.iter().zip(self.loads) {
@@ -136,15 +134,17 @@ impl<'a> Prepared<'a> {
                 ])?;
         }
         for (call, text) in thread.calls.iter().zip(self.calls) {
+            let result = json(call.result);
             let values = params![
                 id,
                 call.turn as i64,
                 call.time.as_microsecond(),
                 path(Some(&call.folder)),
-                text.id(database)?
+                text.id(database)?,
+                result.as_str(),
             ];
             database
-                .prepare_cached("INSERT INTO calls VALUES (NULL, ?, ?, ?, ?, ?)")?
+                .prepare_cached("INSERT INTO calls VALUES (NULL, ?, ?, ?, ?, ?, ?)")?
                 .execute(values)?;
         }
         Ok(())
@@ -180,6 +180,7 @@ fn call(row: &Row) -> Result<Call> {
         time: time(row.get("time")?),
         folder: row.get::<_, String>("folder")?.into(),
         tool: parsed(serde_json::from_str(&row.get::<_, String>("words")?))?,
+        result: parsed(Ok(row.get::<_, String>("result")?.into()))?,
     })
 }
 

@@ -9,7 +9,7 @@ use inctx_files::{World, paths};
 use inctx_harness::Harness;
 
 use crate::ask;
-use crate::commands::audit::progress;
+use crate::history::progress;
 use crate::render::analyst as render;
 
 const HEADING: &str = "Who reads the prose";

@@ -30,6 +30,22 @@ pub(crate) fn confirm(question: &str) -> Result<bool> {
     Ok(matches!(&*line.trim().to_lowercase(), "y" | "yes"))
 }
 
+/// Asks until the answer starts with one of `letters`, and returns that. There is none at the end of the input.
+pub(crate) fn choose(question: &str, letters: &str) -> Result<Option<char>> {
+    let listed: Vec<_> = letters.chars().map(String::from).collect();
+    loop {
+        write!(anstream::stderr(), "{question} [{}] ", listed.join("/"))?;
+        let mut line = String::new();
+        if io::stdin().read_line(&mut line)? == 0 {
+            return Ok(None);
+        }
+        let first = line.trim().to_lowercase().chars().next();
+        if first.is_some_and(|letter| letters.contains(letter)) {
+            return Ok(first);
+        }
+    }
+}
+
 /// Lets the user edit `text`, and gives it to `save`. If that fails, what was typed is kept in a file.
 pub(crate) fn in_editor<T>(
     world: &World,

@@ -1,10 +1,10 @@
 //! The `inctx` command: arguments in, rendering out.
 
-#[expect(dead_code, reason = "no command takes these options yet")]
 mod analyst;
 mod answer;
 mod ask;
 mod commands;
+mod history;
 mod machine;
 mod options;
 mod render;
@@ -20,7 +20,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 use answer::{Answer, print, show};
 use commands::{
     audit, check, completions, demo, dream, eval, explain, guard, hook, index, init, install, mcp,
-    memory, probe, record, serve, sync, why,
+    memory, probe, record, rules, serve, sync, why,
 };
 use options::{Format, Global};
 
@@ -42,6 +42,7 @@ Get it there, and enforce it
   guard       Run the hard rules over a change, for CI and pre-commit
   index       Put an index of a folder of documents into AGENTS.md
 Look back, and measure
+  rules       Which rules agents break; `rules enforce` suggests guards
   audit       Did the model have the rule when it wrote?
   record      Watch the real requests, and what breaks the prompt cache
   eval        Does an instruction, or its place, make a difference?
@@ -77,6 +78,7 @@ enum Command {
     Uninstall(install::Common),
     Guard(guard::Args),
     Hook(hook::Args),
+    Rules(rules::Args),
     Audit(audit::Args),
     Probe(probe::Args),
     Record(record::Args),
@@ -106,6 +108,9 @@ fn run(
             )
             .exit();
     }
+    if command.is_none() && !explain.is_given() && global.format == Format::Text {
+        return explain::alone(&global).map(Answer::from);
+    }
     let output = match command.unwrap_or(Command::Explain(explain::Args {
         file: None,
         options: explain,
@@ -118,6 +123,7 @@ fn run(
         Command::Hook(args) => Ok(hook::run(&global, &args)),
         Command::Install(args) => return install::run(&global, &args),
         Command::Uninstall(args) => return install::uninstall(&global, &args),
+        Command::Rules(args) => return rules::run(&global, &args),
         Command::Audit(args) => return audit::run(&global, &args),
         Command::Probe(args) => return probe::run(&global, &args),
         Command::Record(args) => {

@@ -1,31 +1,34 @@
 //! Claude Code's transcripts. Older versions record the calls, and few or none of the instructions.
 
-use std::path::Path;
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
 
 use inctx_context::{Reason, Source};
-use inctx_files::{paths, sha256};
+use inctx_files::{World, paths, sha256};
 
 use super::bridges::home;
 use super::hook::tool;
 use crate::Version;
 use crate::transcript::text::{self, any_hooks_loads, listed};
 use crate::transcript::{
-    Format, Load, Reader, Recorder, Recorders, Row, Speech, Storage, files_under,
-    names_instructions, opens_with,
+    Format, Load, Reader, Recorder, Recorders, Row, Speech, Storage, files_under, last_files_under,
+    last_row_with, names_instructions, opens_with,
 };
 
 pub(super) static FORMAT: Format = Format {
-    places: |world| files_under(&home(world).join("projects"), 3, ".jsonl"),
+    likely_places: Some(likely_places),
+    places: |world| files_under(&home(world).join("projects"), 5, ".jsonl"),
     storage: Storage::Lines {
         recognises: |row| row.has("sessionId") && row.has("uuid") && row.has("type"),
-        folder: |_, row| row.path("cwd"),
+        folder: |path, row| Some(last_folder(path, row.path("cwd")?)),
         companions: |path, session| {
             // Old versions kept subagents beside the session.
             let beside = files_under(paths::parent(path), 0, ".jsonl").into_iter();
             let beside = beside.filter(|other| {
                 paths::name(other).starts_with("agent-") && opens_with(other, session)
             });
-            files_under(&path.with_extension("").join("subagents"), 0, ".jsonl")
+            // A workflow keeps its subagents two folders further down.
+            files_under(&path.with_extension("").join("subagents"), 2, ".jsonl")
                 .into_iter()
                 .chain(beside)
                 .collect()
@@ -40,7 +43,7 @@ pub(super) static FORMAT: Format = Format {
 };
 
 /// Rows that say nothing of the context.
-const BOOKKEEPING: &str = "summary progress queue-operation last-prompt file-history-snapshot permission-mode mode \
+const BOOKKEEPING: &str = "summary queue-operation last-prompt file-history-snapshot permission-mode mode \
     custom-title ai-title agent-name agent-color agent-setting pr-link tag worktree-state bridge-session call-started \
     tools-used atis-latch cost-state api-request api-request-route api-request-blob api-request-shape";
 /// Attachments that may name an instruction file, and do not load it.
@@ -55,13 +58,40 @@ const BUILT_IN_AGENTS: [&str; 6] = [
     "statusline-setup",
 ];
 const REFUSAL: &str = "The user doesn't want to proceed with this tool use.";
+const INTERRUPTION: &str = "[Request interrupted by user";
 const SKILL_BODY: &str = "Base directory for this skill: ";
 
 #[derive(Default)]
 struct Rows {
     kind: Option<String>,
-    /// The reply that is being recorded, a row for each of its blocks.
-    reply: String,
+    /// By thread, this is the reply that is being recorded. It has a row for each of its blocks.
+    replies: HashMap<String, String>,
+}
+
+fn project_name(folder: &str) -> String {
+    folder.replace(|mark: char| !mark.is_ascii_alphanumeric(), "-")
+}
+
+fn likely_places(world: &World) -> Vec<PathBuf> {
+    let name = project_name(paths::name(world.root()));
+    let mut files = Vec::new();
+    for project in world.list(&home(world).join("projects")) {
+        if paths::name(&project).contains(&name) {
+            files.extend(last_files_under(&project, 0, ".jsonl").into_iter().take(2));
+        }
+    }
+    files
+}
+
+/// A transcript lies in a folder that is named for where its session runs, and it moves when the session does.
+fn last_folder(path: &Path, first: PathBuf) -> PathBuf {
+    let name = project_name(&paths::slashed(&first));
+    if path.ancestors().any(|above| above.ends_with(&name)) {
+        return first;
+    }
+    last_row_with(path, "\"relocatedCwd\":")
+        .and_then(|row| Row::parse(&row)?.path("relocatedCwd"))
+        .unwrap_or(first)
 }
 
 fn agent_type(path: &Path) -> Option<String> {
@@ -72,8 +102,19 @@ fn agent_type(path: &Path) -> Option<String> {
 impl Reader for Rows {
     fn take(&mut self, row: &Row, threads: &mut Recorders) -> bool {
         let kind = row.word("type");
-        if !matches!(kind, "user" | "assistant" | "attachment" | "system") {
-            return BOOKKEEPING.split_whitespace().any(|known| known == kind);
+        match kind {
+            "user" | "assistant" | "attachment" | "system" => {}
+            "progress" => {
+                self.add_progress(row, threads);
+                return true;
+            }
+            "relocated" => {
+                if let Some(folder) = row.path("relocatedCwd") {
+                    threads.named("").thread.folder = folder;
+                }
+                return true;
+            }
+            _ => return BOOKKEEPING.split_whitespace().any(|known| known == kind),
         }
         let name = Some(row.word("agentId"))
             .filter(|id| !id.is_empty())
@@ -127,11 +168,39 @@ impl Rows {
         }
     }
 
+    /// Some versions copy a subagent's calls into its parent's file, which is often the only one that is shared.
+    fn add_progress(&mut self, row: &Row, threads: &mut Recorders) {
+        let data = row.row("data");
+        let name = data.word("agentId");
+        if data.word("type") != "agent_progress" || name.is_empty() {
+            return;
+        }
+        let copied = data.row("message");
+        let message = copied.row("message");
+        let recorder = threads.named(name).at(copied.time("timestamp"));
+        recorder.folder = row.path("cwd");
+        // The copy has none of the subagent's instructions.
+        recorder.thread.doubt_from = Some(1);
+        match copied.word("type") {
+            "assistant" => self.add_reply(&message, recorder),
+            "user" => add_user(&copied, &message, None, recorder),
+            _ => {}
+        }
+    }
+
     fn add_reply(&mut self, message: &Row, recorder: &mut Recorder) {
-        if self.reply != message.word("id") || self.reply.is_empty() {
-            self.reply = message.text("id");
+        let reply = self
+            .replies
+            .entry(recorder.thread.name.clone())
+            .or_default();
+        if reply != message.word("id") || reply.is_empty() {
+            *reply = message.text("id");
             recorder.model(message.word("model"));
             recorder.turn();
+        }
+        // A copy that was made while the reply was being written may lack its calls.
+        if message.word("stop_reason") == "tool_use" {
+            recorder.goes_on();
         }
         let usage = message.row("usage");
         recorder.thread.caches_long |= !recorder.thread.caches_long
@@ -206,12 +275,17 @@ fn add_user(row: &Row, message: &Row, depth: Option<usize>, recorder: &mut Recor
     }
     if results.is_empty() && row.is("isMeta") {
         let text = message.content("content");
+        recorder.find_reminder(&text);
         let by_call = row
             .has("sourceToolUseID")
             .then(|| Load::new(Source::SkillBody, Reason::Skill, None, Some(text.clone())));
         recorder.load_all(skill_body(&text).or(by_call));
     } else if results.is_empty() && !row.is("isCompactSummary") {
         recorder.rewind(depth);
+        // The agent did not choose to stop.
+        if message.raw("content").contains(INTERRUPTION) {
+            recorder.goes_on();
+        }
         recorder.message(row.word("uuid"), Speech::Prompt, || {
             message.content("content")
         });

@@ -12,10 +12,11 @@ use crate::hook::Tool;
 use crate::transcript::text::{between, first_between, hook_loads, listed};
 use crate::transcript::{
     Format, Load, Reader, Recorder, Recorders, Row, Speech, Storage, files_under, has_failed,
-    opens_with,
+    last_files_under, opens_with,
 };
 
 pub(super) static FORMAT: Format = Format {
+    likely_places: Some(|world| last_files_under(&home(world).join("sessions"), 3, ".jsonl")),
     places: |world| {
         ["sessions", "archived_sessions"]
             .iter()
@@ -158,6 +159,7 @@ impl Rows {
             }
             "message" => recorder.message("", Speech::Reply, || item.content("content")),
             "custom_tool_call" | "function_call" => {
+                recorder.goes_on();
                 self.is_in_script |= item.word("name") == "exec";
                 let arguments =
                     || serde_json::from_str(&item.text("arguments")).unwrap_or_default();

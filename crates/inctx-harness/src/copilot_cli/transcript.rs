@@ -14,6 +14,7 @@ use crate::transcript::{
 };
 
 pub(super) static FORMAT: Format = Format {
+    likely_places: None,
     places: |world| files_under(&home(world).join("session-state"), 1, "events.jsonl"),
     storage: Storage::Lines {
         recognises: |row| row.word("type") == "session.start",
@@ -112,12 +113,12 @@ impl Reader for Rows {
             "subagent.started" => recorder.thread.kind = data.get("agentName"),
             "system.message" => {
                 let mut loads = resident(&data.text("content"));
-                loads.iter_mut().for_each(|load| {
+                for load in &mut loads {
                     load.path = load
                         .path
                         .take()
-                        .map(|path| paths::resolve(&self.root, path))
-                });
+                        .map(|path| paths::resolve(&self.root, path));
+                }
                 recorder.replace_lasting(
                     &[
                         Source::SkillEntry,

@@ -16,6 +16,7 @@ use crate::transcript::{
 };
 
 pub(super) static FORMAT: Format = Format {
+    likely_places: None,
     places: |world| {
         world
             .list(&home(world).join("tmp"))
@@ -159,6 +160,7 @@ fn add_prompt(text: &str, recorder: &mut Recorder) {
     if text.contains("<session_context>") || text.contains("<loaded_context>") {
         let thread = &mut recorder.thread;
         thread.records = Records {
+            all_calls: true,
             start_files: true,
             attached_files: true,
             skill_entries: false,

@@ -15,6 +15,7 @@ use crate::transcript::{
 };
 
 pub(super) static FORMAT: Format = Format {
+    likely_places: None,
     places: |world| files_under(&home(world), 0, "state.db"),
     storage: Storage::Database {
         list: "SELECT id, coalesce(cwd, (SELECT cwd FROM sessions AS parent WHERE parent.id = sessions.parent_session_id)),
@@ -78,6 +79,7 @@ fn add_prompt(prompt: &str, recorder: &mut Recorder) {
     }
     let is_recorded = !prompt.is_empty();
     recorder.thread.records = Records {
+        all_calls: true,
         start_files: is_recorded,
         attached_files: true,
         skill_entries: is_recorded,

@@ -105,6 +105,7 @@ const HOOK: Dialect = Dialect {
 };
 
 const TRANSCRIPTS: Format = Format {
+    likely_places: None,
     places: |world| transcript::databases(world, "kilo"),
     ..transcript::FORMAT
 };

@@ -12,6 +12,7 @@ use crate::transcript::text::HOOK_MARKS;
 use crate::transcript::{Format, Load, Recorder, Recorders, Row, Speech, Storage, files_under};
 
 pub(crate) const FORMAT: Format = Format {
+    likely_places: None,
     places: |world| databases(world, "opencode"),
     storage: Storage::Database {
         list: "SELECT id, directory, (SELECT count(*) || ' ' || coalesce(max(time_updated), 0) FROM part WHERE session_id = session.id) FROM session",

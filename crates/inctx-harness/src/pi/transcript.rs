@@ -10,6 +10,7 @@ use crate::transcript::{
 };
 
 pub(super) static FORMAT: Format = Format {
+    likely_places: None,
     places: |world| files_under(&home(world).join("sessions"), 1, ".jsonl"),
     storage: Storage::Lines {
         recognises: |row| row.word("type") == "session" && row.has("cwd"),
@@ -74,6 +75,7 @@ impl Reader for Rows {
                 recorder.find_hook_text(message.raw("content"), || message.content("content"));
             }
             ("custom_message", _) => {
+                recorder.find_reminder(row.raw("content"));
                 recorder.find_hook_text(row.raw("content"), || row.content("content"))
             }
             ("compaction", _) => {

@@ -12,6 +12,7 @@ use crate::transcript::{
 };
 
 pub(super) static FORMAT: Format = Format {
+    likely_places: None,
     places: |_| Vec::new(),
     storage: Storage::Lines {
         recognises: |row| row.word("type") == FIRST_ROW,
@@ -65,6 +66,7 @@ impl Reader for Rows {
             let thread = &mut threads.named(&self.thread).thread;
             (thread.session, thread.folder) = (row.text("id"), row.path("cwd").unwrap_or_default());
             thread.records = Records {
+                all_calls: true,
                 start_files: true,
                 attached_files: true,
                 skill_entries: true,
@@ -91,10 +93,9 @@ impl Reader for Rows {
         let recorder = threads.named(&self.thread).at(time.or(self.modified));
         match event {
             Event::Request { late, .. } => {
-                self.results
-                    .drain(..)
-                    .chain([late])
-                    .for_each(|passage| load_all(recorder, passage));
+                for passage in self.results.drain(..).chain([late]) {
+                    load_all(recorder, passage);
+                }
                 recorder.turn();
             }
             Event::Reply { calls, usage, .. } => {
@@ -105,12 +106,12 @@ impl Reader for Rows {
                     usage.output,
                 );
                 for Called { call, .. } in calls {
+                    recorder.goes_on();
                     let tools = call.as_tools();
                     self.tools.insert(call.id.clone(), tools.len());
-                    tools
-                        .into_iter()
-                        .enumerate()
-                        .for_each(|(at, tool)| recorder.call(&format!("{at} {}", call.id), tool));
+                    for (at, tool) in tools.into_iter().enumerate() {
+                        recorder.call(&format!("{at} {}", call.id), tool);
+                    }
                 }
             }
             Event::Result {
@@ -119,9 +120,9 @@ impl Reader for Rows {
                 shown,
                 ..
             } => {
-                (0..self.tools.remove(&id).unwrap_or(0)).for_each(|at| {
-                    recorder.result(&format!("{at} {id}"), !is_error, || shown.text.clone())
-                });
+                for at in 0..self.tools.remove(&id).unwrap_or(0) {
+                    recorder.result(&format!("{at} {id}"), !is_error, || shown.text.clone());
+                }
                 self.results.push(shown);
             }
             Event::Summary { .. } => {

@@ -143,6 +143,7 @@ impl Conversation {
     /// `thread` has its names and its folder.
     pub fn new(thread: Thread, wire: Wire) -> Self {
         let records = Records {
+            all_calls: true,
             start_files: true,
             attached_files: true,
             skill_entries: true,
@@ -195,18 +196,18 @@ impl Conversation {
         for (block, _) in new {
             if let Some(call) = block.call() {
                 let tools = (self.wire.tools)(&call.name, &call.arguments);
+                self.recorder.goes_on();
                 counts.insert(call.id.clone(), tools.len());
-                tools
-                    .into_iter()
-                    .enumerate()
-                    .for_each(|(at, tool)| self.recorder.call(&format!("{at} {}", call.id), tool));
+                for (at, tool) in tools.into_iter().enumerate() {
+                    self.recorder.call(&format!("{at} {}", call.id), tool);
+                }
             } else if let Some((id, has_failed)) = block.result() {
                 let has_failed =
                     has_failed || (block.value["type"] != "tool_result" && reads_as_failure(block));
-                (0..counts.remove(id).unwrap_or(0)).for_each(|at| {
+                for at in 0..counts.remove(id).unwrap_or(0) {
                     self.recorder
-                        .result(&format!("{at} {id}"), !has_failed, String::new)
-                });
+                        .result(&format!("{at} {id}"), !has_failed, String::new);
+                }
             }
         }
     }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -16,6 +16,8 @@ use crate::{HARNESSES, Harness};
 const MAX_LINE_BYTES: u64 = 32 << 20;
 /// A format, and a session's folder, show within this many rows.
 const FIRST_ROWS: usize = 60;
+/// A glance at a harness's sessions opens no more files than this.
+const MAX_GLANCED: usize = 20;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -154,6 +156,26 @@ impl Transcript {
         places.filter_map(noted).flatten().collect()
     }
 
+    /// Whether a glance finds a session of this repository. It takes no noticeable time, and may miss an old one.
+    pub fn is_any_in_sight(world: &World) -> bool {
+        for harness in HARNESSES {
+            let Some(format) = harness.transcripts else {
+                continue;
+            };
+            let places = format.likely_places.unwrap_or(format.places)(world);
+            for path in places.iter().rev().take(MAX_GLANCED) {
+                let is_ours = |one: &Self| {
+                    one.folder()
+                        .is_some_and(|folder| folder.starts_with(world.root()))
+                };
+                if Self::all_in(harness, path).is_ok_and(|all| all.iter().any(is_ours)) {
+                    return true;
+                }
+            }
+        }
+        false
+    }
+
     /// Those in a file that the user names.
     pub fn named(path: &Path) -> Result<Vec<Self>, Error> {
         let (unknown, failed) = (
@@ -238,6 +260,18 @@ impl Transcript {
             .collect()
     }
 
+    /// Returns it, and the files with the other threads of its session.
+    pub fn with_companions(self) -> Result<Vec<Self>, Error> {
+        let mut all = Vec::new();
+        if self.key.is_empty()
+            && let Some(first) = self.read()?.first()
+        {
+            all = self.companions(&first.session);
+        }
+        all.push(self);
+        Ok(all)
+    }
+
     pub fn read(&self) -> Result<Vec<Thread>, Error> {
         self.read_keeping(false)
     }
@@ -248,7 +282,11 @@ impl Transcript {
     }
 
     fn read_keeping(&self, talk: bool) -> Result<Vec<Thread>, Error> {
-        let (mut threads, mut notes) = (Recorders(Vec::new(), talk), Vec::new());
+        let mut threads = Recorders {
+            all: Vec::new(),
+            keeps_talk: talk,
+        };
+        let mut notes = Vec::new();
         match self.storage() {
             Some(Storage::Lines { reader, .. }) => {
                 notes = self
@@ -267,13 +305,14 @@ impl Transcript {
             None => {}
         }
         let mut threads: Vec<_> = threads
-            .0
+            .all
             .into_iter()
             .map(|recorder| recorder.thread)
             .filter(|thread| !thread.session.is_empty())
             .collect();
         for thread in &mut threads {
             thread.harness = self.harness.name.into();
+            thread.records.all_calls = true;
             thread
                 .loads
                 .retain(|load| load.last_turn.is_none_or(|last| load.first_turn <= last));
@@ -298,14 +337,17 @@ impl Transcript {
         reader: &mut dyn super::Reader,
         threads: &mut Recorders,
     ) -> io::Result<Vec<String>> {
-        let (mut unknown, mut unread, mut number, mut is_torn) =
-            (BTreeSet::new(), Vec::new(), 0, false);
+        let mut unknown = BTreeSet::new();
+        let mut unread = Vec::new();
+        let mut number = 0;
+        let mut is_torn = false;
         each_line(&self.path, 256 << 10, |line| {
             number += 1;
             match line.and_then(Row::parse) {
                 Some(row) if !reader.take(&row, threads) => {
-                    unknown
-                        .extend((unknown.len() < 8).then(|| format!("`{:.40}`", row.word("type"))));
+                    if unknown.len() < 8 {
+                        unknown.insert(format!("`{:.40}`", row.word("type")));
+                    }
                     if line.is_some_and(names_instructions) {
                         threads.doubt();
                     }
@@ -338,10 +380,12 @@ impl Transcript {
 
 impl Recorders {
     fn doubt(&mut self) {
-        if self.0.is_empty() {
+        if self.all.is_empty() {
             self.named("");
         }
-        self.0.iter_mut().for_each(|thread| thread.doubt());
+        for recorder in &mut self.all {
+            recorder.doubt();
+        }
     }
 }
 
@@ -392,6 +436,33 @@ pub(crate) fn files_under(folder: &Path, depth: usize, ending: &str) -> Vec<Path
         .map(ignore::DirEntry::into_path)
         .filter(|path| paths::name(path).ends_with(ending))
         .collect()
+}
+
+/// Returns the few such files whose paths sort last, and lists no more folders than that takes.
+pub(crate) fn last_files_under(folder: &Path, depth: usize, ending: &str) -> Vec<PathBuf> {
+    let entries = ignore::WalkBuilder::new(folder)
+        .standard_filters(false)
+        .max_depth(Some(depth + 1))
+        .sort_by_file_name(|one, other| other.cmp(one))
+        .build();
+    let paths = entries.flatten().map(ignore::DirEntry::into_path);
+    paths
+        .filter(|path| paths::name(path).ends_with(ending))
+        .take(MAX_GLANCED)
+        .collect()
+}
+
+/// Returns the last row that has this text, among those near the end of a file.
+pub(crate) fn last_row_with(path: &Path, text: &str) -> Option<String> {
+    const TAIL_BYTES: u64 = 256 << 10;
+    let mut file = File::open(path).ok()?;
+    let start = file.metadata().ok()?.len().saturating_sub(TAIL_BYTES);
+    file.seek(SeekFrom::Start(start)).ok()?;
+    let mut tail = Vec::new();
+    file.read_to_end(&mut tail).ok()?;
+    let tail = String::from_utf8_lossy(&tail);
+    let row = tail.lines().rfind(|row| row.contains(text))?;
+    Some(row.to_owned())
 }
 
 /// Whether the first row of a file has this text.

@@ -18,7 +18,9 @@ use serde::{Deserialize, Serialize};
 
 pub use conversation::{Conversation, Exchange};
 pub use file::{Error, Transcript};
-pub(crate) use file::{files_under, names_instructions, opens_with};
+pub(crate) use file::{
+    files_under, last_files_under, last_row_with, names_instructions, opens_with,
+};
 pub use prefix::{Change, Changed};
 pub(crate) use recorder::{Recorder, Recorders};
 pub(crate) use row::Row;
@@ -34,6 +36,8 @@ pub const MAIN: &str = "main";
 pub struct Format {
     /// The files that may hold this user's sessions.
     pub(crate) places: fn(&World) -> Vec<PathBuf>,
+    /// A few of those that are the likeliest to be this repository's, where listing all would be slow.
+    pub(crate) likely_places: Option<fn(&World) -> Vec<PathBuf>>,
     pub(crate) storage: Storage,
 }
 
@@ -110,6 +114,9 @@ pub struct Records {
     pub skill_entries: bool,
     /// Whether the start files that it records are the project's alone.
     pub lacks_personal_files: bool,
+    /// Whether it has reads, commands and the ends of turns. An earlier release kept only the calls that may write.
+    #[serde(default)]
+    pub all_calls: bool,
 }
 
 /// Token counts are 0 where they are not recorded. `input` includes the cached ones.
@@ -120,6 +127,12 @@ pub struct Turn {
     pub cache_read: u64,
     pub cache_write: u64,
     pub output: u64,
+    /// Whether the model called a tool. If it did not, the agent ended its turn here.
+    #[serde(default)]
+    pub has_calls: bool,
+    /// Whether a guard then sent the agent back to work.
+    #[serde(default)]
+    pub is_sent_back: bool,
 }
 
 /// Instruction text in the requests from one turn to another.
@@ -143,13 +156,36 @@ pub struct Load {
     pub lasts: bool,
 }
 
-/// A call that succeeded, and may have written a file.
+/// A call that reads, writes or runs something.
 #[derive(Clone, Debug)]
 pub struct Call {
     pub turn: usize,
     pub time: Timestamp,
     pub folder: PathBuf,
     pub tool: Tool,
+    pub result: CallResult,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum CallResult {
+    Succeeded,
+    /// The harness reports no error, and the command's exit status is not 0.
+    BadStatus,
+    Failed,
+    /// A hook or the user stopped it before it ran.
+    Blocked,
+}
+
+impl Call {
+    pub fn may_have_written(&self) -> bool {
+        let has_run = matches!(self.result, CallResult::Succeeded | CallResult::BadStatus);
+        match &self.tool {
+            Tool::Shell { script, .. } => has_run && recorder::may_write(script),
+            Tool::Read { .. } | Tool::Search { .. } => false,
+            _ => has_run,
+        }
+    }
 }
 
 impl Load {
@@ -159,19 +195,18 @@ impl Load {
         path: Option<PathBuf>,
         text: Option<String>,
     ) -> Self {
-        let (name, trigger, sha256, time, last_turn, lasts) = Default::default();
         Self {
             source,
             path,
-            name,
+            name: None,
             reason,
-            trigger,
+            trigger: None,
             text,
-            sha256,
-            time,
+            sha256: None,
+            time: Timestamp::UNIX_EPOCH,
             first_turn: 0,
-            last_turn,
-            lasts,
+            last_turn: None,
+            lasts: false,
         }
     }
 

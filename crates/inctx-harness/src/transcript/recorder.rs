@@ -9,12 +9,29 @@ use jiff::Timestamp;
 use rustc_hash::FxHashMap;
 
 use super::text::{self, HOOK_MARKS};
-use super::{Call, Load, MAIN, Thread, Turn};
-use crate::hook::Tool;
+use super::{Call, CallResult, Load, MAIN, Thread, Turn};
+use crate::hook::{REMINDER_MARK, Tool};
 
-/// The threads of one file, by name, and whether they keep their talk.
+/// An error that starts with one of these comes from a command that ran.
+const RAN: [&str; 2] = ["Exit code", "Command exited"];
+/// The harness turned the call down by itself, for its arguments or because another call failed.
+const NEVER_RAN: &str = "<tool_use_error>";
+/// An error that has one of these near its start comes from a hook or from the user.
+const STOPPED: [&str; 6] = [
+    "breaks the guard `",
+    "doesn't want to proceed",
+    "denied this tool",
+    "blocked",
+    "rejected",
+    "hook",
+];
+
+/// The threads of one file.
 #[derive(Default)]
-pub(crate) struct Recorders(pub Vec<Recorder>, pub bool);
+pub(crate) struct Recorders {
+    pub all: Vec<Recorder>,
+    pub keeps_talk: bool,
+}
 
 #[derive(Default)]
 pub(crate) struct Recorder {
@@ -26,6 +43,8 @@ pub(crate) struct Recorder {
     /// The file of the last call that returned.
     pub trigger: Option<PathBuf>,
     open_calls: FxHashMap<String, Call>,
+    /// Where each call that has returned stands among the thread's calls.
+    returned_calls: FxHashMap<String, usize>,
     /// How many turns came before each row, where rows form a tree.
     depths: FxHashMap<String, usize>,
 }
@@ -34,40 +53,44 @@ impl Recorders {
     /// An empty name is the session's own thread.
     pub(crate) fn named(&mut self, name: &str) -> &mut Recorder {
         let name = if name.is_empty() { MAIN } else { name };
-        let at = self
-            .0
-            .iter()
-            .rposition(|recorder| recorder.thread.name == name)
-            .unwrap_or_else(|| {
-                let first = self.0.first().map(|first| &first.thread);
-                let (session, folder, version) = first
-                    .map(|first| {
-                        (
-                            first.session.clone(),
-                            first.folder.clone(),
-                            first.version.clone(),
-                        )
-                    })
-                    .unwrap_or_default();
-                self.0.push(Recorder {
-                    thread: Thread {
-                        name: name.into(),
-                        session,
-                        folder,
-                        version,
-                        ..Thread::default()
-                    },
-                    keeps_talk: self.1,
-                    ..Recorder::default()
-                });
-                self.0.len() - 1
-            });
-        &mut self.0[at]
+        if let Some(at) = self.all.iter().rposition(|one| one.thread.name == name) {
+            return &mut self.all[at];
+        }
+        let mut thread = Thread {
+            name: name.into(),
+            ..Thread::default()
+        };
+        if let Some(first) = self.all.first() {
+            thread.session.clone_from(&first.thread.session);
+            thread.folder.clone_from(&first.thread.folder);
+            thread.version.clone_from(&first.thread.version);
+        }
+        let at = self.all.len();
+        self.all.push(Recorder {
+            thread,
+            keeps_talk: self.keeps_talk,
+            ..Recorder::default()
+        });
+        &mut self.all[at]
+    }
+}
+
+/// Returns how a call ended that the harness reports as an error, or none if it was never tried.
+fn result_of_error(error: &str) -> Option<CallResult> {
+    let start = &error[..error.floor_char_boundary(400)];
+    if RAN.iter().any(|words| start.starts_with(words)) {
+        Some(CallResult::Failed)
+    } else if STOPPED.iter().any(|words| start.contains(words)) {
+        Some(CallResult::Blocked)
+    } else if start.starts_with(NEVER_RAN) {
+        None
+    } else {
+        Some(CallResult::Failed)
     }
 }
 
 /// Looking for these is much quicker than parsing every command.
-fn may_write(script: &str) -> bool {
+pub(super) fn may_write(script: &str) -> bool {
     let redirects = script.match_indices('>').any(|(at, _)| {
         !["&", "/dev/", " /dev/"]
             .iter()
@@ -182,17 +205,19 @@ impl Recorder {
     }
 
     pub(crate) fn load_all(&mut self, loads: impl IntoIterator<Item = Load>) {
-        loads.into_iter().for_each(|load| self.load(load));
+        for load in loads {
+            self.load(load);
+        }
     }
 
     /// Takes these out of the requests from the next one on.
     pub(crate) fn end(&mut self, is_gone: impl Fn(&Load) -> bool) {
         let last = self.thread.turns.len();
-        self.thread
-            .loads
-            .iter_mut()
-            .filter(|load| load.last_turn.is_none() && is_gone(load))
-            .for_each(|load| load.last_turn = Some(last));
+        for load in &mut self.thread.loads {
+            if load.last_turn.is_none() && is_gone(load) {
+                load.last_turn = Some(last);
+            }
+        }
     }
 
     /// Makes `new` all that lasts of its kinds. What is unchanged stays the load that it was.
@@ -253,8 +278,33 @@ impl Recorder {
         self.thread.doubt_from = self.thread.doubt_from.or(Some(self.next_turn()));
     }
 
+    /// Notes that the latest reply calls a tool, and so does not end the agent's turn.
+    pub(crate) fn goes_on(&mut self) {
+        if let Some(turn) = self.thread.turns.last_mut() {
+            turn.has_calls = true;
+        }
+    }
+
+    /// Whether the agent has just ended its turn.
+    pub(crate) fn has_stopped(&self) -> bool {
+        self.thread.turns.last().is_some_and(|turn| !turn.has_calls)
+    }
+
+    /// Looks in a text that follows the end of a turn for the words with which a guard sends the agent back.
+    pub(crate) fn find_reminder(&mut self, text: &str) {
+        if let Some(turn) = self.thread.turns.last_mut()
+            && !turn.has_calls
+            && text.contains(REMINDER_MARK)
+        {
+            turn.is_sent_back = true;
+        }
+    }
+
     pub(crate) fn call(&mut self, id: &str, tool: Tool) {
-        self.keeps_talk.then(|| self.say_call(id, &tool));
+        self.goes_on();
+        if self.keeps_talk {
+            self.say_call(id, &tool);
+        }
         if !matches!(tool, Tool::Other | Tool::Delegate) {
             let folder = self
                 .folder
@@ -267,6 +317,7 @@ impl Recorder {
                     time: self.now,
                     folder,
                     tool,
+                    result: CallResult::Succeeded,
                 },
             );
         }
@@ -274,8 +325,9 @@ impl Recorder {
 
     /// `shown` gives the tool's own output, and is called only if that may be instructions or is kept as talk.
     pub(crate) fn result(&mut self, id: &str, is_ok: bool, shown: impl Fn() -> String) {
-        self.outcome(id, || is_ok, &shown);
-        let Some(call) = self.open_calls.remove(id) else {
+        self.say_outcome(id, is_ok, &shown);
+        self.returned_calls.remove(id);
+        let Some(mut call) = self.open_calls.remove(id) else {
             return;
         };
         self.trigger = match &call.tool {
@@ -296,11 +348,35 @@ impl Recorder {
             });
             self.load_all(files.into_iter().map(|path| text::read(path, own)));
         }
-        let writes = match &call.tool {
-            Tool::Shell { script, .. } => may_write(script),
-            other => !matches!(other, Tool::Read { .. } | Tool::Search { .. }),
-        };
-        self.thread.calls.extend((is_ok && writes).then_some(call));
+        if !is_ok {
+            match result_of_error(&shown()) {
+                Some(result) => call.result = result,
+                None => return,
+            }
+        }
+        self.returned_calls
+            .insert(id.to_owned(), self.thread.calls.len());
+        self.thread.calls.push(call);
+    }
+
+    /// Follows [`Self::result`] where a harness gives a command's exit status apart from its own errors.
+    pub(crate) fn outcome(
+        &mut self,
+        id: &str,
+        is_ok: impl FnOnce() -> bool,
+        output: impl Fn() -> String,
+    ) {
+        let is_ok = is_ok();
+        self.say_outcome(id, is_ok, &output);
+        if !is_ok && let Some(&at) = self.returned_calls.get(id) {
+            let result = &mut self.thread.calls[at].result;
+            // Some harnesses give an error's words only here.
+            *result = match *result {
+                CallResult::Succeeded => CallResult::BadStatus,
+                CallResult::Failed => result_of_error(&output()).unwrap_or(CallResult::Failed),
+                other => other,
+            };
+        }
     }
 
     /// Loads what `inctx hook` put in a text. `raw` is that text before decoding.

@@ -83,11 +83,15 @@ impl Recorder {
 
     /// A prompt or a reply.
     pub(crate) fn message(&mut self, id: &str, kind: Speech, text: impl FnOnce() -> String) {
-        if let Some(text) = self
-            .keeps_talk
-            .then(text)
-            .filter(|text| !text.trim().is_empty())
-        {
+        let may_remind = kind == Speech::Prompt && self.has_stopped();
+        if !self.keeps_talk && !may_remind {
+            return;
+        }
+        let text = text();
+        if may_remind {
+            self.find_reminder(&text);
+        }
+        if self.keeps_talk && !text.trim().is_empty() {
             self.say(id, kind, text);
         }
     }
@@ -100,6 +104,7 @@ impl Recorder {
         input: &Value,
         read: fn(&str, &Value) -> Tool,
     ) {
+        self.goes_on();
         match read(name, input) {
             Tool::Other | Tool::Delegate | Tool::Search { .. } if self.keeps_talk => {
                 // Any argument of an MCP tool may be the one that matters.
@@ -145,18 +150,12 @@ impl Recorder {
         }
     }
 
-    /// For a reader that knows more than [`Self::result`] was told, after that.
-    pub(crate) fn outcome(
-        &mut self,
-        id: &str,
-        is_ok: impl FnOnce() -> bool,
-        output: impl FnOnce() -> String,
-    ) {
+    pub(super) fn say_outcome(&mut self, id: &str, is_ok: bool, output: impl FnOnce() -> String) {
         let is_it = |said: &&mut Said| {
             said.id == id && !matches!(said.kind, Speech::Prompt | Speech::Reply)
         };
         if let Some(said) = self.thread.talk.iter_mut().rev().take(200).find(is_it) {
-            let is_ok = *said.is_ok.insert(is_ok());
+            said.is_ok = Some(is_ok);
             if !is_ok || said.kind != Speech::Write {
                 said.output = start_of(output(), if is_ok { MAX_OUTPUT_BYTES } else { MAX_BYTES });
             }

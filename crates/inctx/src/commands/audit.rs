@@ -7,13 +7,12 @@ use inctx_audit::{Audited, Auditor};
 use inctx_files::World;
 use inctx_harness::transcript::MAIN;
 use inctx_ledger::Listed;
-use indicatif::{ProgressBar, ProgressStyle};
 use jiff::Timestamp;
-use serde_json::json;
 
 use super::{Selection, start_of, write_page};
-use crate::render::audit::{html, json as as_json, session, sessions};
-use crate::render::json;
+use crate::history::{SessionPaths, progress, without_repeats};
+use crate::render::audit::{html, session, sessions};
+use crate::render::json::audit as as_json;
 use crate::{Answer, Format, Global, machine};
 
 const HELP: &str = "\
@@ -25,6 +24,7 @@ Examples:
   inctx audit latest --html session.html
   inctx audit 3f2a --turn 12 --text
   inctx audit --summary --since 2026-12-01
+  inctx audit --summary --sessions ~/team-transcripts
   inctx audit --forget 2026-01-01";
 
 /// Show which rules the model had when it wrote, in past sessions
@@ -51,6 +51,8 @@ pub(crate) struct Args {
     summary: bool,
     #[command(flatten)]
     selection: Selection,
+    #[command(flatten)]
+    sessions: SessionPaths,
     /// How many recent sessions to list
     #[arg(long, value_name = "N", default_value_t = 10, conflicts_with_all = ["session", "summary"])]
     limit: usize,
@@ -58,26 +60,8 @@ pub(crate) struct Args {
     #[arg(long, value_name = "FILE")]
     instructions_log: Option<PathBuf>,
     /// Remove a session from the ledger, or all that ended before a date
-    #[arg(long, value_name = "ID|DATE", conflicts_with_all = ["session", "summary", "html", "since", "harness"])]
+    #[arg(long, value_name = "ID|DATE", conflicts_with_all = ["session", "summary", "html", "since", "harness", "sessions"])]
     forget: Option<String>,
-}
-
-/// It shows only on a terminal.
-pub(crate) fn progress(label: &'static str, total: u64) -> Result<ProgressBar> {
-    Ok(ProgressBar::new(total)
-        .with_style(ProgressStyle::with_template("{msg} {bar:40} {percent}%")?)
-        .with_message(label))
-}
-
-pub(super) fn import_waiting(importer: &Importer) -> Result<()> {
-    let waiting = importer.waiting()?;
-    let bar = progress(
-        "Importing",
-        waiting.iter().map(|transcript| transcript.size).sum(),
-    )?;
-    importer.import(&waiting, |transcript| bar.inc(transcript.size))?;
-    bar.finish_and_clear();
-    Ok(())
 }
 
 fn by_id(importer: &Importer, start: &str) -> Result<Listed> {
@@ -130,8 +114,11 @@ fn chosen(
         ensure!(!sessions.is_empty(), "{} holds no {kind}", path.display());
         return Ok((sessions, Some(path)));
     }
-    import_waiting(importer)?;
-    let mut ours = importer.sessions()?.into_iter().filter(is_selected);
+    let mut ours = args
+        .sessions
+        .import(world, importer)?
+        .into_iter()
+        .filter(is_selected);
     let sessions = match args
         .session
         .as_deref()
@@ -156,7 +143,7 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<Answer> {
         return forget(world, &importer, what, is_json).map(Answer::from);
     }
     let (found, file) = chosen(world, &importer, args)?;
-    let auditor = Auditor::new(machine::shared_host(global)?);
+    let auditor = Auditor::new(machine::shared_host(global)?).taking_all(args.sessions.is_given());
     let audit = |session: &Listed, with_commits| -> Result<Audited> {
         Ok(auditor.audit(
             session,
@@ -165,14 +152,19 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<Answer> {
         ))
     };
     if args.summary {
-        let (mut summary, bar) = (Summary::default(), progress("Judging", found.len() as u64)?);
-        let is_repeat = |one: &Listed| {
-            found
-                .iter()
-                .any(|whole| one.is_part_of(whole) && one.ended <= whole.ended)
-        };
-        for session in bar.wrap_iter(found.iter()).filter(|one| !is_repeat(one)) {
-            summary.add(world, &audit(session, false)?);
+        let mut summary = Summary::default();
+        let key = Summary::key(world, args.sessions.is_given());
+        let bar = progress("Judging", found.len() as u64)?;
+        for session in bar.wrap_iter(without_repeats(&found).iter()) {
+            let verdict = match importer.ledger.verdict(&key, session)? {
+                Some(kept) => kept,
+                None => {
+                    let verdict = Summary::of(world, &audit(session, false)?);
+                    importer.ledger.keep_verdict(&key, session, &verdict)?;
+                    verdict
+                }
+            };
+            summary.merge(verdict);
         }
         bar.finish_and_clear();
         return Ok(if is_json {
@@ -267,10 +259,9 @@ fn forget(world: &World, importer: &Importer, what: &str, is_json: bool) -> Resu
     importer
         .ledger
         .forget(&sessions, before.map(|time| time.min(Timestamp::now())))?;
-    let ids: Vec<_> = sessions.iter().map(|session| &session.id).collect();
     Ok(if is_json {
-        json::document(world, json!({"forgotten": ids}))
+        as_json::forgotten(world, &sessions)
     } else {
-        sessions::forgotten(ids.len())
+        sessions::forgotten(sessions.len())
     })
 }

@@ -1,6 +1,8 @@
 use anyhow::{Context, Result};
-use inctx_check::{Fixed, RULES, Severity, world_of};
+use inctx_check::{Finding, Fixed, RULES, Severity, world_of};
 use inctx_edit::Draft;
+use inctx_files::World;
+use inctx_rules::Rulebook;
 
 use super::Choice;
 use crate::render::findings::Repairs;
@@ -37,6 +39,31 @@ pub(crate) struct Args {
     /// Describe a rule
     #[arg(long, value_name = "RULE")]
     explain: Option<String>,
+}
+
+/// Returns the rules of the files that have a finding on one of their lines.
+fn rules_at(world: &World, findings: &[Finding]) -> Result<Rulebook> {
+    let is_prose = |finding: &&Finding| {
+        finding
+            .path
+            .extension()
+            .is_some_and(|ending| ending == "md" || ending == "mdc")
+    };
+    let placed = findings
+        .iter()
+        .filter(|finding| finding.line.is_some())
+        .filter(is_prose);
+    let mut book = Rulebook::of_files(world, &placed.map(|finding| finding.path.clone()).collect());
+    let is_on_a_rule = |finding: &Finding| {
+        finding
+            .line
+            .is_some_and(|line| book.id_at(world, &finding.path, line).is_some())
+    };
+    // Reading git's history takes longer than all the checks.
+    if findings.iter().any(is_on_a_rule) {
+        book.trace(world, None)?;
+    }
+    Ok(book)
 }
 
 pub(crate) fn run(global: &Global, args: &Args) -> Result<Answer> {
@@ -91,9 +118,10 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<Answer> {
         .filter(|repairs| !repairs.is_written)
         .flat_map(|repairs| &repairs.fixed);
     let standing: Vec<_> = unwritten.chain(&found).cloned().collect();
+    let book = &rules_at(&world, &standing)?;
     let output = match global.format {
-        Format::Text => findings::text(&world, &found, repairs.as_ref()),
-        Format::Json => json::check::findings(&world, &standing, repairs.as_ref()),
+        Format::Text => findings::text(&world, book, &found, repairs.as_ref()),
+        Format::Json => json::check::findings(&world, book, &standing, repairs.as_ref()),
         Format::Github => findings::github(&world, &standing),
         Format::Sarif => sarif::log(&world, &standing),
     };

@@ -1,7 +1,7 @@
 use std::fs::File;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use inctx_analyst::{Model, ModelName};
 use inctx_audit::import::Importer;
 use inctx_dream::analysts::Plan;
@@ -15,7 +15,7 @@ use inctx_memory::proposal::{Draft, Proposal, Status};
 use jiff::Timestamp;
 
 use super::Selection;
-use super::audit::progress;
+use crate::history::{SessionPaths, progress};
 use crate::render::dream::{self as render, Dream};
 use crate::store::Place;
 use crate::{Answer, Format, Global, ask, machine};
@@ -42,6 +42,8 @@ pub(crate) struct Args {
     paths: Vec<PathBuf>,
     #[command(flatten)]
     selection: Selection,
+    #[command(flatten)]
+    sessions: SessionPaths,
     /// Whose /project it is [default: INCTX_PROJECT, or this repository's remote]
     #[arg(long, value_name = "NAME")]
     project: Option<String>,
@@ -98,26 +100,19 @@ pub(crate) struct Args {
 }
 
 impl Args {
-    fn transcripts(&self, world: &World, importer: &Importer) -> Result<Vec<Transcript>> {
-        let mut all = if self.paths.is_empty() {
-            Transcript::all(world)
-        } else {
-            Vec::new()
-        };
-        all.retain(|one| one.folder().is_some_and(|folder| importer.is_ours(&folder)));
-        for path in self
-            .paths
-            .iter()
-            .map(|path| world.real(&machine::locate(world, path)))
-        {
-            let found = if path.is_dir() {
-                Transcript::under(&path)
-            } else {
-                Transcript::named(&path)?
-            };
-            ensure!(!found.is_empty(), "{} holds no transcript", path.display());
-            all.extend(found);
+    fn named(&self) -> SessionPaths {
+        SessionPaths {
+            paths: [&self.paths[..], &self.sessions.paths].concat(),
         }
+    }
+
+    fn transcripts(&self, world: &World, importer: &Importer) -> Result<Vec<Transcript>> {
+        let named = self.named();
+        let mut all = if named.is_given() {
+            named.transcripts(world)?
+        } else {
+            importer.own(Transcript::all(world))?
+        };
         all.retain(|one| self.selection.has_harness(one.harness.name));
         let modified = |one: &Transcript| {
             // A database's time says nothing of one session in it.
@@ -152,7 +147,7 @@ impl Args {
         let mut sessions = reading.finish(
             world,
             &machine::shared_host(global)?,
-            !self.paths.is_empty(),
+            self.named().is_given(),
             |transcript| bar.inc(transcript.size),
         )?;
         bar.finish_and_clear();

@@ -7,7 +7,7 @@ use inctx_run::eval::experiment::{Experiment, Mode};
 use inctx_run::eval::report::Report;
 use inctx_run::eval::schedule::Schedule;
 
-use super::audit::progress;
+use crate::history::progress;
 use crate::render::eval::results::Results;
 use crate::render::eval::{html, text};
 use crate::render::json;

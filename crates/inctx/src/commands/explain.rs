@@ -6,6 +6,7 @@ use inctx_context::Step;
 use inctx_files::World;
 use inctx_harness::inventory::Inventory;
 use inctx_harness::prediction::Prediction;
+use inctx_harness::transcript::Transcript;
 use inctx_hook::install;
 
 use super::Choice;
@@ -75,6 +76,23 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<String> {
         ));
     }
     explain(&world, global.format, args)
+}
+
+/// Runs `inctx` with no arguments.
+pub(crate) fn alone(global: &Global) -> Result<String> {
+    let mut text = run(
+        global,
+        &Args {
+            file: None,
+            options: Options::default(),
+        },
+    )?;
+    if Transcript::is_any_in_sight(&machine::plain_world(global)?) {
+        text += "\n";
+        text +=
+            &Page::saying("`inctx rules` shows which rules your agents broke in past sessions.");
+    }
+    Ok(text)
 }
 
 pub(crate) fn explain(

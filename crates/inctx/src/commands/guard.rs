@@ -103,7 +103,7 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<Answer> {
     }
     let output = match global.format {
         Format::Text => findings::guarded(&world, &found, &scan),
-        Format::Json => json::check::findings(&world, &found, None),
+        Format::Json => json::check::findings(&world, &Default::default(), &found, None),
         Format::Github => findings::github(&world, &found),
         Format::Sarif => sarif::log(&world, &found),
     };

@@ -16,6 +16,7 @@ pub(crate) mod mcp;
 pub(crate) mod memory;
 pub(crate) mod probe;
 pub(crate) mod record;
+pub(crate) mod rules;
 pub(crate) mod serve;
 pub(crate) mod sync;
 pub(crate) mod why;
@@ -120,6 +121,10 @@ impl Selection {
 
     fn has_harness(&self, name: &str) -> bool {
         admits(&self.harness, name)
+    }
+
+    fn holds(&self, session: &inctx_ledger::Listed) -> bool {
+        self.has_harness(&session.harness) && self.has_time(session.ended)
     }
 
     fn has_time(&self, time: Timestamp) -> bool {

@@ -123,7 +123,7 @@ fn replay_all(global: &Global, world: &World, args: &Args, options: &Options) ->
     };
     let cases: Vec<_> = args.replay.iter().flat_map(cases).collect();
     let mut all = Vec::new();
-    let bar = super::audit::progress("Replaying", cases.len() as u64)?;
+    let bar = crate::history::progress("Replaying", cases.len() as u64)?;
     for case in bar.wrap_iter(cases.iter()) {
         all.extend(replay(world, case, &args.harness, args.record, options)?);
     }

@@ -11,9 +11,11 @@ use inctx_files::{Document, Walk, World, paths};
 use inctx_harness::inventory::Inventory;
 use inctx_harness::survey::Survey;
 use inctx_harness::trace::{Place, Trace};
+use inctx_rules::Rulebook;
 use regex::RegexBuilder;
 
 use super::Choice;
+use crate::history::SessionPaths;
 use crate::render::page::Page;
 use crate::render::{audit, json, notes, places};
 use crate::{Format, Global, machine};
@@ -24,7 +26,7 @@ use crate::{Format, Global, machine};
     after_help = "Examples:\n  inctx why AGENTS.md\n  inctx why AGENTS.md:120\n  inctx why \"idempotency key\"\n  inctx why src/payments/retry.ts:7"
 )]
 pub(crate) struct Args {
-    /// An instruction file, words from one, or a line of any file as PATH:LINE
+    /// An instruction file, words from one, a rule's id, or a line of any file as PATH:LINE
     #[arg(value_name = "PATH|PHRASE")]
     what: String,
     #[command(flatten)]
@@ -63,6 +65,8 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<String> {
             }
         }
     }
+    let mut book = Rulebook::of(world, &inventory, &surveys);
+    book.trace(world, None)?;
     let found = match files.get(&world.real(&path)) {
         Some(skill) => vec![Place {
             range: line
@@ -75,6 +79,14 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<String> {
             Some(line) => return written(global, world, &path, line),
             None => Vec::new(),
         },
+        None if let Some(index) = book.find(&args.what) => {
+            let rule = &book.rules[index];
+            vec![Place {
+                path: rule.file.path.clone(),
+                range: Some(rule.range()),
+                skill: None,
+            }]
+        }
         None => search(world, &files, &args.what)?,
     };
     let trace = |place: Place| {
@@ -86,14 +98,14 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<String> {
     };
     let traced: Vec<(Place, Vec<Trace>)> = found.into_iter().map(trace).collect();
     if global.format == Format::Json {
-        return Ok(json::why::places(world, &traced));
+        return Ok(json::why::places(world, &book, &traced));
     }
 
     let mut page = Page::default();
     match traced.as_slice() {
         [] if is_file => places::write_not_instructions(&mut page, name),
         [] => places::write_not_found(&mut page, &args.what, files.len()),
-        _ => places::write(&mut page, world, &traced),
+        _ => places::write(&mut page, world, &book, &traced),
     }
     notes::write(&mut page, world);
     Ok(page.finish())
@@ -104,15 +116,11 @@ fn written(global: &Global, world: &World, path: &Path, line: usize) -> Result<S
     line_range(world, path, line)?;
     let file = world.read(path).context("it cannot be read")?;
     let importer = Importer::new(world, None)?;
-    super::audit::import_waiting(&importer)?;
+    let all = SessionPaths::default().import(world, &importer)?;
     let auditor = Auditor::new(machine::shared_host(global)?);
     let naming = importer.ledger.sessions_naming(paths::name(&file.real))?;
     let mut sessions = Vec::new();
-    for session in importer
-        .sessions()?
-        .iter()
-        .filter(|session| naming.contains(&session.id))
-    {
+    for session in all.iter().filter(|session| naming.contains(&session.id)) {
         sessions.push(auditor.audit(session, importer.ledger.threads(session, None)?, false));
     }
     let found = file
@@ -121,7 +129,7 @@ fn written(global: &Global, world: &World, path: &Path, line: usize) -> Result<S
         .ok()
         .and_then(|name| origin::find(sessions.into_iter(), name, &file.text, line - 1));
     Ok(match global.format {
-        Format::Json => audit::json::origin(world, found.as_ref()),
+        Format::Json => json::audit::origin(world, found.as_ref()),
         _ => audit::session::origin(&format!("{}:{line}", world.show(path)), found.as_ref()),
     })
 }

@@ -4,6 +4,7 @@ use inctx_check::{Finding, Severity};
 use inctx_edit::Change;
 use inctx_files::World;
 use inctx_guard::scan::Scan;
+use inctx_rules::Rulebook;
 
 use super::page::{BAD, DIM, GOOD, PLAIN, Page, STRONG, WARN, clean};
 use super::words;
@@ -37,7 +38,12 @@ pub(super) fn place(world: &World, finding: &Finding) -> String {
             .unwrap_or_default()
 }
 
-pub(crate) fn text(world: &World, findings: &[Finding], repairs: Option<&Repairs>) -> String {
+pub(crate) fn text(
+    world: &World,
+    book: &Rulebook,
+    findings: &[Finding],
+    repairs: Option<&Repairs>,
+) -> String {
     let mut page = Page::default();
     if let Some(Repairs {
         fixed,
@@ -63,7 +69,7 @@ pub(crate) fn text(world: &World, findings: &[Finding], repairs: Option<&Repairs
             page.paragraph(0, "No finding has a safe fix.", DIM);
         }
     }
-    write_all(&mut page, world, findings, MAX_OTHER_PLACES);
+    write_all(&mut page, world, book, findings, MAX_OTHER_PLACES);
     match findings {
         [] if repairs.is_some_and(|repairs| !repairs.fixed.is_empty()) => {
             page.paragraph(0, "No other findings.", GOOD)
@@ -91,7 +97,7 @@ pub(crate) fn text(world: &World, findings: &[Finding], repairs: Option<&Repairs
 /// The findings of `inctx guard`.
 pub(crate) fn guarded(world: &World, findings: &[Finding], scan: &Scan) -> String {
     let mut page = Page::default();
-    write_all(&mut page, world, findings, usize::MAX);
+    write_all(&mut page, world, &Rulebook::default(), findings, usize::MAX);
     let guards = words::count(scan.guards.count(), "guard", "guards");
     let ran = format!(
         "from {guards} over {}",
@@ -110,7 +116,13 @@ pub(crate) fn guarded(world: &World, findings: &[Finding], scan: &Scan) -> Strin
 }
 
 /// What holds for several places in a row is said once: under all of them or, if they are many, under the first.
-fn write_all(page: &mut Page, world: &World, findings: &[Finding], max_other_places: usize) {
+fn write_all(
+    page: &mut Page,
+    world: &World,
+    book: &Rulebook,
+    findings: &[Finding],
+    max_other_places: usize,
+) {
     let are_alike = |a: &Finding, b: &Finding| {
         (&a.rule, a.severity, &a.message, &a.fix) == (&b.rule, b.severity, &b.message, &b.fix)
     };
@@ -129,7 +141,9 @@ fn write_all(page: &mut Page, world: &World, findings: &[Finding], max_other_pla
             alike.len()
         });
         for one in headed {
-            page.line(&[(&label, style), (&place(world, one), STRONG)]);
+            let id = one.line.and_then(|line| book.id_at(world, &one.path, line));
+            let rule = id.map(|id| format!("  rule {id}")).unwrap_or_default();
+            page.line(&[(&label, style), (&place(world, one), STRONG), (&rule, DIM)]);
         }
         page.paragraph(2, &finding.message, PLAIN);
         if let Some(fix) = &finding.fix {

@@ -18,6 +18,7 @@ pub(crate) mod places;
 pub(crate) mod probe;
 pub(crate) mod proposals;
 pub(crate) mod record;
+pub(crate) mod rules;
 pub(crate) mod sarif;
 pub(crate) mod session;
 pub(crate) mod sync;

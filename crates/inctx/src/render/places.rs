@@ -4,6 +4,8 @@ use inctx_context::{Piece, Reason, Via};
 use inctx_files::{Cause, World, paths};
 use inctx_harness::trace::{Place, Trace, Traced};
 
+use inctx_rules::Rulebook;
+
 use super::page::{BAD, DIM, GOOD, PLAIN, Page, STRONG, WARN, padded, width};
 use super::words;
 
@@ -45,12 +47,23 @@ pub(super) fn line_of(world: &World, place: &Place) -> Option<(usize, String)> {
     ))
 }
 
-pub(crate) fn write(page: &mut Page, world: &World, traced: &[(Place, Vec<Trace>)]) {
+pub(crate) fn write(
+    page: &mut Page,
+    world: &World,
+    book: &Rulebook,
+    traced: &[(Place, Vec<Trace>)],
+) {
     for (place, traces) in traced.iter().take(MAX_PLACES) {
         page.blank();
         match line_of(world, place) {
             Some((line, text)) => {
-                page.paragraph(0, &format!("{}:{line}", world.show(&place.path)), STRONG);
+                let rule = book
+                    .id_at(world, &place.path, line)
+                    .map(|id| format!("  rule {id}"));
+                page.line(&[
+                    (&format!("{}:{line}", world.show(&place.path)), STRONG),
+                    (&rule.unwrap_or_default(), DIM),
+                ]);
                 page.labelled(&[("  > ", DIM)], &text.replace('\t', " "), PLAIN);
             }
             None => page.paragraph(0, &world.show(&place.path), STRONG),

@@ -40,7 +40,7 @@ pub(super) fn subject(session: &Audited, miss: &Miss) -> String {
 }
 
 /// What happened, and the repair.
-pub(super) fn words(session: &Audited, miss: &Miss) -> (String, &'static str) {
+pub(crate) fn words(session: &Audited, miss: &Miss) -> (String, &'static str) {
     let (what, fix) = match &miss.changed {
         Some(Changed::Text {
             place,

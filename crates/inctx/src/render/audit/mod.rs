@@ -1,8 +1,7 @@
 //! Audits as text, as JSON and as a page.
 
-mod cache;
+pub(super) mod cache;
 pub(crate) mod html;
-pub(crate) mod json;
 pub(crate) mod session;
 pub(crate) mod sessions;
 

@@ -39,10 +39,9 @@ fn write_title(page: &mut Page, session: &Audited) {
 
 fn write_notes(page: &mut Page, session: &Audited) {
     page.blank();
-    session
-        .notes
-        .iter()
-        .for_each(|note| page.labelled(&[("note  ", WARN)], note, PLAIN));
+    for note in &session.notes {
+        page.labelled(&[("note  ", WARN)], note, PLAIN);
+    }
     page.blank();
 }
 
@@ -192,12 +191,12 @@ fn write_thread(
 /// The writes that one fault affected stand together.
 fn write_findings(page: &mut Page, session: &Audited) -> usize {
     let mut groups: BTreeMap<_, Vec<&Finding>> = BTreeMap::new();
-    session.findings.iter().for_each(|finding| {
+    for finding in &session.findings {
         groups
             .entry((finding.kind, &finding.path))
             .or_default()
-            .push(finding)
-    });
+            .push(finding);
+    }
     for ((kind, path), findings) in &groups {
         let write = |finding: &&Finding| {
             format!(
@@ -224,12 +223,12 @@ fn write_findings(page: &mut Page, session: &Audited) -> usize {
 
 fn write_cache_breaks(page: &mut Page, session: &Audited) -> usize {
     let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    session.cache_breaks().for_each(|one| {
+    for one in session.cache_breaks() {
         groups
             .entry(cache::subject(session, one.1))
             .or_default()
-            .push(one)
-    });
+            .push(one);
+    }
     for (subject, breaks) in &groups {
         let (message, fix) = cache::words(session, breaks[0].1);
         let turns: Vec<_> = breaks
@@ -271,11 +270,9 @@ pub(crate) fn text(
 ) -> String {
     let mut page = Page::default();
     write_title(&mut page, session);
-    session
-        .threads
-        .iter()
-        .filter(|_| page_file.is_none())
-        .for_each(|thread| write_thread(&mut page, session, thread, with_text));
+    for thread in session.threads.iter().filter(|_| page_file.is_none()) {
+        write_thread(&mut page, session, thread, with_text);
+    }
     let count = write_findings(&mut page, session);
     write_notes(&mut page, session);
     notes::write(&mut page, world);

@@ -145,7 +145,7 @@ pub(crate) fn summary(world: &World, summary: &Summary) -> String {
         ),
         STRONG,
     );
-    let rules = summary.rules.iter().map(|(path, rule)| {
+    let rules = summary.rows().map(|(path, rule)| {
         (
             &**path,
             vec![
@@ -185,13 +185,12 @@ pub(crate) fn summary(world: &World, summary: &Summary) -> String {
         skills,
     );
     page.blank();
-    summary
-        .unused(world)
-        .iter()
-        .for_each(|path| page.labelled(&[("never used  ", BAD)], &world.show(path), PLAIN));
+    for path in summary.unused(world) {
+        page.labelled(&[("never used  ", BAD)], &world.show(&path), PLAIN);
+    }
     notes::write(&mut page, world);
     page.blank();
-    let key = "Rules are counted by writes, and skills by sessions. Tokens are an estimate of the text that was there from the start, times the requests that held it; most are billed as cache reads.";
+    let key = "Rules are counted by writes, and skills by sessions. Tokens are an estimate of the text that was there from the start, times the requests that held it; most are billed as cache reads. \"Ignored\" counts only writes that broke a guard of their time; `inctx rules` measures all rules that it can.";
     page.paragraph(0, key, DIM);
     page.finish()
 }

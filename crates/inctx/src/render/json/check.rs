@@ -2,6 +2,7 @@
 
 use inctx_check::{Finding, Severity};
 use inctx_files::World;
+use inctx_rules::Rulebook;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -31,9 +32,12 @@ struct FindingJson {
     harnesses: Vec<&'static str>,
     message: String,
     fix: Option<String>,
+    /// The id of the rule on that line, as `inctx rules` has it. It is there only if the line has one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    rule_id: Option<String>,
 }
 
-fn finding(finding: &Finding) -> FindingJson {
+fn finding(world: &World, book: &Rulebook, finding: &Finding) -> FindingJson {
     FindingJson {
         rule: finding.rule.to_string(),
         severity: finding.severity,
@@ -42,10 +46,19 @@ fn finding(finding: &Finding) -> FindingJson {
         harnesses: finding.harnesses.clone(),
         message: finding.message.clone(),
         fix: finding.fix.clone(),
+        rule_id: finding
+            .line
+            .and_then(|line| book.id_at(world, &finding.path, line)),
     }
 }
 
-pub(crate) fn findings(world: &World, findings: &[Finding], repairs: Option<&Repairs>) -> String {
+pub(crate) fn findings(
+    world: &World,
+    book: &Rulebook,
+    findings: &[Finding],
+    repairs: Option<&Repairs>,
+) -> String {
+    let finding = |one| finding(world, book, one);
     let mut output = CheckOutput {
         findings: findings.iter().map(finding).collect(),
         fixed: None,

@@ -3,6 +3,7 @@
 //! A field here is a promise: add to it, and never rename or remove. Fields are printed in the order of their
 //! declaration, and their doc comments become descriptions in `docs/output.schema.json`.
 
+pub(crate) mod audit;
 pub(crate) mod changes;
 pub(crate) mod check;
 pub(crate) mod eval;
@@ -13,6 +14,7 @@ pub(crate) mod memory;
 pub(crate) mod probe;
 pub(crate) mod proposals;
 pub(crate) mod record;
+pub(crate) mod rules;
 pub(crate) mod setup;
 pub(crate) mod sync;
 pub(crate) mod why;

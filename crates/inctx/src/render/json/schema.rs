@@ -6,7 +6,8 @@ use serde_json::{Value, json};
 
 use super::common::Document;
 use super::{
-    check, eval, explain, guard, install, memory, probe, proposals, record, setup, sync, why,
+    audit, check, eval, explain, guard, install, memory, probe, proposals, record, rules, setup,
+    sync, why,
 };
 
 /// To describe another command, derive `JsonSchema` for what it prints, and add a line here.
@@ -21,6 +22,13 @@ fn add_commands(schema: &mut Builder) {
     schema.add::<install::InstallStatusOutput>("install-status");
     schema.add::<setup::IndexOutput>("index");
     schema.add::<setup::InitOutput>("init");
+    schema.add::<rules::RulesOutput>("rules");
+    schema.add::<rules::EnforceOutput>("rules-enforce");
+    schema.add::<audit::AuditOutput>("audit");
+    schema.add::<audit::TurnOutput>("audit-turn");
+    schema.add::<audit::SummaryOutput>("audit-summary");
+    schema.add::<audit::ForgetOutput>("audit-forget");
+    schema.add::<audit::OriginOutput>("why-code");
     schema.add::<probe::ProbeOutput>("probe");
     schema.add::<probe::ReplayOutput>("probe-replay");
     schema.add::<record::ListenOutput>("record-listen");

@@ -2,6 +2,7 @@
 
 use inctx_files::{Cause, World};
 use inctx_harness::trace::{Place, Trace, Traced};
+use inctx_rules::Rulebook;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -21,6 +22,8 @@ struct PlaceJson {
     line: Option<usize>,
     text: Option<String>,
     harnesses: Vec<TraceJson>,
+    /// The id of the rule on that line, as `inctx rules` has it.
+    rule_id: Option<String>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -66,7 +69,7 @@ fn trace(world: &World, place: &Place, trace: &Trace) -> TraceJson {
     }
 }
 
-pub(crate) fn places(world: &World, traced: &[(Place, Vec<Trace>)]) -> String {
+pub(crate) fn places(world: &World, book: &Rulebook, traced: &[(Place, Vec<Trace>)]) -> String {
     let mut places = Vec::new();
     for (place, traces) in traced {
         let (line, text) = places::line_of(world, place).unzip();
@@ -74,6 +77,7 @@ pub(crate) fn places(world: &World, traced: &[(Place, Vec<Trace>)]) -> String {
             path: path(&place.path),
             line,
             text,
+            rule_id: line.and_then(|line| book.id_at(world, &place.path, line)),
             harnesses: traces.iter().map(|one| trace(world, place, one)).collect(),
         });
     }

@@ -1,0 +1,211 @@
+//! Runs guards over recent commits, which show work that the team has accepted.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use gix::ObjectId;
+use inctx_actions::Tool;
+use inctx_files::{MAX_FILE_BYTES, World};
+
+use crate::activity::Activity;
+use crate::content::{Change, ChangeKind};
+use crate::engine::{Call, Engine, Mode};
+use crate::guard::{Guard, Trigger};
+use crate::judgement::Judgement;
+use crate::set::Guards;
+
+/// A commit with more changes is an import or the work of a tool.
+const MAX_FILES: usize = 300;
+
+pub struct JudgedCommit<'g> {
+    pub id: String,
+    pub subject: String,
+    pub judgement: Judgement<'g>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+struct Entry {
+    id: ObjectId,
+    is_folder: bool,
+}
+
+struct Reader<'a> {
+    repository: &'a gix::Repository,
+    guards: &'a Guards,
+}
+
+impl Reader<'_> {
+    fn entries(&self, tree: Option<ObjectId>) -> BTreeMap<String, Entry> {
+        let mut entries = BTreeMap::new();
+        if let Some(tree) = tree.and_then(|id| self.repository.find_tree(id).ok()) {
+            for entry in tree.iter().flatten() {
+                let is_folder = entry.mode().is_tree();
+                entries.insert(
+                    entry.filename().to_string(),
+                    Entry {
+                        id: entry.object_id(),
+                        is_folder,
+                    },
+                );
+            }
+        }
+        entries
+    }
+
+    fn text(&self, blob: Option<ObjectId>) -> Option<String> {
+        if self.repository.find_header(blob?).ok()?.size() > MAX_FILE_BYTES {
+            return None;
+        }
+        Some(String::from_utf8_lossy(&self.repository.find_blob(blob?).ok()?.data).into_owned())
+    }
+
+    /// Adds the differences between two versions of a folder.
+    fn compare(
+        &self,
+        folder: &Path,
+        old: Option<ObjectId>,
+        new: Option<ObjectId>,
+        changes: &mut Vec<Change>,
+    ) {
+        let old = self.entries(old);
+        let new = self.entries(new);
+        for name in new
+            .keys()
+            .chain(old.keys().filter(|name| !new.contains_key(*name)))
+        {
+            if old.get(name) == new.get(name) || changes.len() > MAX_FILES {
+                continue;
+            }
+            let path = folder.join(name);
+            let id = |entries: &BTreeMap<String, Entry>, is_folder: bool| {
+                entries
+                    .get(name)
+                    .filter(|entry| entry.is_folder == is_folder)
+                    .map(|entry| entry.id)
+            };
+            self.compare(&path, id(&old, true), id(&new, true), changes);
+            let kind = match (id(&old, false), id(&new, false)) {
+                (None, None) => continue,
+                (None, Some(_)) => ChangeKind::Created,
+                (Some(_), None) => ChangeKind::Removed,
+                (Some(_), Some(_)) => ChangeKind::Edited,
+            };
+            let mut change = Change {
+                path,
+                kind,
+                before: String::new(),
+                after: None,
+            };
+            if self
+                .guards
+                .iter()
+                .any(|guard| guard.reads_text() && guard.covers(&change.path))
+            {
+                change.before = self.text(id(&old, false)).unwrap_or_default();
+                change.after = self.text(id(&new, false));
+            }
+            changes.push(change);
+        }
+    }
+}
+
+/// Whether a commit shows all that the guard asks for. It has its message, and not the options that it was made with.
+fn is_shown_by_a_commit(guard: &Guard) -> bool {
+    let is_about_messages = matches!(guard.trigger, Trigger::Command(_))
+        && !guard.has_steps()
+        && !guard.require.is_empty()
+        && guard
+            .require
+            .iter()
+            .all(|requirement| requirement.is_about_messages());
+    is_about_messages || guard.is_shown_by_a_diff()
+}
+
+/// Judges the latest `count` commits, apart from merges and the first one. A history that cannot be read has none.
+pub fn judge_recent<'g>(world: &World, guards: &'g Guards, count: usize) -> Vec<JudgedCommit<'g>> {
+    let mut judged = Vec::new();
+    let Ok(repository) = gix::open_opts(world.root(), gix::open::Options::isolated()) else {
+        return judged;
+    };
+    let Some(walk) = repository
+        .head_id()
+        .ok()
+        .and_then(|head| head.ancestors().all().ok())
+    else {
+        return judged;
+    };
+    let reader = Reader {
+        repository: &repository,
+        guards,
+    };
+    let tree = |id: ObjectId| Some(repository.find_commit(id).ok()?.tree_id().ok()?.detach());
+    for info in walk
+        .map_while(Result::ok)
+        .filter(|info| info.parent_ids.len() == 1)
+        .take(count)
+    {
+        let (Ok(commit), Some(old)) = (info.object(), tree(info.parent_ids[0])) else {
+            continue;
+        };
+        let mut changes = Vec::new();
+        reader.compare(world.root(), Some(old), tree(info.id), &mut changes);
+        if changes.len() <= MAX_FILES {
+            let message = commit.message_raw_sloppy().to_string();
+            judged.push(JudgedCommit {
+                id: info.id.to_string(),
+                subject: message.lines().next().unwrap_or_default().to_owned(),
+                judgement: judge(world, guards, &changes, &message),
+            });
+        }
+    }
+    judged
+}
+
+fn judge<'g>(
+    world: &World,
+    guards: &'g Guards,
+    changes: &[Change],
+    message: &str,
+) -> Judgement<'g> {
+    let mut engine = Engine {
+        world,
+        guards,
+        activity: &mut Activity::default(),
+        mode: Mode::Replay,
+    };
+    let mut parts: Vec<_> = changes
+        .iter()
+        .map(|change| engine.changed(change))
+        .collect();
+    let script = format!("git commit -m '{}'", message.trim().replace('\'', r"'\''"));
+    parts.push(engine.before(&Call::new(
+        world,
+        world.root(),
+        &Tool::Shell {
+            script,
+            folder: None,
+        },
+        &[],
+    )));
+    parts.push(engine.finish());
+    let mut whole = Judgement::default();
+    for guard in guards.iter() {
+        if guard.is_a_ban() && guard.is_shown_by_a_diff() {
+            whole.apply(guard, false);
+        }
+    }
+    for part in parts {
+        for applied in part
+            .applied
+            .iter()
+            .filter(|applied| is_shown_by_a_commit(applied.guard))
+        {
+            whole.apply(applied.guard, false);
+        }
+        whole.violations.extend(part.violations);
+    }
+    whole
+        .violations
+        .retain(|violation| is_shown_by_a_commit(violation.guard));
+    whole
+}

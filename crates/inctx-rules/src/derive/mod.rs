@@ -1,0 +1,185 @@
+//! Derives a guard from a rule whose words spell it out. Where there is any doubt it derives none.
+//!
+//! A rule is cut into sentences (`words`). Each is tried alone, and after the heading or the lead-in above it, against
+//! a table of templates (`phrases`, `template`). What a template has caught becomes a guard (`guards`).
+
+mod guards;
+mod names;
+mod phrases;
+mod template;
+mod words;
+
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeMap;
+
+use inctx_files::World;
+
+use self::guards::Found;
+use self::names::Names;
+use self::phrases::{CONDITIONS, EXCEPTIONS, MOMENT, Meaning, QUALIFIERS, TEMPLATES, WRONG};
+use self::template::{Caught, catch};
+use self::words::{Token, has_any, sentences, shell_lines};
+use crate::suggestion::{Author, Suggestion};
+use crate::{Rule, Rulebook, Tasks};
+
+/// A label such as "Important:" has no more words than this.
+const MAX_LABEL_WORDS: usize = 3;
+
+pub(crate) fn derive(world: &World, book: &Rulebook) -> Vec<Suggestion> {
+    let mut tasks = BTreeMap::new();
+    let mut suggestions = Vec::new();
+    for (index, rule) in book.rules.iter().enumerate() {
+        if rule.is_on_request() {
+            continue;
+        }
+        let tasks = tasks
+            .entry(&rule.base)
+            .or_insert_with(|| Tasks::of(world, &rule.base));
+        let names = Names {
+            world,
+            base: &rule.base,
+            tasks,
+        };
+        for found in read(rule, &names) {
+            if found.is_contradicted_by(section_of(book, rule)) {
+                continue;
+            }
+            for guard in found.guards(rule, &names) {
+                suggestions.push(Suggestion::new(
+                    index,
+                    rule,
+                    Author::Derived,
+                    &guard.name,
+                    guard.keys,
+                ));
+            }
+        }
+    }
+    suggestions
+}
+
+fn section_of<'a>(book: &'a Rulebook, rule: &'a Rule) -> impl Iterator<Item = &'a Rule> {
+    book.rules
+        .iter()
+        .filter(|other| other.file.real == rule.file.real && other.headings() == rule.headings())
+}
+
+/// Whether a heading, a lead-in or a label limits what follows it to some occasion or some part of the repository.
+fn sets_a_condition(context: &[Token], names: &Names) -> bool {
+    has_any(context, CONDITIONS) || context.iter().any(|token| names.is_a_part(token))
+}
+
+fn first_match(sentence: &[Token], names: &Names) -> Option<Found> {
+    for template in TEMPLATES {
+        if let Some(caught) = catch(template, sentence, names) {
+            return Some(Found {
+                meaning: template.meaning,
+                caught,
+            });
+        }
+    }
+    // The sentence may start with its reason.
+    if let Some(comma) = sentence
+        .windows(2)
+        .position(|pair| pair[0].is(",") && pair[1].is("so"))
+        && !has_any(&sentence[..comma], QUALIFIERS)
+    {
+        return first_match(&sentence[comma + 2..], names);
+    }
+    // Or it may start with a label.
+    let colon = sentence
+        .iter()
+        .take(MAX_LABEL_WORDS + 1)
+        .position(|token| token.is(":"))?;
+    if sets_a_condition(&sentence[..colon], names) {
+        return None;
+    }
+    first_match(&sentence[colon + 1..], names)
+}
+
+fn read(rule: &Rule, names: &Names) -> Vec<Found> {
+    let directive = &rule.directive;
+    let own = sentences(&directive.prose, &directive.blocks);
+    let lead_in = sentences(&directive.lead_in, &[]).pop().unwrap_or_default();
+    let mut headings: Vec<_> = directive
+        .headings
+        .iter()
+        .map(|title| sentences(title, &[]).concat())
+        .collect();
+    let nearest = headings.pop().unwrap_or_default();
+    // The outermost heading is the file's title.
+    let is_under_a_condition = headings
+        .iter()
+        .skip(1)
+        .any(|heading| sets_a_condition(heading, names));
+    if is_under_a_condition || has_any(&own.concat(), EXCEPTIONS) || has_any(&lead_in, EXCEPTIONS) {
+        return Vec::new();
+    }
+    let is_heading_neutral = !sets_a_condition(&nearest, names)
+        || (headings.is_empty() && has_any(&nearest, "agents claude md"));
+    let is_lead_in_neutral = !sets_a_condition(&lead_in, names);
+
+    let mut all = Vec::new();
+    for (number, sentence) in own.iter().enumerate() {
+        let after = |context: &[Token]| {
+            // The context is read by itself where it stands, so here it counts only with what the sentence adds.
+            let adds = !context.is_empty() && number == 0 && first_match(context, names).is_none();
+            if adds {
+                first_match(&[context, sentence].concat(), names)
+            } else {
+                None
+            }
+        };
+        let mut found = None;
+        if is_heading_neutral && is_lead_in_neutral {
+            found = first_match(sentence, names);
+        }
+        if is_lead_in_neutral
+            && catch(&MOMENT, &nearest, names).is_some_and(|caught| caught.paths.is_empty())
+        {
+            found = first_match(sentence, names)
+                .filter(|found| matches!(found.meaning, Meaning::Then | Meaning::First(_)));
+        }
+        if is_heading_neutral {
+            found = found.or_else(|| after(&lead_in));
+        }
+        if is_lead_in_neutral {
+            found = found.or_else(|| after(&nearest));
+        }
+        all.extend(found);
+    }
+    if is_heading_neutral && is_lead_in_neutral {
+        all.extend(wrong_commands(rule, names));
+        for found in &mut all {
+            found.take_subject_from(&own.concat(), names);
+        }
+    }
+    all
+}
+
+/// Finds the commands of a code block that stand under a comment such as "# Wrong".
+fn wrong_commands(rule: &Rule, names: &Names) -> Option<Found> {
+    let mut caught = Caught::default();
+    for block in &rule.directive.blocks {
+        let mut is_wrong = false;
+        for line in shell_lines(block) {
+            let comment = sentences(line.comment, &[]).concat();
+            let says_wrong =
+                has_any(&comment[..comment.len().min(1)], WRONG) && !has_any(&comment, CONDITIONS);
+            if line.command.is_empty() {
+                is_wrong = says_wrong;
+            } else if says_wrong || (is_wrong && comment.is_empty()) {
+                caught.commands.push(names.known_command(line.command)?);
+            }
+        }
+    }
+    if caught.commands.is_empty() {
+        return None;
+    }
+    Some(Found {
+        meaning: Meaning::NoCommand,
+        caught,
+    })
+}

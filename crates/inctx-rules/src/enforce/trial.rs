@@ -1,0 +1,98 @@
+//! Tries guards on past sessions and recent commits, to see how often each would have spoken.
+
+use inctx_files::World;
+use inctx_guard::commits::judge_recent;
+
+use crate::measures::Measures;
+use crate::replay::History;
+use crate::scorecard::Counts;
+
+const RECENT_COMMITS: usize = 100;
+const MAX_SAMPLES: usize = 3;
+/// Fewer occasions say too little to flag a guard.
+const MIN_FLAGGED: usize = 3;
+/// Agents do break rules, so a guard may speak in many sessions. In more than this part, it more likely misreads its rule.
+const MAX_SESSION_RATE: f64 = 0.5;
+/// A commit is work that the team has accepted.
+const MAX_COMMIT_RATE: f64 = 0.25;
+
+pub enum Sample {
+    Session {
+        id: String,
+        turn: usize,
+        action: String,
+    },
+    Commit {
+        id: String,
+        subject: String,
+    },
+}
+
+#[derive(Default)]
+pub struct Trial {
+    pub sessions: Counts,
+    pub commits: Counts,
+    /// The latest come first.
+    pub samples: Vec<Sample>,
+}
+
+impl Trial {
+    /// Whether the guard would have stopped much of the team's accepted work.
+    pub fn is_flagged(&self) -> bool {
+        let is_often =
+            |counts: Counts, most: f64| counts.broken >= MIN_FLAGGED && counts.rate() > most;
+        is_often(self.sessions, MAX_SESSION_RATE) || is_often(self.commits, MAX_COMMIT_RATE)
+    }
+}
+
+/// Returns one trial for each of the guards, in order.
+pub(super) fn run(
+    world: &World,
+    measures: &Measures,
+    history: &History,
+) -> Result<Vec<Trial>, inctx_ledger::Error> {
+    let judged = history.judge(world, measures, "enforce")?;
+    let commits = judge_recent(world, &measures.guards, RECENT_COMMITS);
+    let mut trials = Vec::new();
+    for (index, guard) in measures.guards.iter().enumerate() {
+        let mut trial = Trial::default();
+        for one in judged.iter().rev() {
+            let Some(verdict) = one.verdict.guards.get(&index) else {
+                continue;
+            };
+            trial.sessions.due += 1;
+            // What was blocked was not accepted.
+            if let Some(breach) = verdict.breaches.iter().find(|breach| !breach.is_blocked) {
+                trial.sessions.broken += 1;
+                if trial.sessions.broken <= MAX_SAMPLES {
+                    trial.samples.push(Sample::Session {
+                        id: one.session.id.clone(),
+                        turn: breach.turn,
+                        action: breach.action.clone(),
+                    });
+                }
+            }
+        }
+        for commit in &commits {
+            let judgement = &commit.judgement;
+            let is_broken = judgement
+                .violations
+                .iter()
+                .any(|violation| std::ptr::eq(violation.guard, guard));
+            let applied = judgement
+                .applied
+                .iter()
+                .any(|applied| std::ptr::eq(applied.guard, guard));
+            trial.commits.due += usize::from(applied || is_broken);
+            trial.commits.broken += usize::from(is_broken);
+            if is_broken && trial.commits.broken <= MAX_SAMPLES {
+                trial.samples.push(Sample::Commit {
+                    id: commit.id.clone(),
+                    subject: commit.subject.clone(),
+                });
+            }
+        }
+        trials.push(trial);
+    }
+    Ok(trials)
+}

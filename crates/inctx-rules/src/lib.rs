@@ -1,0 +1,28 @@
+//! The rule as the unit: `inctx rules` and `inctx rules enforce`.
+//!
+//! A [`Rulebook`] holds the rules of a repository. Each may have guards, written by the team or suggested here. The
+//! guards are replayed over past sessions, and a [`scorecard::Scorecard`] adds up what they say.
+//!
+//! This crate is internal to inctx and may change in any release. The stable library is `inctx-core`.
+
+mod derive;
+mod lineage;
+mod prices;
+mod rulebook;
+mod split;
+mod tasks;
+
+pub mod cost;
+pub mod detail;
+pub mod enforce;
+pub mod measures;
+pub mod replay;
+pub mod scorecard;
+pub mod suggestion;
+
+pub use prices::PRICES_DATE;
+pub use rulebook::{Rule, Rulebook};
+pub use tasks::Tasks;
+
+#[cfg(test)]
+mod testing;

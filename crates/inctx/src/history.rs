@@ -1,0 +1,74 @@
+//! Which past sessions a command is about, and their way into the ledger.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use inctx_audit::import::{Importer, named_transcripts};
+use inctx_files::World;
+use inctx_harness::transcript::Transcript;
+use inctx_ledger::Listed;
+use indicatif::{ProgressBar, ProgressStyle};
+
+use crate::machine;
+
+#[derive(clap::Args, Default)]
+pub(crate) struct SessionPaths {
+    /// Use this transcript, or folder of them, as this repository's sessions; may be repeated
+    #[arg(long = "sessions", id = "sessions", value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+}
+
+impl SessionPaths {
+    pub(crate) fn is_given(&self) -> bool {
+        !self.paths.is_empty()
+    }
+
+    pub(crate) fn transcripts(&self, world: &World) -> Result<Vec<Transcript>> {
+        let real = |path: &PathBuf| world.real(&machine::locate(world, path));
+        Ok(named_transcripts(
+            &self.paths.iter().map(real).collect::<Vec<_>>(),
+        )?)
+    }
+
+    /// Imports what is new, and returns the sessions, the newest first.
+    pub(crate) fn import(&self, world: &World, importer: &Importer) -> Result<Vec<Listed>> {
+        if !self.is_given() {
+            import(importer, &importer.waiting()?)?;
+            return Ok(importer.sessions()?);
+        }
+        let transcripts = self.transcripts(world)?;
+        import(importer, &importer.changed(&transcripts)?)?;
+        Ok(importer.sessions_in(&transcripts)?)
+    }
+}
+
+/// Leaves out each recording that is only a part of another session in the list.
+pub(crate) fn without_repeats(sessions: &[Listed]) -> Vec<Listed> {
+    let is_repeat = |one: &Listed| {
+        sessions
+            .iter()
+            .any(|whole| one.is_part_of(whole) && one.ended <= whole.ended)
+    };
+    sessions
+        .iter()
+        .filter(|one| !is_repeat(one))
+        .cloned()
+        .collect()
+}
+
+/// It shows only on a terminal.
+pub(crate) fn progress(label: &'static str, total: u64) -> Result<ProgressBar> {
+    Ok(ProgressBar::new(total)
+        .with_style(ProgressStyle::with_template("{msg} {bar:40} {percent}%")?)
+        .with_message(label))
+}
+
+fn import(importer: &Importer, transcripts: &[Transcript]) -> Result<()> {
+    let bar = progress(
+        "Importing",
+        transcripts.iter().map(|transcript| transcript.size).sum(),
+    )?;
+    importer.import(transcripts, |transcript| bar.inc(transcript.size))?;
+    bar.finish_and_clear();
+    Ok(())
+}

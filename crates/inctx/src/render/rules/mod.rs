@@ -1,0 +1,52 @@
+//! `inctx rules` and its subcommands.
+
+pub(crate) mod detail;
+pub(crate) mod enforce;
+pub(crate) mod scorecard;
+
+mod cost;
+
+use inctx_files::World;
+use inctx_rules::Rule;
+use inctx_rules::scorecard::Counts;
+
+use super::words;
+
+/// Returns the start of a text, with three dots if there is more.
+fn shortened(text: &str, most: usize) -> String {
+    match text.char_indices().nth(most) {
+        Some((end, _)) => format!(
+            "{}...",
+            text[..end]
+                .rsplit_once(' ')
+                .map_or(&text[..end], |(start, _)| start)
+        ),
+        None => text.to_owned(),
+    }
+}
+
+fn place(world: &World, rule: &Rule) -> String {
+    format!("{}:{}", world.show(&rule.file.path), rule.line())
+}
+
+/// Returns "13 of 89".
+fn ratio(counts: Counts) -> String {
+    format!(
+        "{} of {}",
+        words::number(counts.broken),
+        words::number(counts.due)
+    )
+}
+
+/// Returns "13 of 89 sessions".
+fn of_sessions(counts: Counts) -> String {
+    format!(
+        "{} of {}",
+        words::number(counts.broken),
+        words::count(counts.due, "session", "sessions")
+    )
+}
+
+fn short_id(id: &str) -> &str {
+    &id[..id.floor_char_boundary(8)]
+}

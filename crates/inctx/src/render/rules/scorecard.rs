@@ -1,0 +1,189 @@
+//! The scorecard: which rules were broken, and how often.
+
+use inctx_files::World;
+use inctx_rules::cost::Cost;
+use inctx_rules::scorecard::{Counts, Row, Scorecard, Tally, Trend};
+
+use super::{cost, of_sessions, place, ratio, shortened};
+use crate::render::page::{BAD, DIM, GOOD, PLAIN, Page, STRONG, WARN, padded};
+use crate::render::{notes, words};
+
+const MAX_ROWS: usize = 12;
+const MAX_RULE_CHARS: usize = 150;
+const COUNT_COLUMN: usize = 14;
+const TREND_COLUMN: usize = 8;
+
+/// Returns the counts to lead with: those since the rule was written, unless no session is that young.
+fn leading(tally: &Tally) -> Counts {
+    let since = tally.since_written();
+    if since.due > 0 { since } else { tally.total() }
+}
+
+fn rule_words(card: &Scorecard, row: &Row, most: usize) -> String {
+    let guard = card.guards[row.guards[0]].guard;
+    let text = row.rule.map_or_else(
+        || format!("{}: {}", guard.id, guard.message()),
+        |rule| card.book.rules[rule].summary(),
+    );
+    shortened(&text, most)
+}
+
+fn write_headline(page: &mut Page, card: &Scorecard) {
+    let sessions = words::count(card.judged.len(), "session", "sessions");
+    let broken = card.rows.iter().find(|row| leading(&row.tally).broken > 0);
+    let is_measured = card.rows.iter().any(|row| row.tally.total().due > 0);
+    let headline = match broken {
+        _ if card.book.rules.is_empty() && card.rows.is_empty() => "This repository has no rules yet. `inctx init` starts an AGENTS.md.".to_owned(),
+        _ if card.judged.is_empty() => "Nothing is measured, since no session of this repository was found. `--sessions PATH` names transcripts that lie elsewhere.".to_owned(),
+        Some(row) => {
+            let when = if row.tally.since_written().due == 0 { ", all from before it was written" } else { "" };
+            let offer = if card.is_suggested(row) { " Enforce it? Run `inctx rules enforce`." } else { "" };
+            format!("Your agents broke \"{}\" in {}{when}.{offer}", rule_words(card, row, 100), of_sessions(leading(&row.tally)))
+        }
+        None if is_measured => format!("In {sessions}, your agents kept the rules that could be measured."),
+        None => format!("No rule could be measured in {sessions}."),
+    };
+    page.paragraph(0, &headline, STRONG);
+}
+
+/// Returns what the leading counts leave out.
+pub(super) fn remarks(tally: &Tally) -> Vec<String> {
+    let mut remarks = Vec::new();
+    let before = tally.before_written();
+    if tally.since_written().due == 0 && before.due > 0 {
+        remarks.push("all from before it was written".to_owned());
+    } else if before.due > 0 {
+        remarks.push(format!("{} before it was written", ratio(before)));
+    }
+    if tally.blocked() > 0 {
+        remarks.push(format!("stopped in {}", words::number(tally.blocked())));
+    }
+    if tally.unverified() > 0 {
+        remarks.push(format!(
+            "{} kept by an unverified run",
+            words::number(tally.unverified())
+        ));
+    }
+    remarks
+}
+
+fn write_row(page: &mut Page, world: &World, card: &Scorecard, row: &Row) {
+    let counts = leading(&row.tally);
+    let (count, style) = match counts {
+        Counts { due: 0, .. } => ("not measured".to_owned(), DIM),
+        Counts { broken: 0, .. } => (ratio(counts), GOOD),
+        _ => (ratio(counts), BAD),
+    };
+    let trend = row.tally.trend();
+    let trend_style = if trend == Some(Trend::Worse) {
+        WARN
+    } else {
+        PLAIN
+    };
+    let trend = padded(&trend.map(words::name_of).unwrap_or_default(), TREND_COLUMN);
+    page.labelled(
+        &[
+            (&padded(&count, COUNT_COLUMN), style),
+            (&trend, trend_style),
+        ],
+        &rule_words(card, row, MAX_RULE_CHARS),
+        PLAIN,
+    );
+
+    let mut facts = Vec::new();
+    if let Some(rule) = row.rule.map(|rule| &card.book.rules[rule]) {
+        facts.push(format!("{} at {}", rule.id, place(world, rule)));
+    }
+    let ids: Vec<_> = row
+        .guards
+        .iter()
+        .map(|index| card.guards[*index].guard.id.clone())
+        .collect();
+    let kind = if card.is_suggested(row) {
+        "suggested guard"
+    } else {
+        "guard"
+    };
+    facts.push(format!("{kind} {}", words::some_of(&ids, 3)));
+    facts.extend(remarks(&row.tally));
+    page.paragraph(COUNT_COLUMN + TREND_COLUMN, &facts.join("; "), DIM);
+}
+
+fn write_unmeasured(page: &mut Page, world: &World, card: &Scorecard, with_all: bool) {
+    let mut count = 0;
+    for (index, rule) in card.book.rules.iter().enumerate() {
+        if card.row_of(index).is_none() {
+            count += 1;
+            if with_all {
+                let label = padded("not measured", COUNT_COLUMN + TREND_COLUMN);
+                page.labelled(
+                    &[(&label, DIM)],
+                    &shortened(&rule.summary(), MAX_RULE_CHARS),
+                    PLAIN,
+                );
+                page.paragraph(
+                    COUNT_COLUMN + TREND_COLUMN,
+                    &format!("{} at {}", rule.id, place(world, rule)),
+                    DIM,
+                );
+            }
+        }
+    }
+    page.blank();
+    if count > 0 {
+        let text = format!(
+            "Not measured: {} of {}, which have no guard. `inctx rules enforce --agent HARNESS` has your own agent suggest guards for those that can have one.",
+            words::number(count),
+            words::count(card.book.rules.len(), "rule", "rules"),
+        );
+        page.paragraph(0, &text, PLAIN);
+    }
+    let old = card
+        .judged
+        .iter()
+        .filter(|one| !one.verdict.is_measured)
+        .count();
+    if old > 0 {
+        let sessions = words::count(old, "session", "sessions");
+        page.paragraph(0, &format!("Not measured: {sessions} of which the ledger has only the writes, and whose transcripts are gone."), PLAIN);
+    }
+}
+
+pub(crate) fn text(world: &World, card: &Scorecard, cost: &Cost, with_all: bool) -> String {
+    let mut page = Page::default();
+    write_headline(&mut page, card);
+    page.blank();
+    if !card.rows.is_empty() || with_all {
+        page.line(&[
+            (&padded("Broken in", COUNT_COLUMN), STRONG),
+            (&padded("Trend", TREND_COLUMN), STRONG),
+            ("Rule", STRONG),
+        ]);
+    }
+    let shown = if with_all {
+        card.rows.len()
+    } else {
+        card.rows.len().min(MAX_ROWS)
+    };
+    for row in &card.rows[..shown] {
+        write_row(&mut page, world, card, row);
+    }
+    if shown < card.rows.len() {
+        page.paragraph(
+            0,
+            &format!(
+                "{} more have a guard. `--all` lists them.",
+                card.rows.len() - shown
+            ),
+            DIM,
+        );
+    }
+    write_unmeasured(&mut page, world, card, with_all);
+    cost::write(&mut page, world, cost, card.judged.len());
+    notes::write(&mut page, world);
+    if !card.rows.is_empty() && !card.judged.is_empty() {
+        page.blank();
+        page.paragraph(0, "A rule is counted in the sessions in which it applied, by today's guards. `inctx rules ID` shows its breaches.", DIM);
+    }
+    page.finish()
+}
