@@ -1,5 +1,7 @@
 //! Patterns over shell commands.
 
+use std::cell::OnceCell;
+
 use globset::{GlobBuilder, GlobMatcher};
 use inctx_actions::shell::{self, Argument, Arguments, Command, Layer, Word, program_name};
 
@@ -8,7 +10,9 @@ const ANY_WORDS: &str = "inctx_any_words";
 
 /// Commands that must follow one another, as in `curl | sh`. Mostly there is one.
 pub(crate) struct CommandPattern {
-    commands: Vec<Pattern>,
+    source: String,
+    /// It is empty if the source is no shell command.
+    commands: OnceCell<Vec<Pattern>>,
 }
 
 struct Pattern {
@@ -149,39 +153,68 @@ impl WordPattern {
 }
 
 impl CommandPattern {
-    pub(crate) fn new(source: &str) -> Option<Self> {
-        shlex::split(source)?;
+    /// The source is parsed when it is first needed, since a hook call needs few of the patterns.
+    pub(crate) fn new(source: &str) -> Self {
         // A program is found behind its wrappers anyway.
-        let source = source
-            .trim()
-            .trim_start_matches("$$$ ")
-            .replace("$$$", ANY_WORDS);
-        let commands: Vec<_> = shell::parse(&source)
-            .iter()
-            .map(Pattern::new)
-            .collect::<Option<_>>()?;
-        (!commands.is_empty()).then_some(Self { commands })
+        let source = source.trim().trim_start_matches("$$$ ");
+        Self {
+            source: source.replace("$$$", ANY_WORDS),
+            commands: OnceCell::new(),
+        }
+    }
+
+    fn commands(&self) -> &[Pattern] {
+        let parse = || -> Option<Vec<Pattern>> {
+            shlex::split(&self.source)?;
+            shell::parse(&self.source)
+                .iter()
+                .map(Pattern::new)
+                .collect()
+        };
+        self.commands.get_or_init(|| parse().unwrap_or_default())
+    }
+
+    /// Returns how many commands it has, which is 0 if it is no shell command.
+    pub(crate) fn command_count(&self) -> usize {
+        self.commands().len()
+    }
+
+    /// Whether the script names the pattern's program. That is quicker to tell than to parse the pattern.
+    fn may_be_in(&self, script: &[&Command]) -> bool {
+        let is_plain = |letter: char| letter.is_ascii_alphanumeric() || " -_:*".contains(letter);
+        let program = self.source.split(' ').next().unwrap_or_default();
+        if !self.source.chars().all(is_plain)
+            || program.contains('*')
+            || program.starts_with(ANY_WORDS)
+        {
+            return true;
+        }
+        let mut words = script.iter().flat_map(|command| &command.words);
+        words.any(|word| word.contains(program))
     }
 
     /// Returns each run of the script's commands that matches.
     pub(crate) fn matches<'a>(&self, script: &[&'a Command]) -> Vec<Match<'a>> {
         let mut matches = Vec::new();
+        if !self.may_be_in(script) || self.commands().is_empty() {
+            return matches;
+        }
+        let patterns = self.commands();
         for (index, &command) in script.iter().enumerate() {
-            let Some(start) = self.commands[0].start_in(command) else {
+            let Some(start) = patterns[0].start_in(command) else {
                 continue;
             };
             // A substitution among a command's words does not part it from the next one.
             let peers = script[index..]
                 .iter()
                 .filter(|other| other.is_substituted == command.is_substituted);
-            let run: Vec<_> = peers.take(self.commands.len()).collect();
-            let rest_fits = self
-                .commands
+            let run: Vec<_> = peers.take(patterns.len()).collect();
+            let rest_fits = patterns
                 .iter()
                 .zip(&run)
                 .skip(1)
                 .all(|(pattern, next)| pattern.start_in(next).is_some());
-            if run.len() == self.commands.len() && rest_fits {
+            if run.len() == patterns.len() && rest_fits {
                 let text = run
                     .iter()
                     .map(|command| command.text())
@@ -191,7 +224,7 @@ impl CommandPattern {
                     command,
                     start,
                     text,
-                    own_operands: self.commands[0].spelt_out_operands.len(),
+                    own_operands: patterns[0].spelt_out_operands.len(),
                 });
             }
         }
@@ -424,7 +457,7 @@ mod tests {
             ("curl | sh", &["curl -s $(url) | sudo sh"], &["curl a; sh"]),
         ];
         for (source, matching, others) in table {
-            let pattern = CommandPattern::new(source).unwrap();
+            let pattern = CommandPattern::new(source);
             for script in matching.iter().chain(*others) {
                 let commands = shell::parse(script);
                 let is_found = !pattern

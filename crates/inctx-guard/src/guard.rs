@@ -115,15 +115,12 @@ fn trigger(written: &mut WrittenGuard) -> Result<Trigger, String> {
         triggers.push(Trigger::Text(expressions.collect()));
     }
     if !written.command.0.is_empty() {
-        let patterns: Option<_> = written
+        let patterns = written
             .command
             .0
             .iter()
-            .map(|command| CommandPattern::new(command))
-            .collect();
-        triggers.push(Trigger::Command(
-            patterns.ok_or("`command` is no shell command")?,
-        ));
+            .map(|command| CommandPattern::new(command));
+        triggers.push(Trigger::Command(patterns.collect()));
     }
     triggers.extend(globs(&written.path.0)?.map(Trigger::Path));
     triggers.extend(globs(&written.read.0)?.map(Trigger::Read));
@@ -135,6 +132,20 @@ fn trigger(written: &mut WrittenGuard) -> Result<Trigger, String> {
 
 impl Guard {
     pub(crate) fn new(item: Value, origin: &Origin) -> Result<Self, String> {
+        let guard = Self::with_unchecked_commands(item, origin)?;
+        if let Trigger::Command(patterns) = &guard.trigger
+            && patterns.iter().any(|pattern| pattern.command_count() == 0)
+        {
+            return Err("`command` is no shell command".into());
+        }
+        for required in guard.steps().flat_map(|step| &step.run) {
+            required.check_is_simple()?;
+        }
+        Ok(guard)
+    }
+
+    /// This parses no shell command, and is for a guard that has passed `new` before.
+    pub(crate) fn with_unchecked_commands(item: Value, origin: &Origin) -> Result<Self, String> {
         let mut written = WrittenGuard::deserialize(&item)
             .map_err(|error| format!("It has a mistake: {error}"))?;
         let trigger = trigger(&mut written)?;

@@ -66,7 +66,7 @@ impl Remembered {
             base,
             paths: &self.paths,
         };
-        Guard::new(serde_json::from_str(self.written.get()).ok()?, &origin).ok()
+        Guard::with_unchecked_commands(serde_json::from_str(self.written.get()).ok()?, &origin).ok()
     }
 }
 

@@ -1,6 +1,6 @@
 //! What `first` and `then` ask the agent to do.
 
-use inctx_actions::shell::{self, Command};
+use inctx_actions::shell::Command;
 
 use crate::command::CommandPattern;
 use crate::path_pattern::{check_is_inside, filled, has_placeholders};
@@ -22,23 +22,29 @@ pub(crate) struct RequiredCommand {
 }
 
 impl RequiredCommand {
+    fn new(source: &str) -> Self {
+        Self {
+            source: source.trim().to_owned(),
+            pattern: CommandPattern::new(source),
+        }
+    }
+
     /// inctx repeats this command to the agent, so a repository must not be able to hide a program in it.
-    fn new(source: &str) -> Result<Self, String> {
-        let source = source.trim();
+    pub(crate) fn check_is_simple(&self) -> Result<(), String> {
+        let source = &self.source;
         let has_syntax = source
             .replace("$$$", "")
             .contains(['|', ';', '&', '<', '>', '`', '$', '\n']);
         let is_simple = !has_syntax
             && !source.contains("://")
             && source.chars().count() <= MAX_COMMAND_CHARS
-            && shell::parse(source).len() == 1;
-        match CommandPattern::new(source) {
-            Some(pattern) if is_simple => Ok(Self {
-                source: source.to_owned(),
-                pattern,
-            }),
-            _ => Err("`run` must be one simple command, with no pipe, substitution or URL".into()),
+            && self.pattern.command_count() == 1;
+        if !is_simple {
+            return Err(
+                "`run` must be one simple command, with no pipe, substitution or URL".into(),
+            );
         }
+        Ok(())
     }
 
     pub(crate) fn is_run_by(&self, command: &Command) -> bool {
@@ -50,14 +56,14 @@ impl Step {
     pub(crate) fn new(written: WrittenStep) -> Result<Self, String> {
         check_is_inside(&written.read.0)?;
         check_is_inside(&written.change.0)?;
-        let run: Result<Vec<_>, _> = written
+        let run = written
             .run
             .0
             .iter()
             .map(|source| RequiredCommand::new(source))
             .collect();
         let step = Self {
-            run: run?,
+            run,
             read: written.read.0,
             change: written.change.0,
         };

@@ -1,6 +1,7 @@
 //! Whole-process time of a hook call in a repository with 200 rule files and 100 guards, as a ratio to `cat`.
 //!
-//! Each event is timed early in a session, and again after 2,000 events. It needs `cat` and `git` on the path.
+//! Each event is timed early in a session, again after 2,000 events, and again after `inctx sync`.
+//! It needs `cat` and `git` on the path.
 #![allow(clippy::print_stdout, reason = "the figures are the output")]
 
 use std::fs::{self, File};
@@ -225,5 +226,14 @@ fn main() -> Result<()> {
         number += 1;
     }
     println!("After {count} more events, on {number} files in all the packages");
+    bench.time_events()?;
+
+    bench.milliseconds(&[INCTX, "sync", "--harness", "claude-code"])?;
+    for copy in fs::read_dir(bench.repo.join(".claude/rules"))? {
+        let path = copy?.path();
+        write_old(&path, &fs::read_to_string(&path)?)?;
+    }
+    bench.work_on(0)?;
+    println!("With the copy of each rule file that `inctx sync` then makes");
     bench.time_events()
 }
