@@ -1,4 +1,5 @@
-//! `inctx audit` on 1 GB of transcripts as a ratio to `jq` reading them, and `inctx dream` as a ratio to that.
+//! `inctx audit` on 1 GB of transcripts as a ratio to `jq` reading them, `inctx dream` as a ratio to that, and
+//! `inctx rules` with 50 guards.
 //!
 //! It needs `git`, `jq` and GNU `time` on the path.
 #![allow(clippy::print_stdout, reason = "the figures are the output")]
@@ -15,7 +16,8 @@ const SESSIONS: usize = 400;
 const SESSION_BYTES: usize = 2_500_000;
 const RULES: &str = "# Shop\n\nRun the tests before a commit.\n";
 
-/// In Claude Code's form. Of every five calls two are reads, two are commands and one is an edit.
+/// In Claude Code's form. Of every five calls two are reads, two are commands and one is an edit, and the
+/// agent ends its turn after every twentieth.
 fn session(repo: &Path, number: usize) -> String {
     let mut text = String::new();
     let mut rows = 0;
@@ -65,13 +67,33 @@ fn session(repo: &Path, number: usize) -> String {
             );
         }
         let result = json!({"role": "user", "content": [{"type": "tool_result", "tool_use_id": id, "content": output}]});
-        if add(json!({"type": "user", "message": result, "toolUseResult": {"content": output}}))
-            > SESSION_BYTES
-        {
+        let size = add(json!({"type": "user", "message": result, "toolUseResult": {"content": output}}));
+        if turn % 20 == 19 {
+            let content = json!([{"type": "text", "text": "That part is done."}]);
+            add(json!({"type": "assistant", "message": {"id": format!("end-{turn}"), "model": "m", "content": content, "usage": usage}}));
+            add(json!({"type": "user", "message": {"role": "user", "content": "Go on with the next part."}}));
+        }
+        if size > SESSION_BYTES {
             break;
         }
     }
     text
+}
+
+/// Returns ten guards of each of five kinds. One of each kind applies to the sessions.
+fn guards() -> Value {
+    let mut guards = Vec::new();
+    for number in 0..10 {
+        let suffix = if number == 0 { String::new() } else { number.to_string() };
+        guards.extend([
+            json!({"id": format!("command-{number}"), "command": format!("npm publish{suffix}")}),
+            json!({"id": format!("option-{number}"), "command": format!("npm test{suffix}"), "require": {"not": {"option": "--watch"}}}),
+            json!({"id": format!("read-{number}"), "read": format!("secrets{suffix}/**")}),
+            json!({"id": format!("code-{number}"), "code": format!("console.log{suffix}($$$)"), "paths": "src/**"}),
+            json!({"id": format!("then-{number}"), "path": format!("src{suffix}/**"), "then": {"run": format!("npm test{suffix}")}}),
+        ]);
+    }
+    json!({"guards": guards})
 }
 
 /// Seconds, and peak megabytes.
@@ -144,6 +166,18 @@ fn main() -> Result<()> {
         "inctx dream: {whole:.1} s, {:.1} times the import (the target is 3) and {:.1} times a tenth of it, {megabytes:.0} MB",
         whole / first,
         whole / tenth
+    );
+
+    fs::remove_dir_all(top.join("home/.local"))?;
+    fs::create_dir_all(repo.join(".agents/guards"))?;
+    fs::write(repo.join(".agents/guards/all.yaml"), guards().to_string())?;
+    let (first, megabytes) = measure(top, inctx, &["rules".into()])?;
+    let (second, _) = measure(top, inctx, &["rules".into()])?;
+    println!(
+        "inctx rules: {first:.1} s, {:.2} times jq (the target is 1), {megabytes:.0} MB (300); again: {:.0} ms, {:.1}% (3%)",
+        first / yardstick,
+        second * 1000.0,
+        second / first * 100.0
     );
     Ok(())
 }

@@ -4,6 +4,7 @@
 mod audit;
 mod audit_ledger;
 mod audit_page;
+mod audit_places;
 mod bad_input;
 mod browser;
 mod cache;
@@ -41,6 +42,7 @@ mod real_harnesses;
 mod real_harnesses_analyst;
 mod record;
 mod released;
+mod rules;
 mod sarif;
 mod serve;
 mod session;

@@ -89,8 +89,12 @@ fn assert_fits_schema(line: &str, answer: &Value) {
     let words: Vec<_> = line.split(' ').collect();
     let definition = match words[..] {
         // The schema does not describe these yet.
-        ["audit" | "dream", ..] => return,
-        ["why", place] if place.contains(':') => return,
+        ["dream", ..] => return,
+        ["why", place] if place.contains(':') => "why-code".into(),
+        ["audit", "latest", "--turn", ..] => "audit-turn".into(),
+        ["audit", "--summary"] => "audit-summary".into(),
+        ["audit", "--forget", ..] => "audit-forget".into(),
+        ["rules", "enforce", ..] => "rules-enforce".into(),
         ["install", "--status"] => "install-status".into(),
         ["uninstall", ..] => "install".into(),
         ["guard", "--explain", ..] => "guard-explain".into(),
@@ -124,7 +128,8 @@ fn each_commands_json_keeps_its_fields() {
         memory diff /project/a.md; memory blame /project/a.md; memory restore /project/a.md; memory sync ../notes; memory index; memory rm /project/a.md; \
         memory policy user --accept-from 3; memory token add t --projects .; memory token revoke t; dream --dry-run --model openai:m; dream; \
         memory review 2 --accept; dream --effect; audit --forget s0; eval --init; \
-        guard --explain 'sudo npx prisma migrate reset'; guard --off no-legacy-charge; guard --on no-legacy-charge";
+        guard --explain 'sudo npx prisma migrate reset'; guard --off no-legacy-charge; guard --on no-legacy-charge; \
+        rules; rules no-legacy-charge; rules enforce";
     let tree = Tree::demo();
     let code = "payments.charge(customer, amountInCents);";
     for path in tree.files().keys() {

@@ -167,6 +167,13 @@ impl<'a> Script<'a> {
         self.row(json!({"type": "user", "message": {"role": "user", "content": text}}))
     }
 
+    /// The agent ends its turn.
+    pub(crate) fn replies(&mut self, text: &str) -> &mut Self {
+        let usage = json!({"input_tokens": 10, "cache_read_input_tokens": 990});
+        let message = json!({"id": self.rows.to_string(), "model": "claude-sonnet-5", "usage": usage, "content": [{"type": "text", "text": text}]});
+        self.row(json!({"type": "assistant", "message": message}))
+    }
+
     pub(crate) fn writes(&mut self, name: &str, text: &str) -> &mut Self {
         self.calls(
             "Write",
