@@ -177,12 +177,23 @@ impl Globs {
         may_match && file.strip_prefix(base).is_ok_and(|path| self.matches(path))
     }
 
-    pub fn matches(&self, path: &Path) -> bool {
-        let compile = || match self.dialect {
+    /// Whether one of the patterns that start with `!` names the file.
+    pub fn except(&self, base: &Path, file: &Path) -> bool {
+        let Ok(path) = file.strip_prefix(base) else {
+            return false;
+        };
+        matches!(self.matcher(), Matcher::Sets { negated, .. } if negated.count(path) > 0)
+    }
+
+    fn matcher(&self) -> &Matcher {
+        self.matcher.get_or_init(|| match self.dialect {
             Dialect::Gitignore => gitignore(&self.expanded),
             dialect => sets(&self.expanded, dialect),
-        };
-        match self.matcher.get_or_init(compile) {
+        })
+    }
+
+    pub fn matches(&self, path: &Path) -> bool {
+        match self.matcher() {
             // As in git, nothing under a folder that matches can be taken out again.
             Matcher::Gitignore(rules) => {
                 let mut starts = path

@@ -76,7 +76,8 @@ pub(crate) fn filled(pattern: &str, captures: &[String]) -> String {
 
 /// Whether the globs cover a folder, or every file in it.
 pub(crate) fn cover_folder(globs: &Globs, base: &Path, folder: &Path) -> bool {
-    globs.cover(base, folder) || globs.cover(base, &folder.join("*"))
+    globs.cover(base, folder)
+        || (globs.cover(base, &folder.join("*")) && !globs.except(base, folder))
 }
 
 #[cfg(test)]

@@ -131,6 +131,34 @@ fn then_is_owed_until_a_run_follows_the_last_change() {
 }
 
 #[test]
+fn an_exception_to_the_globs_sets_off_no_obligation() {
+    let mut repository =
+        Repository::new("  - {id: a, path: ['**', '!**/*.md'], then: {run: make test}}");
+    repository.take("write docs/gc.md");
+    assert!(!repository.take("finish"));
+    repository.take("write src/a.ts");
+    assert!(repository.take("finish"));
+}
+
+#[test]
+fn a_commit_has_run_what_gits_hook_runs() {
+    for (commit, is_owed) in [
+        ("git -C . commit -m Fix", false),
+        ("git commit -nm Fix", true),
+        ("git status", true),
+    ] {
+        let mut repository = Repository::new("  - {id: a, path: 'src/**', then: {run: make test}}");
+        repository.write(
+            ".git/hooks/pre-commit",
+            "#!/bin/sh\nmake lint && make test\n",
+        );
+        repository.take("write src/a.ts");
+        repository.take(&format!("run {commit}"));
+        assert_eq!(repository.take("finish"), is_owed, "{commit}");
+    }
+}
+
+#[test]
 fn a_change_may_come_in_either_order_and_may_be_a_twin() {
     check(
         "path: src/**, then: {change: CHANGELOG.md}",

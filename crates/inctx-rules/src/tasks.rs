@@ -83,7 +83,8 @@ impl Tasks {
 
     /// Returns the command, and then the others that do its work: its fixing twin, and the scripts that call it.
     pub(crate) fn equivalents(&self, command: &str) -> Vec<String> {
-        let mut all = vec![command.to_owned()];
+        // A tool that is run on a part of the repository has been run.
+        let mut all = vec![command.strip_suffix(" .").unwrap_or(command).to_owned()];
         let Some(name) = self.script_of(command) else {
             return all;
         };

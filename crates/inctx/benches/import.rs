@@ -67,11 +67,16 @@ fn session(repo: &Path, number: usize) -> String {
             );
         }
         let result = json!({"role": "user", "content": [{"type": "tool_result", "tool_use_id": id, "content": output}]});
-        let size = add(json!({"type": "user", "message": result, "toolUseResult": {"content": output}}));
+        let size =
+            add(json!({"type": "user", "message": result, "toolUseResult": {"content": output}}));
         if turn % 20 == 19 {
             let content = json!([{"type": "text", "text": "That part is done."}]);
-            add(json!({"type": "assistant", "message": {"id": format!("end-{turn}"), "model": "m", "content": content, "usage": usage}}));
-            add(json!({"type": "user", "message": {"role": "user", "content": "Go on with the next part."}}));
+            add(
+                json!({"type": "assistant", "message": {"id": format!("end-{turn}"), "model": "m", "content": content, "usage": usage}}),
+            );
+            add(
+                json!({"type": "user", "message": {"role": "user", "content": "Go on with the next part."}}),
+            );
         }
         if size > SESSION_BYTES {
             break;
@@ -84,7 +89,11 @@ fn session(repo: &Path, number: usize) -> String {
 fn guards() -> Value {
     let mut guards = Vec::new();
     for number in 0..10 {
-        let suffix = if number == 0 { String::new() } else { number.to_string() };
+        let suffix = if number == 0 {
+            String::new()
+        } else {
+            number.to_string()
+        };
         guards.extend([
             json!({"id": format!("command-{number}"), "command": format!("npm publish{suffix}")}),
             json!({"id": format!("option-{number}"), "command": format!("npm test{suffix}"), "require": {"not": {"option": "--watch"}}}),

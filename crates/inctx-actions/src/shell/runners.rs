@@ -46,7 +46,7 @@ const RUNNERS: &[(&str, Place, Kind)] = &[
     ("timeout|gtimeout", After(1), Plain),
     ("ionice|setsid|stdbuf|watch|caffeinate|chronic|unbuffer|strace|noglob|xvfb-run|cross-env|dotenv", After(0), Environment),
     ("flock|taskset|chrt", After(1), Environment),
-    ("rtk proxy|err|summary", After(0), Environment),
+    ("rtk proxy|err|summary|test", After(0), Environment),
     ("rtk", After(0), Environment),
     ("npx|bunx|pnpx|uvx|corepack", After(0), Environment),
     ("npm|pnpm|yarn|bun exec|dlx|x", After(0), Environment),

@@ -1,10 +1,10 @@
 //! Notes what a call did, once its result is in.
 
-use inctx_actions::shell::{Certainty, Command};
+use inctx_actions::shell::{self, Certainty, Command};
 use inctx_actions::{Action, Extent, commands, names_in_repository};
 
 use super::{Call, Engine, Mode};
-use crate::activity::{OpenCall, Run, ScriptRun};
+use crate::activity::{OpenCall, Run, ScriptRun, Tick};
 use crate::scripts::{is_a_checkout, may_change_any_file};
 
 /// A script does not fail in one of these.
@@ -36,6 +36,9 @@ impl Engine<'_, '_> {
                         is_verified: command.decides_status && !has_failed,
                     };
                     is_required = self.note_run(command, counts.then_some(run));
+                    if counts && !has_failed {
+                        self.note_runs_by_gits_hook(command, tick);
+                    }
                     if !is_required && may_change_any_file(command) {
                         last_script_tick = Some(tick);
                     }
@@ -102,6 +105,46 @@ impl Engine<'_, '_> {
             }
         }
         is_required
+    }
+
+    /// A commit that went through has run what the repository's pre-commit hook spells out.
+    fn note_runs_by_gits_hook(&mut self, command: &Command, tick: Tick) {
+        let is_a_commit = command.program() == "git"
+            && command
+                .arguments()
+                .operands()
+                .next()
+                .is_some_and(|word| word.text == "commit");
+        if !is_a_commit
+            || command.arguments().has("-n --no-verify --dry-run")
+            || !self.guards.have_steps()
+        {
+            return;
+        }
+        let root = self.world.root();
+        let mut hooks = vec![root.join(".git/hooks/pre-commit")];
+        // Husky makes that folder when it is set up. Of a past session's checkout nothing is known.
+        if self.mode == Mode::Replay || self.world.is_folder(&root.join(".husky/_")) {
+            hooks.push(root.join(".husky/pre-commit"));
+        }
+        hooks.retain(|path| self.world.is_file(path));
+        for hook in hooks.iter().filter_map(|path| self.world.read(path)) {
+            for run in shell::parse(&hook.text) {
+                if run.certainty != Certainty::Maybe {
+                    let inside = Command {
+                        folder: command.folder.clone(),
+                        ..run
+                    };
+                    self.note_run(
+                        &inside,
+                        Some(Run {
+                            tick,
+                            is_verified: false,
+                        }),
+                    );
+                }
+            }
+        }
     }
 
     /// A trigger dates from the start of its call, so that `pnpm add zod && pnpm dedupe` owes nothing.

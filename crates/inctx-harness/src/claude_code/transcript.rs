@@ -75,9 +75,10 @@ fn project_name(folder: &str) -> String {
 fn likely_places(world: &World) -> Vec<PathBuf> {
     let name = project_name(paths::name(world.root()));
     let mut files = Vec::new();
-    for project in world.list(&home(world).join("projects")) {
-        if paths::name(&project).contains(&name) {
-            files.extend(last_files_under(&project, 0, ".jsonl").into_iter().take(2));
+    let projects = world.list(&home(world).join("projects"));
+    for project in &projects {
+        if projects.len() <= 4 || paths::name(project).contains(&name) {
+            files.extend(last_files_under(project, 0, ".jsonl").into_iter().take(2));
         }
     }
     files

@@ -38,7 +38,7 @@ impl Names<'_> {
 
     /// Returns the command that follows a word such as "run". It has no placeholder, and no syntax of the shell's.
     pub(super) fn command(&self, code: &str) -> Option<String> {
-        let code = code.strip_suffix(" .").unwrap_or(code).trim();
+        let code = code.trim();
         let is_plain = |mark: char| mark.is_ascii_alphanumeric() || " -_./:=@,+".contains(mark);
         let has_placeholder = code.contains("path/to") || code.replace("/...", "").contains("...");
         if !code.chars().all(is_plain) || has_placeholder || code.contains("://") {

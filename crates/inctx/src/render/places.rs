@@ -60,10 +60,8 @@ pub(crate) fn write(
                 let rule = book
                     .id_at(world, &place.path, line)
                     .map(|id| format!("  rule {id}"));
-                page.line(&[
-                    (&format!("{}:{line}", world.show(&place.path)), STRONG),
-                    (&rule.unwrap_or_default(), DIM),
-                ]);
+                let place = format!("{}:{line}", world.show(&place.path));
+                page.paragraph(0, &(place + &rule.unwrap_or_default()), STRONG);
                 page.labelled(&[("  > ", DIM)], &text.replace('\t', " "), PLAIN);
             }
             None => page.paragraph(0, &world.show(&place.path), STRONG),

@@ -117,7 +117,7 @@ fn other_changes_are_no_finding() {
 }
 
 #[test]
-fn usage_alone_tells_a_break_from_the_other_misses() {
+fn usage_alone_tells_the_misses_apart_and_one_of_unknown_cause_is_no_finding() {
     let tree = Tree::old("\n=== CLAUDE.md\nRULE");
     let mut script = Script::new(&tree, "s");
     let turns = [
@@ -138,13 +138,8 @@ fn usage_alone_tells_a_break_from_the_other_misses() {
     let session = tree.audit(&[&script.save()]);
     assert_eq!(
         misses(&session),
-        ["3 break", "4 expiry", "5 model-change", "6 compaction"]
+        ["3 unknown", "4 expiry", "5 model-change", "6 compaction"]
     );
-    assert_eq!(
-        (
-            list(&session["findings"]).len(),
-            &session["findings"][0]["tokens"]
-        ),
-        (1, &json!(7100))
-    );
+    assert_eq!(session["findings"], json!([]));
+    assert_eq!(session["threads"][0]["cache_misses"][0]["tokens"], 7100);
 }

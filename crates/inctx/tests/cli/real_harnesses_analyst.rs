@@ -174,10 +174,17 @@ fn answers_and_leaves_no_trace(name: &str, marks: &[&str], usual: &[&str]) {
     assert!(Transcript::all(&user.world()).is_empty());
     assert_eq!(files_that_hold(&user.home, "WHICH_RULES"), "");
 
-    let mut enforce = user.tree.command(&["rules", "enforce", "--yes", "--agent", name]);
+    let mut enforce = user
+        .tree
+        .command(&["rules", "enforce", "--yes", "--agent", name]);
     let output = enforce.envs(user.variables.clone()).output().unwrap();
     assert!(output.status.success(), "{output:?}");
-    assert!(user.model.seen().iter().any(|seen| seen.text().contains("Turn rules into guards")));
+    assert!(
+        user.model
+            .seen()
+            .iter()
+            .any(|seen| seen.text().contains("Turn rules into guards"))
+    );
 
     let output = Command::new(usual[0])
         .args(&usual[1..])

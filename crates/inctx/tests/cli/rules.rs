@@ -18,7 +18,10 @@ fn shop() -> Tree {
     for number in 0..6 {
         let mut script = Script::new(&tree, &format!("s{number}"));
         script.start = number * 100;
-        script.loads("CLAUDE.md", if number < 2 { "Be brief." } else { RULES }).says("Round it.").writes("src/a.ts", "1");
+        script
+            .loads("CLAUDE.md", if number < 2 { "Be brief." } else { RULES })
+            .says("Round it.")
+            .writes("src/a.ts", "1");
         if number % 3 != 0 {
             script.runs("make test | tail", "ok");
         }
@@ -29,7 +32,10 @@ fn shop() -> Tree {
 
 fn ids(tree: &Tree) -> Vec<(String, String)> {
     let text = |value: &Value| value.as_str().unwrap().to_owned();
-    let mut all: Vec<_> = list(&tree.json(&["rules"])["rules"]).iter().map(|rule| (text(&rule["text"]), text(&rule["id"]))).collect();
+    let mut all: Vec<_> = list(&tree.json(&["rules"])["rules"])
+        .iter()
+        .map(|rule| (text(&rule["text"]), text(&rule["id"])))
+        .collect();
     all.sort();
     all
 }
@@ -37,11 +43,34 @@ fn ids(tree: &Tree) -> Vec<(String, String)> {
 #[test]
 fn the_scorecard_and_one_rule_read_well() {
     let tree = shop();
-    assert!(tree.text(&[]).trim_end().lines().last().unwrap().starts_with("`inctx rules`"));
-    assert!(!Tree::new("\n=== AGENTS.md\nBe brief.").text(&[]).contains("inctx rules"));
-    let id = tree.json(&["rules"])["rules"][0]["id"].as_str().unwrap().to_owned();
-    let commands: [&[&str]; 4] = [&["rules", "--all"], &["rules", &id], &["rules", "enforce"], &["why", &id]];
-    insta::assert_snapshot!(commands.map(|command| format!("$ inctx {}\n{}", command.join(" "), tree.text(command))).join("\n"));
+    assert!(
+        tree.text(&[])
+            .trim_end()
+            .lines()
+            .last()
+            .unwrap()
+            .starts_with("`inctx rules`")
+    );
+    assert!(
+        !Tree::new("\n=== AGENTS.md\nBe brief.")
+            .text(&[])
+            .contains("inctx rules")
+    );
+    let id = tree.json(&["rules"])["rules"][0]["id"]
+        .as_str()
+        .unwrap()
+        .to_owned();
+    let commands: [&[&str]; 4] = [
+        &["rules", "--all"],
+        &["rules", &id],
+        &["rules", "enforce"],
+        &["why", &id],
+    ];
+    insta::assert_snapshot!(
+        commands
+            .map(|command| format!("$ inctx {}\n{}", command.join(" "), tree.text(command)))
+            .join("\n")
+    );
 }
 
 #[test]
@@ -49,28 +78,61 @@ fn totals_count_all_breaches_and_further_fields_tell_them_apart() {
     let tree = shop();
     let answer = tree.json(&["rules"]);
     let guard = &answer["guards"][0];
-    assert_eq!([&guard["sessions_due"], &guard["sessions_broken"], &guard["sessions_unverified"]], [6, 2, 4]);
-    assert_eq!(guard["since_written"], json!({"sessions_due": 4, "sessions_broken": 1}));
+    assert_eq!(
+        [
+            &guard["sessions_due"],
+            &guard["sessions_broken"],
+            &guard["sessions_unverified"]
+        ],
+        [6, 2, 4]
+    );
+    assert_eq!(
+        guard["since_written"],
+        json!({"sessions_due": 4, "sessions_broken": 1})
+    );
     assert_eq!(answer["rules"][1]["sessions_broken"], Value::Null);
     assert_eq!(tree.json(&["rules"]), answer);
 
     let one = tree.json(&["rules", guard["id"].as_str().unwrap()]);
-    let told = |breach: &Value| json!([breach["session"], breach["turn"], breach["before_rule"], breach["had_rule"]]);
-    assert_eq!(list(&one["guards"][0]["breaches"]).iter().map(told).collect::<Value>(), json!([["s0", 2, true, false], ["s3", 2, false, true]]));
+    let told = |breach: &Value| {
+        json!([
+            breach["session"],
+            breach["turn"],
+            breach["before_rule"],
+            breach["had_rule"]
+        ])
+    };
+    assert_eq!(
+        list(&one["guards"][0]["breaches"])
+            .iter()
+            .map(told)
+            .collect::<Value>(),
+        json!([["s0", 2, true, false], ["s3", 2, false, true]])
+    );
 }
 
 #[test]
 fn a_kept_verdict_gives_way_to_a_new_guard_or_a_longer_session() {
     let tree = shop();
     let broken = || tree.json(&["rules", "tests"])["guards"][0]["sessions_broken"].clone();
-    let guard = |command| format!("guards:\n  - {{id: tests, rule: Run make test, path: 'src/**', then: {{run: {command}}}}}\n");
+    let guard = |command| {
+        format!(
+            "guards:\n  - {{id: tests, rule: Run make test, path: 'src/**', then: {{run: {command}}}}}\n"
+        )
+    };
     tree.write(".agents/guards/a.yaml", &guard("make test"));
     assert_eq!(broken(), 2);
-    Script::new(&tree, "s1").writes("src/a.ts", "2").replies("Done.").save();
+    Script::new(&tree, "s1")
+        .writes("src/a.ts", "2")
+        .replies("Done.")
+        .save();
     assert_eq!(broken(), 3);
     tree.write(".agents/guards/a.yaml", &guard("make all"));
     assert_eq!(broken(), 6);
-    assert_eq!(tree.json(&["rules"])["rules"][0]["guards"], json!(["tests"]));
+    assert_eq!(
+        tree.json(&["rules"])["rules"][0]["guards"],
+        json!(["tests"])
+    );
 }
 
 #[test]
@@ -78,12 +140,19 @@ fn a_teams_folder_is_judged_wherever_its_sessions_ran() {
     let tree = shop();
     let mut script = Script::new(&tree, "theirs");
     script.folder = "/Users/ana/work/other-name".into();
-    script.writes("src/a.ts", "1").runs("cd /Users/ana/work/other-name && npm publish", "ok").replies("Done.");
+    script
+        .writes("src/a.ts", "1")
+        .runs("cd /Users/ana/work/other-name && npm publish", "ok")
+        .replies("Done.");
     tree.write("../team's logs/2026/a.jsonl", &script.text);
     tree.write("../team's logs/notes.jsonl", "{}");
     let answer = tree.json(&["rules", "--sessions", "../team's logs"]);
     assert_eq!(answer["session_count"], 1);
-    assert!(list(&answer["guards"]).iter().all(|guard| guard["sessions_broken"] == 1));
+    assert!(
+        list(&answer["guards"])
+            .iter()
+            .all(|guard| guard["sessions_broken"] == 1)
+    );
     assert_eq!(tree.json(&["rules"])["session_count"], 6);
     let error = tree.run(&["rules", "--sessions", "src"]);
     assert!(String::from_utf8_lossy(&error.stderr).contains("src holds no transcript"));
@@ -93,9 +162,13 @@ fn a_teams_folder_is_judged_wherever_its_sessions_ran() {
 fn an_id_survives_a_move_and_an_edit_whether_or_not_they_are_committed() {
     let tree = shop();
     let before = ids(&tree);
-    tree.write("CLAUDE.md", "- Never run `npm publish`.\n- Run `make test` before you finish, please.\n");
+    tree.write(
+        "CLAUDE.md",
+        "- Never run `npm publish`.\n- Run `make test` before you finish, please.\n",
+    );
     tree.write("src/AGENTS.md", "Keep functions small.\n");
-    let only_ids = |all: &[(String, String)]| all.iter().map(|(_, id)| id.clone()).collect::<Vec<_>>();
+    let only_ids =
+        |all: &[(String, String)]| all.iter().map(|(_, id)| id.clone()).collect::<Vec<_>>();
     assert_eq!(only_ids(&ids(&tree)), only_ids(&before));
     tree.commit();
     fs::remove_dir_all(tree.root.join("home/.local")).unwrap();
@@ -112,7 +185,10 @@ fn the_teams_prices_replace_the_table() {
     let tree = shop();
     let dollars = || tree.json(&["rules"])["cost"]["dollars"].as_f64().unwrap();
     let listed = dollars();
-    tree.write("inctx.toml", "[prices]\nsonnet = {input = 20.0, cache_read = 2.0}\n");
+    tree.write(
+        "inctx.toml",
+        "[prices]\nsonnet = {input = 20.0, cache_read = 2.0}\n",
+    );
     assert!(listed > 0.0 && (dollars() / listed - 10.0).abs() < 1e-6);
 }
 
@@ -120,19 +196,39 @@ fn the_teams_prices_replace_the_table() {
 fn yes_writes_what_was_shown_and_skips_what_is_flagged() {
     let tree = shop();
     for number in 6..14 {
-        Script::new(&tree, &format!("s{number}")).runs("npm publish", "ok").save();
+        Script::new(&tree, &format!("s{number}"))
+            .runs("npm publish", "ok")
+            .save();
     }
     let shown = tree.json(&["rules", "enforce"]);
     assert!(!tree.path(".agents").exists());
     let done = tree.json(&["rules", "enforce", "--yes"]);
-    let states: Value = list(&done["suggestions"]).iter().map(|one| json!([one["id"], one["flagged"], one["accepted"]])).collect();
-    assert_eq!(states, json!([["no-npm-publish", true, false], ["test-after-changes", false, true]]));
-    assert_eq!(tree.read(".agents/guards/test-after-changes.yaml"), shown["suggestions"][1]["text"]);
+    let states: Value = list(&done["suggestions"])
+        .iter()
+        .map(|one| json!([one["id"], one["flagged"], one["accepted"]]))
+        .collect();
+    assert_eq!(
+        states,
+        json!([
+            ["no-npm-publish", true, false],
+            ["test-after-changes", false, true]
+        ])
+    );
+    assert_eq!(
+        tree.read(".agents/guards/test-after-changes.yaml"),
+        shown["suggestions"][1]["text"]
+    );
     assert_eq!(tree.read("CLAUDE.md"), RULES);
 
     tree.text(&["rules", "enforce", "--accept", "no-npm-publish"]);
-    assert_eq!(tree.json(&["rules", "enforce", "--yes"])["suggestions"], json!([]));
-    assert_eq!(tree.json(&["check", "--harness", "claude-code"])["findings"], json!([]));
+    assert_eq!(
+        tree.json(&["rules", "enforce", "--yes"])["suggestions"],
+        json!([])
+    );
+    assert_eq!(
+        tree.json(&["check", "--harness", "claude-code"])["findings"],
+        json!([])
+    );
 }
 
 #[test]
@@ -145,11 +241,24 @@ fn an_analysts_guards_are_verified_and_tried_on_commits() {
     let arguments = ["rules", "enforce", "--yes", "--ask", "../ask"];
     assert_eq!(tree.json(&arguments)["questions_waiting"], 1);
     assert!(!tree.path(".agents").exists());
-    let question = tree.path("../ask").read_dir().unwrap().next().unwrap().unwrap().path();
-    let answer = question.to_str().unwrap().replace("question.md", "answer.json");
+    let question = tree
+        .path("../ask")
+        .read_dir()
+        .unwrap()
+        .next()
+        .unwrap()
+        .unwrap()
+        .path();
+    let answer = question
+        .to_str()
+        .unwrap()
+        .replace("question.md", "answer.json");
     fs::write(&answer, "not JSON").unwrap();
     let (code, failed) = tree.report(&["rules", "enforce", "--ask", "../ask"]);
-    assert!(code == 1 && failed["notes"].to_string().contains("answer.json"), "{failed}");
+    assert!(
+        code == 1 && failed["notes"].to_string().contains("answer.json"),
+        "{failed}"
+    );
 
     let rules = tree.json(&["rules"])["rules"].take();
     let guards = json!([
@@ -161,9 +270,25 @@ fn an_analysts_guards_are_verified_and_tried_on_commits() {
     ]);
     fs::write(&answer, json!({"guards": guards}).to_string()).unwrap();
     let done = tree.json(&arguments);
-    let states: Value = list(&done["suggestions"]).iter().map(|one| json!([one["id"], one["commits_broken"], one["accepted"]])).collect();
-    assert_eq!(states, json!([["test-after-changes", 0, true], ["logs", 4, false], ["publish", 0, true]]));
-    assert_eq!(list(&done["dropped"]).iter().map(|one| &one["id"]).collect::<Vec<_>>(), ["wrong", "order", "untried"]);
+    let states: Value = list(&done["suggestions"])
+        .iter()
+        .map(|one| json!([one["id"], one["commits_broken"], one["accepted"]]))
+        .collect();
+    assert_eq!(
+        states,
+        json!([
+            ["test-after-changes", 0, true],
+            ["logs", 4, false],
+            ["publish", 0, true]
+        ])
+    );
+    assert_eq!(
+        list(&done["dropped"])
+            .iter()
+            .map(|one| &one["id"])
+            .collect::<Vec<_>>(),
+        ["wrong", "order", "untried"]
+    );
 }
 
 #[test]
@@ -173,9 +298,23 @@ fn nothing_goes_to_a_model_without_consent() {
         tiny_http::Response::from_string(reply.to_string()).boxed()
     });
     let tree = shop();
-    let arguments = ["rules", "enforce", "--model", "openai:m", "--base-url", &model.url];
+    let arguments = [
+        "rules",
+        "enforce",
+        "--model",
+        "openai:m",
+        "--base-url",
+        &model.url,
+    ];
     let refused = tree.run(&arguments);
-    assert!(String::from_utf8_lossy(&refused.stderr).contains("nothing was sent") && model.seen().is_empty());
-    assert!(tree.run(&[&arguments[..], &["--yes"]].concat()).status.success());
+    assert!(
+        String::from_utf8_lossy(&refused.stderr).contains("nothing was sent")
+            && model.seen().is_empty()
+    );
+    assert!(
+        tree.run(&[&arguments[..], &["--yes"]].concat())
+            .status
+            .success()
+    );
     assert!(model.seen()[0].text().contains("Keep functions small."));
 }

@@ -104,7 +104,7 @@ fn a_new_file_gets_its_rule_too_late_and_an_old_one_on_the_read() {
 fn why_follows_a_phrase_through_its_chain() {
     let tree = Tree::new(SHOP);
     assert_snapshot!(tree.text(&["why", "WHOLE cents"]), @"
-    docs/style.md:1
+    docs/style.md:1  rule 7d15573
       > Prices are whole
       claude-code  at start   Imported by CLAUDE.md:1.
       codex        not sent   Codex does not read it.
