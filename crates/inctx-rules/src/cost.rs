@@ -234,7 +234,7 @@ impl Cost {
             rate.tokens_sent += requests.fresh + requests.cache_read + requests.cache_write;
             let Some(price) = price_of(model, prices) else {
                 self.unpriced_models.insert(if model.is_empty() {
-                    "unnamed".into()
+                    "a model without a name".into()
                 } else {
                     model.clone()
                 });
