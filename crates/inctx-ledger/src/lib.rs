@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use inctx_harness::transcript::{MAIN, Thread, Transcript};
 use jiff::Timestamp;
-use rusqlite::{Connection, TransactionBehavior, params};
+use rusqlite::{Connection, OptionalExtension, TransactionBehavior, params};
 
 use inctx_sqlite::Cause;
 
@@ -219,6 +219,18 @@ impl Ledger {
                 .prepare_cached(WITHIN)?
                 .query_map(values, |row| row.get(0))?
                 .collect()
+        })
+    }
+
+    /// Returns the path and the key of the transcript that has most of a session's own thread.
+    pub fn transcript_of(&self, session: &Listed) -> Result<Option<(PathBuf, String)>, Error> {
+        const LONGEST: &str = "SELECT path, key FROM threads JOIN sources ON sources.id = source
+            WHERE session = ? AND harness = ? AND name = ? AND path != '' ORDER BY turns DESC, threads.id DESC";
+        let place = |row: &rusqlite::Row| Ok((row.get::<_, String>(0)?.into(), row.get(1)?));
+        self.with(|database| {
+            database
+                .query_row(LONGEST, [&session.id, &session.harness, MAIN], place)
+                .optional()
         })
     }
 

@@ -83,12 +83,13 @@ pub fn telling(text: &str) -> Vec<String> {
     stems(words)
 }
 
-pub(crate) fn of_text(text: &str) -> Vec<String> {
+/// Returns every term of a text, in order.
+pub fn of_text(text: &str) -> Vec<String> {
     stems(words(text))
 }
 
 /// Any text is a query. Fillers count only if it has nothing else.
-pub(crate) fn of_query(query: &str) -> Vec<String> {
+pub fn of_query(query: &str) -> Vec<String> {
     let mut words = words(query);
     if !words.iter().all(|word| is_filler(word)) {
         words.retain(|word| !is_filler(word));

@@ -23,11 +23,13 @@ impl SessionPaths {
         !self.paths.is_empty()
     }
 
-    pub(crate) fn transcripts(&self, world: &World) -> Result<Vec<Transcript>> {
+    pub(crate) fn real_paths(&self, world: &World) -> Vec<PathBuf> {
         let real = |path: &PathBuf| world.real(&machine::locate(world, path));
-        Ok(named_transcripts(
-            &self.paths.iter().map(real).collect::<Vec<_>>(),
-        )?)
+        self.paths.iter().map(real).collect()
+    }
+
+    pub(crate) fn transcripts(&self, world: &World) -> Result<Vec<Transcript>> {
+        Ok(named_transcripts(&self.real_paths(world))?)
     }
 
     /// Imports what is new, and returns the sessions, the newest first.

@@ -8,6 +8,8 @@ mod history;
 mod machine;
 mod options;
 mod render;
+mod searching;
+mod session_tools;
 mod store;
 mod writing;
 
@@ -20,7 +22,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 use answer::{Answer, print, show};
 use commands::{
     audit, check, completions, demo, dream, eval, explain, guard, hook, index, init, install, mcp,
-    memory, probe, record, rules, serve, sync, why,
+    memory, probe, record, rules, search, serve, sync, why,
 };
 use options::{Format, Global};
 
@@ -48,6 +50,7 @@ Look back, and measure
   eval        Does an instruction, or its place, make a difference?
 Remember
   memory      Notes that agents and people share, with versions and review
+  search      Find how it was solved before, in sessions, notes and rules
   dream       Propose notes and rules from what recurs in past sessions
   serve       The team's memory server
 Start: `demo`, `init`, `completions`. Run by harnesses: `hook`, `mcp`.
@@ -83,6 +86,7 @@ enum Command {
     Probe(probe::Args),
     Record(record::Args),
     Memory(memory::Args),
+    Search(search::Args),
     Dream(dream::Args),
     Eval(eval::Args),
     Mcp(mcp::Args),
@@ -134,6 +138,7 @@ fn run(
         }
         Command::Memory(args) => return memory::run(&global, &args),
         Command::Dream(args) => return dream::run(&global, &args),
+        Command::Search(args) => search::run(&global, &args),
         Command::Eval(args) => eval::run(&global, &args),
         Command::Mcp(args) => mcp::run(&global, &args),
         Command::Serve(args) => serve::run(&global, &args),

@@ -38,6 +38,25 @@ enum Request {
     RulesFor {
         path: String,
     },
+    SessionSearch(SessionSearch),
+    SessionRead {
+        position: String,
+    },
+}
+
+#[derive(Deserialize)]
+pub struct SessionSearch {
+    pub query: String,
+    pub file: Option<String>,
+    pub since: Option<String>,
+    pub harness: Option<String>,
+    pub limit: Option<usize>,
+}
+
+/// A call about past sessions, which only the user's own machine can answer.
+pub enum SessionRequest<'a> {
+    Search(&'a SessionSearch),
+    Read { position: &'a str },
 }
 
 pub struct Call {
@@ -76,12 +95,20 @@ impl Call {
         }
     }
 
+    pub fn session_request(&self) -> Option<SessionRequest<'_>> {
+        match &self.request {
+            Request::SessionSearch(search) => Some(SessionRequest::Search(search)),
+            Request::SessionRead { position } => Some(SessionRequest::Read { position }),
+            _ => None,
+        }
+    }
+
     pub fn run(self, memory: &dyn Memory, reads: &dyn Reads) -> Result<ToolReply> {
         let command = match self.request {
             Request::MemorySearch { query, limit } => {
                 return search(memory, &query, limit.unwrap_or(DEFAULT_HITS));
             }
-            Request::RulesFor { .. } => {
+            Request::RulesFor { .. } | Request::SessionSearch(_) | Request::SessionRead { .. } => {
                 return Ok(ToolReply::refusal(
                     "This server does not have the repository; `inctx mcp` does.",
                 ));

@@ -18,13 +18,13 @@ use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use serde_json::Value;
 
-pub use call::Call;
+pub use call::{Call, SessionRequest, SessionSearch};
 
 #[derive(Clone)]
 pub struct Tools {
     /// This function runs each call, and may block.
     pub run: Arc<dyn Fn(Call) -> ToolReply + Send + Sync>,
-    /// Whether `run` can answer `rules_for`.
+    /// Whether `run` has the repository, and so can answer for its rules and its sessions.
     pub has_rules: bool,
 }
 

@@ -13,6 +13,7 @@ use super::{Selection, start_of, write_page};
 use crate::history::{SessionPaths, progress, without_repeats};
 use crate::render::audit::{html, session, sessions};
 use crate::render::json::audit as as_json;
+use crate::searching::index_folder;
 use crate::{Answer, Format, Global, machine};
 
 const HELP: &str = "\
@@ -59,13 +60,12 @@ pub(crate) struct Args {
     /// Merge in a log of Claude Code's InstructionsLoaded events
     #[arg(long, value_name = "FILE")]
     instructions_log: Option<PathBuf>,
-    /// Remove a session from the ledger, or all that ended before a date
+    /// Remove a session from the ledger, or all that ended before a date; clear the search index
     #[arg(long, value_name = "ID|DATE", conflicts_with_all = ["session", "summary", "html", "since", "harness", "sessions"])]
     forget: Option<String>,
 }
 
-fn by_id(importer: &Importer, start: &str) -> Result<Listed> {
-    let mut found = importer.ledger.sessions()?;
+fn by_id(mut found: Vec<Listed>, start: &str) -> Result<Listed> {
     let is_whole = found.iter().any(|session| session.id == start);
     found.retain(|session| {
         if is_whole {
@@ -130,7 +130,7 @@ fn chosen(
             ours.next()
                 .with_context(|| format!("this repository has no {kind}"))?,
         ],
-        Some(start) => vec![by_id(importer, start)?],
+        Some(start) => vec![by_id(importer.ledger.sessions()?, start)?],
     };
     Ok((sessions, None))
 }
@@ -230,10 +230,15 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<Answer> {
 
 fn forget(world: &World, importer: &Importer, what: &str, is_json: bool) -> Result<String> {
     let before = start_of(what);
+    let mut known = importer.ledger.sessions()?;
+    // A session may have been searched, and never audited.
+    for session in inctx_search::indexed_sessions(&index_folder(world)) {
+        if !known.iter().any(|one| one.id == session.id) {
+            known.push(session);
+        }
+    }
     let sessions = match before {
-        Some(time) => importer
-            .ledger
-            .sessions()?
+        Some(time) => known
             .into_iter()
             .filter(|session| session.ended < time)
             .collect(),
@@ -244,10 +249,8 @@ fn forget(world: &World, importer: &Importer, what: &str, is_json: bool) -> Resu
             bail!("`{what}` is no date; write it as 2026-12-01")
         }
         None => {
-            let whole = by_id(importer, what)?;
-            let mut all: Vec<_> = importer
-                .ledger
-                .sessions()?
+            let whole = by_id(known.clone(), what)?;
+            let mut all: Vec<_> = known
                 .into_iter()
                 .filter(|one| one.is_part_of(&whole))
                 .collect();
@@ -259,9 +262,10 @@ fn forget(world: &World, importer: &Importer, what: &str, is_json: bool) -> Resu
     importer
         .ledger
         .forget(&sessions, before.map(|time| time.min(Timestamp::now())))?;
+    let had_index = inctx_search::clear(&index_folder(world))?;
     Ok(if is_json {
         as_json::forgotten(world, &sessions)
     } else {
-        sessions::forgotten(sessions.len())
+        sessions::forgotten(sessions.len(), had_index)
     })
 }

@@ -9,9 +9,9 @@ use inctx_memory::tool::ToolReply;
 use inctx_server::mcp::{Call, Tools};
 
 use crate::store::Place;
-use crate::{Global, machine};
+use crate::{Global, machine, session_tools};
 
-/// Serve the memory and the rules to an agent, over standard input and output
+/// Serve the memory, the rules and past sessions to an agent, over standard input and output
 #[derive(clap::Args)]
 #[command(after_help = "`inctx install --mcp` registers this with each harness.")]
 pub(crate) struct Args {
@@ -68,6 +68,12 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<String> {
         let mut place = place.clone();
         place.caller.stamp.agent = Some(call.client.clone());
         place.caller.stamp.reason.clone_from(&call.reason);
+        if let Some(request) = call.session_request() {
+            return match session_tools::answer(&host, &place, &request) {
+                Ok(text) => ToolReply::success(text),
+                Err(error) => ToolReply::refusal(format!("Error: {error:#}")),
+            };
+        }
         let reply = match call.rules_for() {
             Some(name) => rules_for(&World::new(host.clone()), name).map(ToolReply::success),
             None => place.with(|memory| Ok(call.run(memory, &reads)?)),

@@ -17,6 +17,7 @@ pub(crate) mod memory;
 pub(crate) mod probe;
 pub(crate) mod record;
 pub(crate) mod rules;
+pub(crate) mod search;
 pub(crate) mod serve;
 pub(crate) mod sync;
 pub(crate) mod why;
@@ -110,7 +111,7 @@ struct Selection {
     harness: Vec<Selected>,
 }
 
-fn start_of(day: &str) -> Option<Timestamp> {
+pub(crate) fn start_of(day: &str) -> Option<Timestamp> {
     format!("{day}T00:00:00Z").parse().ok()
 }
 

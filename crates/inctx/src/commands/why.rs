@@ -11,7 +11,9 @@ use inctx_files::{Document, Walk, World, paths};
 use inctx_harness::inventory::Inventory;
 use inctx_harness::survey::Survey;
 use inctx_harness::trace::{Place, Trace};
+use inctx_harness::transcript::{MAIN, Transcript};
 use inctx_rules::Rulebook;
+use inctx_search::{Message, prompts_before};
 use regex::RegexBuilder;
 
 use super::Choice;
@@ -31,6 +33,8 @@ pub(crate) struct Args {
     what: String,
     #[command(flatten)]
     choice: Choice,
+    #[command(flatten)]
+    sessions: SessionPaths,
 }
 
 pub(crate) fn run(global: &Global, args: &Args) -> Result<String> {
@@ -76,7 +80,7 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<String> {
             skill: skill.clone(),
         }],
         None if is_file => match line {
-            Some(line) => return written(global, world, &path, line),
+            Some(line) => return written(global, world, &args.sessions, &path, line),
             None => Vec::new(),
         },
         None if let Some(index) = book.find(&args.what) => {
@@ -112,12 +116,18 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<String> {
 }
 
 /// Shows the request that wrote a line of code.
-fn written(global: &Global, world: &World, path: &Path, line: usize) -> Result<String> {
+fn written(
+    global: &Global,
+    world: &World,
+    given: &SessionPaths,
+    path: &Path,
+    line: usize,
+) -> Result<String> {
     line_range(world, path, line)?;
     let file = world.read(path).context("it cannot be read")?;
     let importer = Importer::new(world, None)?;
-    let all = SessionPaths::default().import(world, &importer)?;
-    let auditor = Auditor::new(machine::shared_host(global)?);
+    let all = given.import(world, &importer)?;
+    let auditor = Auditor::new(machine::shared_host(global)?).taking_all(given.is_given());
     let naming = importer.ledger.sessions_naming(paths::name(&file.real))?;
     let mut sessions = Vec::new();
     for session in all.iter().filter(|session| naming.contains(&session.id)) {
@@ -128,10 +138,36 @@ fn written(global: &Global, world: &World, path: &Path, line: usize) -> Result<S
         .strip_prefix(world.root())
         .ok()
         .and_then(|name| origin::find(sessions.into_iter(), name, &file.text, line - 1));
+    let prompts = match &found {
+        Some(origin) => prompts_of(&importer, origin)?,
+        None => Vec::new(),
+    };
+    let place = format!("{}:{line}", world.show(path));
     Ok(match global.format {
-        Format::Json => json::audit::origin(world, found.as_ref()),
-        _ => audit::session::origin(&format!("{}:{line}", world.show(path)), found.as_ref()),
+        Format::Json => json::audit::origin(world, found.as_ref(), &prompts),
+        _ => audit::session::origin(&place, found.as_ref(), &prompts),
     })
+}
+
+/// Returns what the person had asked for. The ledger has no conversation, so there is nothing once the transcript is gone.
+fn prompts_of(importer: &Importer, origin: &origin::Origin) -> Result<Vec<Message>> {
+    let session = &origin.session.session;
+    let writer = &origin.session.threads[origin.thread];
+    let write = &writer.writes[origin.write];
+    let turn = Some(write.turn).filter(|_| writer.thread.name == MAIN);
+    let Some((path, key)) = importer.ledger.transcript_of(session)? else {
+        return Ok(Vec::new());
+    };
+    let mut transcripts = Transcript::named(&path).unwrap_or_default();
+    transcripts.retain(|transcript| transcript.key == key);
+    for transcript in transcripts {
+        for thread in transcript.read_whole()? {
+            if thread.session == session.id && thread.name == MAIN {
+                return Ok(prompts_before(&thread, turn, write.time));
+            }
+        }
+    }
+    Ok(Vec::new())
 }
 
 /// Returns, by real path, every file that any of the harnesses may send; for a skill's further files, with that skill.

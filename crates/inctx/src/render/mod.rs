@@ -20,6 +20,7 @@ pub(crate) mod proposals;
 pub(crate) mod record;
 pub(crate) mod rules;
 pub(crate) mod sarif;
+pub(crate) mod search;
 pub(crate) mod session;
 pub(crate) mod sync;
 

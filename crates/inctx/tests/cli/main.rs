@@ -44,6 +44,7 @@ mod record;
 mod released;
 mod rules;
 mod sarif;
+mod search;
 mod serve;
 mod session;
 mod session_log;

@@ -100,6 +100,7 @@ fn assert_fits_schema(line: &str, answer: &Value) {
         ["guard", "--explain", ..] => "guard-explain".into(),
         ["guard", "--off" | "--on", ..] => "guard-switch".into(),
         ["guard", ..] => "check".into(),
+        ["search", "--show", ..] => "search-show".into(),
         ["eval", "--init"] => "eval-init".into(),
         ["memory", "edit" | "rm", ..] => "memory-write".into(),
         ["memory", "sync", ..] => "memory-restore".into(),
@@ -129,7 +130,8 @@ fn each_commands_json_keeps_its_fields() {
         memory policy user --accept-from 3; memory token add t --projects .; memory token revoke t; dream --dry-run --model openai:m; dream; \
         memory review 2 --accept; dream --effect; audit --forget s0; eval --init; \
         guard --explain 'sudo npx prisma migrate reset'; guard --off no-legacy-charge; guard --on no-legacy-charge; \
-        rules; rules no-legacy-charge; rules enforce";
+        rules; rules no-legacy-charge; rules enforce; \
+        search pnpm; search idempotency; search --show s1:1";
     let tree = Tree::demo();
     let code = "payments.charge(customer, amountInCents);";
     for path in tree.files().keys() {

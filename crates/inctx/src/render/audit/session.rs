@@ -339,7 +339,11 @@ pub(crate) fn turn(
 }
 
 /// `place` is the file and line as the user gave them.
-pub(crate) fn origin(place: &str, origin: Option<&Origin>) -> String {
+pub(crate) fn origin(
+    place: &str,
+    origin: Option<&Origin>,
+    prompts: &[inctx_search::Message],
+) -> String {
     let mut page = Page::default();
     let Some(Origin {
         session,
@@ -372,6 +376,11 @@ pub(crate) fn origin(place: &str, origin: Option<&Origin>) -> String {
         STRONG,
     );
     write_title(&mut page, session);
+    for prompt in prompts {
+        page.blank();
+        page.line(&[(&format!("Asked for in turn {}:", prompt.turn), DIM)]);
+        crate::render::search::write_message(&mut page, prompt, false);
+    }
     page.blank();
     for (path, state) in &write.rules {
         let style = if matches!(state, Standing::Held(_)) {

@@ -195,7 +195,7 @@ pub(crate) fn summary(world: &World, summary: &Summary) -> String {
     page.finish()
 }
 
-pub(crate) fn forgotten(count: usize) -> String {
+pub(crate) fn forgotten(count: usize, had_index: bool) -> String {
     let mut page = Page::default();
     let sessions = words::count(count, "session", "sessions");
     page.paragraph(
@@ -203,5 +203,9 @@ pub(crate) fn forgotten(count: usize) -> String {
         &format!("Removed {sessions} from the ledger, text included. The harnesses' own transcripts are as they were."),
         PLAIN,
     );
+    if had_index {
+        let text = "Cleared the search index. The next search makes it again, without them.";
+        page.paragraph(0, text, PLAIN);
+    }
     page.finish()
 }

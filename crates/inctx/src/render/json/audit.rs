@@ -150,6 +150,8 @@ struct OriginJson {
     write: WriteJson,
     session: String,
     harness: String,
+    /// This is the person's last message before the write, after earlier ones if it is very short.
+    prompts: Vec<super::search::SessionMessageJson>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -360,7 +362,11 @@ pub(crate) fn turn(
     )
 }
 
-pub(crate) fn origin(world: &World, origin: Option<&Origin>) -> String {
+pub(crate) fn origin(
+    world: &World,
+    origin: Option<&Origin>,
+    prompts: &[inctx_search::Message],
+) -> String {
     let mut output = OriginOutput {
         places: Vec::new(),
         write: None,
@@ -372,6 +378,7 @@ pub(crate) fn origin(world: &World, origin: Option<&Origin>) -> String {
             write: write(thread, &thread.writes[origin.write]),
             session: origin.session.session.id.clone(),
             harness: origin.session.session.harness.clone(),
+            prompts: prompts.iter().map(super::search::message).collect(),
         });
     }
     document(world, output)

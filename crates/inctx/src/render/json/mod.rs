@@ -15,6 +15,7 @@ pub(crate) mod probe;
 pub(crate) mod proposals;
 pub(crate) mod record;
 pub(crate) mod rules;
+pub(crate) mod search;
 pub(crate) mod setup;
 pub(crate) mod sync;
 pub(crate) mod why;

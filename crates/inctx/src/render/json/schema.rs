@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 
 use super::common::Document;
 use super::{
-    audit, check, eval, explain, guard, install, memory, probe, proposals, record, rules, setup,
-    sync, why,
+    audit, check, eval, explain, guard, install, memory, probe, proposals, record, rules, search,
+    setup, sync, why,
 };
 
 /// To describe another command, derive `JsonSchema` for what it prints, and add a line here.
@@ -29,6 +29,8 @@ fn add_commands(schema: &mut Builder) {
     schema.add::<audit::SummaryOutput>("audit-summary");
     schema.add::<audit::ForgetOutput>("audit-forget");
     schema.add::<audit::OriginOutput>("why-code");
+    schema.add::<search::SearchOutput>("search");
+    schema.add::<search::ConversationOutput>("search-show");
     schema.add::<probe::ProbeOutput>("probe");
     schema.add::<probe::ReplayOutput>("probe-replay");
     schema.add::<record::ListenOutput>("record-listen");

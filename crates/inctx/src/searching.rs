@@ -1,0 +1,100 @@
+//! A search of the sessions, the notes and the rules, as the command and the MCP tools share it.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use inctx_audit::import::{Importer, named_transcripts};
+use inctx_files::{Host, World, paths};
+use inctx_harness::inventory::Inventory;
+use inctx_harness::survey::Survey;
+use inctx_harness::team::Team;
+use inctx_harness::transcript::Transcript;
+use inctx_rules::Rulebook;
+use inctx_search::{Filter, Hits, Index, Query, Scope, matching_notes, matching_rules};
+
+use crate::history::progress;
+use crate::machine;
+use crate::store::Place;
+
+pub(crate) const DEFAULT_HITS: usize = 10;
+pub(crate) const DEFAULT_TURNS: usize = 3;
+
+pub(crate) fn index_folder(world: &World) -> PathBuf {
+    inctx_hook::data_folder(world).join("search")
+}
+
+/// Opens a scope's index, or starts it, and adds what is new.
+pub(crate) fn updated_index(host: &Arc<dyn Host>, world: &World, scope: &Scope) -> Result<Index> {
+    let transcripts = match scope {
+        Scope::Named(paths) => named_transcripts(paths)?,
+        Scope::Repository | Scope::Machine => Transcript::all(world),
+    };
+    let index = Index::open(&scope.file(world, &index_folder(world)))?;
+    // The other indexes outlast the transcripts, which some harnesses delete after a month.
+    if let Scope::Named(_) = scope {
+        index.keep_only(&transcripts)?;
+    }
+    let mut changed = index.changed(transcripts)?;
+    if changed.is_empty() {
+        return Ok(index);
+    }
+    let importer = Importer::new(world, None)?;
+    if let Scope::Repository = scope {
+        changed = importer.own(changed)?;
+    }
+    let bar = progress("Indexing", changed.iter().map(|one| one.size).sum())?;
+    index.add(host, &importer.ledger, &changed, |transcript, error| {
+        if let Some(error) = error {
+            world.diagnostics.note(&transcript.path, error.told());
+        }
+        bar.inc(transcript.size);
+    })?;
+    bar.finish_and_clear();
+    Ok(index)
+}
+
+/// Returns a file that the user typed, from the repository's root.
+pub(crate) fn file_from_root(world: &World, typed: &Path) -> Result<String> {
+    paths::relative(world.root(), &machine::locate(world, typed))
+        .with_context(|| format!("{} is outside the repository", typed.display()))
+}
+
+/// `whole` is a world of its own, since what a survey notes about a file is for `explain` and `check` to say.
+fn rulebook(whole: &World) -> Rulebook {
+    let inventory = Inventory::of_project(whole);
+    let team = Team::choose(whole, &[], &inventory);
+    let survey = |selected| Survey::of(whole, selected, &inventory);
+    let surveys: Vec<_> = team.harnesses.iter().map(survey).collect();
+    Rulebook::of(whole, &inventory, &surveys)
+}
+
+pub(crate) struct Search<'a> {
+    pub world: &'a World,
+    /// This is the repository from its root.
+    pub whole: &'a World,
+    /// There is none if the user has no memory.
+    pub memory: Option<&'a Place>,
+    pub index: &'a Index,
+}
+
+impl Search<'_> {
+    /// A filter is about sessions, so with one the notes and the rules are left out.
+    pub(crate) fn hits(&self, query: &Query, filter: &Filter, limit: usize) -> Result<Hits> {
+        let sessions = self.index.search(query, filter, limit)?;
+        let mut written = Vec::new();
+        if filter.is_empty() {
+            if let Some(place) = self.memory {
+                match place.peek(|memory| Ok(matching_notes(memory, query, limit)?)) {
+                    Ok(notes) => written = notes,
+                    Err(error) => {
+                        let remark = format!("The notes were not searched: {error:#}.");
+                        self.world.diagnostics.remark(remark);
+                    }
+                }
+            }
+            written.extend(matching_rules(&rulebook(self.whole), query));
+        }
+        Ok(Hits::best(sessions, written, limit))
+    }
+}
