@@ -9,7 +9,7 @@ use inctx_files::World;
 use inctx_harness::hook::{Answer, Moment, Verdict};
 
 use crate::journal::{Record, Route};
-use crate::supply::Thread;
+use crate::supply::{MemoryCopy, Thread};
 
 /// A user who is told more than this at once reads none of it.
 const MAX_NOTICES: usize = 3;
@@ -58,7 +58,7 @@ impl Thread<'_> {
         &mut self,
         actions: &[Action],
         verdict: Verdict,
-        index: &dyn Fn(&World) -> Option<String>,
+        index: &dyn Fn(&World) -> Option<MemoryCopy>,
     ) -> Answer {
         let mut answer = Answer {
             verdict,
@@ -105,6 +105,9 @@ impl Thread<'_> {
             let rules = self.send(&due, Route::Context, room, false);
             answer.context += &rules;
             answer.context += &self.send_index(index, room.saturating_sub(rules.len()));
+            if matches!(self.event.moment, Moment::After(_)) {
+                answer.context += &self.send_notes(actions, room.saturating_sub(rules.len()));
+            }
         }
         answer.context.truncate(answer.context.trim_end().len());
         answer

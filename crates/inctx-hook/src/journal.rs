@@ -82,6 +82,10 @@ pub enum Record {
         is_running: bool,
     },
     ChildrenGone,
+    /// The cues of the memory's notes are in this file.
+    Cues {
+        file: PathBuf,
+    },
     /// The thread works in this checkout too.
     Checkout {
         root: PathBuf,

@@ -17,13 +17,14 @@ mod switches;
 
 pub mod install;
 pub mod journal;
+pub mod recall;
 
 use std::path::{Path, PathBuf};
 
 use inctx_files::World;
 
 pub use respond::{Response, fault, respond};
-pub use supply::without_copies;
+pub use supply::{MemoryCopy, without_copies};
 pub use switches::{guards_off, switch_guard};
 
 #[derive(Debug, thiserror::Error)]

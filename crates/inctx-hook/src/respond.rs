@@ -18,7 +18,7 @@ use crate::guarding::{Guarded, Guarding, report_faults, switched_on};
 use crate::install::Installer;
 use crate::journal::{self, Journal, Record};
 use crate::memo::MemoFile;
-use crate::supply::Thread;
+use crate::supply::{MemoryCopy, Thread};
 
 #[derive(Default)]
 pub struct Response {
@@ -80,7 +80,7 @@ pub fn respond(
     installer: &Installer,
     harness: &'static Harness,
     input: &Value,
-    index: &dyn Fn(&World) -> Option<String>,
+    index: &dyn Fn(&World) -> Option<MemoryCopy>,
 ) -> Result<Response, Error> {
     let dialect = harness.hook.ok_or(Error::NoHook(harness.name))?;
     let here = installer.draft.untrusted_world();
@@ -114,7 +114,7 @@ impl Hook<'_> {
     }
 
     /// Returns none where the user has not asked for the hook.
-    fn answer(&self, index: &dyn Fn(&World) -> Option<String>) -> Option<Answer> {
+    fn answer(&self, index: &dyn Fn(&World) -> Option<MemoryCopy>) -> Option<Answer> {
         let event = self.event;
         // A session may have left its repository with `cd`.
         if !self.admits(&event.folder)
@@ -295,7 +295,7 @@ impl Hook<'_> {
         mut thread: Thread,
         actions: &[Action],
         guarded: Guarded,
-        index: &dyn Fn(&World) -> Option<String>,
+        index: &dyn Fn(&World) -> Option<MemoryCopy>,
     ) -> Answer {
         for record in &guarded.records {
             thread.journal.add(record.clone());

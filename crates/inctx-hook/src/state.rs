@@ -35,6 +35,8 @@ pub(crate) struct ThreadState {
     pub roots: BTreeSet<PathBuf>,
     /// This is the session that the thread is a subagent of, where it has an id of its own.
     pub parent: Option<String>,
+    /// The cues of the memory's notes are in this file, if a memory is in use.
+    pub cue_file: Option<PathBuf>,
 }
 
 /// A piece's real path and hash. A file that is too large for a hash is known by its size.
@@ -106,6 +108,7 @@ impl ThreadState {
             }
             Record::Checkout { root } => drop(self.roots.insert(root)),
             Record::Parent { session } => self.parent = Some(session),
+            Record::Cues { file } => self.cue_file = Some(file),
             Record::ChildrenGone => self.running_children = 0,
         }
     }

@@ -18,6 +18,12 @@ use crate::message::{HookMessage, Item};
 use crate::native::{self, Native};
 use crate::state::version;
 
+/// What `inctx memory index` last left for the hook, which opens no store.
+pub struct MemoryCopy {
+    pub index: String,
+    pub cue_file: PathBuf,
+}
+
 /// One event in one thread.
 pub(crate) struct Thread<'a> {
     /// The session started in this world's working folder.
@@ -240,7 +246,7 @@ impl<'a> Thread<'a> {
     /// Once in a context, and again if a new process finds it changed. Rules come first, so it may wait for the next prompt.
     pub(crate) fn send_index(
         &mut self,
-        index: &dyn Fn(&World) -> Option<String>,
+        index: &dyn Fn(&World) -> Option<MemoryCopy>,
         room: usize,
     ) -> String {
         let held = self
@@ -248,14 +254,20 @@ impl<'a> Thread<'a> {
             .state
             .loads
             .iter()
-            .rfind(|load| load.source == Source::Note)
+            .rfind(|load| load.source == Source::Note && load.path.as_os_str() == MEMORY_INDEX)
             .map(|load| load.sha256.clone());
         let is_start = matches!(self.event.moment, Moment::Start);
         let is_due = is_start
             || (held.is_none() && matches!(self.event.moment, Moment::Compact | Moment::Prompt));
-        let Some(body) = (is_due && room > 0).then(|| index(self.world)).flatten() else {
+        let Some(copy) = (is_due && room > 0).then(|| index(self.world)).flatten() else {
             return String::new();
         };
+        if self.journal.state.cue_file.as_ref() != Some(&copy.cue_file) {
+            self.journal.add(Record::Cues {
+                file: copy.cue_file,
+            });
+        }
+        let body = copy.index;
         let hash = sha256(body.as_bytes());
         let probe = format!("--- End of version {hash:.12} ---");
         let text = format!("{INDEX_MARK} ---\n{}\n{probe}\n", body.trim_end());

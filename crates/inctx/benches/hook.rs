@@ -18,6 +18,7 @@ const RUNS: usize = 101;
 const RULE_FILES: usize = 200;
 const GUARDS: usize = 100;
 const EVENTS: usize = 2000;
+const NOTES: usize = 300;
 const TARGET: f64 = 6.0;
 
 /// The guards take these forms in turn, with their number for `NTH`.
@@ -88,7 +89,12 @@ fn lay_out(repo: &Path) -> Result<()> {
 }
 
 fn tool_event(name: &str, tool: &str, input: &Value) -> Value {
-    json!({"hook_event_name": name, "tool_name": tool, "tool_input": input})
+    let mut event = json!({"hook_event_name": name, "tool_name": tool, "tool_input": input});
+    if name == "PostToolUse" && tool == "Bash" {
+        event["tool_response"] =
+            json!({"stdout": "passed: one more test of the shop\n".repeat(60)});
+    }
+    event
 }
 
 impl Bench {
@@ -152,6 +158,26 @@ impl Bench {
             self.send(event.clone())?;
         }
         Ok(events.len())
+    }
+
+    fn add_notes(&self) -> Result<()> {
+        let folder = self.folder.join("notes");
+        for number in 0..NOTES {
+            let text = format!(
+                "`pnpm build{number}` fails with \"cannot link module {number} of the shop\".\n\n\
+                 Remove `cache/module{number}/` first. {}\n",
+                "It is made again by the next build. ".repeat(10)
+            );
+            write_old(&folder.join(format!("note{number}.md")), &text)?;
+        }
+        self.milliseconds(&[INCTX, "memory", "import", &folder.to_string_lossy()])?;
+        let start = Instant::now();
+        self.send(json!({"hook_event_name": "SessionStart", "source": "resume"}))?;
+        println!(
+            "Resuming with the notes, once: {:.0} ms",
+            start.elapsed().as_secs_f64() * 1000.0
+        );
+        self.work_on(0).map(drop)
     }
 
     /// The hook and `cat` take turns, so that both see the same load. Each figure is a median.
@@ -235,5 +261,13 @@ fn main() -> Result<()> {
     }
     bench.work_on(0)?;
     println!("With the copy of each rule file that `inctx sync` then makes");
-    bench.time_events()
+    bench.time_events()?;
+
+    bench.add_notes()?;
+    println!("With {NOTES} notes too, each of which names a path, a command and an error");
+    bench.time_events()?;
+    let named = json!({"command": "pnpm build7"});
+    let answer = bench.send(tool_event("PostToolUse", "Bash", &named))?;
+    ensure!(answer.contains("note7.md"), "no note was recalled");
+    Ok(())
 }

@@ -103,6 +103,11 @@ impl Place {
             .join(&sha256((self.identity() + &self.token).as_bytes())[..16])
     }
 
+    /// Returns the file in which the notes that name a path, a command or an error are kept for the hook.
+    pub(crate) fn cue_file(&self, world: &World) -> PathBuf {
+        self.index_file(world).with_extension("cues")
+    }
+
     pub(crate) fn with<T>(&self, work: impl FnOnce(&dyn Memory) -> Result<T>) -> Result<T> {
         if self.is_server() {
             return work(&Remote::new(

@@ -120,7 +120,7 @@ fn read(world: &World, input: &Value) -> Option<Event> {
         agent,
         can_ask: true,
         has_failed,
-        ..Event::new(world, input, session, moment, ROOM)
+        ..Event::new(world, input, session, moment, ROOM).with_output(&result["textResultForLlm"])
     };
     let transcript = home(world)
         .join("session-state")

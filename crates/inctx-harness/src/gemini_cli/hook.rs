@@ -93,7 +93,7 @@ fn read(world: &World, input: &Value) -> Option<Event> {
         has_failed: response["error"].is_object()
             || (is_shell && shows_failure(&response["llmContent"], "Exit Code: ")),
         compaction,
-        ..Event::new(world, input, "session_id", moment, room)
+        ..Event::new(world, input, "session_id", moment, room).with_output(&response["llmContent"])
     })
 }
 

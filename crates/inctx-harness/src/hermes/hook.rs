@@ -120,7 +120,7 @@ fn read(world: &World, input: &Value) -> Option<Event> {
         shown,
         has_failed: extra["status"] == "error" || has_failing_status(&extra["result"]),
         can_tell: room > 0,
-        ..Event::new(world, input, "session_id", moment, room)
+        ..Event::new(world, input, "session_id", moment, room).with_output(&extra["result"])
     })
 }
 

@@ -45,11 +45,12 @@ pub(crate) fn read(
         name if name == request => (Moment::Request, 0),
         _ => return None,
     };
+    let result = input.get("error").unwrap_or(&input["tool_response"]);
     Some(Event {
         agent,
         can_tell: room > 0,
         has_failed: input["hook_event_name"] == "PostToolUseFailure",
-        ..Event::new(world, input, "session_id", moment, room)
+        ..Event::new(world, input, "session_id", moment, room).with_output(result)
     })
 }
 

@@ -19,6 +19,9 @@ pub use inctx_actions::{Replacement, Tool};
 /// It starts the frame of the memory's index.
 pub const INDEX_MARK: &str = "--- Index of notes from inctx memory";
 
+/// It starts the frame of one note, whose path follows.
+pub const NOTE_MARK: &str = "--- Note from inctx memory: ";
+
 /// It starts the text that an agent is sent back with, which some harnesses then report as a prompt.
 pub const REMINDER_MARK: &str = "Before you finish, this repository's guards ask for more.";
 
@@ -138,6 +141,8 @@ pub struct Event {
     pub version: Option<String>,
     /// Whether the harness says that the call, which has just returned, failed.
     pub has_failed: bool,
+    /// This is what a command printed, where the call that has just returned ran one.
+    pub output: String,
     /// Whether the prompt is the hook's own reminder, and not the user's.
     pub is_reminder: bool,
 }
@@ -244,8 +249,17 @@ impl Event {
             shown: None,
             version: None,
             has_failed: false,
+            output: String::new(),
             is_reminder: all_text(&input["prompt"]).contains(REMINDER_MARK),
         }
+    }
+
+    /// Keeps a call's result if it is a command's. Any other may be a whole file.
+    pub(crate) fn with_output(mut self, result: &Value) -> Self {
+        if let Moment::After(Tool::Shell { .. } | Tool::PowerShell { .. }) = self.moment {
+            self.output = all_text(result);
+        }
+        self
     }
 }
 

@@ -61,7 +61,7 @@ pub(crate) fn read_with(
     Some(Event {
         can_ask: input["can_ask"] == true,
         has_failed: input["failed"] == true,
-        ..Event::new(world, input, "session", moment, room)
+        ..Event::new(world, input, "session", moment, room).with_output(&input["output"])
     })
 }
 

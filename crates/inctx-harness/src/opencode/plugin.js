@@ -47,7 +47,8 @@ export const Inctx = async ({ client, directory }) => {
     "tool.execute.after": async ({ tool, sessionID, args }, result) => {
       const can_add = typeof result?.output === "string";
       const failed = Boolean(result?.metadata?.exit);
-      const { context } = await send("after", sessionID, { tool, arguments: args, can_add, failed });
+      const output = tool === "bash" ? result?.output : undefined;
+      const { context } = await send("after", sessionID, { tool, arguments: args, can_add, failed, output });
       if (context) result.output += `\n\n${context}`;
     },
   };

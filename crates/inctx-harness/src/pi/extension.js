@@ -31,7 +31,8 @@ export default function (pi) {
     if (ask && !(await context.ui.confirm("Allow this?", ask))) return { block: true, reason: `Not approved. ${ask}` };
   });
   pi.on("tool_result", async ({ toolName, input, content, isError }, context) => {
-    const answer = await send("after", context, { tool: toolName, arguments: input, can_add: true, failed: isError });
+    const output = toolName === "bash" ? content.map((part) => part.text) : undefined;
+    const answer = await send("after", context, { tool: toolName, arguments: input, can_add: true, failed: isError, output });
     if (answer.context) return { content: [...content, { type: "text", text: answer.context }] };
   });
 }

@@ -9,11 +9,13 @@ use inctx_context::{Reason, Source};
 use regex::Regex;
 
 use super::Load;
+use crate::hook::NOTE_MARK;
 
-pub(crate) const HOOK_MARKS: [&str; 3] = [
+pub(crate) const HOOK_MARKS: [&str; 4] = [
     "--- Instructions from ",
     "These skills are available too.",
     crate::hook::INDEX_MARK,
+    NOTE_MARK,
 ];
 
 /// Each stretch from `open` to the next `close`, or to the end.
@@ -105,13 +107,25 @@ pub(crate) fn hook_loads(text: &str) -> Vec<Load> {
             ..Load::file(Reason::Hook, MEMORY_INDEX, body)
         })
     };
+    let note = |frame: &str| {
+        let (head, rest) = frame.split_once(" ---\n")?;
+        let (body, end) = rest.split_once("\n--- End of version ")?;
+        let (path, _) = head.split_once("), which names ")?.0.rsplit_once(" (v")?;
+        Some(Load {
+            source: Source::Note,
+            sha256: end.get(..12).map(str::to_owned),
+            ..Load::file(Reason::Hook, path, body)
+        })
+    };
     let files = text
         .split(HOOK_MARKS[2])
+        .flat_map(|part| part.split(NOTE_MARK))
         .flat_map(|part| part.split(HOOK_MARKS[0]).skip(1))
         .filter_map(file);
     entries
         .chain(files)
         .chain(text.split(HOOK_MARKS[2]).skip(1).filter_map(index))
+        .chain(text.split(NOTE_MARK).skip(1).filter_map(note))
         .collect()
 }
 

@@ -8,8 +8,8 @@ use anyhow::{Context, Result, ensure};
 use inctx_context::label::MEMORY_INDEX;
 use inctx_files::World;
 use inctx_harness::Selected;
-use inctx_hook::Response;
 use inctx_hook::install::Installer;
+use inctx_hook::{MemoryCopy, Response};
 use serde_json::Value;
 
 use super::HarnessName;
@@ -40,8 +40,8 @@ pub(crate) fn run(global: &Global, args: &Args) -> String {
     output
 }
 
-/// Another process opens the store and leaves the index in a file. If it is slow or fails, the last copy serves.
-fn index(world: &World) -> Option<String> {
+/// Another process opens the store and leaves the index and the cues in files. If it is slow or fails, the last copy serves.
+fn index(world: &World) -> Option<MemoryCopy> {
     let place = store::is_in_use(world).then(|| Place::new(world, None))?;
     let mut command = Command::new(std::env::current_exe().ok()?);
     command
@@ -58,7 +58,10 @@ fn index(world: &World) -> Option<String> {
             "The memory cannot be reached; `inctx memory index` says why.",
         );
     }
-    std::fs::read_to_string(place.index_file(world)).ok()
+    Some(MemoryCopy {
+        index: std::fs::read_to_string(place.index_file(world)).ok()?,
+        cue_file: place.cue_file(world),
+    })
 }
 
 fn respond(global: &Global, args: &Args) -> Result<Response> {

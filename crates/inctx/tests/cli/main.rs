@@ -40,6 +40,7 @@ mod promises;
 mod proxied;
 mod real_harnesses;
 mod real_harnesses_analyst;
+mod recall;
 mod record;
 mod released;
 mod rules;

@@ -387,6 +387,56 @@ fn what_three_sessions_learned_is_in_the_request_of_the_fourth() {
     );
 }
 
+/// One note names the command, and another its error. Neither's body is in the index.
+fn recalled(command: &[&str], run: fn(&str) -> (&'static str, Value)) {
+    let team = with_memory();
+    team.tree.write(
+        "deploy.sh",
+        "echo 'fatal: the bastion is asleep' >&2; exit 3",
+    );
+    team.with(
+        "write /project/make.md",
+        "Releases\n\n`mydeploy now` fails here. Use MARK_command.",
+    );
+    team.with(
+        "write /project/vpn.md",
+        "Hosts\n\nOn the error `the bastion is asleep`, use MARK_error.",
+    );
+    let calls = ["ls", "mydeploy now", "sh deploy.sh", "mydeploy now"].map(run);
+    let requests = play(&team.tree, command, calls.into());
+    let counts = |mark: &str| -> Vec<usize> {
+        requests
+            .iter()
+            .map(|request| request.matches(mark).count())
+            .collect()
+    };
+    assert_eq!(counts("MARK_command"), [0, 0, 1, 1, 1]);
+    assert_eq!(counts("MARK_error"), [0, 0, 0, 1, 1]);
+    let audited = team.tree.audit(&["latest"]);
+    for (path, turn) in [("/project/make.md", 3), ("/project/vpn.md", 4)] {
+        let is_it = |load: &Value| load["path"] == path && load["first_turn"] == turn;
+        assert!(list(&audited["loads"]).iter().any(is_it), "{audited:#}");
+    }
+}
+
+#[test]
+#[ignore = "needs Claude Code; .ci/harnesses runs it"]
+fn claude_code_gets_the_note_about_a_command_that_fails() {
+    recalled(&CLAUDE, |command| ("Bash", json!({"command": command})));
+}
+
+#[test]
+#[ignore = "needs Codex; .ci/harnesses runs it"]
+fn codex_gets_the_note_about_a_command_that_fails() {
+    recalled(&CODEX.split(' ').collect::<Vec<_>>(), |command| {
+        let script = format!(
+            "text(await tools.exec_command({{cmd: {}}}))",
+            json!(command)
+        );
+        ("exec", script.into())
+    });
+}
+
 /// The model writes a file and stops. Once it is sent back it runs the required command, or it refuses to.
 fn sent_back(harness: &str, command: &[&str], write: Write, run: (&'static str, Value)) {
     for obeys in [true, false] {

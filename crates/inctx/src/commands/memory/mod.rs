@@ -95,6 +95,16 @@ fn refreshed_index(context: &Context, memory: &dyn Memory) -> Result<Answer> {
     folder
         .and_then(|()| inctx_edit::write_file(&file, text.as_bytes()))
         .ok();
+    let mut notes = Vec::new();
+    for note in index::recallable(memory)? {
+        notes.push(inctx_hook::recall::Note {
+            path: note.path,
+            version: note.version,
+            sha256: note.sha256,
+            text: note.text,
+        });
+    }
+    inctx_hook::recall::write_cues(&context.place.cue_file(context.world), &notes).ok();
     Ok(context.raw_answer(MemoryIndexOutput { text: text.clone() }, &text))
 }
 
