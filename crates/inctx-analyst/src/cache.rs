@@ -30,6 +30,10 @@ impl Cache {
     }
 
     /// A damaged entry counts as missing, so the question is asked again.
+    pub(crate) fn remove(&self, question: &Question) {
+        fs::remove_file(self.path(question)).ok();
+    }
+
     pub(crate) fn get(&self, question: &Question) -> Option<Value> {
         serde_json::from_slice(&fs::read(self.path(question)).ok()?).ok()
     }

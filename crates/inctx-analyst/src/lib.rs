@@ -5,6 +5,7 @@
 mod agent;
 mod analyst;
 mod answer;
+mod budget;
 mod cache;
 mod error;
 mod folder;
@@ -13,7 +14,7 @@ mod provider;
 mod question;
 
 pub use agent::{Agent, answering_harnesses};
-pub use analyst::Analyst;
+pub use analyst::{Analyst, SYSTEM_PROMPT};
 pub use answer::Reply;
 pub use error::Error;
 pub use folder::is_own_file;

@@ -1,18 +1,22 @@
-//! A command or a tool that keeps failing, and a note on the way round.
+//! Finds the calls of a thread that failed, and what worked next.
 
 use std::collections::BTreeSet;
 
+use inctx_actions::shell::Command;
 use inctx_files::secrets::redacted;
 use inctx_harness::transcript::{Said, Speech, Thread};
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::patterns::{Group, Lesson};
 use crate::scripts::{acting_commands, additions, folder, head, marks, plain, verb};
-use crate::sessions::{self, Kind, Session, Sighting};
-use crate::ways::{OBSTACLE, Workaround, has_failed, is_red, way_round};
-use crate::words::{commonest, pattern, quote};
+use crate::sessions;
+use crate::words::{pattern, quote};
+use crate::workarounds::{OBSTACLE, Workaround, has_failed, is_red, workaround_for};
 
-const MAX_COMMAND_CHARS: usize = 200;
+/// The subject of a failure that is the shell's own.
+pub(crate) const ZSH: &str = "zsh";
+const MAX_WORD_CHARS: usize = 120;
+const MAX_WORDS: usize = 24;
 /// A complaint of so many words tells one failure of a program from another.
 const TELLING_WORDS: usize = 6;
 /// Options that only change what is printed.
@@ -23,9 +27,44 @@ const NO_FAULT: &str = r"(?i)<tool_use_error>(?:sibling|inputvalidation|blocked)
 /// Lines that announce an error, and leave what it is to the next ones.
 const HEADING: &str = r"\A(?:(?:\S+\s+){0,4}\S+:|FAILURE: Build .*|Execution failed for task .*|> Task .*|(?:\S+\s+)?\w+ Error)\z";
 const UNMATCHED_GLOB: &str = r"\A(?:zsh|\(eval\)):(?:[0-9]+:)? no matches found";
-const ZSH_NOTE: &str = "The shell here is zsh, which refuses a glob that matches no file. Quote globs that are meant for a program.";
-/// They work by overriding what stopped the command, which is for a person to decide.
-const FORCING: &str = r"--force|--no-verify|--insecure|\bpush .*-f\b|\bsudo |\brm -\w*r|chmod (?:-R )?777|\| *(?:ba|z)?sh\b";
+/// These override what stopped a command, put work aside or hide an exit status, which is for a person to decide.
+const HARMFUL: &str = r"--force|--no-verify|--insecure|\b(?:push|add|clean|checkout)\b.* -[a-z]*f\b|\bsudo |\brm -\w*[rf]|chmod (?:-R )?777|\| *(?:ba|z)?sh\b|\bgit (?:stash|reset|restore|checkout --)|\|\| *(?:true|:|echo|exit 0)|; *(?:true|exit 0)|\bkill(?:all)? |\bpkill ";
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Failure {
+    /// This is the same for all occasions of one failure.
+    pub key: String,
+    pub turn: usize,
+    /// This is the line of the output that says what went wrong.
+    pub complaint: String,
+    /// This is the program or the tool that failed.
+    pub subject: String,
+    /// This is a fixed phrase for a known kind of fault, such as "command not found".
+    pub obstacle: Option<String>,
+    /// These are the words of the command that failed. A tool has none.
+    pub words: Vec<String>,
+    pub remedy: Option<Remedy>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) enum RemedyKind {
+    Instead,
+    First,
+    Elsewhere,
+    Unconfined,
+}
+
+/// What worked next.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Remedy {
+    pub kind: RemedyKind,
+    /// These are a command's words, a tool's new arguments, or a folder.
+    pub words: Vec<String>,
+    /// Each is something that was new in it. Sessions agree if they share one.
+    pub marks: BTreeSet<String>,
+    /// Whether a tool's output gave what was new.
+    pub is_dictated: bool,
+}
 
 /// The line that says what went wrong, and the obstacle that it names.
 fn complaint(output: &str) -> Option<(&str, Option<String>)> {
@@ -57,7 +96,7 @@ fn subject(thread: &Thread, said: &Said, line: &str) -> Option<String> {
             },
         ),
         Speech::Read => sessions::path_in(thread, &said.text),
-        _ if pattern!(UNMATCHED_GLOB).is_match(line) => Some("zsh".into()),
+        _ if pattern!(UNMATCHED_GLOB).is_match(line) => Some(ZSH.into()),
         _ => {
             let all = acting_commands(&said.text);
             let named = all.iter().map(head).find(|head| {
@@ -77,7 +116,8 @@ fn subject(thread: &Thread, said: &Said, line: &str) -> Option<String> {
 
 /// The complaint without what differs from one session to the next: paths, numbers, and the call's own operands.
 fn gist(failed: &Said, line: &str) -> String {
-    let (line, call) = (line.to_lowercase(), failed.text.to_lowercase());
+    let line = line.to_lowercase();
+    let call = failed.text.to_lowercase();
     let line = pattern!(r"\S*[/0-9]\S*").replace_all(&line, "_");
     let is_own = |quoted: &str| quoted.len() > 2 && call.contains(&quoted[1..quoted.len() - 1]);
     let masked = |found: &regex::Captures| {
@@ -132,148 +172,104 @@ fn is_slip(program: &str, line: &str, later: &[Said]) -> bool {
         && next.is_some_and(|next| next != program && letters(next) == letters(program))
 }
 
-/// As a note may hold it.
-fn shown(thread: &Thread, text: &str) -> Option<String> {
-    let text = quote(plain(text), MAX_COMMAND_CHARS + 1)
-        .replace(&format!("{}/", thread.folder.display()), "");
-    Some(text).filter(|text| {
-        text.chars().count() <= MAX_COMMAND_CHARS
-            && !text.contains(['\n', '`'])
-            && !pattern!(FORCING).is_match(text)
-    })
+/// Returns a command's words as a note may hold them, with no pipe or redirection.
+fn words_of(thread: &Thread, command: &Command) -> Vec<String> {
+    let root = format!("{}/", thread.folder.display());
+    let all = command
+        .assignments
+        .iter()
+        .chain(command.words.iter().map(|word| &word.text));
+    let line = all
+        .take(MAX_WORDS)
+        .map(String::as_str)
+        .collect::<Vec<_>>()
+        .join("\0");
+    let mut words: Vec<_> = redacted(&line.replace(&root, ""))
+        .split('\0')
+        .map(str::to_owned)
+        .collect();
+    words.retain(|word| word.chars().count() <= MAX_WORD_CHARS && !word.contains(['\n', '`', ' ']));
+    words
 }
 
-/// The program and its new options, for a command whose operands no note can hold.
-fn abridged(thread: &Thread, failed: &Said, next: &Said) -> Option<String> {
-    let [command] = &acting_commands(&next.text)[..] else {
-        return None;
-    };
-    let is_new = |word: &&String| word.starts_with("--") && !failed.text.contains(*word);
-    let options = Vec::from_iter(
-        command
-            .words
-            .iter()
-            .map(|word| &word.text)
-            .filter(is_new)
-            .map(String::as_str),
-    );
-    let is_fit = next.kind == Speech::Shell
-        && !options.is_empty()
-        && !pattern!(FORCING).is_match(&next.text);
-    shown(
-        thread,
-        &format!("{} {} …", head(command), options.join(" ")),
-    )
-    .filter(|_| is_fit)
+/// Returns the words of that command of a script which has most of `like`.
+fn closest_command(thread: &Thread, script: &str, like: &[String]) -> Vec<String> {
+    let commands = acting_commands(script);
+    let all = commands
+        .iter()
+        .rev()
+        .map(|command| words_of(thread, command));
+    all.max_by_key(|words| words.iter().filter(|word| like.contains(word)).count())
+        .unwrap_or_default()
 }
 
-/// What worked, as the note shows it, and each thing that was new in it. Sessions agree if they share one of those.
-fn novelty(thread: &Thread, failed: &Said, way: Workaround) -> Option<(String, Vec<String>)> {
-    let next = match way {
-        Workaround::Unconfined => return Some((String::new(), vec![String::new()])),
-        Workaround::Elsewhere(next) => {
-            let place = sessions::path_in(thread, &folder(next).to_string_lossy())?;
-            return Some((shown(thread, &place)?, vec![place]));
-        }
-        Workaround::Instead(next) | Workaround::First(next) => next,
-    };
+/// Returns what was new in a tool's arguments. Another id or query is only another call, unless it is the same each time.
+fn new_arguments(failed: &Said, next: &Said) -> Option<String> {
     let arguments = |call: &Said| serde_json::from_str::<Map<String, Value>>(&call.text).ok();
-    if let Some((old, mut new)) = arguments(failed).zip(arguments(next)) {
-        new.retain(|key, value| old.get(key) != Some(value));
-        // Another id or query is only another call, unless it is the same one each time.
-        let is_other = |key: &str, value: &Value| {
-            old.get(key).is_some_and(|old| {
-                !old.to_string()
-                    .replace('"', "")
-                    .eq_ignore_ascii_case(&value.to_string().replace('"', ""))
-            })
-        };
-        let marks = new.iter().map(|(key, value)| {
-            if is_other(key, value) {
-                format!("{key} {value}")
-            } else {
-                key.clone()
-            }
-        });
-        // A clause that is added to a query is the same, whatever the query.
-        let clause = |(key, value): (&String, &Value)| {
-            let added = value.as_str()?.strip_prefix(old.get(key)?.as_str()?)?;
-            Some(format!(
-                "{key} {}",
-                pattern!("[0-9]+").replace_all(added.strip_prefix(' ')?, "_")
-            ))
-        };
-        let marks = marks.chain(new.iter().filter_map(clause)).collect();
-        return Some((shown(thread, &Value::from(new).to_string())?, marks));
-    }
-    let text = shown(thread, &next.text).or_else(|| abridged(thread, failed, next))?;
-    let mut new = Vec::from_iter(
-        (&marks(&next.text) - &marks(&failed.text))
-            .into_iter()
-            .filter(|_| next.kind == Speech::Shell),
-    );
+    let old = arguments(failed)?;
+    let mut new = arguments(next)?;
+    new.retain(|key, value| old.get(key) != Some(value));
+    let text = quote(&Value::from(new).to_string(), MAX_WORD_CHARS + 1);
+    (text.chars().count() <= MAX_WORD_CHARS && !text.contains('`')).then_some(text)
+}
+
+fn new_marks(failed: &Said, next: &Said, words: &[String]) -> BTreeSet<String> {
+    let mut new = &marks(&next.text) - &marks(&failed.text);
     // A red test is got round only by a setting or an option, or by the very same command each time.
     if is_red(failed) {
         new.retain(|mark| {
             pattern!(r"\A(?:[A-Z_]+\z|-)").is_match(mark) && !pattern!(VERBOSE).is_match(mark)
         });
-    } else if new.is_empty() {
-        new.extend(
-            additions(&text, &failed.text)
-                .into_iter()
-                .map(str::to_owned),
-        );
     }
-    new.extend(new.is_empty().then(|| text.clone()));
-    Some((text, new))
+    if new.is_empty() {
+        new.insert(words.join(" "));
+    }
+    new.into_iter()
+        .map(|mark| quote(&mark, MAX_WORD_CHARS))
+        .collect()
 }
 
-/// It has no word of the output but a fixed phrase, so that no tool can write it.
-fn note(
+fn remedy(
     thread: &Thread,
     failed: &Said,
-    subject: &str,
-    how: &str,
-    way: Workaround,
-    next: &str,
-) -> String {
-    match way {
-        Workaround::Instead(_) if how.contains("command not found") => {
-            let is_kept =
-                |program: &str| failed.text.split_whitespace().any(|word| word == program);
-            if !next.contains(subject)
-                && acting_commands(next)
-                    .last()
-                    .is_some_and(|command| is_kept(command.program()))
-            {
-                format!("`{subject}` is not on the PATH here. Run the command without it.")
-            } else {
-                format!("`{subject}` is not on the PATH here. What works: `{next}`")
-            }
-        }
-        Workaround::Instead(_) => {
-            let is_fit = |text: &String| {
-                failed.kind == Speech::Shell && text.len() <= 80 && text.contains(subject)
-            };
-            let call = shown(thread, &failed.text)
-                .filter(is_fit)
-                .unwrap_or(subject.into());
-            format!("`{call}` fails here{how}. What works: `{next}`")
-        }
-        Workaround::First(_) => format!(
-            "Run `{next}` before `{}`, which fails otherwise{how}.",
-            verb(subject)
-        ),
-        Workaround::Elsewhere(_) if next.is_empty() => {
-            format!("Run `{subject}` in the top folder. It fails in others{how}.")
-        }
-        Workaround::Elsewhere(_) => {
-            format!("Run `{subject}` in `{next}`. It fails in other folders{how}.")
-        }
+    failed_words: &[String],
+    workaround: Workaround,
+) -> Option<Remedy> {
+    let single = |kind, word: String, is_dictated| Remedy {
+        kind,
+        words: vec![word.clone()],
+        marks: BTreeSet::from([word]),
+        is_dictated,
+    };
+    let (kind, next) = match workaround {
         Workaround::Unconfined => {
-            format!("`{subject}` fails in the sandbox{how}. Ask to run it outside.")
+            return Some(single(RemedyKind::Unconfined, String::new(), false));
         }
+        Workaround::Elsewhere(next) => {
+            let place = sessions::path_in(thread, &folder(next).to_string_lossy())?;
+            return Some(single(
+                RemedyKind::Elsewhere,
+                quote(&place, MAX_WORD_CHARS),
+                false,
+            ));
+        }
+        Workaround::Instead(next) => (RemedyKind::Instead, next),
+        Workaround::First(next) => (RemedyKind::First, next),
+    };
+    let is_dictated = is_dictated(thread, failed, next);
+    if next.kind != Speech::Shell {
+        return Some(single(kind, new_arguments(failed, next)?, is_dictated));
     }
+    if pattern!(HARMFUL).is_match(&next.text) {
+        return None;
+    }
+    let words = closest_command(thread, &next.text, failed_words);
+    Some(Remedy {
+        kind,
+        marks: new_marks(failed, next, &words),
+        words,
+        is_dictated,
+    })
 }
 
 /// Whether a tool's output, and no person, gave all that is new in the call, or an address or path of it.
@@ -293,102 +289,45 @@ fn is_dictated(thread: &Thread, failed: &Said, next: &Said) -> bool {
         && (new.iter().all(is_given) || new.iter().filter(|word| word.contains('/')).any(is_given))
 }
 
-pub(crate) fn sight(thread: &Thread) -> Vec<Sighting> {
-    let sighting = |(at, failed): (usize, &Said)| {
-        let output = redacted(&failed.output);
-        let is_refusal = pattern!(NO_FAULT).is_match(&output[..output.floor_char_boundary(200)]);
-        let (line, obstacle) = complaint(&output).filter(|_| !is_refusal)?;
-        let subject = quote(&subject(thread, failed, line)?, 120);
-        if is_slip(&subject, line, &thread.talk[at + 1..]) {
-            return None;
-        }
-        let how = obstacle
-            .as_ref()
-            .map(|words| format!(" ({words})"))
-            .unwrap_or_default();
-        let way = way_round(failed, &thread.talk[at + 1..], obstacle.is_some())
-            .filter(|_| subject != "zsh");
-        let mut details = vec![subject.clone(), how.clone()];
-        if subject == "zsh" {
-            details.extend([ZSH_NOTE.into(), String::new()]);
-        } else if let Some((way, (next, new))) =
-            way.and_then(|way| Some((way, novelty(thread, failed, way)?)))
-        {
-            details.push(note(thread, failed, &subject, &how, way, &next));
-            details.extend(new.iter().map(|mark| quote(mark, MAX_COMMAND_CHARS)));
-        }
-        Some(Sighting {
-            kind: Kind::Failure,
-            key: key(failed, &subject, line, obstacle.as_deref()),
-            turn: failed.turn,
-            quote: quote(line, 240),
-            details,
-            is_untrusted: matches!(way, Some(Workaround::Instead(next) | Workaround::First(next)) if is_dictated(thread, failed, next)),
-        })
-    };
-    let calls = thread
-        .talk
-        .iter()
-        .enumerate()
-        .filter(|(_, said)| said.kind != Speech::Write && has_failed(said));
-    calls.filter_map(sighting).collect()
+/// Returns the failure of the call at `index` in the thread's talk, unless it was a refusal or a slip of the finger.
+fn failure_at(thread: &Thread, index: usize) -> Option<Failure> {
+    let failed = &thread.talk[index];
+    let later = &thread.talk[index + 1..];
+    let output = redacted(&failed.output);
+    if pattern!(NO_FAULT).is_match(&output[..output.floor_char_boundary(200)]) {
+        return None;
+    }
+    let (line, obstacle) = complaint(&output)?;
+    let subject = quote(&subject(thread, failed, line)?, MAX_WORD_CHARS);
+    if is_slip(&subject, line, later) {
+        return None;
+    }
+    let mut words = Vec::new();
+    if failed.kind == Speech::Shell {
+        words = closest_command(
+            thread,
+            &failed.text,
+            &Vec::from_iter(subject.split(' ').map(str::to_owned)),
+        );
+    }
+    let workaround = workaround_for(failed, later, obstacle.is_some());
+    Some(Failure {
+        key: key(failed, &subject, line, obstacle.as_deref()),
+        turn: failed.turn,
+        complaint: quote(line, 240),
+        remedy: workaround.and_then(|workaround| remedy(thread, failed, &words, workaround)),
+        subject,
+        obstacle,
+        words,
+    })
 }
 
-/// A sighting's details are the subject and the obstacle, and with a way round the note and each thing that was new in it.
-pub(crate) fn lesson(group: &Group) -> Option<Lesson> {
-    let with = |mark: &String| {
-        group
-            .seen
-            .iter()
-            .filter(|(_, one)| one.details.iter().skip(3).any(|other| other == mark))
-            .copied()
-            .collect::<Vec<_>>()
-    };
-    let count =
-        |seen: &[(&Session, &Sighting)]| sessions::count(seen.iter().map(|(session, _)| *session));
-    let marks: BTreeSet<_> = group
-        .seen
-        .iter()
-        .flat_map(|(_, one)| one.details.iter().skip(3))
-        .collect();
-    let mut agreeing = marks
-        .into_iter()
-        .take(200)
-        .map(with)
-        .max_by_key(|seen| count(seen))?;
-    // A known obstacle needs no second opinion if the way round still names the same program, or is no command at all.
-    let is_plain = |one: &Sighting| matches!(&one.details[..], [subject, obstacle, note, ..] if !obstacle.is_empty() && !note.starts_with("Run") && note.split_once("works:").is_none_or(|(_, next)| next.contains(subject)));
-    if count(&agreeing) < 2 {
-        agreeing = group
-            .seen
-            .iter()
-            .filter(|(_, one)| is_plain(one))
-            .copied()
-            .collect();
+pub(crate) fn of(thread: &Thread) -> Vec<Failure> {
+    let mut failures = Vec::new();
+    for (index, said) in thread.talk.iter().enumerate() {
+        if said.kind != Speech::Write && has_failed(said) {
+            failures.extend(failure_at(thread, index));
+        }
     }
-    agreeing.sort_by_key(|(_, one)| one.details[2].len());
-    let (sessions, ((_, best), _)) = (
-        count(&agreeing),
-        commonest(&agreeing, |(_, one)| &one.details[2])?,
-    );
-    let [subject, obstacle, note, ..] = &best.details[..] else {
-        return None;
-    };
-    // Without a known obstacle, only a way round that most sessions found tells it from a test that was red.
-    if obstacle.is_empty() && (sessions < 2 || sessions * 2 <= group.count()) {
-        return None;
-    }
-    let why = format!(
-        "`{subject}` failed with \"{:.120}\". This way round worked in {sessions} of those sessions.",
-        best.quote
-    );
-    let why = if subject == "zsh" {
-        "The shell keeps refusing commands for a glob in them.".into()
-    } else {
-        why
-    };
-    Some(Lesson {
-        is_untrusted: agreeing.iter().any(|(_, one)| one.is_untrusted),
-        ..Lesson::note(&format!("{subject} {obstacle}"), note.clone(), why)
-    })
+    failures
 }

@@ -2,99 +2,110 @@
 
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use inctx_files::layout::FoundKind;
 use inctx_files::{World, paths};
 use inctx_harness::inventory::Inventory;
 use inctx_memory::proposal::Proposal;
 use inctx_memory::{Memory, Tier};
+use inctx_rules::Rulebook;
 
 use crate::Error;
 use crate::words::{Terms, terms};
 
 pub struct Known<'a> {
     pub world: &'a World,
-    /// By path: a note's starts with `/`, and a rule's or a skill's is from the repository's root.
+    pub book: Rulebook,
+    /// A note's path starts with `/`, and a rule's or a skill's is from the repository's root.
     pub(crate) texts: BTreeMap<String, String>,
+    /// The user's own notes are kept apart, since a proposal or a question would show them to others.
+    personal: BTreeMap<String, String>,
     pub(crate) skills: Vec<String>,
     pub proposals: Vec<Proposal>,
     files: OnceCell<Vec<PathBuf>>,
 }
 
 impl<'a> Known<'a> {
-    /// What is one person's stays out, since a proposal shows it to the whole project.
     pub fn read(world: &'a World, memory: &dyn Memory) -> Result<Self, Error> {
         let mut known = Self {
             world,
+            book: Rulebook::default(),
             texts: BTreeMap::new(),
+            personal: BTreeMap::new(),
             skills: Vec::new(),
             proposals: Vec::new(),
             files: OnceCell::new(),
         };
-        for tier in memory
-            .tiers()?
-            .into_iter()
-            .filter(|tier| matches!(tier, Tier::Org | Tier::Project))
-        {
-            known.texts.extend(
-                memory
-                    .under(tier.name(), true)?
-                    .into_iter()
-                    .map(|note| (note.path, note.text)),
-            );
+        for tier in memory.tiers()? {
+            let notes = match tier {
+                Tier::Org | Tier::Project => &mut known.texts,
+                Tier::User => &mut known.personal,
+                Tier::Agent => continue,
+            };
+            for note in memory.under(tier.name(), true)? {
+                notes.insert(note.path, note.text);
+            }
             known.proposals.extend(memory.proposals(tier)?);
         }
-        for found in world
-            .git_root
-            .iter()
-            .flat_map(|_| Inventory::of_project(world).found)
-            .filter(|found| !world.is_bridge(&found.path))
-        {
-            let name = paths::relative(world.root(), &world.real(&found.path)).filter(|name| {
-                name.ends_with(".md") && !name.ends_with(".local.md") && !name.starts_with(".git/")
-            });
-            let Some((name, text)) = name.and_then(|name| Some((name.clone(), known.text(&name)?)))
-            else {
-                continue;
-            };
-            known.skills.extend(
-                (found.kind == FoundKind::Skill && !known.texts.contains_key(&name))
-                    .then(|| name.clone()),
-            );
-            known.texts.insert(name, text);
+        if world.git_root.is_some() {
+            known.add_instruction_files();
         }
         Ok(known)
     }
 
-    pub(crate) fn text(&self, path: &str) -> Option<String> {
-        let file = || {
-            Some(self.world.root().join(path))
-                .filter(|file| !path.starts_with('/') && self.world.inside(self.world.root(), file))
-        };
-        self.texts
-            .get(path)
-            .cloned()
-            .or_else(|| Some(self.world.read(&file()?)?.text.clone()))
+    fn add_instruction_files(&mut self) {
+        for found in Inventory::of_project(self.world).found {
+            if let Some(name) = self.shared_name(&self.world.real(&found.path))
+                && !self.world.is_bridge(&found.path)
+                && let Some(text) = self.text(&name)
+            {
+                let is_new = self.texts.insert(name.clone(), text).is_none();
+                if is_new && found.kind == FoundKind::Skill {
+                    self.skills.push(name);
+                }
+            }
+        }
     }
 
-    /// All of the repository's that git does not ignore.
+    /// Returns a file's path from the root, if it is Markdown that the whole team has.
+    pub(crate) fn shared_name(&self, real: &Path) -> Option<String> {
+        let name = paths::relative(self.world.root(), real)?;
+        let is_shared =
+            name.ends_with(".md") && !name.ends_with(".local.md") && !name.starts_with(".git/");
+        is_shared.then_some(name)
+    }
+
+    pub(crate) fn text(&self, path: &str) -> Option<String> {
+        if let Some(text) = self.texts.get(path).or(self.personal.get(path)) {
+            return Some(text.clone());
+        }
+        let file = self.world.root().join(path);
+        if path.starts_with('/') || !self.world.inside(self.world.root(), &file) {
+            return None;
+        }
+        Some(self.world.read(&file)?.text.clone())
+    }
+
+    /// Returns all of the repository's files that git does not ignore.
     pub(crate) fn files(&self) -> &[PathBuf] {
-        self.files.get_or_init(|| {
+        let walk = || {
             ignore::Walk::new(self.world.root())
                 .flatten()
                 .map(ignore::DirEntry::into_path)
                 .collect()
-        })
+        };
+        self.files.get_or_init(walk)
     }
 
-    /// The words of each line that a model may already be given.
+    /// Returns the words of each line that a model may already be given.
     pub(crate) fn lines(&self) -> Vec<Terms> {
-        self.texts
-            .iter()
-            .filter(|(path, _)| !self.skills.contains(path))
-            .flat_map(|(_, text)| text.lines())
-            .map(terms)
-            .collect()
+        let mut lines = Vec::new();
+        for (path, text) in self.texts.iter().chain(&self.personal) {
+            if !self.skills.contains(path) {
+                lines.extend(text.lines().map(terms));
+            }
+        }
+        lines
     }
 }

@@ -1,20 +1,26 @@
-//! `inctx dream`: what recurs in many sessions, as small edits with evidence that code has checked.
+//! `inctx dream`: what past sessions can teach, as small edits with evidence that code has checked.
+//!
+//! With no model it finds failures that recur (`failures`, `remedies`), what audits keep finding (`findings`), and stale
+//! text (`tidying`). An analyst reads what people said (`excerpt`, `reading`), and then merges the lessons and chooses
+//! a repair for each (`repairs`). Each source gives [`pattern::Pattern`]s, which become proposals.
 //!
 //! This crate is internal to inctx and may change in any release. The stable library is `inctx-core`.
 
-mod corrections;
+mod excerpt;
 mod failures;
 mod findings;
-mod lookups;
+mod lesson;
+mod reading;
+mod remedies;
+mod repairs;
 mod scripts;
-mod topics;
-mod ways;
 mod words;
+mod workarounds;
 
-pub mod analysts;
-pub mod claims;
+pub mod analysis;
+pub mod effects;
 pub mod known;
-pub mod patterns;
+pub mod pattern;
 pub mod sessions;
 pub mod tidying;
 

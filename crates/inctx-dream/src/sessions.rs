@@ -1,51 +1,25 @@
 //! Reads transcripts into small digests, each only once, and counts the copies of one session as one.
 
-use std::collections::{BTreeSet, HashMap};
-use std::path::Path;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use inctx_audit::Auditor;
 use inctx_context::Source;
 use inctx_files::{Host, World, in_parallel, paths, sha256};
-use inctx_harness::transcript::{MAIN, Speech, Thread, Transcript};
+use inctx_harness::transcript::{Speech, Thread, Transcript};
 use inctx_ledger::{Ledger, Listed};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use crate::Error;
+use crate::failures::{self, Failure};
+use crate::findings::{self, Finding};
 use crate::words::pattern;
-use crate::{Error, corrections, failures, findings, lookups};
 
 /// Raise it when a digest of the same transcript would differ.
-const DIGEST_VERSION: u32 = 3;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Kind {
-    Failure,
-    Correction,
-    Lookup,
-    /// A lookup in free words.
-    Question,
-    Ignored,
-    Unguarded,
-    SkillNotCalled,
-    Late,
-    Model,
-}
-
-/// One occasion of what may be a pattern.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Sighting {
-    pub kind: Kind,
-    /// The same for all occasions of a pattern, or for a correction and a model's claim, its words.
-    pub key: String,
-    pub turn: usize,
-    pub quote: String,
-    /// What would have helped, or where it happened.
-    pub details: Vec<String>,
-    /// Whether that comes from a tool's output.
-    pub is_untrusted: bool,
-}
+const DIGEST_VERSION: u32 = 4;
+/// So many of a thread's moments are enough to know its copies by.
+const MAX_MARKS: usize = 8;
 
 /// What one transcript shows of one session.
 #[derive(Clone, Serialize, Deserialize)]
@@ -56,10 +30,8 @@ pub struct Digest {
     pub ended: Timestamp,
     /// What its copies, resumptions and forks have too.
     marks: Vec<String>,
-    pub sightings: Vec<Sighting>,
-    /// Hashes of the words that people use here when they are not correcting.
-    #[serde(default)]
-    pub(crate) vocabulary: BTreeSet<u32>,
+    pub(crate) failures: Vec<Failure>,
+    pub(crate) findings: Vec<Finding>,
     /// The skills and notes that the model was told of, and those that it opened.
     pub offered: BTreeSet<String>,
     pub used: BTreeSet<String>,
@@ -77,94 +49,83 @@ pub(crate) fn path_in(thread: &Thread, path: &str) -> Option<String> {
     paths::relative(&thread.folder, &paths::resolve(&thread.folder, path))
 }
 
-fn digest(world: &World, auditor: &Auditor, mut threads: Vec<Thread>) -> Option<Digest> {
-    let first = threads.first()?;
-    let listed = Listed {
-        harness: first.harness.clone(),
-        id: first.session.clone(),
-        folder: first.folder.clone(),
-        ended: first.ended(),
-    };
-    let (started, mut marks) = (
-        first.started,
-        Vec::from_iter(
-            [Some(&listed.id), first.forked_from.as_ref()]
-                .into_iter()
-                .flatten()
-                .cloned(),
-        ),
-    );
-    let (mut sightings, mut offered, mut used) = (Vec::new(), BTreeSet::new(), BTreeSet::new());
-    let vocabulary = threads
-        .iter()
-        .filter(|thread| thread.name == MAIN)
-        .flat_map(corrections::vocabulary)
-        .collect();
-    for thread in &mut threads {
-        // A prompt alone may be a script's, sent to many sessions at once. With the rows after it, it is one moment.
-        let moments = thread
-            .talk
-            .windows(3)
-            .filter(|rows| rows[0].kind == Speech::Prompt && rows[0].time > Timestamp::UNIX_EPOCH);
-        marks.extend(
-            moments
-                .map(|rows| sha256(format!("{rows:?}").as_bytes())[..16].to_owned())
-                .take(8),
-        );
-        sightings.extend(
-            failures::sight(thread)
-                .into_iter()
-                .chain(lookups::sight(thread)),
-        );
-        sightings.extend(if thread.name == MAIN {
-            corrections::sight(thread)
-        } else {
-            Vec::new()
-        });
-        inctx_audit::merge_journal(world, thread);
-        let paths = |text: &str| {
-            pattern!(r"/(?:org|project|user)/[^\s\x22']+")
-                .find_iter(text)
-                .map(|path| path.as_str().to_owned())
-                .collect::<Vec<_>>()
-        };
-        used.extend(
-            thread
-                .talk
-                .iter()
-                .filter(|said| said.text.contains("memor") || matches!(said.kind, Speech::Other(_)))
-                .flat_map(|said| paths(&said.text)),
-        );
+/// A prompt alone may be a script's, sent to many sessions at once. With the rows after it, it is one moment.
+fn moments(thread: &Thread) -> impl Iterator<Item = String> {
+    let moments = thread
+        .talk
+        .windows(3)
+        .filter(|rows| rows[0].kind == Speech::Prompt && rows[0].time > Timestamp::UNIX_EPOCH);
+    moments
+        .map(|rows| sha256(format!("{rows:?}").as_bytes())[..16].to_owned())
+        .take(MAX_MARKS)
+}
+
+fn note_paths(text: &str) -> impl Iterator<Item = String> {
+    pattern!(r"/(?:org|project|user)/[^\s\x22']+")
+        .find_iter(text)
+        .map(|path| path.as_str().to_owned())
+}
+
+impl Digest {
+    fn add_skills_and_notes(&mut self, thread: &Thread) {
+        for said in &thread.talk {
+            if said.text.contains("memor") || matches!(said.kind, Speech::Other(_)) {
+                self.used.extend(note_paths(&said.text));
+            }
+        }
         for load in &thread.loads {
-            let name = || {
-                load.name.clone().or(load
-                    .path
-                    .as_deref()
-                    .and_then(Path::parent)
-                    .and_then(|folder| Some(folder.file_name()?.to_str()?.into())))
-            };
+            let folder = load
+                .path
+                .as_deref()
+                .map(|path| paths::name(paths::parent(path)).to_owned());
+            let name = load.name.clone().or(folder);
             match load.source {
-                Source::SkillEntry => offered.extend(name()),
-                Source::SkillBody => used.extend(name()),
-                Source::Note => offered.extend(paths(load.text.as_deref().unwrap_or_default())),
+                Source::SkillEntry => self.offered.extend(name),
+                Source::SkillBody => self.used.extend(name),
+                Source::Note => self
+                    .offered
+                    .extend(note_paths(load.text.as_deref().unwrap_or_default())),
                 _ => {}
             }
         }
     }
-    sightings.extend(findings::sight(&auditor.audit(&listed, threads, false)));
-    let mut seen = BTreeSet::new();
-    sightings.retain(|one| seen.insert((one.kind, one.key.clone(), one.details.clone())));
-    Some(Digest {
-        session: listed.id,
-        harness: listed.harness,
-        started,
-        ended: listed.ended,
-        marks,
-        sightings,
-        vocabulary,
-        offered,
-        used,
-    })
+
+    fn of(world: &World, auditor: &Auditor, mut threads: Vec<Thread>) -> Option<Self> {
+        let first = threads.first()?;
+        let listed = Listed {
+            harness: first.harness.clone(),
+            id: first.session.clone(),
+            folder: first.folder.clone(),
+            ended: first.ended(),
+        };
+        let mut digest = Self {
+            session: listed.id.clone(),
+            harness: listed.harness.clone(),
+            started: first.started,
+            ended: listed.ended,
+            marks: vec![listed.id.clone()],
+            failures: Vec::new(),
+            findings: Vec::new(),
+            offered: BTreeSet::new(),
+            used: BTreeSet::new(),
+        };
+        digest.marks.extend(first.forked_from.clone());
+        for thread in &mut threads {
+            digest.marks.extend(moments(thread));
+            digest.failures.extend(failures::of(thread));
+            inctx_audit::merge_journal(world, thread);
+            digest.add_skills_and_notes(thread);
+        }
+        let mut seen = BTreeSet::new();
+        digest.failures.retain(|one| {
+            seen.insert((
+                one.key.clone(),
+                one.remedy.as_ref().map(|remedy| remedy.words.clone()),
+            ))
+        });
+        digest.findings = findings::of(&auditor.audit(&listed, threads, false));
+        Some(digest)
+    }
 }
 
 fn digests(
@@ -172,7 +133,7 @@ fn digests(
     auditor: &Auditor,
     transcript: &Transcript,
 ) -> Result<Vec<Digest>, Error> {
-    let mut by_session = std::collections::BTreeMap::<_, Vec<_>>::new();
+    let mut by_session = BTreeMap::<_, Vec<_>>::new();
     for thread in transcript.read_whole()? {
         by_session
             .entry(thread.session.clone())
@@ -181,7 +142,7 @@ fn digests(
     }
     Ok(by_session
         .into_values()
-        .filter_map(|threads| digest(world, auditor, threads))
+        .filter_map(|threads| Digest::of(world, auditor, threads))
         .collect())
 }
 
@@ -231,43 +192,58 @@ impl<'a> Reading<'a> {
         format!("{} {}", self.context, transcript.stamp)
     }
 
-    /// The oldest first. A transcript that cannot be read is noted. Without `with_forgotten`, those sessions are left out.
+    fn add(
+        &mut self,
+        transcript: &Transcript,
+        digests: Vec<Digest>,
+        with_forgotten: bool,
+    ) -> Result<(), Error> {
+        for digest in digests {
+            let is_forgotten = self.ledger.is_forgotten(&digest.session, digest.ended)?;
+            if !is_forgotten {
+                let name = inctx_ledger::Digest {
+                    key: &key(transcript),
+                    session: &digest.session,
+                    stamp: &self.stamp(transcript),
+                };
+                self.ledger.keep_digest(&name, &digest)?;
+            }
+            if with_forgotten || !is_forgotten {
+                self.known.push((digest, transcript.clone()));
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns the sessions, the oldest first. A transcript that cannot be read is noted. Those that `are_named` by the
+    /// user count as this repository's, even if they were forgotten.
     pub fn finish(
         mut self,
         world: &World,
         host: &Arc<dyn Host>,
-        with_forgotten: bool,
+        are_named: bool,
         on_each: impl Fn(&Transcript),
     ) -> Result<Vec<Session>, Error> {
-        let (new, start) = (std::mem::take(&mut self.new), || {
-            (World::new(host.clone()), Auditor::new(host.clone()))
-        });
+        let new = std::mem::take(&mut self.new);
+        let start = || {
+            (
+                World::new(host.clone()),
+                Auditor::new(host.clone()).taking_all(are_named),
+            )
+        };
+        let read =
+            |(world, auditor): &(World, Auditor), one: &Transcript| digests(world, auditor, one);
         in_parallel(
             &new,
             inctx_audit::import::readers(),
             start,
-            |(world, auditor), one| digests(world, auditor, one),
+            read,
             |transcript, digests| {
-                for digest in digests
-                    .inspect_err(|error| {
-                        world
-                            .diagnostics
-                            .note(&transcript.path, format!("{error}."))
-                    })
-                    .unwrap_or_default()
-                {
-                    let is_forgotten = self.ledger.is_forgotten(&digest.session, digest.ended)?;
-                    if !is_forgotten {
-                        self.ledger.keep_digests(&[[
-                            key(transcript),
-                            digest.session.clone(),
-                            self.stamp(transcript),
-                            serde_json::json!(digest).to_string(),
-                        ]])?;
-                    }
-                    self.known.extend(
-                        (with_forgotten || !is_forgotten).then(|| (digest, transcript.clone())),
-                    );
+                match digests {
+                    Ok(digests) => self.add(transcript, digests, are_named)?,
+                    Err(error) => world
+                        .diagnostics
+                        .note(&transcript.path, format!("{error}.")),
                 }
                 on_each(transcript);
                 Ok::<_, Error>(())
@@ -287,7 +263,8 @@ impl<'a> Reading<'a> {
 
 /// Sessions that share a mark, directly or through others, are one family.
 fn families(all: Vec<(Digest, Transcript)>) -> Vec<Session> {
-    let (mut parents, mut owners) = (Vec::from_iter(0..all.len()), HashMap::new());
+    let mut parents = Vec::from_iter(0..all.len());
+    let mut owners = HashMap::new();
     let root = |parents: &[usize], at: usize| {
         std::iter::successors(Some(at), |at| {
             Some(parents[*at]).filter(|parent| parent != at)

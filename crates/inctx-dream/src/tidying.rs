@@ -12,7 +12,7 @@ use inctx_memory::proposal::{Draft, Grounds};
 
 use crate::Error;
 use crate::known::Known;
-use crate::patterns::{self, Lesson, Target};
+use crate::lesson::{Lesson, Target};
 use crate::sessions::{self, Session};
 use crate::words::{self, pattern, terms};
 
@@ -299,7 +299,7 @@ pub fn is_outdated(world: &World, memory: &dyn Memory, draft: &Draft) -> Result<
     Ok(now.iter().all(|(other, _)| other != pattern))
 }
 
-pub(crate) fn drafts(known: &Known, sessions: &[Session]) -> Vec<Draft> {
+pub fn drafts(known: &Known, sessions: &[Session]) -> Vec<Draft> {
     let each = known
         .texts
         .iter()
@@ -311,17 +311,13 @@ pub(crate) fn drafts(known: &Known, sessions: &[Session]) -> Vec<Draft> {
         })
         .flatten();
     let of = sessions::count(sessions);
-    let draft = |(pattern, lesson)| {
-        patterns::draft(
-            known,
-            lesson,
-            Grounds {
-                pattern,
-                of,
-                ..Grounds::default()
-            },
-            |_| false,
-        )
+    let draft = |(pattern, lesson): (String, Lesson)| {
+        let grounds = Grounds {
+            pattern,
+            of,
+            ..Grounds::default()
+        };
+        lesson.into_draft(known, grounds, |_| false)
     };
     // A note may be both stale and a repeat.
     let mut seen = BTreeSet::new();

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use rusqlite::{OptionalExtension, TransactionBehavior, params};
+use rusqlite::{OptionalExtension, params};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -15,6 +15,14 @@ pub struct VerdictKey {
     pub kind: String,
     /// This changes with all that the verdict depends on, apart from the session.
     pub stamp: String,
+}
+
+/// Names something that was taken from a transcript or from an answer. All digests go when any session is forgotten.
+pub struct Digest<'a> {
+    pub key: &'a str,
+    pub session: &'a str,
+    /// It is used only while this holds.
+    pub stamp: &'a str,
 }
 
 impl VerdictKey {
@@ -112,14 +120,10 @@ impl Ledger {
         })
     }
 
-    /// Each is a key, a session, a stamp and the content.
-    pub fn keep_digests(&self, digests: &[[String; 4]]) -> Result<(), Error> {
+    pub fn keep_digest(&self, digest: &Digest, content: &impl Serialize) -> Result<(), Error> {
         const KEEP: &str = "INSERT OR REPLACE INTO digests VALUES (?, ?, ?, ?)";
-        self.at_once(TransactionBehavior::Immediate, |database| {
-            for row in digests {
-                database.execute(KEEP, row.each_ref())?;
-            }
-            Ok(())
-        })
+        let content = serde_json::json!(content).to_string();
+        let values = [digest.key, digest.session, digest.stamp, &content];
+        self.with(|database| database.prepare_cached(KEEP)?.execute(values).map(drop))
     }
 }

@@ -12,7 +12,7 @@ use inctx_sqlite::Cause;
 mod kept;
 mod rows;
 
-pub use kept::VerdictKey;
+pub use kept::{Digest, VerdictKey};
 
 refinery::embed_migrations!("migrations");
 

@@ -18,7 +18,9 @@ pub const GUIDE: &str = "Read a note when its line bears on your task (the tool 
     says what it holds, and edit a note in place of adding its twin. Put its path, command or error in backticks: \
     the note is then sent when an agent meets that.\n\
     Use /project for this repository, /user for this person's ways, and /agent for scratch that lasts a week. A write to \
-    /org goes to review. Leave out secrets, guesses, and what the code or git already says.";
+    /org goes to review. Leave out secrets, guesses, and what the code or git already says.\n\
+    When a person states a rule for all future work, or says to add one to AGENTS.md, propose it (rules_add, or \
+    `inctx rules add --propose TEXT`) and do not edit that file.";
 
 fn guide(memory: &dyn Memory, tiers: &[Tier]) -> Result<String> {
     for path in GUIDES {

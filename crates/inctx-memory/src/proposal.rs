@@ -178,21 +178,26 @@ impl Draft {
         Ok(self.note()?.map_or(Tier::Project, |path| path.tier))
     }
 
-    fn is_for_markdown_in_repository(&self) -> bool {
+    /// Returns whether the draft is for a file of guards.
+    pub fn is_for_guards(&self) -> bool {
+        self.path.starts_with(".agents/guards/") && self.path.ends_with(".yaml")
+    }
+
+    fn is_for_rules_in_repository(&self) -> bool {
         let is_inside = Path::new(&self.path).components().all(
             |part| matches!(part, Component::Normal(name) if !name.eq_ignore_ascii_case(".git")),
         );
         is_inside
-            && self.path.ends_with(".md")
+            && (self.path.ends_with(".md") || self.is_for_guards())
             && !self.path.contains(['\\', ':'])
             && self.move_to.is_none()
     }
 
     /// Refuses a draft that may not be queued.
     pub fn check(&self) -> Result<()> {
-        if self.note()?.is_none() && !self.is_for_markdown_in_repository() {
+        if self.note()?.is_none() && !self.is_for_rules_in_repository() {
             return Err(Error::Invalid(
-                "a proposal is for a note, or for a Markdown file in the repository".into(),
+                "a proposal is for a note, or for a Markdown file or a file of guards in the repository".into(),
             ));
         }
         if let Some(to) = &self.move_to

@@ -12,10 +12,12 @@ mod rulebook;
 mod split;
 mod tasks;
 
+pub mod addition;
 pub mod cost;
 pub mod detail;
 pub mod enforce;
 pub mod measures;
+pub mod repetitions;
 pub mod replay;
 pub mod scorecard;
 pub mod suggestion;

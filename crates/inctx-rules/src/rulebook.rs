@@ -11,7 +11,7 @@ use inctx_files::{Document, Excerpt, World, paths};
 use inctx_guard::bare_words;
 use inctx_harness::inventory::Inventory;
 use inctx_harness::survey::Survey;
-use inctx_ledger::Ledger;
+use inctx_ledger::{Digest, Ledger};
 use jiff::Timestamp;
 
 use crate::lineage::{self, Remembered, id_of};
@@ -85,6 +85,14 @@ impl Rule {
     /// Whether it holds only once the model or the user has asked for its file, as for a skill.
     pub fn is_on_request(&self) -> bool {
         self.activation == Activation::OnRequest
+    }
+
+    /// Returns its file's text with other words in its place.
+    pub fn file_with(&self, words: &str) -> String {
+        let mut text = self.file.text.clone();
+        let range = self.range();
+        text.replace_range(range.end - self.text().len()..range.end, words);
+        text
     }
 
     pub fn piece(&self) -> Piece {
@@ -217,7 +225,14 @@ impl Rulebook {
         if let Some(ledger) = ledger
             && content != kept
         {
-            ledger.keep_digests(&[[key, String::new(), String::new(), content]])?;
+            ledger.keep_digest(
+                &Digest {
+                    key: &key,
+                    session: "",
+                    stamp: "",
+                },
+                &uncommitted,
+            )?;
         }
         Ok(())
     }

@@ -9,6 +9,7 @@ use serde::Serialize;
 
 use crate::Rulebook;
 use crate::measures::{Measures, Tie};
+use crate::repetitions::Repetitions;
 use crate::replay::{Breach, Judged};
 
 /// Fewer sessions show no trend.
@@ -202,6 +203,7 @@ pub struct Scorecard<'a> {
     pub guards: Vec<GuardScore<'a>>,
     /// The most broken comes first. A rule that has no guard has no row.
     pub rows: Vec<Row<'a>>,
+    pub repetitions: Repetitions,
 }
 
 impl<'a> Scorecard<'a> {
@@ -249,6 +251,7 @@ impl<'a> Scorecard<'a> {
             judged,
             guards,
             rows,
+            repetitions: Repetitions::new(),
         }
     }
 

@@ -28,7 +28,7 @@ pub struct Suggestion {
 }
 
 /// Returns a name that is safe for a file, such as `no-npm-publish`.
-fn slug(words: &str) -> String {
+pub fn slug(words: &str) -> String {
     let mut slug = String::new();
     for word in words
         .to_lowercase()

@@ -52,57 +52,109 @@ impl AnalystArgs {
         self.ask.as_deref()
     }
 
-    /// Returns one reply for each question, in order. Before anything is sent the user is told how much and to whom,
-    /// and is asked unless `is_agreed`. `world` must see the user's home, where a harness has its settings.
-    pub(crate) fn consult(
-        &self,
-        world: &World,
-        questions: &[Question],
-        is_agreed: bool,
-    ) -> Result<Vec<Reply>> {
-        if let Some(folder) = &self.ask {
-            // The world of a command may start at the repository's root, and not where the user typed the path.
-            let folder = paths::resolve(&std::env::current_dir()?, folder);
-            return Ok(Analyst::folder(folder).answer(questions)?);
-        }
-        let (analyst, recipient) = self.remote(world)?;
-        let outgoing = analyst.to_send(questions);
-        if !outgoing.is_empty() {
-            write!(
-                anstream::stderr(),
-                "{}",
-                render::outgoing(&outgoing, &recipient)
-            )?;
-            if !is_agreed {
-                ensure!(
-                    ask::is_possible(),
-                    "nothing was sent, because there is no terminal to ask you at. Add --yes to agree, or use --ask DIR to read the questions"
-                );
-                ensure!(ask::confirm("Send them?")?, "nothing was sent");
-            }
-        }
-        let bar = progress("Asking", outgoing.len() as u64)?;
-        // An answer can take minutes, and the bar is not drawn until it is told to be.
-        bar.tick();
-        let replies = analyst.answer_with_progress(questions, || bar.inc(1));
-        bar.finish_and_clear();
-        Ok(replies?)
+    pub(crate) fn is_a_model(&self) -> bool {
+        self.model.is_some()
     }
 
-    /// Returns the agent or the model, and the words that tell the user who that is.
-    fn remote(&self, world: &World) -> Result<(Analyst, String)> {
-        let cache = inctx_hook::data_folder(world).join("answers");
+    /// `world` must see the user's home, where a harness has its settings.
+    pub(crate) fn open(&self, world: &World) -> Result<Consultation> {
+        if let Some(folder) = &self.ask {
+            // The world of a command may start at the repository's root, and not where the user typed the path.
+            let folder = world.real(&paths::resolve(&std::env::current_dir()?, folder));
+            let name = folder.display().to_string();
+            return Ok(Consultation {
+                analyst: Analyst::folder(&folder),
+                folder: Some(folder),
+                address: name.clone(),
+                recipient: name,
+                consent: Consent::Unasked,
+            });
+        }
+        self.remote(world)
+    }
+
+    fn remote(&self, world: &World) -> Result<Consultation> {
+        let cache = answers_folder(world);
+        let consultation = |analyst, address, recipient| Consultation {
+            analyst,
+            folder: None,
+            address,
+            recipient,
+            consent: Consent::Unasked,
+        };
         if let Some(harness) = self.agent {
             let agent = Agent::new(world, harness, std::env::vars_os())?;
             let recipient = render::agent(world, &agent);
-            return Ok((Analyst::agent(agent, &cache), recipient));
+            return Ok(consultation(
+                Analyst::agent(agent, &cache),
+                harness.name.to_owned(),
+                recipient,
+            ));
         }
         let Some(name) = self.model.clone() else {
             bail!("choose who answers with --agent, --model or --ask");
         };
         let model = Model::new(world, name, self.base_url.as_deref())?;
-        model.check_key()?;
-        let recipient = format!("{} at {}", model.name, model.address);
-        Ok((Analyst::model(model, &cache), recipient))
+        let address = model.address.clone();
+        let recipient = format!("{} at {address}", model.name);
+        Ok(consultation(
+            Analyst::model(model, &cache),
+            address,
+            recipient,
+        ))
+    }
+}
+
+/// Returns where the answers of agents and models are kept.
+pub(crate) fn answers_folder(world: &World) -> PathBuf {
+    inctx_hook::data_folder(world).join("answers")
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Consent {
+    Unasked,
+    /// The user is still told what is sent.
+    Given,
+    /// The command has always sent without a word, and scripts count on that.
+    Implied,
+}
+
+/// The analyst that the user chose, for the length of one command.
+pub(crate) struct Consultation {
+    pub analyst: Analyst,
+    /// This is the real path of the folder of `--ask`.
+    pub folder: Option<PathBuf>,
+    pub address: String,
+    /// These words tell the user who answers.
+    pub recipient: String,
+    pub consent: Consent,
+}
+
+impl Consultation {
+    /// Returns one reply for each question, in order. Before anything is sent the user is told how much and to whom,
+    /// and is asked once.
+    pub(crate) fn ask(&mut self, questions: &[Question]) -> Result<Vec<Reply>> {
+        let outgoing = self.analyst.to_send(questions);
+        if !outgoing.is_empty() && self.consent != Consent::Implied {
+            write!(
+                anstream::stderr(),
+                "{}",
+                render::outgoing(&outgoing, &self.recipient)
+            )?;
+            if self.consent == Consent::Unasked {
+                ensure!(
+                    ask::is_possible(),
+                    "nothing was sent, because there is no terminal to ask you at. Add --yes to agree, or use --ask DIR to read the questions"
+                );
+                ensure!(ask::confirm("Send them?")?, "nothing was sent");
+                self.consent = Consent::Given;
+            }
+        }
+        let bar = progress("Asking", outgoing.len() as u64)?;
+        // An answer can take minutes, and the bar is not drawn until it is told to be.
+        bar.tick();
+        let replies = self.analyst.answer_with_progress(questions, || bar.inc(1));
+        bar.finish_and_clear();
+        Ok(replies?)
     }
 }

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
+use console::{Key, Term};
 use inctx_files::World;
 
 /// The context of an error that came after the user had typed a text, which is kept in this file.
@@ -30,20 +31,19 @@ pub(crate) fn confirm(question: &str) -> Result<bool> {
     Ok(matches!(&*line.trim().to_lowercase(), "y" | "yes"))
 }
 
-/// Asks until the answer starts with one of `letters`, and returns that. There is none at the end of the input.
+/// Waits for one of the keys in `letters`, and returns it. There is none at the end of the input.
 pub(crate) fn choose(question: &str, letters: &str) -> Result<Option<char>> {
     let listed: Vec<_> = letters.chars().map(String::from).collect();
-    loop {
-        write!(anstream::stderr(), "{question} [{}] ", listed.join("/"))?;
-        let mut line = String::new();
-        if io::stdin().read_line(&mut line)? == 0 {
-            return Ok(None);
+    write!(anstream::stderr(), "{question} [{}] ", listed.join("/"))?;
+    let chosen = loop {
+        match Term::stderr().read_key() {
+            Ok(Key::Char(letter)) if letters.contains(letter) => break Some(letter),
+            Ok(Key::Char('\u{4}') | Key::Escape) | Err(_) => break None,
+            Ok(_) => {}
         }
-        let first = line.trim().to_lowercase().chars().next();
-        if first.is_some_and(|letter| letters.contains(letter)) {
-            return Ok(first);
-        }
-    }
+    };
+    writeln!(anstream::stderr(), "{}", chosen.unwrap_or(' '))?;
+    Ok(chosen)
 }
 
 /// Lets the user edit `text`, and gives it to `save`. If that fails, what was typed is kept in a file.

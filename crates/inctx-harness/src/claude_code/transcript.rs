@@ -48,7 +48,7 @@ const BOOKKEEPING: &str = "summary queue-operation last-prompt file-history-snap
     tools-used atis-latch cost-state api-request api-request-route api-request-blob api-request-shape";
 /// Attachments that may name an instruction file, and do not load it.
 const MENTIONS: &str = "file edited_text_file compact_file_reference opened_file_in_ide selected_lines_in_ide \
-    diagnostics task_reminder todo_reminder queued_command hook_success hook_system_message hook_non_blocking_error prompt_snapshot";
+    diagnostics task_reminder todo_reminder hook_success hook_system_message hook_non_blocking_error prompt_snapshot";
 const BUILT_IN_AGENTS: [&str; 6] = [
     "claude",
     "claude-code-guide",
@@ -382,6 +382,10 @@ fn add_attachment(row: &Row, recorder: &mut Recorder) -> bool {
         {
             recorder.load_all(any_hooks_loads(&attachment.text("content")));
         }
+        // The person typed this while the agent was working.
+        "queued_command" => recorder.message(row.word("uuid"), Speech::Prompt, || {
+            attachment.content("prompt")
+        }),
         "skill_listing" => {
             recorder.thread.records.skill_entries = true;
             let reason = if recorder.next_turn() == 1 {

@@ -7,6 +7,7 @@ mod recorder;
 mod row;
 mod talk;
 pub(crate) mod text;
+mod typed;
 
 use std::path::{Path, PathBuf};
 

@@ -18,7 +18,9 @@ use inctx_files::World;
 
 use self::guards::Found;
 use self::names::Names;
-use self::phrases::{CONDITIONS, EXCEPTIONS, MOMENT, Meaning, QUALIFIERS, TEMPLATES, WRONG};
+use self::phrases::{
+    CONDITIONS, EXCEPTIONS, LIMITING, MOMENT, Meaning, PLACING, QUALIFIERS, TEMPLATES, WRONG,
+};
 use self::template::{Caught, catch};
 use self::words::{Token, has_any, sentences, shell_lines};
 use crate::suggestion::{Author, Suggestion};
@@ -58,6 +60,27 @@ pub(crate) fn derive(world: &World, book: &Rulebook) -> Vec<Suggestion> {
         }
     }
     suggestions
+}
+
+/// Returns the globs of the files that a rule's own words limit it to, as in "In `web/`, use tabs."
+pub(crate) fn scope_of(world: &World, text: &str) -> Vec<String> {
+    let names = Names {
+        world,
+        base: world.root(),
+        tasks: &Tasks::default(),
+    };
+    let tokens = sentences(text, &[]).into_iter().next().unwrap_or_default();
+    // A rule about where things go must be known before the agent has chosen a place.
+    if has_any(&tokens, PLACING) {
+        return Vec::new();
+    }
+    let mut globs = Vec::new();
+    for pair in tokens.windows(2) {
+        if has_any(&pair[..1], LIMITING) && matches!(pair[1], Token::Code(_)) {
+            globs.extend(names.glob(pair[1].text()));
+        }
+    }
+    globs
 }
 
 fn section_of<'a>(book: &'a Rulebook, rule: &'a Rule) -> impl Iterator<Item = &'a Rule> {

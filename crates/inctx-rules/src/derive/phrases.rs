@@ -140,3 +140,9 @@ pub(super) const CONDITIONS: &str = "if when whenever while during before after 
     release releases releasing deploy deployment production migration migrations only adding creating updating upgrading debugging";
 /// A comment that starts with one of these marks the commands below it.
 pub(super) const WRONG: &str = "wrong bad never incorrect";
+/// A path after one of these says which files a rule is for.
+pub(super) const LIMITING: &str =
+    "in under within inside for edit editing changing modifying touching 在";
+/// With one of these the path says where something goes, or where it is found.
+pub(super) const PLACING: &str =
+    "put place go goes live lives belong belongs create move from defined found helper helpers";

@@ -65,7 +65,8 @@ fn write_field(text: &mut String, indent: usize, key: &str, value: &Value) {
     }
 }
 
-pub(super) fn text_of(guard: &Map<String, Value>) -> String {
+/// Returns the YAML of a list of guards that has this one.
+pub fn text_of(guard: &Map<String, Value>) -> String {
     let mut text = String::new();
     for (key, value) in guard {
         write_field(&mut text, 4, key, value);

@@ -9,9 +9,10 @@ use std::path::PathBuf;
 
 use inctx_files::World;
 use inctx_guard::{GUARDS_FOLDER, Guards};
+use serde_json::Value;
 
-pub use self::file::check_edited;
-pub use self::question::{Answers, questions};
+pub use self::file::{check_edited, text_of};
+pub use self::question::{Answers, GUARD_REFERENCE, facts, questions};
 pub use self::trial::{Sample, Trial};
 use crate::Rulebook;
 use crate::derive::derive;
@@ -63,6 +64,39 @@ fn fault_of(world: &World, guards: Guards) -> Option<String> {
         .into_iter()
         .next()
         .map(|fault| fault.message)
+}
+
+/// Verifies guards for the repository's root whose rules are not written yet, and tries the sound ones on the past.
+pub fn try_unwritten(
+    world: &World,
+    guards: &[Value],
+    history: &History,
+) -> Result<Vec<Result<Trial, String>>, inctx_ledger::Error> {
+    let mut sound = Guards::default();
+    let mut faults = Vec::new();
+    for (number, guard) in guards.iter().enumerate() {
+        let alone = |guard: &Value| Guards::unwritten(world.root(), std::slice::from_ref(guard));
+        let fault = fault_of(world, alone(guard));
+        if fault.is_none() {
+            // Two that say the same would run as one.
+            let mut distinct = guard.clone();
+            distinct["id"] = format!("guard-{number}").into();
+            for guard in alone(&distinct).into_vec() {
+                sound.push(guard);
+            }
+        }
+        faults.push(fault);
+    }
+    let mut trials = trial::run(
+        world,
+        &Measures::accepted(sound, &Rulebook::default()),
+        history,
+    )?
+    .into_iter();
+    Ok(faults
+        .into_iter()
+        .map(|fault| fault.map_or_else(|| Ok(trials.next().unwrap_or_default()), Err))
+        .collect())
 }
 
 impl Plan {

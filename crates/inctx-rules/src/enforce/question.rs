@@ -12,6 +12,8 @@ use crate::suggestion::{Author, Suggestion};
 use crate::{Rule, Rulebook, Tasks};
 
 const TASK: &str = include_str!("question.md");
+/// This tells a model how to write a guard.
+pub const GUARD_REFERENCE: &str = include_str!("reference.md");
 /// A model attends to each rule only where there are not too many.
 const MAX_RULES_BYTES: usize = 20_000;
 const MAX_RULE_CHARS: usize = 1_500;
@@ -62,7 +64,8 @@ fn listing(world: &World, base: &Path, answers: Option<&Path>) -> String {
     text
 }
 
-fn facts(world: &World, base: &Path, answers: Option<&Path>) -> String {
+/// Describes the files and the commands of a folder to a model. `answers` is the folder of `--ask`.
+pub fn facts(world: &World, base: &Path, answers: Option<&Path>) -> String {
     let mut text = format!(
         "## The repository\n\nIts files, by folder, as far as there is room:\n\n```text\n{}```\n",
         listing(world, base, answers)
@@ -127,7 +130,10 @@ pub fn questions(world: &World, book: &Rulebook, answers: Option<&Path>) -> Vec<
         }
         for batch in batches {
             let own = redacted(&format!("{facts}\n## The rules\n{batch}")).into_owned();
-            questions.push(Question::new("guards", format!("{TASK}\n{own}")));
+            questions.push(Question::new(
+                "guards",
+                format!("{TASK}{GUARD_REFERENCE}\n{own}"),
+            ));
         }
     }
     questions

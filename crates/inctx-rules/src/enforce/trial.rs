@@ -37,6 +37,24 @@ pub struct Trial {
 }
 
 impl Trial {
+    /// Says in a sentence how often the guard would have spoken.
+    pub fn summary(&self) -> String {
+        let mut parts = Vec::new();
+        for (counts, what) in [(self.sessions, "session"), (self.commits, "recent commit")] {
+            if counts.due > 0 {
+                let ending = if counts.due == 1 { "" } else { "s" };
+                parts.push(format!(
+                    "{} of {} {what}{ending}",
+                    counts.broken, counts.due
+                ));
+            }
+        }
+        if parts.is_empty() {
+            return "It passes its examples. No past session or commit could try it.".to_owned();
+        }
+        format!("It would have spoken in {}.", parts.join(" and in "))
+    }
+
     /// Whether the guard would have stopped much of the team's accepted work.
     pub fn is_flagged(&self) -> bool {
         let is_often =

@@ -258,6 +258,12 @@ fn forget(world: &World, importer: &Importer, what: &str, is_json: bool) -> Resu
             all
         }
     };
+    // What the analyst answered quotes sessions.
+    let answers = crate::analyst::answers_folder(world);
+    if answers.exists() {
+        std::fs::remove_dir_all(&answers)
+            .with_context(|| format!("cannot remove {}", answers.display()))?;
+    }
     // A date in the future must not keep out sessions that have yet to happen.
     importer
         .ledger

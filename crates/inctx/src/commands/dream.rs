@@ -2,35 +2,39 @@ use std::fs::File;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use inctx_analyst::{Model, ModelName};
 use inctx_audit::import::Importer;
-use inctx_dream::analysts::Plan;
+use inctx_dream::analysis::{Analysis, Settings, Task};
 use inctx_dream::known::Known;
+use inctx_dream::pattern::{self, Pattern};
 use inctx_dream::sessions::{self, Reading, Session};
-use inctx_dream::{claims, patterns};
+use inctx_dream::{effects, tidying};
 use inctx_files::World;
-use inctx_harness::config::Config;
+use inctx_harness::config::{Config, DreamOptions};
 use inctx_harness::transcript::Transcript;
 use inctx_memory::proposal::{Draft, Proposal, Status};
+use inctx_rules::enforce::try_unwritten;
+use inctx_rules::replay::History;
 use jiff::Timestamp;
 
-use super::Selection;
+use super::{Selection, rules};
+use crate::analyst::{AnalystArgs, Consent, Consultation};
 use crate::history::{SessionPaths, progress};
-use crate::render::dream::{self as render, Dream};
+use crate::render::dream::{self as render, Dream, Outgoing, Spent};
+use crate::render::json;
 use crate::store::Place;
 use crate::{Answer, Format, Global, ask, machine};
 
 const HELP: &str = "\
-It finds commands that keep failing, corrections that people repeat, lookups,
-rules that are ignored or late, and stale notes. Each becomes a proposal for
-`inctx memory review`. Nothing leaves this machine unless you name a model or
-use a shared store.
+With no model it finds commands that keep failing, rules that arrive late, and
+stale notes. With an analyst it also finds what people taught their agents. Each
+becomes a proposal for `inctx memory review`. Nothing leaves this machine unless
+you name an agent or a model, or use a shared store.
 
 Examples:
   inctx dream
-  inctx dream ~/transcripts --since 2026-12-01
+  inctx dream --agent claude-code
+  inctx dream --sessions ~/transcripts --since 2026-12-01
   inctx dream --model anthropic:claude-sonnet-5 --dry-run
-  inctx dream --model openai:local --base-url http://localhost:8080/v1
   inctx dream --effect";
 
 /// Propose notes and rules from what recurs in past sessions
@@ -53,50 +57,33 @@ pub(crate) struct Args {
     /// Send and queue nothing, and show what would leave this machine
     #[arg(long)]
     dry_run: bool,
-    /// Send proposals to a shared store without asking
+    /// Send questions to an agent, and proposals to a shared store, without asking
     #[arg(long, conflicts_with = "dry_run")]
     yes: bool,
     /// Compare how often each accepted pattern came before and since
     #[arg(long, conflicts_with_all = ["dry_run", "yes"])]
     effect: bool,
-    /// Have a model read the sessions too: anthropic:, openai: or gemini:NAME
-    #[arg(long, value_name = "PROVIDER:NAME", help_heading = "With a model")]
-    model: Option<ModelName>,
-    /// Its address [default: ANTHROPIC_BASE_URL or the like, or the provider's own]
-    #[arg(
-        long,
-        value_name = "URL",
-        requires = "model",
-        help_heading = "With a model"
-    )]
-    base_url: Option<String>,
+    #[command(flatten)]
+    analyst: AnalystArgs,
     /// The most tokens to spend in this run
-    #[arg(
-        long,
-        value_name = "TOKENS",
-        default_value_t = 500_000,
-        requires = "model",
-        help_heading = "With a model"
-    )]
+    #[arg(long, value_name = "TOKENS", default_value_t = 500_000, help_heading = LIMITS)]
     budget: usize,
-    /// How many tokens of sessions one request holds
-    #[arg(
-        long,
-        value_name = "TOKENS",
-        default_value_t = 24_000,
-        requires = "model",
-        help_heading = "With a model"
-    )]
+    /// How many tokens of sessions one question holds
+    #[arg(long, value_name = "TOKENS", default_value_t = 12_000, help_heading = LIMITS)]
     batch: usize,
-    /// How many requests at once
-    #[arg(
-        long,
-        value_name = "N",
-        default_value_t = 4,
-        requires = "model",
-        help_heading = "With a model"
-    )]
+    /// How many questions at once
+    #[arg(long, value_name = "N", default_value_t = 4, help_heading = LIMITS)]
     jobs: usize,
+}
+
+const LIMITS: &str = "Limits for the analyst";
+
+/// What a run has read before it looks for patterns.
+struct Material<'a> {
+    importer: &'a Importer<'a>,
+    known: &'a Known<'a>,
+    sessions: &'a [Session],
+    options: &'a DreamOptions,
 }
 
 impl Args {
@@ -132,13 +119,12 @@ impl Args {
         importer: &Importer,
         dream: &mut Dream,
     ) -> Result<Vec<Session>> {
-        let transcripts = self.transcripts(world, importer)?;
-        let opening = render::sources(world, &transcripts);
+        let transcripts = self.transcripts(&machine::plain_world(global)?, importer)?;
         let reading = Reading::plan(world, &importer.ledger, transcripts.clone())?;
         dream.transcripts = transcripts.len();
         dream.new = reading.new.len();
         if global.format == Format::Text {
-            crate::print(&render::reading(&opening, dream.new, dream.transcripts))?;
+            crate::print(&render::reading(world, &transcripts, dream.new))?;
         }
         let bar = progress(
             "Reading",
@@ -154,6 +140,87 @@ impl Args {
         sessions.retain(|session| self.selection.has_time(session.digest.ended));
         dream.sessions = sessions::count(&sessions);
         Ok(sessions)
+    }
+
+    fn consultation(&self, world: &World) -> Result<Consultation> {
+        let mut consultation = self.analyst.open(world)?;
+        consultation.analyst = consultation.analyst.within(self.budget, self.jobs);
+        if self.analyst.is_a_model() {
+            consultation.consent = Consent::Implied;
+        } else if self.yes {
+            consultation.consent = Consent::Given;
+        }
+        Ok(consultation)
+    }
+
+    /// Has the analyst read the sessions, and adds what it finds to `patterns`.
+    fn analyse(
+        &self,
+        global: &Global,
+        material: &Material,
+        patterns: &mut Vec<Pattern>,
+        dream: &mut Dream,
+    ) -> Result<()> {
+        let Material {
+            importer,
+            known,
+            sessions,
+            options,
+        } = *material;
+        let mut consultation = self.consultation(known.world)?;
+        let name = consultation.recipient.clone();
+        let folder = consultation.folder.clone();
+        let settings = Settings {
+            options,
+            least: self.min_sessions,
+            batch_tokens: self.batch,
+            analyst_name: &name,
+            answers: folder.as_deref(),
+        };
+        let mut analysis = Analysis::new(known, sessions, &importer.ledger, settings)?;
+        let questions = |tasks: &[Task]| {
+            tasks
+                .iter()
+                .map(|task| task.question.clone())
+                .collect::<Vec<_>>()
+        };
+        // Nothing leaves for a folder, so a dry run can read its answers.
+        if self.dry_run && folder.is_none() {
+            dream.outgoing = Some(Outgoing {
+                address: consultation.address,
+                questions: questions(&analysis.first_pass()),
+            });
+            return Ok(());
+        }
+        for pass in [Analysis::first_pass, Analysis::second_pass] {
+            let tasks = pass(&analysis);
+            let replies = consultation.ask(&questions(&tasks))?;
+            analysis.take(&consultation.analyst, &tasks, replies)?;
+        }
+        let guards = analysis.guards();
+        let mut trials = Vec::new();
+        if !guards.is_empty() {
+            let mut past = self
+                .named()
+                .import(&machine::plain_world(global)?, importer)?;
+            past.retain(|session| self.selection.holds(session));
+            trials = try_unwritten(
+                known.world,
+                &guards,
+                &History {
+                    ledger: &importer.ledger,
+                    sessions: &past,
+                    on_each: &|| {},
+                },
+            )?;
+        }
+        dream.spent = Some(Spent {
+            progress: analysis.finish(trials, patterns)?,
+            tokens: consultation.analyst.spent(),
+            error: consultation.analyst.error(),
+            folder: self.analyst.folder().map(PathBuf::from),
+        });
+        Ok(())
     }
 
     /// Leaves out what was decided before, and queues the rest unless the user is yet to agree.
@@ -203,88 +270,85 @@ impl Args {
 }
 
 pub(crate) fn run(global: &Global, args: &Args) -> Result<Answer> {
-    let world = &machine::world(global)?;
+    let world = &rules::whole_repository(global)?;
     let is_json = global.format == Format::Json;
     let mut dream = Dream {
         is_dry: args.dry_run,
         ..Dream::default()
     };
     let place = Place::new(world, args.project.as_deref());
-    let options = Config::read(world).dream;
-    let importer = Importer::new(world, None)?;
-    let model = args
-        .model
-        .clone()
-        .map(|name| Model::new(world, name, args.base_url.as_deref()))
-        .transpose()?;
-    if let Some(model) = &model
-        && !args.dry_run
-    {
-        model.check_key()?;
-    }
+    let options = &Config::read(&machine::plain_world(global)?).dream;
+    let importer = &Importer::new(world, None)?;
     // A second run waits, and then finds the work done.
     let turn = inctx_hook::data_folder(world).join("dream.lock");
     let _turn = File::create(&turn)
         .and_then(|file| file.lock().map(|()| file))
         .with_context(|| format!("cannot lock {}", turn.display()))?;
-    let mut sessions = args.sessions(global, world, &importer, &mut dream)?;
-    let known = &place.peek(|memory| Ok(Known::read(world, memory)?))?;
-    if let Some(model) = &model {
-        let plan = Plan::new(
-            model,
-            known,
-            &options,
-            &importer.ledger,
-            &mut sessions,
-            args.batch,
-            args.budget,
+    let sessions = &args.sessions(global, world, importer, &mut dream)?;
+    let mut known = place.peek(|memory| Ok(Known::read(world, memory)?))?;
+    if world.git_root.is_some() {
+        known.book = rules::rulebook(global, world)?;
+        known.book.trace(world, Some(&importer.ledger))?;
+    }
+    let known = &known;
+
+    let mut patterns = pattern::certain(known, sessions, args.min_sessions);
+    if args.analyst.is_chosen() {
+        args.analyse(
+            global,
+            &Material {
+                importer,
+                known,
+                sessions,
+                options,
+            },
+            &mut patterns,
+            &mut dream,
         )?;
-        if args.dry_run {
-            dream.outgoing = Some(render::Outgoing::of(model, &plan));
-        } else {
-            let bar = progress("Asking", plan.batches.len() as u64)?;
-            dream.spent = Some((
-                plan.run(
-                    known,
-                    &importer.ledger,
-                    &mut sessions,
-                    args.jobs,
-                    args.budget,
-                    || bar.inc(1),
-                )?,
-                plan.has_more,
-            ));
-            bar.finish_and_clear();
-        }
     }
-    let contradictions = claims::contradictions(known, &mut sessions);
     if args.effect {
-        return Ok(render::effects(world, &patterns::effects(known, &sessions), is_json).into());
+        let effects = effects::effects(known, sessions, &patterns);
+        let output = if is_json {
+            json::dream::effects(world, &effects)
+        } else {
+            render::effects(&effects)
+        };
+        return Ok(output.into());
     }
-    let mut drafts = [
-        patterns::drafts(known, &sessions, args.min_sessions),
-        contradictions,
-    ]
-    .concat();
-    drafts.retain(|draft| {
-        !options.ignore.iter().any(|phrase| {
-            (draft.diff() + &draft.why)
-                .to_lowercase()
-                .contains(&phrase.to_lowercase())
-        })
-    });
-    args.queue(known, &place, drafts, &mut dream)?;
+    // What is queued now would come before the analyst's better proposals.
+    if dream
+        .spent
+        .as_ref()
+        .is_none_or(|spent| !spent.awaits_files())
+    {
+        let mut drafts = pattern::drafts(known, sessions, patterns);
+        drafts.extend(tidying::drafts(known, sessions));
+        drafts.retain(|draft| {
+            let changed: Vec<_> = draft
+                .diff()
+                .lines()
+                .filter(|line| !line.starts_with(' '))
+                .map(str::to_owned)
+                .collect();
+            let words = (changed.concat() + &draft.why).to_lowercase();
+            !options
+                .ignore
+                .iter()
+                .any(|phrase| words.contains(&phrase.to_lowercase()))
+        });
+        args.queue(known, &place, drafts, &mut dream)?;
+    }
     let has_failed = dream
         .spent
         .as_ref()
-        .is_some_and(|(spent, _)| spent.failure.is_some());
+        .is_some_and(|spent| spent.error.is_some());
+    let output = if is_json {
+        json::dream::dream(world, &dream)
+    } else {
+        dream.text(world)
+    };
     Ok(Answer {
         code: if has_failed { 2 } else { 0 },
-        ..if is_json {
-            dream.json(world)
-        } else {
-            dream.text(world)
-        }
-        .into()
+        ..output.into()
     })
 }

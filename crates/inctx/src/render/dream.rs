@@ -1,18 +1,18 @@
 //! What `inctx dream` read, spent and proposes.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
-use inctx_analyst::Model;
-use inctx_dream::analysts::{Plan, Spent};
-use inctx_dream::patterns::Rate;
+use inctx_analyst::{Question, SYSTEM_PROMPT};
+use inctx_dream::analysis::Progress;
+use inctx_dream::effects::{Effect, Rates};
 use inctx_files::{World, paths};
 use inctx_harness::transcript::Transcript;
 use inctx_memory::proposal::{Proposal, Status};
-use serde_json::{Value, json};
 
 use super::page::{BAD, DIM, PLAIN, Page, STRONG, WARN};
 use super::words::{count, number, some_of};
-use super::{json, notes, proposals};
+use super::{notes, proposals};
 
 #[derive(Default)]
 pub(crate) struct Dream {
@@ -21,38 +21,43 @@ pub(crate) struct Dream {
     /// Those that no earlier run has read.
     pub new: usize,
     pub sessions: usize,
-    /// One that is not in the queue has the id 0.
+    /// One that is not in the queue has no id.
     pub proposals: Vec<Proposal>,
     /// How many more were accepted or rejected before.
     pub decided: usize,
     pub outgoing: Option<Outgoing>,
-    /// And whether there are sessions beyond those that were planned.
-    pub spent: Option<(Spent, bool)>,
+    pub spent: Option<Spent>,
 }
 
-/// What a model would be sent.
+/// What the analyst's first pass would be sent.
 pub(crate) struct Outgoing {
-    address: String,
-    system: String,
-    requests: Vec<String>,
-    tokens: usize,
+    pub address: String,
+    pub questions: Vec<Question>,
 }
 
 impl Outgoing {
-    pub(crate) fn of(model: &Model, plan: &Plan) -> Self {
-        let requests = plan.batches.iter().map(|batch| batch.text()).collect();
-        let tokens = plan.batches.iter().map(|batch| plan.cost(batch)).sum();
-        Self {
-            address: model.address.clone(),
-            system: plan.system.clone(),
-            requests,
-            tokens,
-        }
+    pub(super) fn tokens(&self) -> usize {
+        self.questions.iter().map(Question::cost).sum()
+    }
+}
+
+/// What came of asking the analyst.
+pub(crate) struct Spent {
+    pub progress: Progress,
+    pub tokens: usize,
+    pub error: Option<String>,
+    /// This is the folder of `--ask`, as the user typed it.
+    pub folder: Option<PathBuf>,
+}
+
+impl Spent {
+    pub(crate) fn awaits_files(&self) -> bool {
+        self.folder.is_some() && self.progress.waiting + self.progress.malformed > 0
     }
 }
 
 /// For each harness, how many there are and the folder that holds them all.
-pub(crate) fn sources(world: &World, transcripts: &[Transcript]) -> String {
+fn sources(world: &World, transcripts: &[Transcript]) -> String {
     let mut by_harness = BTreeMap::new();
     for one in transcripts {
         let (total, place) = by_harness
@@ -75,7 +80,9 @@ pub(crate) fn sources(world: &World, transcripts: &[Transcript]) -> String {
     )
 }
 
-pub(crate) fn reading(sources: &str, new: usize, all: usize) -> String {
+pub(crate) fn reading(world: &World, transcripts: &[Transcript], new: usize) -> String {
+    let all = transcripts.len();
+    let sources = sources(world, transcripts);
     match all {
         0 => Page::saying(
             "No transcript of this repository was found or chosen, so only its notes and rules are read.",
@@ -96,67 +103,97 @@ pub(crate) fn question<'a>(unsent: impl Iterator<Item = &'a Proposal>) -> String
     page.finish() + "\nSend these, with their quotes, to the store that your team shares?"
 }
 
-impl Dream {
-    fn write_model(&self, page: &mut Page) {
-        if let Some(Outgoing {
-            address,
-            system,
-            requests,
-            tokens,
-        }) = &self.outgoing
-        {
-            page.blank();
-            page.paragraph(
-                0,
-                &format!(
-                    "{} would go to {address}, for about {} tokens and the model's thinking. Each starts with this:",
-                    count(requests.len(), "request", "requests"),
-                    number(*tokens)
-                ),
-                STRONG,
-            );
-            page.quote(system);
-            for (at, text) in (1..).zip(requests) {
-                page.paragraph(0, &format!("Request {at}"), STRONG);
-                page.quote(text);
-            }
-        }
-        let Some((spent, has_more)) = &self.spent else {
-            return;
-        };
+fn write_outgoing(page: &mut Page, outgoing: &Outgoing) {
+    page.blank();
+    let text = format!(
+        "{} would go to {}, for about {} tokens and the model's thinking. One more then merges the lessons that they find. Each comes after this:",
+        count(outgoing.questions.len(), "request", "requests"),
+        outgoing.address,
+        number(outgoing.tokens())
+    );
+    page.paragraph(0, &text, STRONG);
+    page.paragraph(0, SYSTEM_PROMPT, PLAIN);
+    for (index, question) in outgoing.questions.iter().enumerate() {
         page.blank();
-        let answered = count(spent.answered, "request", "requests");
-        let dropped = count(spent.dropped, "claim", "claims");
+        page.paragraph(0, &format!("Request {}", index + 1), STRONG);
+        page.quote(&question.text);
+    }
+}
+
+fn write_spent(page: &mut Page, spent: &Spent) {
+    let progress = &spent.progress;
+    page.blank();
+    if progress.answered > 0 {
+        let mut text = format!(
+            "The analyst answered {}",
+            count(progress.answered, "question", "questions")
+        );
+        if spent.tokens > 0 {
+            text += &format!(", for {} tokens", number(spent.tokens));
+        }
         page.paragraph(
             0,
             &format!(
-                "The model answered {answered}, for {} tokens. {dropped} failed the check.",
-                number(spent.tokens)
+                "{text}. {} failed the check.",
+                count(progress.dropped, "claim", "claims")
             ),
             PLAIN,
         );
-        if spent.malformed > 0 {
-            page.paragraph(
-                0,
-                &format!(
-                    "{} not usable; the next run asks again.",
-                    count(spent.malformed, "other reply was", "other replies were")
-                ),
-                WARN,
-            );
+    }
+    if progress.malformed > 0 {
+        let text = format!(
+            "{} not usable; the next run asks again.",
+            count(progress.malformed, "answer was", "answers were")
+        );
+        page.paragraph(0, &text, WARN);
+    }
+    if let Some(error) = &spent.error {
+        page.labelled(
+            &[("error: ", BAD)],
+            &format!("{error}. What was answered is kept, and the next run goes on."),
+            PLAIN,
+        );
+    } else if progress.waiting > 0 {
+        let text = match &spent.folder {
+            Some(folder) => format!(
+                "{} in {}. Answer each NAME.question.md in a file NAME.answer.json beside it, and then run the same command again. It takes two rounds.",
+                count(progress.waiting, "question waits", "questions wait"),
+                folder.display()
+            ),
+            None => "The budget did not cover all questions. Run it again for the rest, or raise --budget.".to_owned(),
+        };
+        page.paragraph(0, &text, WARN);
+    }
+}
+
+impl Dream {
+    fn write_summary(&self, page: &mut Page) {
+        let mut text = format!(
+            "{} from {}",
+            count(self.proposals.len(), "proposal", "proposals"),
+            count(self.sessions, "session", "sessions")
+        );
+        if self.decided > 0 {
+            text += &format!(", besides {} decided before", self.decided);
         }
-        match &spent.failure {
-            Some(error) => page.labelled(
-                &[("error: ", BAD)],
-                &format!("{error}. What was answered is kept, and the next run goes on."),
-                PLAIN,
-            ),
-            None if spent.left > 0 || *has_more => page.paragraph(
-                0,
-                "The budget did not cover all sessions. Run it again for the rest, or raise --budget.",
-                WARN,
-            ),
-            None => {}
+        text += if self.is_dry {
+            ". Nothing was sent or queued."
+        } else if self.proposals.iter().any(|one| one.id.is_none()) {
+            ". Those without a number were not sent to the shared store; --yes sends them."
+        } else if self
+            .proposals
+            .iter()
+            .any(|one| one.status == Status::Pending)
+        {
+            ". `inctx memory review` goes through them."
+        } else {
+            "."
+        };
+        page.paragraph(0, &text, PLAIN);
+        if self.sessions > 0 && self.spent.is_none() && self.outgoing.is_none() {
+            let text = "That is only what is certain without a model. With `--agent claude-code` or `--agent codex`, your own agent reads what \
+                people said, and finds the conventions that they taught, the chores that they keep asking for, and the rules that they had to repeat.";
+            page.paragraph(0, text, DIM);
         }
     }
 
@@ -165,101 +202,51 @@ impl Dream {
         for proposal in &self.proposals {
             proposals::write(&mut page, proposal);
         }
-        self.write_model(&mut page);
+        if let Some(outgoing) = &self.outgoing {
+            write_outgoing(&mut page, outgoing);
+        }
         notes::write(&mut page, world);
-        page.blank();
-        let is_pending = |one: &Proposal| one.status == Status::Pending;
-        let next = if self.is_dry {
-            " Nothing was sent or queued."
-        } else if self.proposals.iter().any(|one| one.id.is_none()) {
-            " Those without a number were not sent to the shared store; --yes sends them."
-        } else if self.proposals.iter().any(is_pending) {
-            " Decide with `inctx memory review ID` and --accept, --edit or --reject."
-        } else if self.proposals.is_empty() && self.sessions > 0 && self.spent.is_none() {
-            " A lower --min-sessions takes rarer patterns, and --model looks for more kinds."
-        } else {
-            ""
-        };
-        let decided = if self.decided > 0 {
-            format!(", besides {} decided before", self.decided)
-        } else {
-            String::new()
-        };
-        page.paragraph(
-            0,
-            &format!(
-                "{} from {}{decided}.{next}",
-                count(self.proposals.len(), "proposal", "proposals"),
-                count(self.sessions, "session", "sessions")
-            ),
-            PLAIN,
-        );
+        if let Some(spent) = &self.spent {
+            write_spent(&mut page, spent);
+        }
+        if self
+            .spent
+            .as_ref()
+            .is_none_or(|spent| !spent.awaits_files())
+        {
+            page.blank();
+            self.write_summary(&mut page);
+        }
         format!("\n{}", page.finish())
-    }
-
-    pub(crate) fn json(&self, world: &World) -> String {
-        let spent = |(spent, has_more): &(Spent, bool)| {
-            json!({"tokens": spent.tokens, "answered": spent.answered, "malformed": spent.malformed, "dropped": spent.dropped,
-                "complete": spent.left + spent.malformed == 0 && !has_more, "error": spent.failure.as_ref().map(ToString::to_string)})
-        };
-        json::document(
-            world,
-            json!({
-                "proposals": self.proposals.iter().map(|one| json::proposals::ProposalJson::new(world, one)).collect::<Vec<_>>(),
-                "read": {"transcripts": self.transcripts, "new": self.new, "sessions": self.sessions},
-                "model": self.spent.as_ref().map(spent),
-                "outgoing": self.outgoing.as_ref().map(|all| json!({"url": all.address, "system": all.system, "requests": all.requests, "tokens": all.tokens})),
-            }),
-        )
     }
 }
 
-pub(crate) fn effects(
-    world: &World,
-    all: &[(&Proposal, Option<[Rate; 2]>)],
-    is_json: bool,
-) -> String {
-    if is_json {
-        let effect = |(proposal, rates): &(&Proposal, Option<[Rate; 2]>)| {
-            let [before, since] = [0, 1]
-                .map(|at| rates.map(|rates| json!({"sessions": rates[at].0, "of": rates[at].1})));
-            json!({"id": proposal.id, "path": json::proposals::target_path(world, proposal), "accepted": proposal.decided, "before": before, "since": since})
+pub(crate) fn effects(effects: &[Effect]) -> String {
+    let mut page = Page::default();
+    for effect in effects {
+        page.line(&[(&proposals::heading(effect.proposal), STRONG)]);
+        let Some(Rates { before, since }) = effect.rates else {
+            page.paragraph(2, "These sessions do not show its pattern. One that an analyst found needs that analyst.", DIM);
+            continue;
         };
-        return json::document(
-            world,
-            json!({"effects": all.iter().map(effect).collect::<Value>()}),
+        let later = match since.of {
+            0 => ". No session has begun since.".to_owned(),
+            _ => format!(", and {} of {} since.", since.sessions, since.of),
+        };
+        page.paragraph(
+            2,
+            &format!(
+                "In {} of {} sessions before{later}",
+                before.sessions, before.of
+            ),
+            PLAIN,
         );
     }
-    let mut page = Page::default();
-    for (proposal, rates) in all {
-        page.line(&[(&proposals::heading(proposal), STRONG)]);
-        match rates {
-            Some([(seen, of), (_, 0)]) => page.paragraph(
-                2,
-                &format!("In {seen} of {of} sessions before. No session has begun since."),
-                PLAIN,
-            ),
-            Some([(seen, of), (later, total)]) => page.paragraph(
-                2,
-                &format!("In {seen} of {of} sessions before, and {later} of {total} since."),
-                PLAIN,
-            ),
-            None => page.paragraph(
-                2,
-                "These sessions do not show its pattern. A model's needs --model.",
-                DIM,
-            ),
-        }
-    }
     page.blank();
-    page.paragraph(
-        0,
-        if all.is_empty() {
-            "No proposal of a dream has been accepted yet."
-        } else {
-            "These are counts, and the work may have changed too. `inctx eval` tests a cause."
-        },
-        DIM,
-    );
+    let remark = match effects {
+        [] => "No proposal of a dream has been accepted yet.",
+        _ => "These are counts, and the work may have changed too. `inctx eval` tests a cause.",
+    };
+    page.paragraph(0, remark, DIM);
     format!("\n{}", page.finish())
 }

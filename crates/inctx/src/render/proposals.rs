@@ -52,6 +52,19 @@ pub(super) fn write(page: &mut Page, proposal: &Proposal) {
     }
 }
 
+pub(crate) fn one(proposal: &Proposal) -> String {
+    let mut page = Page::default();
+    write(&mut page, proposal);
+    format!("\n{}", page.finish())
+}
+
+pub(crate) fn rejected(number: usize) -> String {
+    Page::saying(&format!(
+        "Rejected {}.",
+        count(number, "proposal", "proposals")
+    ))
+}
+
 pub(crate) fn queue(proposals: &[Proposal]) -> String {
     let mut page = Page::default();
     for proposal in proposals {

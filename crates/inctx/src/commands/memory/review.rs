@@ -1,23 +1,26 @@
 //! The queue of proposals, in the terminal.
 
+use std::io::IsTerminal;
 use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, ensure};
 use inctx_dream::tidying;
 use inctx_edit::{Checkout, Node};
+use inctx_guard::GUARDS_FOLDER;
 use inctx_memory::proposal::{Decision, Draft, Proposal, Status};
 use inctx_memory::{Memory, ProposalId};
 
 use super::context::Context;
 use crate::render::json::proposals::ReviewOutput;
+use crate::render::page::Page;
 use crate::render::proposals as render;
 use crate::writing::{self, Files};
-use crate::{Answer, Global, ask, machine};
+use crate::{Answer, Format, Global, ask, machine, print};
 
 const DIVIDER: &str =
     "<!-- The text above is what is there now. The proposal follows. Remove this line. -->";
 
-/// Show the proposals that wait, or decide on one
+/// Go through the proposals that wait, or decide on one
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("decision").requires("id"))]
 pub(super) struct Args {
@@ -35,6 +38,9 @@ pub(super) struct Args {
     /// Show those that were decided too
     #[arg(long, conflicts_with = "id")]
     all: bool,
+    /// Reject every proposal that waits
+    #[arg(long, conflicts_with_all = ["id", "all"])]
+    reject_all: bool,
 }
 
 /// The rule file that a proposal is for, as it is now.
@@ -53,9 +59,11 @@ impl RuleFile {
         let path = world.real(&world.root().join(name));
         let is_inside =
             world.inside(world.root(), &path) && !path.starts_with(world.root().join(".git"));
+        let ending = path.extension().unwrap_or_default();
+        let holds_guards = ending == "yaml" && path.starts_with(world.root().join(GUARDS_FOLDER));
         ensure!(
-            is_inside && path.extension().is_some_and(|ending| ending == "md"),
-            "{name} is not a Markdown file in the repository"
+            is_inside && (ending == "md" || holds_guards),
+            "{name} is not a Markdown file or a file of guards in the repository"
         );
         let text = files.text(&path);
         ensure!(
@@ -128,69 +136,110 @@ fn accept_rule_file(
     Ok(decided)
 }
 
-impl Args {
-    /// Accepts a proposal, and returns it as decided. Returns `None` on a conflict.
-    fn accepted(
-        &self,
-        context: &Context,
-        memory: &dyn Memory,
-        proposal: &Proposal,
-    ) -> Result<Option<Proposal>> {
-        let draft = &proposal.draft;
-        ensure!(
-            self.edit || !tidying::is_outdated(context.world, memory, draft)?,
-            "what it would take out of {} is no longer stale or repeated here; --reject it, or take it with --edit",
-            draft.path
-        );
-        let note_path = draft.note()?;
-        let note = note_path
-            .as_ref()
-            .map(|path| memory.get(path))
-            .transpose()?
-            .flatten();
-        let seen = match note_path {
-            Some(_) => note.as_ref().map(|note| note.text.clone()),
-            None => RuleFile::read(context.global, &draft.path)?.text,
-        };
-        let accept = |text: Option<String>| {
-            if note_path.is_none() {
-                let accepted = Accepted {
-                    seen: seen.clone(),
-                    text,
-                    is_edited: self.edit,
-                };
-                return accept_rule_file(context.global, memory, proposal, accepted).map(Some);
-            }
-            let decision = Decision {
-                accept: true,
-                text: if self.edit { text } else { None },
-                content_sha256: note.as_ref().map(|note| note.sha256.clone()),
+/// Accepts a proposal, and returns it as decided. Returns `None` on a conflict.
+fn accepted(
+    context: &Context,
+    memory: &dyn Memory,
+    proposal: &Proposal,
+    with_editor: bool,
+) -> Result<Option<Proposal>> {
+    let draft = &proposal.draft;
+    ensure!(
+        with_editor || !tidying::is_outdated(context.world, memory, draft)?,
+        "what it would take out of {} is no longer stale or repeated here; --reject it, or take it with --edit",
+        draft.path
+    );
+    let note_path = draft.note()?;
+    let note = note_path
+        .as_ref()
+        .map(|path| memory.get(path))
+        .transpose()?
+        .flatten();
+    let seen = match note_path {
+        Some(_) => note.as_ref().map(|note| note.text.clone()),
+        None => RuleFile::read(context.global, &draft.path)?.text,
+    };
+    let accept = |text: Option<String>| {
+        if note_path.is_none() {
+            let accepted = Accepted {
+                seen: seen.clone(),
+                text,
+                is_edited: with_editor,
             };
-            Ok(Some(memory.decide(
-                draft.tier()?,
-                proposal.queued_id()?,
-                &decision,
-            )?))
+            return accept_rule_file(context.global, memory, proposal, accepted).map(Some);
+        }
+        let decision = Decision {
+            accept: true,
+            text: if with_editor { text } else { None },
+            content_sha256: note.as_ref().map(|note| note.sha256.clone()),
         };
-        let shown = match draft.applied(seen.as_deref()) {
-            Some(text) if !self.edit => return accept(text),
-            None if !self.edit => return Ok(None),
-            Some(text) => text.unwrap_or_default(),
-            None => format!(
-                "{}\n{DIVIDER}\n{}",
-                seen.as_deref().unwrap_or_default(),
-                draft.text.as_deref().unwrap_or_default()
-            ),
-        };
-        ask::in_editor(context.world, &shown, |text| {
-            ensure!(
-                !text.contains(DIVIDER),
-                "the line between the two texts is still there, so nothing was changed"
-            );
-            accept(Some(text))
-        })
-    }
+        Ok(Some(memory.decide(
+            draft.tier()?,
+            proposal.queued_id()?,
+            &decision,
+        )?))
+    };
+    let shown = match draft.applied(seen.as_deref()) {
+        Some(text) if !with_editor => return accept(text),
+        None if !with_editor => return Ok(None),
+        Some(text) => text.unwrap_or_default(),
+        None => format!(
+            "{}\n{DIVIDER}\n{}",
+            seen.as_deref().unwrap_or_default(),
+            draft.text.as_deref().unwrap_or_default()
+        ),
+    };
+    ask::in_editor(context.world, &shown, |text| {
+        ensure!(
+            !text.contains(DIVIDER),
+            "the line between the two texts is still there, so nothing was changed"
+        );
+        accept(Some(text))
+    })
+}
 
+fn rejected(memory: &dyn Memory, proposal: &Proposal) -> Result<Proposal> {
+    Ok(memory.decide(
+        proposal.draft.tier()?,
+        proposal.queued_id()?,
+        &Decision::default(),
+    )?)
+}
+
+/// Shows the proposals one at a time, and takes a key for each.
+fn go_through(context: &Context, memory: &dyn Memory, proposals: &[Proposal]) -> Result<()> {
+    for (index, proposal) in proposals.iter().enumerate() {
+        print(&render::one(proposal))?;
+        let question = format!(
+            "[{}/{}] Accept, edit, reject, skip, reject the rest (x) or quit?",
+            index + 1,
+            proposals.len()
+        );
+        let decided = match ask::choose(&question, "aersxq")? {
+            Some('a') => accepted(context, memory, proposal, false),
+            Some('e') => accepted(context, memory, proposal, true),
+            Some('r') => rejected(memory, proposal).map(Some),
+            Some('s') => continue,
+            Some('x') => {
+                for rest in &proposals[index..] {
+                    rejected(memory, rest)?;
+                }
+                return print(&render::rejected(proposals.len() - index));
+            }
+            _ => return Ok(()),
+        };
+        // One that cannot be decided stays in the queue, and keeps nobody from the others.
+        print(&match decided {
+            Ok(decided) => {
+                render::decided(proposal.queued_id()?, decided.as_ref().unwrap_or(proposal))
+            }
+            Err(error) => Page::saying(&format!("It still waits: {error:#}")),
+        })?;
+    }
+    Ok(())
+}
+
+impl Args {
     pub(super) fn run(&self, context: &Context, memory: &dyn Memory) -> Result<Answer> {
         let mut proposals = Vec::new();
         for tier in memory.tiers()? {
@@ -204,6 +253,24 @@ impl Args {
         let Some(id) = self.id.map(ProposalId) else {
             proposals.retain(|one| self.all || one.status == Status::Pending);
             proposals.sort_by_key(|one| one.id);
+            if self.reject_all {
+                let decided = proposals
+                    .iter()
+                    .map(|one| rejected(memory, one))
+                    .collect::<Result<Vec<_>>>()?;
+                return Ok(
+                    context.answer(ReviewOutput::new(context.world, &decided), || {
+                        render::rejected(decided.len())
+                    }),
+                );
+            }
+            let is_watched = context.global.format == Format::Text
+                && ask::is_possible()
+                && std::io::stdout().is_terminal();
+            if is_watched && !self.all && !proposals.is_empty() {
+                go_through(context, memory, &proposals)?;
+                return Ok(Answer::default());
+            }
             return Ok(queue(&proposals));
         };
         let proposal = proposals
@@ -211,9 +278,9 @@ impl Args {
             .find(|one| one.id == Some(id))
             .context("there is no such proposal; `inctx memory review` lists them")?;
         let decided = if self.reject {
-            Some(memory.decide(proposal.draft.tier()?, id, &Decision::default())?)
+            Some(rejected(memory, &proposal)?)
         } else if self.accept || self.edit {
-            self.accepted(context, memory, &proposal)?
+            accepted(context, memory, &proposal, self.edit)?
         } else {
             return Ok(queue(&[proposal]));
         };

@@ -3,12 +3,13 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, anyhow, ensure};
+use inctx_analyst::Reply;
 use inctx_edit::{Draft, Node};
 use inctx_files::World;
 use inctx_rules::enforce::{Answers, Plan, Proposal, check_edited, questions};
 
 use super::{Past, Project, whole_repository};
-use crate::analyst::AnalystArgs;
+use crate::analyst::{AnalystArgs, Consent};
 use crate::render::json;
 use crate::render::page::Page;
 use crate::render::rules::enforce::{self as render, Enforcement};
@@ -45,13 +46,17 @@ fn consult(world: &World, project: &Project, args: &Args) -> Result<Answers> {
     if !args.analyst.is_chosen() {
         return Ok(Answers::default());
     }
-    let folder = args.analyst.folder().map(std::path::absolute).transpose()?;
-    let questions = questions(
-        world,
-        &project.book,
-        folder.map(|folder| world.real(&folder)).as_deref(),
-    );
-    let replies = args.analyst.consult(world, &questions, args.yes)?;
+    let mut consultation = args.analyst.open(world)?;
+    if args.yes {
+        consultation.consent = Consent::Given;
+    }
+    let questions = questions(world, &project.book, consultation.folder.as_deref());
+    let replies = consultation.ask(&questions)?;
+    for (question, reply) in questions.iter().zip(&replies) {
+        if matches!(reply, Reply::Answered(answer) if !answer["guards"].is_array()) {
+            consultation.analyst.discard(question);
+        }
+    }
     Ok(Answers::of(&project.book, &questions, replies))
 }
 

@@ -1,5 +1,6 @@
 //! `inctx rules`: the scorecard, and one rule's breaches.
 
+pub(super) mod add;
 mod enforce;
 
 use anyhow::{Context, Result};
@@ -12,12 +13,12 @@ use inctx_harness::inventory::Inventory;
 use inctx_harness::survey::Survey;
 use inctx_harness::team::Team;
 use inctx_ledger::Listed;
-use inctx_rules::Rulebook;
 use inctx_rules::cost::Cost;
 use inctx_rules::detail::Detail;
 use inctx_rules::measures::Measures;
 use inctx_rules::replay::History;
 use inctx_rules::scorecard::Scorecard;
+use inctx_rules::{Rulebook, repetitions};
 
 use super::Selection;
 use crate::history::{SessionPaths, progress, without_repeats};
@@ -33,7 +34,8 @@ Examples:
   inctx rules
   inctx rules 3f2a9c1
   inctx rules --sessions ~/team-transcripts
-  inctx rules enforce";
+  inctx rules enforce
+  inctx rules add 'Never run `npm publish`.'";
 
 /// Show which rules agents break, and what the instructions cost
 #[derive(clap::Args)]
@@ -53,6 +55,7 @@ pub(crate) struct Args {
 #[derive(clap::Subcommand)]
 enum Action {
     Enforce(enforce::Args),
+    Add(add::Args),
 }
 
 /// The options that choose the sessions by which rules are measured.
@@ -75,8 +78,24 @@ struct Project<'a> {
 }
 
 /// Returns the world from the repository's root, since the rules of all its folders count.
-fn whole_repository(global: &Global) -> Result<World> {
+pub(super) fn whole_repository(global: &Global) -> Result<World> {
     machine::world_in(global, machine::plain_world(global)?.root())
+}
+
+/// Returns the rules that the team's harnesses are meant to get, with the ids of their present words.
+pub(super) fn rulebook(global: &Global, world: &World) -> Result<Rulebook> {
+    Ok(rulebook_of(world, &whole_repository(global)?))
+}
+
+/// What a survey notes about a file goes to `quiet`, since it is for `explain` and `check` to say.
+fn rulebook_of(world: &World, quiet: &World) -> Rulebook {
+    let inventory = Inventory::of_project(quiet);
+    let harnesses = Team::choose(quiet, &[], &inventory).harnesses;
+    let surveys: Vec<_> = harnesses
+        .iter()
+        .map(|selected| Survey::of(quiet, selected, &inventory))
+        .collect();
+    Rulebook::of(world, &inventory, &surveys)
 }
 
 impl<'a> Project<'a> {
@@ -142,15 +161,18 @@ impl<'a> Project<'a> {
 }
 
 pub(crate) fn run(global: &Global, args: &Args) -> Result<Answer> {
-    if let Some(Action::Enforce(args)) = &args.action {
-        return enforce::run(global, args);
+    match &args.action {
+        Some(Action::Enforce(args)) => return enforce::run(global, args),
+        Some(Action::Add(args)) => return add::run(global, args),
+        None => {}
     }
     let world = &whole_repository(global)?;
     let project = Project::read(global, world, &args.past)?;
     let book = &project.book;
     let measures = project.accepted_guards(world).with_derived(world, book);
     let judged = project.with_history(|history| history.judge(world, &measures, "rules"))?;
-    let card = Scorecard::of(book, &measures, &judged);
+    let mut card = Scorecard::of(book, &measures, &judged);
+    card.repetitions = repetitions::read(world, &project.importer.ledger)?;
     let is_json = global.format == Format::Json;
 
     let Some(id) = &args.id else {

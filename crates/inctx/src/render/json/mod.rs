@@ -6,6 +6,7 @@
 pub(crate) mod audit;
 pub(crate) mod changes;
 pub(crate) mod check;
+pub(crate) mod dream;
 pub(crate) mod eval;
 pub(crate) mod explain;
 pub(crate) mod guard;

@@ -12,7 +12,9 @@ use inctx_rules::{PRICES_DATE, Rule, Rulebook};
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::changes::ChangeJson;
 use super::common::{document, path};
+use crate::render::rules::add::Adding;
 use crate::render::rules::enforce::Enforcement;
 use crate::render::words::name_of;
 
@@ -47,6 +49,8 @@ struct RuleJson {
     measured: bool,
     sessions_due: Option<usize>,
     sessions_broken: Option<usize>,
+    /// In how many sessions a person repeated it, as `dream` last found with an analyst. It is null if none is known.
+    sessions_repeated: Option<usize>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -165,6 +169,7 @@ fn rule(card: &Scorecard, rule: &Rule, row: Option<&Row>) -> RuleJson {
         measured: counts.is_some(),
         sessions_due: counts.map(|counts| counts.due),
         sessions_broken: counts.map(|counts| counts.broken),
+        sessions_repeated: card.repetitions.get(&rule.id).copied(),
     }
 }
 
@@ -402,5 +407,47 @@ pub(crate) fn enforcement(world: &World, book: &Rulebook, outcome: &Enforcement)
             why: rejected.why.clone(),
         });
     }
+    document(world, output)
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(super) struct AddOutput {
+    /// Whether the files were changed.
+    written: bool,
+    /// The id of the proposal, with `--propose`.
+    proposal: Option<i64>,
+    /// The list is empty if a rule already has the same words.
+    changes: Vec<ChangeJson>,
+    /// The rules that already say something like it.
+    similar: Vec<LikeRuleJson>,
+    /// The guards that its words spell out.
+    suggestions: Vec<SuggestionJson>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct LikeRuleJson {
+    path: String,
+    line: usize,
+    text: String,
+}
+
+pub(crate) fn adding(world: &World, adding: &Adding) -> String {
+    let like = |rule: &&Rule| LikeRuleJson {
+        path: path(&rule.file.path),
+        line: rule.line(),
+        text: rule.text().to_owned(),
+    };
+    let guard = |guard| suggestion(&adding.book, guard, adding.is_written && adding.has_guards);
+    let output = AddOutput {
+        written: adding.is_written,
+        proposal: adding.proposal.map(|id| id.0),
+        changes: adding
+            .changes
+            .iter()
+            .map(|change| ChangeJson::new(world, change))
+            .collect(),
+        similar: adding.similar.iter().map(like).collect(),
+        suggestions: adding.guards.iter().map(guard).collect(),
+    };
     document(world, output)
 }

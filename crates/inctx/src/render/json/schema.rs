@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::common::Document;
 use super::{
-    audit, check, eval, explain, guard, install, memory, probe, proposals, record, rules, search,
+    audit, check, dream, eval, explain, guard, install, memory, probe, proposals, record, rules, search,
     setup, sync, why,
 };
 
@@ -24,6 +24,9 @@ fn add_commands(schema: &mut Builder) {
     schema.add::<setup::InitOutput>("init");
     schema.add::<rules::RulesOutput>("rules");
     schema.add::<rules::EnforceOutput>("rules-enforce");
+    schema.add::<rules::AddOutput>("rules-add");
+    schema.add::<dream::DreamOutput>("dream");
+    schema.add::<dream::EffectsOutput>("dream-effect");
     schema.add::<audit::AuditOutput>("audit");
     schema.add::<audit::TurnOutput>("audit-turn");
     schema.add::<audit::SummaryOutput>("audit-summary");

@@ -7,7 +7,7 @@ use inctx_files::World;
 use inctx_rules::Rulebook;
 use inctx_rules::enforce::{Plan, Proposal, Sample, Trial};
 
-use super::{of_sessions, place, short_id, shortened};
+use super::{place, short_id, shortened};
 use crate::render::page::{DIM, GOOD, PLAIN, Page, STRONG, WARN};
 use crate::render::{notes, words};
 
@@ -26,30 +26,7 @@ pub(crate) struct Enforcement {
 }
 
 fn write_trial(page: &mut Page, trial: &Trial) {
-    let mut parts = Vec::new();
-    if trial.sessions.due > 0 {
-        parts.push(of_sessions(trial.sessions));
-    }
-    if trial.commits.due > 0 {
-        parts.push(format!(
-            "{} of {}",
-            trial.commits.broken,
-            words::count(trial.commits.due, "recent commit", "recent commits")
-        ));
-    }
-    if parts.is_empty() {
-        page.paragraph(
-            2,
-            "It passes its examples. No past session or commit could try it.",
-            PLAIN,
-        );
-    } else {
-        page.paragraph(
-            2,
-            &format!("It would have spoken in {}.", parts.join(" and in ")),
-            PLAIN,
-        );
-    }
+    page.paragraph(2, &trial.summary(), PLAIN);
     for sample in &trial.samples {
         let (label, text) = match sample {
             Sample::Session { id, turn, action } => (
@@ -71,7 +48,7 @@ fn write_trial(page: &mut Page, trial: &Trial) {
     }
 }
 
-fn write_proposal(page: &mut Page, world: &World, book: &Rulebook, proposal: &Proposal) {
+pub(super) fn write_proposal(page: &mut Page, world: &World, book: &Rulebook, proposal: &Proposal) {
     let rule = &book.rules[proposal.suggestion.rule];
     page.blank();
     page.line(&[

@@ -1,5 +1,6 @@
 //! `inctx rules` and its subcommands.
 
+pub(crate) mod add;
 pub(crate) mod detail;
 pub(crate) mod enforce;
 pub(crate) mod scorecard;

@@ -109,6 +109,39 @@ fn write_row(page: &mut Page, world: &World, card: &Scorecard, row: &Row) {
     page.paragraph(COUNT_COLUMN + TREND_COLUMN, &facts.join("; "), DIM);
 }
 
+fn write_repeated(page: &mut Page, world: &World, card: &Scorecard) {
+    let mut repeated = Vec::new();
+    for rule in &card.book.rules {
+        repeated.extend(card.repetitions.get(&rule.id).map(|count| (*count, rule)));
+    }
+    repeated.sort_by_key(|(count, _)| std::cmp::Reverse(*count));
+    if !repeated.is_empty() {
+        page.blank();
+        page.paragraph(
+            0,
+            "Rules that people had to repeat, as `inctx dream` found",
+            STRONG,
+        );
+    }
+    for (count, rule) in repeated.into_iter().take(MAX_ROWS) {
+        let label = padded(
+            &words::count(count, "session", "sessions"),
+            COUNT_COLUMN + TREND_COLUMN,
+        );
+        page.labelled(
+            &[(&label, WARN)],
+            &shortened(&rule.summary(), MAX_RULE_CHARS),
+            PLAIN,
+        );
+        page.paragraph(
+            COUNT_COLUMN + TREND_COLUMN,
+            &format!("{} at {}", rule.id, place(world, rule)),
+            DIM,
+        );
+    }
+    page.blank();
+}
+
 fn write_unmeasured(page: &mut Page, world: &World, card: &Scorecard, with_all: bool) {
     let mut count = 0;
     for (index, rule) in card.book.rules.iter().enumerate() {
@@ -178,6 +211,7 @@ pub(crate) fn text(world: &World, card: &Scorecard, cost: &Cost, with_all: bool)
             DIM,
         );
     }
+    write_repeated(&mut page, world, card);
     write_unmeasured(&mut page, world, card, with_all);
     cost::write(&mut page, world, cost, card.judged.len());
     notes::write(&mut page, world);

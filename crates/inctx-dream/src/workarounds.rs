@@ -68,7 +68,7 @@ fn is_edit(said: &Said, failed: &Said) -> bool {
 }
 
 /// After an edit there is none: that is the ordinary red test which turned green.
-pub(crate) fn way_round<'a>(
+pub(crate) fn workaround_for<'a>(
     failed: &Said,
     later: &'a [Said],
     is_obstacle: bool,
@@ -96,7 +96,7 @@ pub(crate) fn way_round<'a>(
     }
 }
 
-fn is_deed(said: &Said) -> bool {
+fn does_something(said: &Said) -> bool {
     let is_asking = pattern!(r"--help|--version|--list\b| (?:run|help|tasks|-l|-h|-version)\z")
         .is_match(plain(&said.text));
     said.kind == Speech::Shell && !is_asking && !acting_commands(&said.text).is_empty()
@@ -111,7 +111,7 @@ fn round_a_tool<'a>(failed: &Said, working: &[&'a Said]) -> Option<&'a Said> {
     let is_way = |said: &&Said| match said.kind {
         Speech::Shell => {
             failed.text.starts_with("http")
-                && is_deed(said)
+                && does_something(said)
                 && !words_of(&said.text).is_disjoint(&words_of(&failed.text))
         }
         _ => {
@@ -131,9 +131,11 @@ fn round_a_command<'a>(
     let working: Vec<_> = working
         .iter()
         .copied()
-        .filter(|said| is_deed(said))
+        .filter(|said| does_something(said))
         .collect();
-    let (own, words, is_red) = (marks(&failed.text), words_of(&failed.text), is_red(failed));
+    let own = marks(&failed.text);
+    let words = words_of(&failed.text);
+    let is_red = is_red(failed);
     let is_like = |said: &Said| {
         let other = words_of(&said.text);
         words.intersection(&other).count() * 2 >= words.len().min(other.len()).max(1)

@@ -1,0 +1,256 @@
+//! The little of a session that the analyst reads: what the person said, and just enough of the agent's side.
+
+use std::collections::HashSet;
+
+use inctx_actions::Tool;
+use inctx_files::paths;
+use inctx_files::secrets::redacted;
+use inctx_harness::transcript::{MAIN, Said, Speech, Thread};
+use jiff::Timestamp;
+
+use crate::Error;
+use crate::sessions::Session;
+use crate::words::one_line;
+
+/// A session that would take more is given with less of the agent's side.
+const ROOMY_BYTES: usize = 7_000;
+/// A message of fewer bytes, such as "commit" or "go on", needs nothing around it.
+const SHORT_MESSAGE_BYTES: usize = 20;
+/// A message of more is a plan or a log that was pasted, and its lesson is seldom more than its ends show.
+const PASTED_CHARS: usize = 3_000;
+const GAP: &str = " […] ";
+
+/// How many characters of each kind of line are kept.
+#[derive(Clone, Copy)]
+struct Lengths {
+    message: usize,
+    before: usize,
+    after: usize,
+}
+
+const ROOMY: Lengths = Lengths {
+    message: 700,
+    before: 240,
+    after: 180,
+};
+const TIGHT: Lengths = Lengths {
+    message: 400,
+    before: 80,
+    after: 0,
+};
+const WRITTEN_CHARS: usize = 400;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Voice {
+    Person,
+    Agent,
+    /// The agent added this to an instruction file.
+    Written,
+}
+
+pub(crate) struct Line {
+    pub voice: Voice,
+    pub turn: usize,
+    /// It has no line break, so nothing in it can pass for another voice.
+    pub text: String,
+}
+
+pub(crate) struct Excerpt {
+    /// This is an index into the sessions.
+    pub session: usize,
+    /// The analyst knows the session by this.
+    pub name: String,
+    started: Timestamp,
+    pub lines: Vec<Line>,
+}
+
+fn start_of(text: &str, chars: usize) -> &str {
+    &text[..text
+        .char_indices()
+        .nth(chars)
+        .map_or(text.len(), |(at, _)| at)]
+}
+
+fn end_of(text: &str, chars: usize) -> &str {
+    &text[text.char_indices().rev().nth(chars).map_or(0, |(at, _)| at)..]
+}
+
+fn clean(text: &str) -> String {
+    one_line(&redacted(text))
+}
+
+/// Keeps the two ends of a long message, since people say what they want before or after what they paste.
+fn abridged(text: &str, mut chars: usize) -> String {
+    let count = text.chars().count();
+    if count <= chars + GAP.len() {
+        return text.to_owned();
+    }
+    if count > PASTED_CHARS {
+        chars /= 2;
+    }
+    format!(
+        "{}{GAP}{}",
+        start_of(text, chars * 3 / 5),
+        end_of(text, chars * 2 / 5)
+    )
+}
+
+/// Returns what the agent added to an instruction file in these turns. It often is the lesson that was asked for.
+fn written(thread: &Thread, turns: std::ops::Range<usize>) -> Option<String> {
+    for call in thread
+        .calls
+        .iter()
+        .filter(|call| turns.contains(&call.turn))
+    {
+        let (path, added) = match &call.tool {
+            Tool::Edit { path, replacements } => {
+                let new = replacements
+                    .iter()
+                    .flat_map(|one| one.new.lines().filter(|line| !one.old.contains(line)));
+                (path, new.collect::<Vec<_>>().join(" "))
+            }
+            Tool::Write {
+                path,
+                text: Some(text),
+            } => (path, text.clone()),
+            _ => continue,
+        };
+        let name = paths::name(path.as_ref());
+        let is_for_agents = ["AGENTS.md", "CLAUDE.md", "GEMINI.md"].contains(&name)
+            || path.contains("/memory/")
+            || path.contains("/rules/");
+        if is_for_agents && name.ends_with(".md") && !added.trim().is_empty() {
+            return Some(format!(
+                "{name}: {}",
+                start_of(&clean(&added), WRITTEN_CHARS)
+            ));
+        }
+    }
+    None
+}
+
+/// A message that a person typed, with its place in the thread's talk.
+struct Message {
+    index: usize,
+    text: String,
+}
+
+fn lines(thread: &Thread, messages: &[Message], lengths: Lengths) -> Vec<Line> {
+    let is_reply = |said: &&Said| said.kind == Speech::Reply;
+    let mut lines = Vec::new();
+    let mut short_ones = HashSet::new();
+    for (number, message) in messages.iter().enumerate() {
+        let turn = thread.talk[message.index].turn;
+        let mut add = |voice, text: &str| {
+            if !text.is_empty() {
+                lines.push(Line {
+                    voice,
+                    turn,
+                    text: text.to_owned(),
+                });
+            }
+        };
+        if message.text.len() < SHORT_MESSAGE_BYTES {
+            if short_ones.insert(message.text.to_lowercase()) {
+                add(Voice::Person, &message.text);
+            }
+            continue;
+        }
+        let start = number
+            .checked_sub(1)
+            .map_or(0, |earlier| messages[earlier].index);
+        let end = messages
+            .get(number + 1)
+            .map_or(thread.talk.len(), |later| later.index);
+        let before = &thread.talk[start..message.index];
+        // What a person types when they refuse a call is about that call.
+        if let Some(said) = before.iter().rfind(|said| said.kind != Speech::Prompt) {
+            let text = clean(&said.text);
+            if is_reply(&said) {
+                add(Voice::Agent, end_of(&text, lengths.before));
+            } else {
+                add(
+                    Voice::Agent,
+                    &format!("(was at: {})", start_of(&text, lengths.before)),
+                );
+            }
+        }
+        add(Voice::Person, &abridged(&message.text, lengths.message));
+        let next_turn = thread.talk.get(end).map_or(usize::MAX, |said| said.turn);
+        if let Some(text) = written(thread, turn..next_turn) {
+            add(Voice::Written, &text);
+        } else if number > 0
+            && let Some(said) = thread.talk[message.index..end].iter().find(is_reply)
+        {
+            add(Voice::Agent, start_of(&clean(&said.text), lengths.after));
+        }
+    }
+    lines
+}
+
+impl Excerpt {
+    pub(crate) fn text(&self) -> String {
+        let mut text = format!(
+            "\n### Session {}, {}\n",
+            self.name,
+            self.started.strftime("%Y-%m-%d")
+        );
+        for line in &self.lines {
+            let label = match line.voice {
+                Voice::Person => "PERSON",
+                Voice::Agent => "agent",
+                Voice::Written => "agent wrote in",
+            };
+            text += &format!("{label}: {}\n", line.text);
+        }
+        text
+    }
+
+    /// Returns the turn of the person's message that has these very words.
+    pub(crate) fn turn_of(&self, quote: &str) -> Option<usize> {
+        let has_it = |line: &&Line| {
+            line.voice == Voice::Person && line.text.split(GAP).any(|part| part.contains(quote))
+        };
+        self.lines.iter().find(has_it).map(|line| line.turn)
+    }
+}
+
+/// Returns an excerpt of each session in which a person typed something, the oldest first.
+pub(crate) fn excerpts(sessions: &[Session]) -> Result<Vec<Excerpt>, Error> {
+    let mut all = Vec::new();
+    let mut seen = HashSet::new();
+    for (index, session) in sessions.iter().enumerate() {
+        let threads = session.transcript.read_whole()?;
+        let Some(thread) = threads
+            .iter()
+            .find(|thread| thread.name == MAIN && thread.session == session.digest.session)
+        else {
+            continue;
+        };
+        let mut messages = Vec::new();
+        for (at, said) in thread.talk.iter().enumerate() {
+            // A copy or a fork of a session starts with the same messages.
+            if let Some(text) = said.typed()
+                && seen.insert((session.family, said.time, text.clone()))
+            {
+                messages.push(Message {
+                    index: at,
+                    text: clean(&text),
+                });
+            }
+        }
+        let mut excerpt = Excerpt {
+            session: index,
+            name: inctx_files::sha256(session.digest.session.as_bytes())[..6].to_owned(),
+            started: session.digest.started,
+            lines: lines(thread, &messages, ROOMY),
+        };
+        if excerpt.text().len() > ROOMY_BYTES {
+            excerpt.lines = lines(thread, &messages, TIGHT);
+        }
+        if !excerpt.lines.is_empty() {
+            all.push(excerpt);
+        }
+    }
+    Ok(all)
+}
