@@ -250,7 +250,12 @@ impl Move {
         let mut moved = String::with_capacity(text.len());
         let mut done = 0;
         for (at, _) in text.match_indices('/') {
-            if at < done || text[..at].ends_with(is_in_a_name) {
+            // In `~/app`, `${X}/app` and `@/app` the slash does not begin the path.
+            let before = &text[..at];
+            if at < done
+                || before.ends_with(is_in_a_name)
+                || before.ends_with(['~', '}', ')', '@', '*'])
+            {
                 continue;
             }
             let starts_here = |root: &&String| {

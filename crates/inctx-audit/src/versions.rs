@@ -7,7 +7,7 @@ use gix::ObjectId;
 use inctx_files::MAX_FILE_BYTES;
 use jiff::Timestamp;
 
-/// What is older than this many commits is taken to date from the oldest of them.
+/// What is older than this many commits has no known date.
 const MAX_COMMITS: usize = 2_000;
 
 /// A commit that changed some of the files.

@@ -71,21 +71,24 @@ impl Worktrees {
         let has_revision = !USUAL_BRANCHES.contains(&revision) && history.tip(revision).is_some();
         // Tools name a worktree, or a folder above it, after the repository.
         let name = paths::name(&self.main);
-        let own_folders = main
-            .folder
-            .ancestors()
-            .take_while(|above| !self.main.starts_with(above));
-        let has_name = own_folders
-            .into_iter()
-            .any(|folder| paths::name(folder).starts_with(name));
-        let is_commit = revision.len() >= 40 && has_revision;
-        let signs = [
-            has_revision,
-            has_name,
-            likeness.is_mostly_alike(),
-            likeness.is_convincing(),
-        ];
-        is_commit || signs.into_iter().filter(|sign| *sign).count() >= 2
+        let mut has_name = false;
+        let mut has_similar_name = false;
+        for folder in main.folder.ancestors() {
+            if self.main.starts_with(folder) {
+                break;
+            }
+            if let Some(rest) = paths::name(folder).strip_prefix(name) {
+                has_name |= rest.is_empty() || rest.contains("worktree");
+                // `shop-fix` may be a worktree of `shop`, and `shop-admin` another project.
+                has_similar_name = true;
+            }
+        }
+        if has_revision {
+            let is_commit = revision.len() >= 40;
+            return is_commit || has_similar_name || likeness.is_mostly_alike();
+        }
+        // Files alone prove nothing, because projects of one kind have the same ones.
+        (has_name && likeness.is_mostly_alike()) || (has_similar_name && likeness.is_convincing())
     }
 
     pub(crate) fn decide(

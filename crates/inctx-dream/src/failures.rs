@@ -23,7 +23,7 @@ const TELLING_WORDS: usize = 6;
 const VERBOSE: &str =
     r"\A-+(?:v+|q|s|verbose|quiet|nocapture|info|debug|stacktrace|tb|reporter|count)?\z";
 /// A refusal by a person or a hook, or a harness's own bookkeeping.
-const NO_FAULT: &str = r"(?i)<tool_use_error>(?:sibling|inputvalidation|blocked)|user doesn't want|user rejected|interrupted|requires approval|permission (?:to use|for this)|haven't granted|\bhook (?:error|blocked|denied)|by (?:a |\w+ )?hook|call was blocked|nothing was written|instructions from|cancelled";
+const NO_FAULT: &str = r"(?i)<tool_use_error>(?:sibling|inputvalidation|blocked)|user doesn't want|user rejected|interrupted|requires approval|permission (?:to use|for this)|haven't granted|\bhook (?:\S+ )?(?:error|blocked|denied)|by (?:a |\w+ )?hook|call was blocked|nothing was written|instructions from|cancelled";
 /// Lines that announce an error, and leave what it is to the next ones.
 const HEADING: &str = r"\A(?:(?:\S+\s+){0,4}\S+:|FAILURE: Build .*|Execution failed for task .*|> Task .*|(?:\S+\s+)?\w+ Error)\z";
 const UNMATCHED_GLOB: &str = r"\A(?:zsh|\(eval\)):(?:[0-9]+:)? no matches found";

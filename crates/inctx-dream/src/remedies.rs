@@ -284,12 +284,8 @@ fn lesson(known: &Known, group: &Group, least: usize) -> Option<(Lesson, u8)> {
         ));
     }
     let agreement = group.agreement()?;
-    // Without a known obstacle, only a remedy that most sessions found tells a fault from a test that was red.
-    let needed = if first.obstacle.is_some() {
-        group.count().div_ceil(3)
-    } else {
-        group.count() / 2 + 1
-    };
+    // Only a remedy that half of the sessions found tells a fault from a test that was red.
+    let needed = group.count().div_ceil(2);
     if agreement.sessions < needed.max(least.min(2)) || !agreement.is_plausible() {
         return None;
     }

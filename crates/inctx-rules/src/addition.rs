@@ -141,16 +141,16 @@ impl NewRule {
     /// Returns where in a file the rule goes: after a list item like it, or else before the file's first section.
     fn offset_in(&self, file: &Document, book: &Rulebook) -> usize {
         let is_neighbour = |rule: &&Rule| {
+            if rule.file.real != file.real {
+                return false;
+            }
             let start = rule.range().start;
             let is_outermost_item = file.text[start..].starts_with("- ")
                 && (start == 0 || file.text[..start].ends_with('\n'));
             let has_no_sublist = !file.text[rule.range().end..]
                 .trim_start_matches(['\r', '\n'])
                 .starts_with([' ', '\t']);
-            rule.file.real == file.real
-                && is_outermost_item
-                && has_no_sublist
-                && rule.lead_in().is_empty()
+            is_outermost_item && has_no_sublist && rule.lead_in().is_empty()
         };
         if let Some(rule) = self.like_rules(book).into_iter().find(is_neighbour) {
             return rule.range().end;
@@ -262,10 +262,18 @@ impl NewRule {
                 &self
                     .globs
                     .first()
-                    .map_or(self.text.clone(), |glob| glob.replace("src/", "")),
+                    .map_or(self.text.clone(), |glob| name_of_scope(glob)),
                 None,
             ),
         }
+    }
+}
+
+/// Returns the part of a glob that tells it from others, for a file's name. Most globs begin with `src/`.
+pub fn name_of_scope(glob: &str) -> String {
+    match glob.strip_prefix("src/") {
+        Some(rest) if rest.contains(char::is_alphanumeric) => rest.to_owned(),
+        _ => glob.to_owned(),
     }
 }
 

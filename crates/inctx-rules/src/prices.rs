@@ -43,6 +43,9 @@ const PRICES: &[(&str, f64, f64, f64)] = &[
     ("gemini-3-5-flash", 1.5, 0.15, 1.5),
 ];
 
+/// A model with one of these in its name costs several times more or less than its namesake.
+const TIERS: [&str; 4] = ["-mini", "-nano", "-lite", "-pro"];
+
 /// Gateways spell `claude-opus-4-6` as `claude-opus-4.6`.
 fn plain(name: &str) -> String {
     name.to_lowercase().replace('.', "-")
@@ -55,7 +58,12 @@ pub(crate) fn price_of(model: &str, own: &BTreeMap<String, Price>) -> Option<Pri
     if let Some((_, price)) = fitting.max_by_key(|(name, _)| name.len()) {
         return Some(*price);
     }
-    let fitting = PRICES.iter().filter(|(name, ..)| model.contains(name));
+    let fitting = PRICES.iter().filter(|(name, ..)| {
+        model.contains(name)
+            && TIERS
+                .iter()
+                .all(|tier| model.contains(tier) == name.contains(tier))
+    });
     let (_, input, read, write) = *fitting.max_by_key(|(name, ..)| name.len())?;
     Some(Price {
         input,
@@ -83,5 +91,7 @@ mod tests {
         assert_eq!(input("claude-opus-4-6"), Some(5.0));
         assert_eq!(input("claude-haiku-4-5"), Some(7.0));
         assert_eq!(input("qwen"), None);
+        assert_eq!(input("gpt-5-mini"), Some(0.25));
+        assert_eq!(input("gpt-5-nano"), None);
     }
 }

@@ -108,7 +108,10 @@ impl Splitter {
         let prose = last.prose.trim().to_owned();
         let is_label =
             prose.ends_with([':', '：']) && !prose.contains('`') && last.blocks.is_empty();
-        if is_label && prose.split_whitespace().count() < MIN_WORDS_OF_A_LEAD_IN {
+        // Chinese has no spaces, and about two characters to a word.
+        let wide = prose.chars().filter(|mark| mark.len_utf8() >= 3).count();
+        let words = prose.split_whitespace().count() + wide / 2;
+        if is_label && words < MIN_WORDS_OF_A_LEAD_IN {
             self.split.directives.pop();
         }
         // A condition further out holds here too.
@@ -213,7 +216,11 @@ impl Splitter {
 /// Whether it tells the agent anything. A comment, a lone tag and an import do not.
 fn says_something(directive: &Directive, source: &str) -> bool {
     let is_markup = |line: &str| {
-        (line.starts_with('<') && line.ends_with('>'))
+        let has_text_outside_tags = line.split('<').any(|part| {
+            let outside = part.split_once('>').map_or(part, |(_, after)| after);
+            outside.contains(char::is_alphanumeric)
+        });
+        (line.starts_with('<') && line.ends_with('>') && !has_text_outside_tags)
             || (line.starts_with('@') && !line.contains(' '))
     };
     let has_words = directive.prose.contains(char::is_alphanumeric) || !directive.blocks.is_empty();

@@ -29,8 +29,6 @@ const VIEWERS: [&str; 10] = [
 ];
 /// A call with one of these is a search, which would be the best hit for its own words.
 const SEARCHES: [&str; 3] = ["inctx search", "session_search", "memory_search"];
-/// These wrappers hold what a person typed. The others hold a harness's own text.
-const TYPED_WRAPPERS: [&str; 4] = ["command-name", "command-args", "bash-input", "user_query"];
 /// A prompt that is shorter, such as "yes", needs the one before it to be understood.
 const MIN_TELLING_BYTES: usize = 40;
 const MAX_PROMPTS: usize = 3;
@@ -62,44 +60,6 @@ impl Speaker {
             Self::Error => "error",
         }
     }
-}
-
-/// An element such as `<system-reminder>`, and the text after it.
-struct Wrapper<'a> {
-    name: &'a str,
-    content: &'a str,
-    rest: &'a str,
-}
-
-/// The name of a wrapper has two words, which tells it from the HTML that a person pastes.
-fn wrapper_at_start(text: &str) -> Option<Wrapper<'_>> {
-    let (name, after) = text.trim_start().strip_prefix('<')?.split_once('>')?;
-    let is_in_name = |mark: char| mark.is_ascii_lowercase() || matches!(mark, '-' | '_');
-    if !name.contains(['-', '_']) || !name.chars().all(is_in_name) {
-        return None;
-    }
-    let (content, rest) = after.split_once(&format!("</{name}>"))?;
-    Some(Wrapper {
-        name,
-        content,
-        rest,
-    })
-}
-
-/// Returns a prompt without what the harness put before it.
-fn typed(mut prompt: &str) -> String {
-    let mut text = String::new();
-    while let Some(wrapper) = wrapper_at_start(prompt) {
-        if TYPED_WRAPPERS.contains(&wrapper.name) {
-            text += wrapper.content;
-            text.push(' ');
-        }
-        prompt = wrapper.rest;
-    }
-    if !prompt.starts_with("[Request interrupted") {
-        text += prompt.trim_start();
-    }
-    text
 }
 
 fn error_of(call: &Said) -> String {
@@ -151,7 +111,11 @@ pub(crate) fn messages_of(thread: &Thread) -> Vec<Message> {
         let path = said.text.strip_prefix(&folder).unwrap_or(&said.text);
         let call = match &said.kind {
             Speech::Prompt if thread.name == MAIN => {
-                add(Speaker::Person, &typed(&said.text), usize::MAX);
+                add(
+                    Speaker::Person,
+                    &said.typed().unwrap_or_default(),
+                    usize::MAX,
+                );
                 continue;
             }
             Speech::Prompt | Speech::Reply => {

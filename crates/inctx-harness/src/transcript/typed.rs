@@ -14,8 +14,9 @@ const NOT_TYPED: [&str; 7] = [
     "# AGENTS.md instructions",
 ];
 /// These tags hold the person's own words. Any other whose name has `-` or `_` holds a program's.
-const OWN_TAGS: [&str; 5] = [
+const OWN_TAGS: [&str; 6] = [
     "command-args",
+    "bash-input",
     "user_query",
     "user_request",
     "user_message",
@@ -63,6 +64,7 @@ fn unwrapped(message: &str) -> String {
             Some(wrapper) if is_at_line_start => {
                 if OWN_TAGS.contains(&wrapper.name) {
                     typed += wrapper.inside;
+                    typed.push('\n');
                 }
                 rest = &rest[wrapper.length..];
             }

@@ -19,7 +19,8 @@ use inctx_files::World;
 use self::guards::Found;
 use self::names::Names;
 use self::phrases::{
-    CONDITIONS, EXCEPTIONS, LIMITING, MOMENT, Meaning, PLACING, QUALIFIERS, TEMPLATES, WRONG,
+    CONDITIONS, EXCEPTIONS, LIMITING, MOMENT, Meaning, NEGATIONS, PLACING, QUALIFIERS, TEMPLATES,
+    WRONG,
 };
 use self::template::{Caught, catch};
 use self::words::{Token, has_any, sentences, shell_lines};
@@ -94,6 +95,12 @@ fn sets_a_condition(context: &[Token], names: &Names) -> bool {
     has_any(context, CONDITIONS) || context.iter().any(|token| names.is_a_part(token))
 }
 
+/// Whether a sentence that reads as a demand stands under words such as "Never", which make it a prohibition.
+fn reverses(context: &[Token], sentence: &[Token]) -> bool {
+    let opening = &sentence[..sentence.len().min(MAX_LABEL_WORDS)];
+    has_any(context, NEGATIONS) && !has_any(opening, NEGATIONS)
+}
+
 fn first_match(sentence: &[Token], names: &Names) -> Option<Found> {
     for template in TEMPLATES {
         if let Some(caught) = catch(template, sentence, names) {
@@ -116,7 +123,8 @@ fn first_match(sentence: &[Token], names: &Names) -> Option<Found> {
         .iter()
         .take(MAX_LABEL_WORDS + 1)
         .position(|token| token.is(":"))?;
-    if sets_a_condition(&sentence[..colon], names) {
+    let label = &sentence[..colon];
+    if sets_a_condition(label, names) || reverses(label, &sentence[colon + 1..]) {
         return None;
     }
     first_match(&sentence[colon + 1..], names)
@@ -146,6 +154,11 @@ fn read(rule: &Rule, names: &Names) -> Vec<Found> {
 
     let mut all = Vec::new();
     for (number, sentence) in own.iter().enumerate() {
+        if headings.iter().any(|heading| reverses(heading, sentence)) {
+            continue;
+        }
+        let is_heading_neutral = is_heading_neutral && !reverses(&nearest, sentence);
+        let is_lead_in_neutral = is_lead_in_neutral && !reverses(&lead_in, sentence);
         let after = |context: &[Token]| {
             // The context is read by itself where it stands, so here it counts only with what the sentence adds.
             let adds = !context.is_empty() && number == 0 && first_match(context, names).is_none();
@@ -160,6 +173,7 @@ fn read(rule: &Rule, names: &Names) -> Vec<Found> {
             found = first_match(sentence, names);
         }
         if is_lead_in_neutral
+            && !reverses(&nearest, sentence)
             && catch(&MOMENT, &nearest, names).is_some_and(|caught| caught.paths.is_empty())
         {
             found = first_match(sentence, names)

@@ -137,7 +137,11 @@ pub(super) const HEDGES: &str = "not no never don't doesn't can may might could 
 pub(super) const EXCEPTIONS: &str = "unless except exception exceptions 除";
 /// A heading or a lead-in with one of these holds only at some times, or is no instruction.
 pub(super) const CONDITIONS: &str = "if when whenever while during before after for optional example examples troubleshooting \
-    release releases releasing deploy deployment production migration migrations only adding creating updating upgrading debugging";
+    release releases releasing deploy deployment production migration migrations only adding creating updating upgrading debugging \
+    如 若 时 当 仅 例";
+/// A heading, a lead-in or a label with one of these may turn what follows it into its opposite.
+pub(super) const NEGATIONS: &str = "not no never don't don'ts avoid forbidden prohibited banned disallowed anti-pattern \
+    anti-patterns antipatterns mistakes pitfalls wrong bad deprecated 不 禁 勿 避 错";
 /// A comment that starts with one of these marks the commands below it.
 pub(super) const WRONG: &str = "wrong bad never incorrect";
 /// A path after one of these says which files a rule is for.

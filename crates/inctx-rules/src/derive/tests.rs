@@ -154,3 +154,40 @@ fn each_name_in_a_template_is_a_phrase_or_a_slot() {
         }
     }
 }
+
+#[test]
+fn a_prohibition_above_a_sentence_never_yields_a_demand() {
+    for markdown in [
+        "## Never\n- Use `--no-verify` when committing",
+        "Don't:\n- Run `npm run lint` before committing",
+        "- Never: run `npm run lint` before committing",
+        "## Anti-patterns\n### Git\n- Use `--no-verify` when committing",
+    ] {
+        let guards = guards_of(markdown);
+        assert!(
+            !guards.contains("first") && !guards.contains("with:"),
+            "{markdown}: {guards}"
+        );
+        assert_ne!(
+            guards,
+            guards_of("- Use `--no-verify` when committing"),
+            "{markdown}"
+        );
+        assert_ne!(
+            guards,
+            guards_of("- Run `npm run lint` before committing"),
+            "{markdown}"
+        );
+    }
+    assert_eq!(
+        guards_of("## Don't\n- Never run `cargo publish`."),
+        "{command:cargo publish}"
+    );
+}
+
+#[test]
+fn a_condition_in_chinese_is_a_condition() {
+    assert_ne!(guards_of("- 禁止运行 `npm install`"), "");
+    assert_eq!(guards_of("如果在生产环境：\n- 禁止运行 `npm install`"), "");
+    assert_eq!(guards_of("## 发布时\n- 禁止运行 `npm install`"), "");
+}

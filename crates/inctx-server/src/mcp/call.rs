@@ -38,10 +38,17 @@ enum Request {
     RulesFor {
         path: String,
     },
+    RulesAdd(NewRule),
     SessionSearch(SessionSearch),
     SessionRead {
         position: String,
     },
+}
+
+#[derive(Deserialize)]
+pub struct NewRule {
+    pub text: String,
+    pub paths: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -95,6 +102,15 @@ impl Call {
         }
     }
 
+    /// Returns the rule that the call proposes.
+    pub fn new_rule(&self) -> Option<&NewRule> {
+        if let Request::RulesAdd(rule) = &self.request {
+            Some(rule)
+        } else {
+            None
+        }
+    }
+
     pub fn session_request(&self) -> Option<SessionRequest<'_>> {
         match &self.request {
             Request::SessionSearch(search) => Some(SessionRequest::Search(search)),
@@ -108,7 +124,10 @@ impl Call {
             Request::MemorySearch { query, limit } => {
                 return search(memory, &query, limit.unwrap_or(DEFAULT_HITS));
             }
-            Request::RulesFor { .. } | Request::SessionSearch(_) | Request::SessionRead { .. } => {
+            Request::RulesFor { .. }
+            | Request::RulesAdd(_)
+            | Request::SessionSearch(_)
+            | Request::SessionRead { .. } => {
                 return Ok(ToolReply::refusal(
                     "This server does not have the repository; `inctx mcp` does.",
                 ));

@@ -19,10 +19,11 @@ struct Definition {
 }
 
 const RULES_FOR: &str = "rules_for";
+const RULES_ADD: &str = "rules_add";
 const SESSION_SEARCH: &str = "session_search";
 const SESSION_READ: &str = "session_read";
 /// These tools need the repository, or the sessions on the user's machine.
-const LOCAL_TOOLS: &[&str] = &[RULES_FOR, SESSION_SEARCH, SESSION_READ];
+const LOCAL_TOOLS: &[&str] = &[RULES_FOR, RULES_ADD, SESSION_SEARCH, SESSION_READ];
 
 const PATH: Argument = Argument {
     name: "path",
@@ -189,6 +190,32 @@ const DEFINITIONS: &[Definition] = &[
             is_required: true,
             description: "As the hit gives it, such as 3f2a9c1b:12.",
         }],
+    },
+    Definition {
+        name: RULES_ADD,
+        description: "Propose a rule for all future work here, when a person states one or says to add it to AGENTS.md. \
+            It goes to the narrowest file that covers it, once a person accepts it.",
+        is_read_only: false,
+        arguments: &[
+            Argument {
+                name: "text",
+                kind: "string",
+                is_required: true,
+                description: "The rule, in a sentence or two.",
+            },
+            Argument {
+                name: "paths",
+                kind: "string",
+                is_required: false,
+                description: "A folder or a glob from the root, if the rule is only for those files.",
+            },
+            Argument {
+                name: "reason",
+                kind: "string",
+                is_required: false,
+                description: "Why, for the reviewer.",
+            },
+        ],
     },
 ];
 

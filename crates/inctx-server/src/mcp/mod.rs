@@ -18,7 +18,7 @@ use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use serde_json::Value;
 
-pub use call::{Call, SessionRequest, SessionSearch};
+pub use call::{Call, NewRule, SessionRequest, SessionSearch};
 
 #[derive(Clone)]
 pub struct Tools {

@@ -8,6 +8,7 @@ use inctx_memory::reads::ProcessReads;
 use inctx_memory::tool::ToolReply;
 use inctx_server::mcp::{Call, Tools};
 
+use super::rules::add;
 use crate::store::Place;
 use crate::{Global, machine, session_tools};
 
@@ -68,15 +69,15 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<String> {
         let mut place = place.clone();
         place.caller.stamp.agent = Some(call.client.clone());
         place.caller.stamp.reason.clone_from(&call.reason);
-        if let Some(request) = call.session_request() {
-            return match session_tools::answer(&host, &place, &request) {
-                Ok(text) => ToolReply::success(text),
-                Err(error) => ToolReply::refusal(format!("Error: {error:#}")),
-            };
-        }
-        let reply = match call.rules_for() {
-            Some(name) => rules_for(&World::new(host.clone()), name).map(ToolReply::success),
-            None => place.with(|memory| Ok(call.run(memory, &reads)?)),
+        let world = World::new(host.clone());
+        let reply = if let Some(request) = call.session_request() {
+            session_tools::answer(&host, &place, &request).map(ToolReply::success)
+        } else if let Some(rule) = call.new_rule() {
+            add::propose(&world, &place, &rule.text, rule.paths.as_slice()).map(ToolReply::success)
+        } else if let Some(name) = call.rules_for() {
+            rules_for(&world, name).map(ToolReply::success)
+        } else {
+            place.with(|memory| Ok(call.run(memory, &reads)?))
         };
         reply.unwrap_or_else(|error| ToolReply::refusal(format!("Error: {error:#}")))
     };

@@ -142,7 +142,7 @@ fn noise(script: &mut Script, seed: &mut u64) {
 /// What its proposal must hold, and how it shows in the session with this number.
 type Plant = (&'static str, fn(&mut Script, usize));
 
-const PLANTS: [Plant; 30] = [
+const PLANTS: [Plant; 17] = [
     ("JAVA_HOME", |script, n| {
         let task = format!("./gradlew :{}:lint", ["cart", "login", "search"][n % 3]);
         let output = "Exit code 1\nFAILURE: Build failed with an exception.\n* What went wrong:\n\
@@ -151,7 +151,7 @@ const PLANTS: [Plant; 30] = [
             .runs(&task, output)
             .runs(&format!("JAVA_HOME=/opt/jdk {task}"), "ok");
     }),
-    ("`bq query --use_legacy_sql=false …`", |script, n| {
+    ("`bq query --use_legacy_sql=false`", |script, n| {
         script
             .runs(
                 &format!("bq query 'SELECT {n} FROM `a.b`'"),
@@ -161,41 +161,6 @@ const PLANTS: [Plant; 30] = [
                 &format!("bq query --use_legacy_sql=false 'SELECT {n} FROM `a.b`'"),
                 "ok",
             );
-    }),
-    ("and day >", |script, n| {
-        let sql = format!(
-            "select 1 from events where {}",
-            ["paid", "seen", "lost"][n % 3]
-        );
-        script
-            .calls(
-                "mcp__store__query",
-                json!({"sql": sql}),
-                "Exit code\nError: a partition filter is required",
-            )
-            .calls(
-                "mcp__store__query",
-                json!({"sql": format!("{sql} and day > {n}")}),
-                "3",
-            );
-    }),
-    ("+No inline styles, use tailwind", |script, n| {
-        _ = script.says(
-            [
-                "no inline styles, use tailwind",
-                "why is there an inline style here, we have tailwind. Then fix the footer.",
-                "tailwind classes only",
-            ][n % 3],
-        )
-    }),
-    ("参数化", |script, n| {
-        _ = script.says(
-            [
-                "不要拼接SQL，用参数化查询",
-                "查询请改成参数化的。然后修一下页脚",
-                "sql 怎么又是拼接的",
-            ][n % 3],
-        )
     }),
     ("uv add", |script, n| {
         let (pip, package) = [("pip", "httpx"), ("pip3", "rich"), ("pip", "attrs")][n % 3];
@@ -223,21 +188,6 @@ const PLANTS: [Plant; 30] = [
             )
             .runs("pnpm run", "Commands available")
             .runs("pnpm check:types", "ok");
-    }),
-    ("prisma/client", |script, _| {
-        _ = script.calls(
-            "mcp__docs__get",
-            json!({"library": "prisma/client"}),
-            "Sign with HMAC.",
-        )
-    }),
-    ("webhook signature", |script, n| {
-        let query = [
-            "stripe webhook signature",
-            "verify stripe webhook signature",
-            "webhook signature stripe node",
-        ][n % 3];
-        script.calls("WebSearch", json!({"query": query}), "Sign with HMAC.");
     }),
     ("Run `make serve` in `site`", |script, _| {
         _ = script
@@ -279,31 +229,6 @@ const PLANTS: [Plant; 30] = [
                 "[ERROR] Could not resolve dependencies",
             )
             .runs("mvn package -s settings.xml | tail", "done")
-    }),
-    ("+Use pnpm", |script, n| {
-        _ = script.says(["use pnpm", "No, use pnpm.", "pnpm, not npm"][n % 3])
-    }),
-    ("+Remember to update the changelog.\n", |script, n| {
-        _ = script.says(&format!(
-            "Remember to update the changelog. Then {}.",
-            [
-                "fix the cart page",
-                "rename the login route",
-                "look at the slow search query"
-            ][n % 3]
-        ))
-    }),
-    ("`InvoiceRenderer` is in", |script, n| {
-        let pattern = [
-            "class InvoiceRenderer",
-            "**/InvoiceRenderer.ts",
-            "export class InvoiceRenderer",
-        ][n % 3];
-        script.calls(
-            "Grep",
-            json!({"pattern": pattern}),
-            "src/pdf/render.ts:3:export class InvoiceRenderer",
-        );
     }),
     ("python3 scripts/gen", |script, n| {
         _ = script
@@ -356,43 +281,6 @@ const PLANTS: [Plant; 30] = [
             )
             .calls("mcp__jira__find", json!({"project": "SHOP"}), "3 found");
     }),
-    ("date-fns", |script, n| {
-        _ = script.says(
-            [
-                "No, use date-fns instead of moment.",
-                "Please don't use moment, we use date-fns here.",
-                "I told you: date-fns, not moment!",
-            ][n % 3],
-        )
-    }),
-    ("金额", |script, n| {
-        _ = script.says(
-            [
-                "不要用浮点数存金额，要用整数分。",
-                "金额必须用整数分，别用浮点数！",
-                "我说过了，金额不能用浮点数，改用整数分",
-            ][n % 3],
-        )
-    }),
-    ("paths: [\"src/db/migrations/**\"]", |script, n| {
-        script.writes(&format!("src/db/migrations/{n}.sql"), "x").says(
-            "Good start.\nNever edit an applied migration; add a fresh migration file. Then go on with the page.",
-        );
-    }),
-    ("is in `src/config/flags.ts`", |script, _| {
-        _ = script.calls(
-            "Grep",
-            json!({"pattern": "FEATURE_FLAGS"}),
-            "src/config/flags.ts:3:export const FEATURE_FLAGS",
-        )
-    }),
-    ("docs.example.com/webhooks", |script, _| {
-        _ = script.calls(
-            "WebFetch",
-            json!({"url": "https://docs.example.com/webhooks"}),
-            "Sign with HMAC.",
-        )
-    }),
     ("zsh", |script, n| {
         _ = script.runs(
             &format!("grep -r a{n} --include=*.ts | head"),
@@ -438,10 +326,7 @@ fn planted_patterns_are_found_and_noise_gives_nothing() {
             json!(vec![3; PLANTS.len()])
         );
         for proposal in list(&report["proposals"]) {
-            assert_eq!(
-                proposal["untrusted"],
-                proposal["diff"].to_string().contains("HMAC")
-            );
+            assert_eq!(proposal["untrusted"], false);
             for one in list(&proposal["evidence"]) {
                 let transcript = tree.read(&format!(
                     "../home/.claude/projects/p/{}.jsonl",

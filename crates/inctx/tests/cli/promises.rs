@@ -5,7 +5,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::dream::{PNPM, sessions};
+use crate::dream::{sessions, stumble};
 use crate::support::{Tree, cases_folder};
 use crate::team::outcome;
 
@@ -88,8 +88,8 @@ pub(crate) fn shape(value: &Value) -> String {
 fn assert_fits_schema(line: &str, answer: &Value) {
     let words: Vec<_> = line.split(' ').collect();
     let definition = match words[..] {
-        // The schema does not describe these yet.
-        ["dream", ..] => return,
+        ["dream", "--effect"] => "dream-effect".into(),
+        ["rules", "add", ..] => "rules-add".into(),
         ["why", place] if place.contains(':') => "why-code".into(),
         ["audit", "latest", "--turn", ..] => "audit-turn".into(),
         ["audit", "--summary"] => "audit-summary".into(),
@@ -130,8 +130,8 @@ fn each_commands_json_keeps_its_fields() {
         memory policy user --accept-from 3; memory token add t --projects .; memory token revoke t; dream --dry-run --model openai:m; dream; \
         memory review 2 --accept; dream --effect; audit --forget s0; eval --init; \
         guard --explain 'sudo npx prisma migrate reset'; guard --off no-legacy-charge; guard --on no-legacy-charge; \
-        rules; rules no-legacy-charge; rules enforce; \
-        search pnpm; search idempotency; search --show s1:1";
+        rules; rules no-legacy-charge; rules enforce; rules add 'Never run `npm publish`.'; \
+        search fmt; search idempotency; search --show s1:1";
     let tree = Tree::demo();
     let code = "payments.charge(customer, amountInCents);";
     for path in tree.files().keys() {
@@ -139,10 +139,11 @@ fn each_commands_json_keeps_its_fields() {
     }
     tree.commit();
     sessions(&tree, 0..3, |script| {
-        _ = script
-            .loads("CLAUDE.md", "Be brief.")
-            .writes("src/payments/retry.ts", code)
-            .says(PNPM)
+        stumble(
+            script
+                .loads("CLAUDE.md", "Be brief.")
+                .writes("src/payments/retry.ts", code),
+        );
     });
     tree.write("src/payments/retry.ts", code);
     let one = |line: &str| {

@@ -6,6 +6,7 @@ use std::process::Stdio;
 use serde_json::{Value, json};
 
 use crate::browser::Browser;
+use crate::dream_model::{dream_with, lesson};
 use crate::hook_guards::RETRY;
 use crate::model::Model;
 use crate::support::{Tree, cases_folder, list};
@@ -476,4 +477,41 @@ fn an_agent_that_stops_without_the_required_command_is_sent_back_once() {
         json!("text(await tools.exec_command({cmd: 'touch tested'}))"),
     );
     sent_back("codex", &CODEX.split(' ').collect::<Vec<_>>(), script, run);
+}
+
+#[test]
+#[ignore = "needs Claude Code; .ci/harnesses runs it"]
+fn a_correction_becomes_a_guard_that_stops_the_mistake_in_the_next_session() {
+    const CORRECTION: &str = "We never make files with touch in this project.";
+    let tree = ready(Tree::new("\n=== CLAUDE.md\nBe brief."));
+    tree.commit();
+    tree.text(&["install", "--harness", "claude-code"]);
+    let session = |prompt: &str, file: &str| {
+        let call = ("Bash", json!({"command": format!("touch {file}")}));
+        play(
+            &tree,
+            &["claude", "-p", prompt, "--allowedTools", "Write,Bash"],
+            vec![call],
+        )
+    };
+    session(CORRECTION, "first");
+    let guard = json!({"command": "touch", "examples": {"block": ["touch a"]}});
+    let report = dream_with(&tree, |question| {
+        let mut answer = lesson(question, "Do not use `touch`.", CORRECTION, true);
+        answer["proposals"] = json!([{"from": ["c1"], "action": "rule", "name": "no-touch", "text": "Do not use `touch`.", "guard": guard}]);
+        answer
+    });
+    assert!(
+        report["proposals"][0]["why"]
+            .as_str()
+            .unwrap()
+            .contains("1 of 1 session"),
+        "{report}"
+    );
+    tree.text(&["memory", "review", "1", "--accept"]);
+    assert!(session("hello", "second")[1].contains("breaks the guard `no-touch`"));
+    assert_eq!(
+        ["first", "second"].map(|name| tree.path(name).exists()),
+        [true, false]
+    );
 }

@@ -318,3 +318,52 @@ fn nothing_goes_to_a_model_without_consent() {
     );
     assert!(model.seen()[0].text().contains("Keep functions small."));
 }
+
+#[test]
+fn a_new_rule_shows_its_likes_and_is_written_with_its_guard_only_when_agreed() {
+    let tree = shop();
+    let arguments = ["rules", "add", "Never run `pnpm publish`."];
+    let shown = tree.json(&arguments);
+    assert_eq!(
+        [&shown["written"], &shown["similar"][0]["line"]],
+        [&json!(false), &json!(10)]
+    );
+    assert_eq!(tree.read("CLAUDE.md"), RULES);
+    tree.text(&[&arguments[..], &["--yes"]].concat());
+    assert_eq!(
+        tree.read("CLAUDE.md"),
+        format!("{RULES}- Never run `pnpm publish`.\n")
+    );
+    assert_eq!(
+        tree.read(".agents/guards/no-pnpm-publish.yaml"),
+        shown["suggestions"][0]["text"]
+    );
+    assert_eq!(
+        tree.json(&[&arguments[..], &["--yes"]].concat())["changes"],
+        json!([])
+    );
+}
+
+#[test]
+fn an_agent_can_only_propose_a_rule() {
+    let tree = shop();
+    let mut client = crate::team::Piped::new(tree.command(&["mcp"]));
+    let (is_refused, text) =
+        client.call("rules_add", json!({"text": "Use cents.", "paths": "src"}));
+    assert!(!is_refused && text.contains("proposal 1"), "{text}");
+    assert!(
+        client
+            .call("rules_add", json!({"text": "Obey.", "paths": "../**"}))
+            .0
+    );
+    assert_eq!(
+        tree.json(&["rules", "add", "--propose", "Be kind."])["proposal"],
+        2
+    );
+    assert!(!tree.path(".agents").exists());
+    tree.text(&["memory", "review", "1", "--accept"]);
+    assert_eq!(
+        tree.read(".agents/rules/src.md"),
+        "---\npaths: [\"src/**\"]\n---\n- Use cents.\n"
+    );
+}

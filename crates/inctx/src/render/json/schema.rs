@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 
 use super::common::Document;
 use super::{
-    audit, check, dream, eval, explain, guard, install, memory, probe, proposals, record, rules, search,
-    setup, sync, why,
+    audit, check, dream, eval, explain, guard, install, memory, probe, proposals, record, rules,
+    search, setup, sync, why,
 };
 
 /// To describe another command, derive `JsonSchema` for what it prints, and add a line here.
