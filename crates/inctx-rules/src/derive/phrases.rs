@@ -140,8 +140,8 @@ pub(super) const CONDITIONS: &str = "if when whenever while during before after 
     release releases releasing deploy deployment production migration migrations only adding creating updating upgrading debugging \
     如 若 时 当 仅 例";
 /// A heading, a lead-in or a label with one of these may turn what follows it into its opposite.
-pub(super) const NEGATIONS: &str = "not no never don't don'ts avoid forbidden prohibited banned disallowed anti-pattern \
-    anti-patterns antipatterns mistakes pitfalls wrong bad deprecated 不 禁 勿 避 错";
+pub(super) const NEGATIONS: &str = "not no never don't don'ts avoid forbidden prohibited banned disallowed anti \
+    antipatterns mistakes pitfalls wrong bad deprecated 不 禁 勿 避 错";
 /// A comment that starts with one of these marks the commands below it.
 pub(super) const WRONG: &str = "wrong bad never incorrect";
 /// A path after one of these says which files a rule is for.

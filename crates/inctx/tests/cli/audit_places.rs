@@ -38,7 +38,8 @@ fn a_removed_worktree_still_belongs_and_another_project_does_not() {
     session("seen", "seen", "main", "new.txt");
     assert_eq!(listed(&tree), ["seen"]);
     tree.git(&["worktree", "remove", "../seen"]);
-    session("by-name", "repo-fix", "deleted", "src/a.ts");
+    session("by-name", "repo.worktrees/fix", "deleted", "src/a.ts");
+    session("sibling-project", "repo-admin", "main", "src/a.ts");
     session("other", "blog", "main", "src/a.ts");
     session("namesake", "repo-notes", "main", "posts/a.md");
     assert_eq!(listed(&tree), ["by-name", "seen"]);
