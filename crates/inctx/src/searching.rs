@@ -5,13 +5,14 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use inctx_audit::import::{Importer, named_transcripts};
+use inctx_edit::Draft;
 use inctx_files::{Host, World, paths};
 use inctx_harness::inventory::Inventory;
 use inctx_harness::survey::Survey;
 use inctx_harness::team::Team;
 use inctx_harness::transcript::Transcript;
 use inctx_rules::Rulebook;
-use inctx_search::{Filter, Hits, Index, Query, Scope, matching_notes, matching_rules};
+use inctx_search::{Filter, Hits, Index, Query, Scope, WrittenHit, matching_notes, matching_rules};
 
 use crate::history::progress;
 use crate::machine;
@@ -60,8 +61,11 @@ pub(crate) fn file_from_root(world: &World, typed: &Path) -> Result<String> {
         .with_context(|| format!("{} is outside the repository", typed.display()))
 }
 
-/// `whole` is a world of its own, since what a survey notes about a file is for `explain` and `check` to say.
-fn rulebook(whole: &World) -> Rulebook {
+/// It has a world of its own, since what a survey notes about a file is for `explain` and `check` to say.
+fn rulebook(host: &Arc<dyn Host>) -> Rulebook {
+    let here = World::new(host.clone());
+    let whole = &mut here.starting_in(here.root());
+    inctx_check::mark_bridges(&Draft::new(host.clone()), whole);
     let inventory = Inventory::of_project(whole);
     let team = Team::choose(whole, &[], &inventory);
     let survey = |selected| Survey::of(whole, selected, &inventory);
@@ -71,30 +75,40 @@ fn rulebook(whole: &World) -> Rulebook {
 
 pub(crate) struct Search<'a> {
     pub world: &'a World,
-    /// This is the repository from its root.
-    pub whole: &'a World,
+    pub host: &'a Arc<dyn Host>,
     /// There is none if the user has no memory.
     pub memory: Option<&'a Place>,
     pub index: &'a Index,
 }
 
 impl Search<'_> {
+    /// A memory that cannot be reached does not keep the sessions from being searched.
+    fn notes(&self, query: &Query, limit: usize) -> Vec<WrittenHit> {
+        let Some(place) = self.memory else {
+            return Vec::new();
+        };
+        let found = place.peek(|memory| Ok(matching_notes(memory, query, limit)?));
+        found.unwrap_or_else(|error| {
+            let remark = format!("The notes were not searched: {error:#}.");
+            self.world.diagnostics.remark(remark);
+            Vec::new()
+        })
+    }
+
     /// A filter is about sessions, so with one the notes and the rules are left out.
     pub(crate) fn hits(&self, query: &Query, filter: &Filter, limit: usize) -> Result<Hits> {
-        let sessions = self.index.search(query, filter, limit)?;
-        let mut written = Vec::new();
-        if filter.is_empty() {
-            if let Some(place) = self.memory {
-                match place.peek(|memory| Ok(matching_notes(memory, query, limit)?)) {
-                    Ok(notes) => written = notes,
-                    Err(error) => {
-                        let remark = format!("The notes were not searched: {error:#}.");
-                        self.world.diagnostics.remark(remark);
-                    }
-                }
-            }
-            written.extend(matching_rules(&rulebook(self.whole), query));
+        if !filter.is_empty() {
+            let sessions = self.index.search(query, filter, limit)?;
+            return Ok(Hits::best(sessions, Vec::new(), limit));
         }
-        Ok(Hits::best(sessions, written, limit))
+        let host = self.host;
+        // Finding the rules takes about as long as searching the index.
+        std::thread::scope(|scope| {
+            let rules = scope.spawn(|| matching_rules(&rulebook(host), query));
+            let sessions = self.index.search(query, filter, limit)?;
+            let mut written = self.notes(query, limit);
+            written.extend(rules.join().ok().context("cannot read the rules")?);
+            Ok(Hits::best(sessions, written, limit))
+        })
     }
 }

@@ -55,7 +55,7 @@ pub(crate) fn answer(
         SessionRequest::Search(asked) => {
             let search = Search {
                 world,
-                whole: &World::new(host.clone()).starting_in(world.root()),
+                host,
                 memory: Some(place).filter(|_| store::is_in_use(world)),
                 index: &index,
             };

@@ -138,7 +138,7 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<String> {
     }
     let search = Search {
         world,
-        whole: &machine::world_in(global, world.root())?,
+        host: &host,
         memory: Some(&place).filter(|_| store::is_in_use(world)),
         index: &index,
     };
