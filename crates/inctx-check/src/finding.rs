@@ -80,8 +80,9 @@ pub(crate) fn merged(world: &World, mut findings: Vec<Finding>) -> Vec<Finding> 
     let mut kept: Vec<(Finding, Vec<PathBuf>)> = Vec::new();
     let mut places = BTreeMap::new();
     for finding in findings {
-        let place =
-            (finding.severity != Severity::Note).then(|| (finding.path.clone(), finding.line));
+        // Each stale name has to be mended where it stands.
+        let is_placed = finding.severity != Severity::Note || crate::rules::is_stale(&finding.rule);
+        let place = is_placed.then(|| (finding.path.clone(), finding.line));
         let at = *places
             .entry((
                 finding.rule.clone(),

@@ -21,6 +21,8 @@ pub struct OptionsError {
 pub(crate) struct Options {
     /// The most that one resident file may cost.
     pub max_file_tokens: Option<usize>,
+    /// The notes of these rules are warnings.
+    pub raise: Vec<String>,
     ignore: Vec<Ignore>,
 }
 
@@ -43,6 +45,11 @@ impl Options {
             cause,
         };
         let options = Self::deserialize(table).map_err(|cause| error(cause.to_string()))?;
+        for name in &options.raise {
+            if RULES.iter().all(|rule| rule.name != name) {
+                return Err(error(format!("`{name}` is not a rule")));
+            }
+        }
         for ignore in &options.ignore {
             match &ignore.rule {
                 Some(name) if RULES.iter().all(|rule| rule.name != name) => {

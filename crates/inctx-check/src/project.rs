@@ -1,5 +1,6 @@
 //! All that the rules look at, worked out once.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
@@ -13,7 +14,8 @@ use inctx_harness::survey::Survey;
 use inctx_harness::team::{Basis, Team};
 
 use crate::bridgeable::Bridgeable;
-use crate::options::{Options, OptionsError};
+use crate::options::Options;
+use crate::{Finding, Rule, stale};
 
 /// With fewer folders to start in, a thread saves less time than it takes to read the files again.
 const MANY_FOLDERS: usize = 50;
@@ -30,6 +32,11 @@ pub(crate) struct Project<'a> {
     /// The `inctx sync` that is for the same harnesses.
     pub sync_command: String,
     pub bridgeable: Bridgeable,
+    /// The repository before the change that is being checked.
+    pub earlier: Option<&'a World>,
+    /// This is false for a past state, whose findings nobody will read.
+    pub is_present: bool,
+    stale: OnceCell<Vec<Finding>>,
 }
 
 pub(crate) struct Checked {
@@ -42,8 +49,7 @@ pub(crate) struct Checked {
 }
 
 impl<'a> Project<'a> {
-    pub(crate) fn read(world: &'a World, asked: &[Selected]) -> Result<Self, OptionsError> {
-        let options = Options::read(world)?;
+    pub(crate) fn read(world: &'a World, asked: &[Selected], options: Options) -> Self {
         let inventory = Inventory::of_project(world);
         let team = Team::choose(world, asked, &inventory);
         let holders = inventory.holders(world);
@@ -72,7 +78,16 @@ impl<'a> Project<'a> {
             let names: Vec<_> = asked.iter().map(Selected::label).collect();
             project.sync_command += &format!(" --harness {}", names.join(","));
         }
-        Ok(project)
+        project
+    }
+
+    /// Returns the findings of one of the rules about stale names.
+    pub(crate) fn stale(&self, rule: &Rule) -> Vec<Finding> {
+        let all = self.stale.get_or_init(|| stale::findings(self));
+        all.iter()
+            .filter(|finding| finding.rule == rule.name)
+            .cloned()
+            .collect()
     }
 
     /// The project as the surveys of one session show it. A mistake in the options is for `check` to report.
@@ -126,6 +141,9 @@ impl<'a> Project<'a> {
             documents,
             sync_command: "inctx sync".into(),
             bridgeable: Bridgeable::default(),
+            earlier: None,
+            is_present: true,
+            stale: OnceCell::new(),
         }
     }
 }

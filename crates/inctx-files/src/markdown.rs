@@ -59,6 +59,8 @@ impl Mention {
 #[derive(Debug)]
 pub struct Heading {
     pub offset: usize,
+    /// It is 1 for `#`.
+    pub level: usize,
     pub title: String,
 }
 
@@ -100,10 +102,11 @@ impl Outline {
                                 outline.code.push(range);
                             }
                         }
-                        Tag::Heading { .. } => {
+                        Tag::Heading { level, .. } => {
                             in_heading = true;
                             outline.headings.push(Heading {
                                 offset: range.start,
+                                level: level as usize,
                                 title: String::new(),
                             });
                         }

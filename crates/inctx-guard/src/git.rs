@@ -34,28 +34,31 @@ pub enum Error {
     Reftable,
 }
 
-pub(crate) struct Git {
+pub type CommitId = ObjectId;
+
+pub struct Git {
     repository: gix::Repository,
     root: PathBuf,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) struct Tracked {
+pub struct Tracked {
     pub blob: ObjectId,
     pub is_link: bool,
 }
 
 /// The files are kept by their absolute paths.
-pub(crate) type Files = BTreeMap<PathBuf, Tracked>;
+pub type Files = BTreeMap<PathBuf, Tracked>;
 
 fn unreadable(cause: impl ToString) -> Error {
     Error::Unreadable(cause.to_string())
 }
 
 impl Git {
-    pub(crate) fn open(root: &Path) -> Result<Self, Error> {
-        let repository =
+    pub fn open(root: &Path) -> Result<Self, Error> {
+        let mut repository =
             gix::open_opts(root, gix::open::Options::isolated()).map_err(unreadable)?;
+        repository.object_cache_size(Some(16 << 20));
         if repository.common_dir().join("reftable").is_dir() {
             return Err(Error::Reftable);
         }
@@ -89,7 +92,7 @@ impl Git {
     }
 
     /// Returns the commit at which the present branch left the one that `name` is on.
-    pub(crate) fn fork_point(&self, name: &str) -> Result<ObjectId, Error> {
+    pub fn fork_point(&self, name: &str) -> Result<ObjectId, Error> {
         let commit = self.commit(name)?;
         let Ok(head) = self.commit("HEAD") else {
             return Ok(commit);
@@ -102,6 +105,33 @@ impl Git {
             .first()
             .map(|base| base.detach())
             .ok_or_else(|| Error::NoBase(name.to_owned()))
+    }
+
+    /// Returns the newest commit and its first parents, as far as the clone has them.
+    pub fn first_parents(&self, limit: usize) -> Vec<CommitId> {
+        let parent = |id: &ObjectId| {
+            Some(
+                self.repository
+                    .find_commit(*id)
+                    .ok()?
+                    .parent_ids()
+                    .next()?
+                    .detach(),
+            )
+        };
+        std::iter::successors(self.commit("HEAD").ok(), parent)
+            .take(limit)
+            .collect()
+    }
+
+    /// Returns the id of the file or the folder that a commit has at `path`.
+    pub fn object_at(&self, commit: CommitId, path: &Path) -> Option<ObjectId> {
+        let tree = self.repository.find_commit(commit).ok()?.tree().ok()?;
+        Some(
+            tree.lookup_entry_by_path(path.strip_prefix(&self.root).ok()?)
+                .ok()??
+                .object_id(),
+        )
     }
 
     /// Lists the entries that have all of `flags`. A sparse index has one entry for a whole folder.
@@ -141,7 +171,7 @@ impl Git {
         self.listed(folder, &index, Flags::empty())
     }
 
-    pub(crate) fn committed(&self, commit: ObjectId) -> Result<Files, Error> {
+    pub fn committed(&self, commit: ObjectId) -> Result<Files, Error> {
         let commit = self.repository.find_commit(commit).map_err(unreadable)?;
         self.in_tree(&self.root, commit.tree_id().map_err(unreadable)?.detach())
     }
@@ -158,17 +188,17 @@ impl Git {
     }
 
     /// `file` is the index that git gives a hook, as for `git commit -a`.
-    pub(crate) fn staged(&self, file: Option<PathBuf>) -> Result<Files, Error> {
+    pub fn staged(&self, file: Option<PathBuf>) -> Result<Files, Error> {
         self.listed(&self.root, &self.index(file)?, Flags::empty())
     }
 
     /// Returns the files that a sparse checkout leaves out.
-    pub(crate) fn not_checked_out(&self) -> Result<Files, Error> {
+    pub fn not_checked_out(&self) -> Result<Files, Error> {
         self.listed(&self.root, &self.index(None)?, Flags::SKIP_WORKTREE)
     }
 
     /// Returns none for a file that is too large to judge.
-    pub(crate) fn bytes(&self, blob: ObjectId) -> Result<Option<Vec<u8>>, Error> {
+    pub fn bytes(&self, blob: ObjectId) -> Result<Option<Vec<u8>>, Error> {
         if self
             .repository
             .find_header(blob)

@@ -12,7 +12,6 @@ mod content;
 mod engine;
 mod examples;
 mod gate;
-mod git;
 mod guard;
 mod judgement;
 mod named_texts;
@@ -27,6 +26,7 @@ mod step;
 mod written;
 
 pub mod commits;
+pub mod git;
 pub mod scan;
 
 pub use activity::Activity;

@@ -10,21 +10,21 @@ mod lineage;
 mod prices;
 mod rulebook;
 mod split;
-mod tasks;
 
 pub mod addition;
 pub mod cost;
 pub mod detail;
 pub mod enforce;
+mod equivalents;
 pub mod measures;
 pub mod repetitions;
 pub mod replay;
 pub mod scorecard;
 pub mod suggestion;
 
+use inctx_check::Tasks;
 pub use prices::PRICES_DATE;
 pub use rulebook::{Rule, Rulebook};
-pub use tasks::Tasks;
 
 #[cfg(test)]
 mod testing;

@@ -1,5 +1,6 @@
 use inctx_context::Source;
 use inctx_files::Document;
+use inctx_files::markdown::Heading;
 
 use super::Rule;
 use crate::Finding;
@@ -9,21 +10,37 @@ pub(super) static RULE: Rule = Rule {
     name: "heavy-file",
     summary: "A file that is in every request is long.",
     about: "It has over 200 lines, or more tokens than `max_file_tokens` under `[check]` in `inctx.toml`. The finding \
-        names its heaviest sections.",
+        names its heaviest sections, each with its subsections.",
     find,
 };
 
 const MAX_LINES: usize = 200;
 
-/// The three largest sections, with each one's share of the bytes.
+/// The three largest sections with their subsections, and each one's share of the bytes.
 fn heaviest(file: &Document) -> String {
-    let headings = &file.outline().headings;
-    let ends = headings
+    let mut headings = &file.outline().headings[..];
+    // A title stands above all the rest, so its share would say nothing.
+    while let [first, rest @ ..] = headings
+        && !rest.is_empty()
+        && rest.iter().all(|heading| heading.level > first.level)
+    {
+        headings = rest;
+    }
+    let mut outermost: Vec<&Heading> = Vec::new();
+    for heading in headings {
+        if outermost
+            .last()
+            .is_none_or(|open| heading.level <= open.level)
+        {
+            outermost.push(heading);
+        }
+    }
+    let ends = outermost
         .iter()
         .skip(1)
         .map(|next| next.offset)
         .chain([file.text.len()]);
-    let mut sections: Vec<_> = headings
+    let mut sections: Vec<_> = outermost
         .iter()
         .zip(ends)
         .map(|(heading, end)| (end - heading.offset, &heading.title))

@@ -19,7 +19,10 @@ mod over_budget;
 mod pointer_not_import;
 mod repeated_text;
 mod shadowed_file;
+pub(crate) mod stale_command;
 mod stale_index;
+pub(crate) mod stale_link;
+pub(crate) mod stale_path;
 mod unread_file;
 mod unreadable_file;
 mod wrong_scope;
@@ -35,7 +38,7 @@ pub struct Rule {
 }
 
 /// `unreadable-file` is last, since it reports what the others met while reading.
-pub static RULES: [&Rule; 23] = [
+pub static RULES: [&Rule; 26] = [
     &shadowed_file::RULE,
     &unread_file::RULE,
     &misplaced_file::RULE,
@@ -57,9 +60,19 @@ pub static RULES: [&Rule; 23] = [
     &drifted_copy::RULE,
     &hidden_unicode::RULE,
     &heavy_file::RULE,
+    &stale_path::RULE,
+    &stale_link::RULE,
+    &stale_command::RULE,
     &stale_index::RULE,
     &unreadable_file::RULE,
 ];
+
+/// The rules about names that lead nowhere.
+pub static STALE_RULES: [&Rule; 3] = [&stale_path::RULE, &stale_link::RULE, &stale_command::RULE];
+
+pub(crate) fn is_stale(name: &str) -> bool {
+    STALE_RULES.iter().any(|rule| rule.name == name)
+}
 
 /// The faults in imports that no survey shows, because there is no file to lose.
 pub(crate) fn import_slips(project: &Project) -> Vec<Finding> {

@@ -151,3 +151,36 @@ fn visit(
     }
     (!telling.is_empty()).then(|| (folder.clone(), telling))
 }
+
+/// Returns each file and folder that no `.gitignore` covers, from the root and with a `/` in front.
+pub fn unignored_paths(world: &World) -> Vec<String> {
+    let mut all = Vec::new();
+    let mut pending = vec![(world.root().to_owned(), String::new(), Arc::new(Vec::new()))];
+    for _ in 0..MAX_FOLDERS {
+        let Some((folder, shown, mut ignores)) = pending.pop() else {
+            break;
+        };
+        let entries = world.host().list(&folder).unwrap_or_default();
+        if entries.iter().any(|(name, _)| name == ".gitignore")
+            && let Some(rules) = world.read(&folder.join(".gitignore"))
+        {
+            Arc::make_mut(&mut ignores).push(ignore_rules(&folder, &rules.text));
+        }
+        for (name, kind) in entries {
+            let path = folder.join(&name);
+            let is_folder = kind == FileKind::Folder;
+            if name == ".git"
+                || name == "node_modules"
+                || last_word_ignores(ignores.iter(), &path, is_folder)
+            {
+                continue;
+            }
+            let shown = format!("{shown}/{}", name.to_string_lossy());
+            if is_folder {
+                pending.push((path, shown.clone(), Arc::clone(&ignores)));
+            }
+            all.push(shown);
+        }
+    }
+    all
+}

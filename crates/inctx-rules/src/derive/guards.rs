@@ -8,6 +8,7 @@ use super::phrases::Meaning;
 use super::template::Caught;
 use super::words::{Token, shell_lines};
 use crate::Rule;
+use crate::equivalents::equivalents;
 
 /// A rule that speaks of changes in general does not mean those to prose.
 const CODE: [&str; 4] = ["**", "!**/*.md", "!**/*.mdx", "!**/*.txt"];
@@ -218,7 +219,7 @@ impl Found {
             }
             let commands: Vec<_> = choices
                 .iter()
-                .flat_map(|command| names.tasks.equivalents(command))
+                .flat_map(|command| equivalents(names.tasks, command))
                 .collect();
             let step = json!({"run": any_of(&commands)});
             let run = format!("run {}", choices[0]);

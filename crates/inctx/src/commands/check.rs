@@ -18,6 +18,7 @@ It exits 1 if there is an error or a warning. Notes do not fail it.
 Examples:
   inctx check
   inctx check --diff
+  inctx check --since origin/main
   inctx check --format sarif > inctx.sarif
   inctx check --explain over-budget";
 
@@ -36,6 +37,9 @@ pub(crate) struct Args {
     /// Show what --fix would change, and change nothing
     #[arg(long, visible_alias = "dry-run", conflicts_with = "fix")]
     diff: bool,
+    /// Report only what is new since the branch left REV, as for a pull request
+    #[arg(long, value_name = "REV", conflicts_with_all = ["fix", "diff", "user"])]
+    since: Option<String>,
     /// Describe a rule
     #[arg(long, value_name = "RULE")]
     explain: Option<String>,
@@ -109,6 +113,11 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<Answer> {
                 changes,
                 is_written: args.fix,
             }),
+        )
+    } else if let Some(revision) = &args.since {
+        (
+            inctx_check::check_since(&world, &args.choice.asked(), revision)?,
+            None,
         )
     } else {
         (inctx_check::check(&world, &args.choice.asked())?, None)

@@ -60,8 +60,10 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<String> {
     let labels: Vec<_> = team.harnesses.iter().map(Selected::label).collect();
     let names =
         textwrap::fill(&HARNESSES.map(|harness| harness.name).join(" "), 76).replace('\n', "\n# ");
+    let raised = inctx_check::STALE_RULES.map(|rule| rule.name);
     let settings = format!(
-        "# The harnesses that this team uses, as NAME or NAME@VERSION:\n# {names}\nharnesses = {labels:?}\n"
+        "# The harnesses that this team uses, as NAME or NAME@VERSION:\n# {names}\nharnesses = {labels:?}\n\n\
+        [check]\n# These fail `inctx check` when a rule names something that is gone.\nraise = {raised:?}\n"
     );
 
     let mut written = Vec::new();

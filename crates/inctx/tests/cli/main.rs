@@ -50,6 +50,7 @@ mod serve;
 mod session;
 mod session_log;
 mod slips;
+mod stale;
 mod support;
 mod sync;
 mod sync_in_teams;
