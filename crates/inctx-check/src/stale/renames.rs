@@ -12,7 +12,7 @@ use super::Repository;
 use super::names::Name;
 use crate::tasks::{Kind, Tasks, scripts_of};
 
-const MAX_COMMITS: usize = 2_000;
+const MAX_COMMITS: usize = 10_000;
 const MAX_RENAMES: usize = 8;
 /// This many new files are compared with one that is gone.
 const MAX_CANDIDATES: usize = 50;
@@ -169,9 +169,7 @@ impl<'a> History<'a> {
         let git = self.git()?;
         let mut commits = self.commits();
         for _ in 0..MAX_RENAMES {
-            let last = commits
-                .iter()
-                .position(|commit| git.object_at(*commit, &path).is_some())?;
+            let last = newest_with(git, commits, &path)?;
             let removal = last.checked_sub(1).map(|next| commits[next]);
             let old = git.committed(commits[last]).ok()?;
             let new = removal
@@ -188,6 +186,18 @@ impl<'a> History<'a> {
         }
         None
     }
+}
+
+/// Returns the index of the newest commit that has the path.
+///
+/// The steps grow with age, so a long history costs a few hundred looks. An old file of a short life may be missed.
+fn newest_with(git: &Git, commits: &[CommitId], path: &Path) -> Option<usize> {
+    let has_it = |index: &usize| git.object_at(commits[*index], path).is_some();
+    let steps = std::iter::successors(Some(0), |index| Some(index + 1 + index / 50));
+    let found = steps
+        .take_while(|index| *index < commits.len())
+        .find(has_it)?;
+    (0..=found).rev().take_while(has_it).last()
 }
 
 /// Returns the file at `path`, or the files in that folder.
