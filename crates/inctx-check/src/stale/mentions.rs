@@ -29,7 +29,7 @@ static HEDGE_AFTER: LazyLock<Regex> = LazyLock::new(|| {
         r"(?ix) (?-u:\b) (?: (?:if|when|where)\ (?:it\ |they\ |one\ )?(?:is\ )?(?:exists?|present|available|needed|missing|any)
           | (?:is|are|was|were|be|been|gets?)\ (?:\w+ly\ |now\ )?(?:created|generated|written|removed|deleted|renamed|moved|replaced|gone)
           | no\ longer | (?:not|n't)\ (?:yet\ )?(?:exist|committed|tracked|checked\ in) | (?:git-?)?ignored | untracked | optional | planned
-          | create\ it | for\ example
+          | (?:is|are)\ (?:an?\ |the\ )?(?:\w+\ )?(?:fallback|legacy|deprecated) | create\ it | for\ example
         ) (?-u:\b) | 已删除 | 不存在",
     )
 });

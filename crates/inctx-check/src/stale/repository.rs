@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use inctx_files::{World, paths};
-use inctx_harness::inventory::{is_ignored_by_all, unignored_paths};
+use inctx_harness::inventory::{SharedIgnores, unignored_paths};
 
 use super::names::{Name, has_file_ending, is_among};
 use crate::tasks::{Defined, Kind};
@@ -29,12 +29,16 @@ pub(super) enum Presence {
     Missing,
 }
 
+/// What each folder defines of each kind, if it has a file for that kind.
+type Definitions = BTreeMap<(PathBuf, Kind), Option<Rc<Defined>>>;
+
 /// The repository's files and commands, read only when a name is not found at once.
 pub struct Repository<'a> {
     pub(super) world: &'a World,
     /// Each is a file or a folder, from the root and with a `/` in front.
     paths: OnceCell<Vec<String>>,
-    defined: RefCell<BTreeMap<(PathBuf, Kind), Option<Rc<Defined>>>>,
+    defined: RefCell<Definitions>,
+    ignores: RefCell<SharedIgnores>,
 }
 
 impl<'a> Repository<'a> {
@@ -43,6 +47,7 @@ impl<'a> Repository<'a> {
             world,
             paths: OnceCell::new(),
             defined: RefCell::default(),
+            ignores: RefCell::default(),
         }
     }
 
@@ -95,7 +100,7 @@ impl<'a> Repository<'a> {
             || paths::down(world.root(), path).into_iter().any(is_made)
             || modules.any(|module| Path::new(&name).starts_with(module))
             // Some patterns are only for folders, and a missing path may be one.
-            || is_ignored_by_all(world, &path.join("file"))
+            || self.ignores.borrow_mut().cover(world, &path.join("file"))
     }
 
     fn direct(&self, readings: &[PathBuf]) -> Option<Presence> {
@@ -147,7 +152,8 @@ impl<'a> Repository<'a> {
             .iter()
             .any(|top| self.world.is_folder(top));
         let is_a_file = has_file_ending(rest);
-        if !starts_here && !(is_a_file && is_among(USUAL_FOLDERS, first)) {
+        let is_ours = starts_here || (is_a_file && is_among(USUAL_FOLDERS, first));
+        if !is_ours {
             return Presence::Doubtful;
         }
         // An import leaves out the file's ending or gives the compiled one, and a symbol may follow a package's folder.

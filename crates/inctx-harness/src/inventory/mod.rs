@@ -198,7 +198,22 @@ pub fn is_ignored(world: &World, path: &Path) -> bool {
 
 /// Whether it does so in every checkout.
 pub fn is_ignored_by_all(world: &World, path: &Path) -> bool {
-    Ignores::named(&[".gitignore"]).cover(world, world.root(), path)
+    SharedIgnores::default().cover(world, path)
+}
+
+/// The ignore files that every checkout has, each read once however many paths are asked about.
+pub struct SharedIgnores(Ignores);
+
+impl Default for SharedIgnores {
+    fn default() -> Self {
+        Self(Ignores::named(&[".gitignore"]))
+    }
+}
+
+impl SharedIgnores {
+    pub fn cover(&mut self, world: &World, path: &Path) -> bool {
+        self.0.cover(world, world.root(), path)
+    }
 }
 
 /// A file under the working folder that these globs, which start at `base`, evidently cover.
