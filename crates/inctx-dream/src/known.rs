@@ -4,6 +4,7 @@ use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use inctx_check::stale::Repository;
 use inctx_files::layout::FoundKind;
 use inctx_files::{World, paths};
 use inctx_harness::inventory::Inventory;
@@ -23,6 +24,7 @@ pub struct Known<'a> {
     personal: BTreeMap<String, String>,
     pub(crate) skills: Vec<String>,
     pub proposals: Vec<Proposal>,
+    pub(crate) repository: Repository<'a>,
     files: OnceCell<Vec<PathBuf>>,
 }
 
@@ -35,6 +37,7 @@ impl<'a> Known<'a> {
             personal: BTreeMap::new(),
             skills: Vec::new(),
             proposals: Vec::new(),
+            repository: Repository::new(world),
             files: OnceCell::new(),
         };
         for tier in memory.tiers()? {

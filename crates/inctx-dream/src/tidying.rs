@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use inctx_check::stale::stale_names;
 use inctx_context::plain_line;
 use inctx_files::frontmatter::body_start;
 use inctx_files::{World, paths};
-use inctx_harness::inventory::is_ignored;
 use inctx_memory::Memory;
 use inctx_memory::proposal::{Draft, Grounds};
 
@@ -19,64 +19,6 @@ use crate::words::{self, pattern, terms};
 /// In how many sessions a thing must have been offered before its neglect means anything.
 const MIN_OFFERS: usize = 20;
 const MIN_REPEAT_CHARS: usize = 40;
-/// A line with these may well name what is not there.
-const HYPOTHETICAL: &str = r"(?i)e\.g\.|example|such as|\b(?:like|create|write|copy|save|put|add|new|generate|output|if|will|removed|deleted|was|never|not|no)s?\b|例如|新建|生成|不要";
-
-/// Whether a code span names a file or a script that is not there, from the root or from `folder`.
-fn is_gone(known: &Known, folder: &Path, span: &str) -> bool {
-    let world = known.world;
-    let places = || [world.root(), folder].into_iter();
-    let lacks = |name: &str, has: &dyn Fn(&str) -> bool| {
-        let near: Vec<_> = places()
-            .filter_map(|place| world.read(&place.join(name)))
-            .collect();
-        // A line may speak of one package of many.
-        let others = || {
-            known
-                .files()
-                .iter()
-                .filter(|file| file.ends_with(name))
-                .filter_map(|file| world.read(file))
-        };
-        !near.is_empty()
-            && !near.iter().any(|file| has(&file.text))
-            && !others().any(|file| has(&file.text))
-    };
-    match span.split(' ').collect::<Vec<_>>()[..] {
-        ["npm" | "pnpm" | "yarn" | "bun", "run", script]
-            if pattern!(r"\A[\w:-]+\z").is_match(script) =>
-        {
-            lacks("package.json", &|text| {
-                text.contains(&format!("\"{script}\""))
-            })
-        }
-        ["make", target] if pattern!(r"\A\w[\w-]*\z").is_match(target) => {
-            lacks("Makefile", &|text| {
-                text.contains(target) || text.contains("include ") || text.contains('%')
-            })
-        }
-        [path, ..]
-            if pattern!(r"\A(?:\./)?\w[\w-]*(?:/[\w.-]+)*/[\w-][\w.-]*\.[a-z]{1,5}\z")
-                .is_match(path) =>
-        {
-            let top = path
-                .trim_start_matches("./")
-                .split('/')
-                .next()
-                .unwrap_or_default();
-            let is_there = |place: &Path| {
-                world.exists(&place.join(path)) || is_ignored(world, &paths::resolve(place, path))
-            };
-            places().any(|place| world.is_folder(&place.join(top)))
-                && !places().any(is_there)
-                && !known
-                    .files()
-                    .iter()
-                    .any(|file| file.ends_with(path.trim_start_matches("./")))
-        }
-        _ => false,
-    }
-}
 
 /// The lines, but a sentence or an item of a list that was wrapped stays whole.
 fn statements(text: &str) -> Vec<&str> {
@@ -116,20 +58,16 @@ fn stale(known: &Known, path: &str, text: &str) -> Option<(String, Lesson)> {
             && !known.skills.iter().any(|skill| skill == path)
     })?;
     let file = world.root().join(path.trim_start_matches('/'));
-    let (mut lines, mut names) = (Vec::new(), BTreeSet::new());
-    for line in statements(text)
-        .into_iter()
-        .filter(|line| !pattern!(HYPOTHETICAL).is_match(&pattern!("`[^`]*`").replace_all(line, "")))
-    {
-        let spans = line.split('`').skip(1).step_by(2).chain(
-            line.split_whitespace()
-                .map(|word| word.trim_end_matches(['.', ',', ':'])),
-        );
-        let gone: Vec<_> = spans
-            .filter(|span| is_gone(known, paths::parent(&file), span))
-            .collect();
-        lines.extend((!gone.is_empty()).then_some(line));
-        names.extend(gone);
+    let gone = stale_names(&known.repository, None, paths::parent(&file), text);
+    let names: BTreeSet<_> = gone.iter().map(|stale| stale.name()).collect();
+    let mut lines = Vec::new();
+    let mut start = 0;
+    for line in statements(text) {
+        let range = start..start + line.len();
+        if gone.iter().any(|stale| range.contains(&stale.offset)) {
+            lines.push(line);
+        }
+        start = range.end;
     }
     let names = Vec::from_iter(names).join("`, `");
     let why = format!(

@@ -1,6 +1,7 @@
 //! Runs guards over recent commits, which show work that the team has accepted.
 
 use std::collections::BTreeMap;
+use std::ops::ControlFlow;
 use std::path::Path;
 
 use gix::ObjectId;
@@ -16,6 +17,13 @@ use crate::set::Guards;
 
 /// A commit with more changes is an import or the work of a tool.
 const MAX_FILES: usize = 300;
+
+pub struct Commit {
+    pub id: String,
+    pub parent: String,
+    pub message: String,
+    pub changes: Vec<Change>,
+}
 
 pub struct JudgedCommit<'g> {
     pub id: String,
@@ -121,18 +129,24 @@ fn is_shown_by_a_commit(guard: &Guard) -> bool {
     is_about_messages || guard.is_shown_by_a_diff()
 }
 
-/// Judges the latest `count` commits, apart from merges and the first one. A history that cannot be read has none.
-pub fn judge_recent<'g>(world: &World, guards: &'g Guards, count: usize) -> Vec<JudgedCommit<'g>> {
-    let mut judged = Vec::new();
+/// Gives `take` the latest `count` commits, apart from merges and the first one, while it asks for more.
+///
+/// The changes have their text where one of `guards` reads it. A history that cannot be read has no commits.
+pub fn for_recent(
+    world: &World,
+    guards: &Guards,
+    count: usize,
+    mut take: impl FnMut(Commit) -> ControlFlow<()>,
+) {
     let Ok(repository) = gix::open_opts(world.root(), gix::open::Options::isolated()) else {
-        return judged;
+        return;
     };
     let Some(walk) = repository
         .head_id()
         .ok()
         .and_then(|head| head.ancestors().all().ok())
     else {
-        return judged;
+        return;
     };
     let reader = Reader {
         repository: &repository,
@@ -149,15 +163,29 @@ pub fn judge_recent<'g>(world: &World, guards: &'g Guards, count: usize) -> Vec<
         };
         let mut changes = Vec::new();
         reader.compare(world.root(), Some(old), tree(info.id), &mut changes);
-        if changes.len() <= MAX_FILES {
-            let message = commit.message_raw_sloppy().to_string();
-            judged.push(JudgedCommit {
-                id: info.id.to_string(),
-                subject: message.lines().next().unwrap_or_default().to_owned(),
-                judgement: judge(world, guards, &changes, &message),
-            });
+        let commit = Commit {
+            id: info.id.to_string(),
+            parent: info.parent_ids[0].to_string(),
+            message: commit.message_raw_sloppy().to_string(),
+            changes,
+        };
+        if commit.changes.len() <= MAX_FILES && take(commit).is_break() {
+            return;
         }
     }
+}
+
+/// Judges the latest `count` commits, apart from merges and the first one.
+pub fn judge_recent<'g>(world: &World, guards: &'g Guards, count: usize) -> Vec<JudgedCommit<'g>> {
+    let mut judged = Vec::new();
+    for_recent(world, guards, count, |commit| {
+        judged.push(JudgedCommit {
+            subject: commit.message.lines().next().unwrap_or_default().to_owned(),
+            judgement: judge(world, guards, &commit.changes, &commit.message),
+            id: commit.id,
+        });
+        ControlFlow::Continue(())
+    });
     judged
 }
 

@@ -300,6 +300,21 @@ impl Guard {
         self.is_in_scope(file) && fits()
     }
 
+    /// Whether work on this file can make it due.
+    pub fn concerns(&self, file: &Path) -> bool {
+        match (&self.if_changed, &self.trigger) {
+            (Some(globs), _) => globs.cover(&self.base, file),
+            (None, Trigger::Command(_) | Trigger::Read(_)) => self.is_in_scope(file),
+            _ => self.covers(file),
+        }
+    }
+
+    /// Whether it can be judged from the files that a session changed and the commands that it ran, in no known order.
+    pub fn is_shown_by_changes_and_commands(&self) -> bool {
+        let needs_order = !self.first.is_empty() && !matches!(self.trigger, Trigger::Command(_));
+        !needs_order && !self.is_of(Kind::Read) && self.steps().all(|step| step.read.is_empty())
+    }
+
     pub(crate) fn excuses(&self, text: &str) -> bool {
         self.unless.iter().any(|unless| text.contains(unless))
     }

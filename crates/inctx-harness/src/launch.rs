@@ -65,10 +65,25 @@ pub struct Headless {
     pub start: fn(&World, &Task) -> Invocation,
     /// The variable that holds its provider's key, and so says whose API it speaks.
     pub key: &'static str,
+    pub subscription: Subscription,
+    /// A new experiment starts with this model, where the harness has one vendor's.
+    pub usual_model: Option<&'static str>,
     /// Whether text can be added to its system prompt.
     pub takes_system: bool,
     /// A harness can be the analyst only if it is known how to run it without tools.
     pub answering: Option<&'static Answering>,
+}
+
+/// Whether a subscription can pay for runs with no person there.
+#[derive(Clone, Copy, Debug)]
+pub enum Subscription {
+    /// The variable holds a token, and `source` says where that comes from.
+    Token {
+        variable: &'static str,
+        source: &'static str,
+    },
+    /// It cannot, for this reason.
+    Unusable(&'static str),
 }
 
 /// How to have the user's own installation answer one question under its sign-in: with no tools, hooks or MCP servers,
@@ -102,6 +117,8 @@ pub struct Task<'a> {
     pub model: Option<&'a str>,
     pub url: &'a str,
     pub key: &'a str,
+    /// Whether a subscription's token, which is in its variable, stands in for the key.
+    pub uses_subscription: bool,
     pub system: Option<&'a str>,
 }
 
@@ -112,6 +129,7 @@ impl<'a> Task<'a> {
             model: None,
             url,
             key: "none",
+            uses_subscription: false,
             system: None,
         }
     }
@@ -127,6 +145,8 @@ impl Headless {
         Self {
             start,
             key: "OPENAI_API_KEY",
+            subscription: Subscription::Unusable("inctx runs it only with a provider's key"),
+            usual_model: None,
             takes_system: false,
             answering: None,
         }

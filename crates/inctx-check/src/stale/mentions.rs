@@ -16,11 +16,12 @@ static HEDGE_BEFORE: LazyLock<Regex> = LazyLock::new(|| {
         r"(?ix) (?-u:\b) (?: e\.g | eg | i\.e | examples? | for\ instance | such\ as | like | say | suppose | imagine
           | creat(?:e|es|ed|ing) | generates? | produces? | emits? | scaffolds? | outputs? | new
           | (?:writ(?:e|es|ten)|sav(?:e|es|ed)|cop(?:y|ies|ied)|download(?:s|ed)?|extract(?:s|ed)?) (?-u:\b) .* (?-u:\b)(?:to|into|as|in|under|at)
+          | (?:never|not|don['’]t|avoid)\ (?:\w+\ )?(?:commit|add|put|check\ in|use|import|run|\w*introduce|recreate)\w*
           | if | unless | whether | optional(?:ly)? | would | will | planned | todo | future
           | formerly | previously | old | legacy | removed | deleted | renamed | no\ longer | used\ to | upstream | bad | wrong
         ) (?-u:\b)
         | (?-u:\b) (?: no | not | never | an? | add | write | of\ the\ form | than | instead\ of | from\ the\ old ) [\ *_]* \z
-        | 例如 | 比如 | 示例 | 新建 | 创建 | 生成 | 如果 | 已删除 | ❌",
+        | 例如 | 比如 | 示例 | 新建 | 创建 | 生成 | 如果 | 不要 | 已删除 | ❌",
     )
 });
 /// The same holds for what comes before these words.

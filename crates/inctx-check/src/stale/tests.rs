@@ -78,6 +78,7 @@ fn examples_placeholders_and_build_output_are_not_stale() {
         "Create `src/users.ts` first.",
         "Read `docs/local.md` if it exists.",
         "`src/users.ts` was removed.",
+        "Never commit `src/keys.json`.",
         "See `docs/style.md` in that repo.",
         "## Examples\n\n- `src/users.ts`",
         "For example:\n\n```sh\n./scripts/a.sh\n```",

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::hook::all_text;
 use crate::launch::{
-    Console, GO_ON, Headless, Invocation, Launcher, NEW, Play, Task, Wire, has_tools,
+    Console, GO_ON, Headless, Invocation, Launcher, NEW, Play, Subscription, Task, Wire, has_tools,
 };
 
 pub(super) static LAUNCHER: Launcher = Launcher {
@@ -21,6 +21,11 @@ pub(super) static LAUNCHER: Launcher = Launcher {
     headless: Headless {
         start: |_, task| start("", task).option("-p", task.prompt),
         key: "ANTHROPIC_API_KEY",
+        subscription: Subscription::Token {
+            variable: "CLAUDE_CODE_OAUTH_TOKEN",
+            source: "`claude setup-token` makes it for a Claude subscription",
+        },
+        usual_model: Some("claude-sonnet-5"),
         takes_system: true,
         answering: Some(&super::answering::ANSWERING),
     },
@@ -58,6 +63,8 @@ pub(super) static LAUNCHER: Launcher = Launcher {
 };
 
 fn start(flags: &str, task: &Task) -> Invocation {
+    // A key would be used in preference to the token.
+    let key = if task.uses_subscription { "" } else { task.key };
     let invocation = Invocation::new(&format!(
         "--allowedTools Read,Write,Edit,Grep,Bash,Skill,Agent {flags}"
     ));
@@ -66,7 +73,7 @@ fn start(flags: &str, task: &Task) -> Invocation {
         .option("--append-system-prompt", task.system)
         .with([
             ("ANTHROPIC_BASE_URL", task.url),
-            ("ANTHROPIC_API_KEY", task.key),
+            ("ANTHROPIC_API_KEY", key),
             ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"),
         ])
 }

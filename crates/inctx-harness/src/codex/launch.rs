@@ -5,12 +5,19 @@ use serde_json::{Value, json};
 
 use super::transcript::tool;
 use crate::hook::Tool;
-use crate::launch::{Console, GO_ON, Headless, Invocation, Launcher, Play, Task, Wire};
+use crate::launch::{
+    Console, GO_ON, Headless, Invocation, Launcher, Play, Subscription, Task, Wire,
+};
 
 pub(super) static LAUNCHER: Launcher = Launcher {
     program: "codex",
     start: |_, url, _| start("app-server", &Task::probe(url)),
     headless: Headless {
+        subscription: Subscription::Token {
+            variable: "CODEX_ACCESS_TOKEN",
+            source: "only ChatGPT Business and Enterprise workspaces have such access tokens",
+        },
+        usual_model: Some("gpt-6.1-sol"),
         takes_system: true,
         answering: Some(&super::answering::ANSWERING),
         ..Headless::new(|_, task| {
@@ -84,10 +91,23 @@ pub(super) static LAUNCHER: Launcher = Launcher {
     },
 };
 
-fn start(command: &str, Task { url, key, .. }: &Task) -> Invocation {
-    let provider = format!(
-        "-cmodel_provider='probe' -cmodel_providers.probe={{name='probe',base_url='{url}/v1',env_key='OPENAI_API_KEY'}}"
-    );
+fn start(
+    command: &str,
+    Task {
+        url,
+        key,
+        uses_subscription,
+        ..
+    }: &Task,
+) -> Invocation {
+    // ChatGPT's address for Codex has no version in it.
+    let access = if *uses_subscription {
+        format!("base_url='{url}',requires_openai_auth=true")
+    } else {
+        format!("base_url='{url}/v1',env_key='OPENAI_API_KEY'")
+    };
+    let provider =
+        format!("-cmodel_provider='probe' -cmodel_providers.probe={{name='probe',{access}}}");
     let quiet =
         "-canalytics.enabled=false -ccheck_for_update_on_startup=false -cfeatures.plugins=false";
     Invocation::new(&format!("{command} {provider} {quiet}")).with([("OPENAI_API_KEY", *key)])

@@ -4,14 +4,21 @@ use inctx_context::Step;
 use inctx_files::World;
 use serde_json::json;
 
-use crate::launch::{Headless, Invocation, Launcher, NEW, Play, Task, Wire, has_tools};
+use crate::launch::{
+    Headless, Invocation, Launcher, NEW, Play, Subscription, Task, Wire, has_tools,
+};
 
 const WINDOW: u64 = 1_000_000;
 
 pub(super) static LAUNCHER: Launcher = Launcher {
     program: "copilot",
     start: |world, url, _| start(world, &Task::probe(url)),
-    headless: Headless::new(start),
+    headless: Headless {
+        subscription: Subscription::Unusable(
+            "with its token the requests go straight to GitHub, where inctx cannot count them",
+        ),
+        ..Headless::new(start)
+    },
     play: |step| {
         let shell = |command: &str| json!({"command": command, "description": "step"});
         Some(match step {

@@ -5,13 +5,16 @@ use inctx_files::World;
 use serde_json::json;
 
 use super::bridges::home;
-use crate::launch::{Headless, Invocation, Launcher, NEW, Play, Task, Wire, has_tools};
+use crate::launch::{
+    Headless, Invocation, Launcher, NEW, Play, Subscription, Task, Wire, has_tools,
+};
 
 pub(super) static LAUNCHER: Launcher = Launcher {
     program: "gemini",
     start: |world, url, _| start(world, &Task::probe(url)),
     headless: Headless {
         key: "GEMINI_API_KEY",
+        subscription: Subscription::Unusable("it has no token for unattended use"),
         ..Headless::new(start)
     },
     play: |step| {

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use inctx_files::{World, paths};
 use serde::{Deserialize, Serialize};
 
-use super::git::git;
+use super::git::{commit_of, git};
+use super::instructions;
 
 /// The text under test, with what each place needs to hold it.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -38,6 +39,10 @@ pub(super) enum Kind {
     Commit(String),
     /// A file of the project, which gets the arm's text.
     Rewritten(String),
+    /// The project's instruction files have the text already.
+    With,
+    /// This text is cut from the project's instruction files.
+    Without(String),
 }
 
 #[derive(Serialize)]
@@ -137,30 +142,37 @@ pub(super) fn parse(
         return ablations(world, project()?, name);
     }
     if let Some(name) = field("ref") {
-        let commit = git(
-            project()?,
-            None,
-            &[
-                "rev-parse",
-                "--verify",
-                "--end-of-options",
-                &format!("{name}^{{commit}}"),
-            ],
-        )
-        .map_err(|why| format!("`{name}` is no git ref of the project: {why}"))?;
+        let commit = commit_of(project()?, name)?;
         let text = git(
             project()?,
             None,
-            &["show", &format!("{}:./AGENTS.md", commit.trim())],
+            &["show", &format!("{commit}:./AGENTS.md")],
         )
         .ok();
         return Ok(vec![Arm {
             name: name.into(),
-            kind: Kind::Commit(commit.trim().into()),
+            kind: Kind::Commit(commit),
             text,
         }]);
     }
-    let all = "none, agents-md, system-prompt, path-rule, skill, skill-reminder, index, { ref = \"NAME\" } or { each_section_of = \"FILE\" }";
+    if let Some(name @ ("with" | "without")) = entry.as_str() {
+        if !instructions::have(project()?, &rules.text) {
+            return Err(format!(
+                "the arm `{name}` needs a text under [rules] that one of the project's instruction files has, in whole lines"
+            ));
+        }
+        let is_with = name == "with";
+        return Ok(vec![Arm {
+            name: name.into(),
+            kind: if is_with {
+                Kind::With
+            } else {
+                Kind::Without(rules.text.clone())
+            },
+            text: is_with.then(|| rules.text.clone()),
+        }]);
+    }
+    let all = "none, agents-md, system-prompt, path-rule, skill, skill-reminder, index, with, without, { ref = \"NAME\" } or { each_section_of = \"FILE\" }";
     let (name, place) = entry
         .as_str()
         .zip(Place::deserialize(entry.clone()).ok())

@@ -1,7 +1,7 @@
 //! What an experiment counts beside success, and whether a run shows it.
 
 use inctx_actions::Tool;
-use inctx_files::{World, sha256};
+use inctx_files::{World, paths, sha256};
 use inctx_guard::{Activity, Call, Change, ChangeKind, Engine, Guards, Mode};
 use regex::Regex;
 use serde::Deserialize;
@@ -17,14 +17,25 @@ pub struct Behaviour {
     pub ran: Option<String>,
     /// A guard that must match no change and no command.
     pub guard: Option<toml::Table>,
+    /// The guard's globs start at this folder of the project.
+    pub folder: Option<String>,
+    /// An arm that shows an unwanted behaviour less often is the better one.
+    #[serde(default = "is_wanted_by_default")]
+    pub wanted: bool,
+}
+
+fn is_wanted_by_default() -> bool {
+    true
 }
 
 impl Behaviour {
-    /// Its guard is taken as written at the root.
     fn guards(&self, world: &World) -> Guards {
         let mut fields = json!(self.guard);
         fields["id"] = "behaviour".into();
-        Guards::unwritten(world.root(), &[fields])
+        Guards::unwritten(
+            &paths::resolve(world.root(), self.folder.as_deref().unwrap_or_default()),
+            &[fields],
+        )
     }
 
     pub(super) fn fault(&self, world: &World) -> Option<String> {
@@ -42,10 +53,17 @@ impl Behaviour {
 
     /// Returns a key that changes with what is looked for, and not with the name.
     pub(super) fn key(&self) -> String {
-        sha256(json!([self.ran, self.guard]).to_string().as_bytes())[..20].into()
+        let mut facts = vec![json!(self.ran), json!(self.guard)];
+        facts.extend(self.folder.iter().map(|folder| json!(folder)));
+        sha256(json!(facts).to_string().as_bytes())[..20].into()
     }
 
-    /// Returns a function that says whether a run shows the behaviour.
+    /// Whether a run counts by breaking the guard, as it does where the behaviour is unwanted.
+    pub(super) fn counts_breaches(&self) -> bool {
+        self.guard.is_some() && !self.wanted
+    }
+
+    /// Returns a function that says whether a run matches `ran`, or keeps the guard.
     pub(super) fn judge<'a>(&self, world: &'a World) -> impl Fn(&Record) -> bool + use<'a> {
         let pattern = self.ran.as_ref().and_then(|text| Regex::new(text).ok());
         let guards = self.guard.as_ref().map(|_| self.guards(world));

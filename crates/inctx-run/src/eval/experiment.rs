@@ -17,6 +17,7 @@ pub struct Agent {
     pub(super) launcher: &'static Launcher,
     pub model: Option<String>,
     pub prices: Option<Prices>,
+    pub(super) uses_subscription: bool,
 }
 
 #[derive(Deserialize)]
@@ -24,6 +25,8 @@ pub struct Agent {
 pub struct Task {
     pub name: String,
     pub prompt: String,
+    /// The project is as of this commit, but for its instruction files.
+    pub from: Option<Spanned<String>>,
     pub setup: Option<String>,
     pub check: Spanned<String>,
     #[serde(default)]

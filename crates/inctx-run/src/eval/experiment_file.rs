@@ -1,6 +1,6 @@
 //! Reads an experiment's file, and refuses all that can be refused before a run.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZero;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -8,13 +8,14 @@ use std::path::{Path, PathBuf};
 use inctx_context::Step;
 use inctx_files::{World, paths};
 use inctx_harness::Selected;
-use inctx_harness::launch::Play;
+use inctx_harness::launch::{Play, Subscription};
 use regex::Regex;
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::arms::{self, Arm, Rules};
-use super::experiment::{Agent, Experiment, Mode, Prices, Task, results_of};
+use super::arms::{self, Arm, Kind, Rules};
+use super::experiment::{Agent, Behaviour, Experiment, Mode, Prices, Task, results_of};
+use super::git::commit_of;
 use crate::Error;
 
 const MAX_RUNS: usize = 100_000;
@@ -68,6 +69,33 @@ impl Mistake {
             message: message.into(),
         }
     }
+}
+
+/// Returns a sentence, without its full stop, on what can stand in for a key.
+pub(super) fn about_subscription(subscription: Subscription) -> String {
+    match subscription {
+        Subscription::Token { variable, source } => {
+            format!("{variable} can stand in for the key; {source}")
+        }
+        Subscription::Unusable(why) => format!("A subscription cannot be used: {why}"),
+    }
+}
+
+/// Replaces the commit that a task starts from with its full id, so that a branch that has moved starts new runs.
+fn pin_commit(task: &mut Task, project: Option<&Path>, arms: &[Arm]) -> Result<(), Mistake> {
+    let Some(from) = &mut task.from else {
+        return Ok(());
+    };
+    let project = project.ok_or_else(|| Mistake::at(from, "`from` needs `project`"))?;
+    if arms.iter().any(|arm| matches!(arm.kind, Kind::Commit(_))) {
+        return Err(Mistake::at(
+            from,
+            "`from` does not go with an arm that has a `ref`",
+        ));
+    }
+    *from.get_mut() =
+        commit_of(project, from.get_ref()).map_err(|message| Mistake::at(from, message))?;
+    Ok(())
 }
 
 /// Refuses a check that names a file beside the experiment that is not there.
@@ -142,6 +170,10 @@ impl File {
         if entry.prices.is_some_and(|prices| !prices.are_valid()) {
             return Err(Mistake::at(name, "a price is below 0"));
         }
+        let is_listed = |name: &str| self.env.iter().any(|variable| variable.get_ref() == name);
+        let subscription = launcher.headless.subscription;
+        let uses_subscription = mode == Mode::Real
+            && matches!(subscription, Subscription::Token { variable, .. } if is_listed(variable));
         if mode == Mode::Real {
             if entry.model.as_ref().is_none_or(String::is_empty) {
                 return Err(Mistake::at(
@@ -150,10 +182,14 @@ impl File {
                 ));
             }
             let key = launcher.headless.key;
-            if !self.env.iter().any(|variable| variable.get_ref() == key) {
+            if !uses_subscription && !is_listed(key) {
                 return Err(Mistake::at(
                     name,
-                    format!("{} needs {key}; list it in `env`", harness.title),
+                    format!(
+                        "{} needs {key}; list it in `env`. {}",
+                        harness.title,
+                        about_subscription(subscription)
+                    ),
                 ));
             }
         }
@@ -165,6 +201,7 @@ impl File {
             launcher,
             model: entry.model.clone(),
             prices: entry.prices,
+            uses_subscription,
         })
     }
 
@@ -240,12 +277,25 @@ impl File {
             return Err(Mistake::at(&self.tasks, "list at least one task"));
         }
         let mut names = BTreeSet::new();
+        let mut wishes = BTreeMap::new();
         for task in self.tasks.get_ref() {
             let name = &task.get_ref().name;
             if !names.insert(name) {
                 return Err(Mistake::at(task, format!("two tasks are called `{name}`")));
             }
             check_task(world, folder, agents, task)?;
+            for behaviour in &task.get_ref().behaviours {
+                let Behaviour { name, wanted, .. } = behaviour.get_ref();
+                if wishes
+                    .insert(name, wanted)
+                    .is_some_and(|other| other != wanted)
+                {
+                    return Err(Mistake::at(
+                        behaviour,
+                        format!("`{name}` is wanted in one task and unwanted in another"),
+                    ));
+                }
+            }
         }
         Ok(())
     }
@@ -313,7 +363,15 @@ impl File {
         let mut hidden = vec![path.to_owned(), results_of(path), folder.join("checks")];
         hidden.extend(rules.file.clone());
         hidden.extend(self.hidden);
-        let tasks = self.tasks.into_inner().into_iter().map(Spanned::into_inner);
+        let mut tasks: Vec<_> = self
+            .tasks
+            .into_inner()
+            .into_iter()
+            .map(Spanned::into_inner)
+            .collect();
+        for task in &mut tasks {
+            pin_commit(task, project.as_deref(), &arms)?;
+        }
         let mut experiment = Experiment {
             path: path.into(),
             project,
@@ -324,7 +382,7 @@ impl File {
             rules,
             arms,
             agents,
-            tasks: tasks.collect(),
+            tasks,
             is_offline: mode == Mode::Offline,
             repeats,
             seed: self.seed.unwrap_or(1),

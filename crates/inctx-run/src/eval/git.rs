@@ -28,3 +28,16 @@ pub(super) fn git(
         Err(String::from_utf8_lossy(&output.stderr).trim().into())
     }
 }
+
+/// Returns the full id of the commit that `name` stands for.
+pub(super) fn commit_of(project: &Path, name: &str) -> Result<String, String> {
+    let arguments = [
+        "rev-parse",
+        "--verify",
+        "--end-of-options",
+        &format!("{name}^{{commit}}"),
+    ];
+    let id = git(project, None, &arguments)
+        .map_err(|why| format!("`{name}` is no git ref of the project: {why}"))?;
+    Ok(id.trim().into())
+}

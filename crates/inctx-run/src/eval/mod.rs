@@ -5,10 +5,12 @@ mod behaviour;
 mod budget;
 mod experiment_file;
 mod git;
+mod instructions;
 mod observe;
 mod placement;
 mod trial;
 
+pub mod draft;
 pub mod experiment;
 pub mod record;
 pub mod report;

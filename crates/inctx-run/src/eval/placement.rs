@@ -9,17 +9,20 @@ use inctx_files::{Document, OsHost, World, paths};
 use serde_json::json;
 
 use super::arms::{Arm, Kind, Place, Rules};
-use super::experiment::{Agent, Experiment};
+use super::experiment::{Agent, Experiment, Task};
 use super::git::git;
+use super::instructions::{self, Bridges};
 use crate::Error;
 use crate::driver::write;
 
 /// Copies all but what git ignores. A link that leads out is left out, since a write through it would reach the user's files.
-fn copy(from: &Path, to: &Path, hidden: &[PathBuf]) -> Result<(), Error> {
-    let hidden = hidden.to_vec();
-    let is_kept = move |entry: &ignore::DirEntry| {
-        entry.file_name() != ".git" && !hidden.iter().any(|path| path == entry.path())
-    };
+pub(super) fn copy(
+    from: &Path,
+    to: &Path,
+    is_wanted: impl Fn(&Path) -> bool + Send + Sync + 'static,
+) -> Result<(), Error> {
+    let is_kept =
+        move |entry: &ignore::DirEntry| entry.file_name() != ".git" && is_wanted(entry.path());
     for entry in ignore::WalkBuilder::new(from)
         .hidden(false)
         .ignore(false)
@@ -49,14 +52,27 @@ fn copy(from: &Path, to: &Path, hidden: &[PathBuf]) -> Result<(), Error> {
     Ok(())
 }
 
+fn copy_all_but(from: &Path, to: &Path, hidden: Vec<PathBuf>) -> Result<(), Error> {
+    copy(from, to, move |path| {
+        !hidden.iter().any(|other| other == path)
+    })
+}
+
 impl Arm {
     /// Fills `repo`, which is in a folder of the run's own, with the project.
-    pub(super) fn copy_project(&self, experiment: &Experiment, repo: &Path) -> Result<(), Error> {
+    pub(super) fn copy_project(
+        &self,
+        experiment: &Experiment,
+        task: &Task,
+        repo: &Path,
+    ) -> Result<(), Error> {
         let Some(project) = &experiment.project else {
             return Ok(());
         };
-        let Kind::Commit(commit) = &self.kind else {
-            return copy(project, repo, &experiment.hidden);
+        let commit = match (&self.kind, &task.from) {
+            (Kind::Commit(commit), _) => commit,
+            (_, Some(from)) => from.get_ref(),
+            _ => return copy_all_but(project, repo, experiment.hidden.clone()),
         };
         let old = tempfile::tempdir().map_err(|cause| Error::file(repo, cause))?;
         let index = old.path().join("index");
@@ -71,15 +87,15 @@ impl Arm {
             "--all",
             &format!("--prefix={}/", files.display()),
         ])?;
-        copy(
-            &top,
-            repo,
-            &experiment
-                .hidden
-                .iter()
-                .filter_map(|path| Some(top.join(path.strip_prefix(project).ok()?)))
-                .collect::<Vec<_>>(),
-        )
+        let hidden = experiment
+            .hidden
+            .iter()
+            .filter_map(|path| Some(top.join(path.strip_prefix(project).ok()?)));
+        copy_all_but(&top, repo, hidden.collect())?;
+        if task.from.is_some() {
+            instructions::carry(project, repo, &experiment.hidden)?;
+        }
+        Ok(())
     }
 
     /// Puts the text in its place, with the bridges that `inctx sync` would write for this harness.
@@ -112,7 +128,8 @@ impl Arm {
             Kind::Rewritten(name) => {
                 return write(&root.join(name), self.text.as_deref().unwrap_or_default());
             }
-            Kind::Placed(Place::None | Place::SystemPrompt) => {}
+            Kind::Without(text) => instructions::cut(root, text, Bridges::LeftOut)?,
+            Kind::With | Kind::Placed(Place::None | Place::SystemPrompt) => {}
             Kind::Placed(Place::AgentsMd) => write(&file, old + text)?,
             Kind::Placed(Place::PathRule) => write(
                 &root.join(format!(".agents/rules/{name}.md")),
@@ -162,6 +179,11 @@ impl Arm {
             .map_err(|cause| Error::file(root, cause))?;
         transaction
             .commit(&report.changes)
-            .map_err(|cause| Error::file(root, cause))
+            .map_err(|cause| Error::file(root, cause))?;
+        // The bridges for other harnesses were not written again, and the agent could read them.
+        if let Kind::Without(text) = &self.kind {
+            instructions::cut(root, text, Bridges::Included)?;
+        }
+        Ok(())
     }
 }

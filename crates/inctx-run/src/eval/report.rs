@@ -13,7 +13,7 @@ const MIN_RUNS: usize = 5;
 #[derive(Clone, PartialEq)]
 pub enum Measure {
     Success,
-    Behaviour(String),
+    Behaviour { name: String, is_wanted: bool },
     Cost,
     Tokens,
     Turns,
@@ -57,7 +57,7 @@ pub struct Report<'a> {
 impl Measure {
     pub fn scale(&self) -> Scale {
         match self {
-            Self::Success | Self::Behaviour(_) => Scale::Rate,
+            Self::Success | Self::Behaviour { .. } => Scale::Rate,
             Self::Cost | Self::Tokens | Self::Turns => Scale::Expense,
             Self::CacheUse | Self::FirstRequest => Scale::Plain,
         }
@@ -77,15 +77,15 @@ fn values(
             .map(move |one| (&task.name, one.get_ref()))
     });
     let judges: Vec<_> = behaviours
-        .filter(|(_, one)| matches!(measure, Measure::Behaviour(name) if *name == one.name))
-        .map(|(task, one)| (task, one.judge(world)))
+        .filter(|(_, one)| matches!(measure, Measure::Behaviour { name, .. } if *name == one.name))
+        .map(|(task, one)| (task, one.judge(world), one.counts_breaches()))
         .collect();
     let value = |run: &&Record| match measure {
         Measure::Success => Some(f64::from(u8::from(run.outcome() == RunOutcome::Passed))),
-        Measure::Behaviour(_) => judges
+        Measure::Behaviour { .. } => judges
             .iter()
-            .find(|(task, _)| **task == run.task)
-            .map(|(_, shows)| f64::from(u8::from(shows(run)))),
+            .find(|(task, ..)| **task == run.task)
+            .map(|(_, shows, counts_breaches)| f64::from(u8::from(shows(run) != *counts_breaches))),
         Measure::Cost => run.cost(agent.prices),
         Measure::Tokens => Some(run.tokens() as f64),
         Measure::Turns => Some(run.turns() as f64),
@@ -106,7 +106,18 @@ fn add_comparisons(measures: &[Measure], tables: &mut [Table]) {
         let comparisons = stats::compare(measure.scale(), &pairs.collect::<Vec<_>>());
         let cells = tables.iter_mut().flat_map(|table| &mut table.cells[1..]);
         for (cell, comparison) in cells.zip(comparisons) {
-            cell.figures[at].comparison = comparison;
+            let is_unwanted = matches!(
+                measure,
+                Measure::Behaviour {
+                    is_wanted: false,
+                    ..
+                }
+            );
+            cell.figures[at].comparison = if is_unwanted {
+                comparison.map(Comparison::reversed)
+            } else {
+                comparison
+            };
         }
     }
 }
@@ -180,7 +191,10 @@ fn measures(experiment: &Experiment, agent: &Agent) -> Vec<Measure> {
     }
     let mut measures = vec![Measure::Success];
     for behaviour in experiment.tasks.iter().flat_map(|task| &task.behaviours) {
-        let measure = Measure::Behaviour(behaviour.get_ref().name.clone());
+        let measure = Measure::Behaviour {
+            name: behaviour.get_ref().name.clone(),
+            is_wanted: behaviour.get_ref().wanted,
+        };
         if !measures.contains(&measure) {
             measures.push(measure);
         }

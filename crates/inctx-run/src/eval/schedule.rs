@@ -36,7 +36,7 @@ pub struct Schedule<'a> {
 fn key(trial: &Trial) -> String {
     let task = trial.task;
     let rules = trial.arm.text.is_some().then_some(&trial.experiment.rules);
-    let facts = json!([
+    let mut facts = json!([
         trial.agent.label(),
         trial.arm,
         rules,
@@ -46,6 +46,10 @@ fn key(trial: &Trial) -> String {
         task.check.get_ref(),
         trial.repeat
     ]);
+    // A task without it keeps the key that its runs were saved under.
+    if let Some(from) = &task.from {
+        facts = json!([facts, from.get_ref()]);
+    }
     sha256(facts.to_string().as_bytes())[..20].into()
 }
 

@@ -35,6 +35,18 @@ pub struct Comparison {
     pub runs_needed: Option<usize>,
 }
 
+impl Comparison {
+    /// Returns the comparison for a rate of which less is better.
+    pub(super) fn reversed(self) -> Self {
+        let verdict = match self.verdict {
+            Verdict::Better => Verdict::Worse,
+            Verdict::Worse => Verdict::Better,
+            Verdict::CannotTell => Verdict::CannotTell,
+        };
+        Self { verdict, ..self }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scale {
     /// The values are 0 and 1, and more is better.

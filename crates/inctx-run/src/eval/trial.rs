@@ -182,7 +182,8 @@ impl Trial<'_> {
         let in_copy = |arguments: &[&str]| {
             git(&world.cwd, None, arguments).map_err(|cause| Error::file(&world.cwd, cause))
         };
-        self.arm.copy_project(self.experiment, &world.cwd)?;
+        self.arm
+            .copy_project(self.experiment, self.task, &world.cwd)?;
         in_copy(&["init", "--quiet", "--initial-branch=main"])?;
         let setup = match &self.task.setup {
             Some(script) => Some(self.shell(world, script, interrupt)?),
@@ -274,6 +275,7 @@ impl Trial<'_> {
             model: self.agent.model.as_deref(),
             url: &provider_url(proxy, &provider.to_lowercase()),
             key,
+            uses_subscription: self.agent.uses_subscription,
             system: self.arm.system_prompt(),
         };
         let mut invocation = (headless.start)(world, &task);

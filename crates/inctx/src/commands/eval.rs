@@ -2,11 +2,14 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use inctx_files::{World, paths};
+use inctx_harness::Selected;
 use inctx_run::Interrupt;
 use inctx_run::eval::experiment::{Experiment, Mode};
 use inctx_run::eval::report::Report;
 use inctx_run::eval::schedule::Schedule;
 
+use super::HarnessName;
+use super::eval_draft::{self, Wanted};
 use crate::history::progress;
 use crate::render::eval::results::Results;
 use crate::render::eval::{html, text};
@@ -20,6 +23,7 @@ rights. Run the same command again to go on after an interruption.
 
 Examples:
   inctx eval --init
+  inctx eval --init --rule 3f2a9c1
   inctx eval experiment.toml --offline
   inctx eval experiment.toml";
 
@@ -33,6 +37,15 @@ pub(crate) struct Args {
     /// Write an experiment to start from
     #[arg(long, conflicts_with_all = ["offline", "rescore", "yes", "html"])]
     init: bool,
+    /// With --init: test this rule, on tasks from past commits
+    #[arg(long, value_name = "ID", requires = "init", group = "subject")]
+    rule: Option<String>,
+    /// With --init: the same for the section under HEADING, or FILE#HEADING
+    #[arg(long, value_name = "HEADING", requires = "init", group = "subject")]
+    section: Option<String>,
+    /// The harness for --rule or --section [default: an installed one of the team's]
+    #[arg(long, value_name = "NAME", requires = "subject", value_parser = HarnessName)]
+    harness: Option<Selected>,
     /// Use a scripted model, for free: measure only delivery, place and tokens
     #[arg(long, conflicts_with = "rescore")]
     offline: bool,
@@ -47,24 +60,38 @@ pub(crate) struct Args {
     html: Option<PathBuf>,
 }
 
-fn init(world: &World, path: &Path, is_json: bool) -> Result<String> {
-    ensure!(!world.exists(path), "{} is already there", world.show(path));
-    inctx_edit::write_file(path, include_bytes!("experiment.toml"))
-        .with_context(|| format!("cannot write {}", world.show(path)))?;
-    let text = format!(
-        "Wrote {0}. Put your rules and tasks in it, and try it for free with `inctx eval {0} --offline`.",
-        world.show(path)
-    );
-    Ok(if is_json {
-        json::document(
+fn init(global: &Global, args: &Args, world: &World, path: &Path) -> Result<String> {
+    let name = world.show(path);
+    ensure!(!world.exists(path), "{name} is already there");
+    let world = &machine::world_in(global, world.root())?;
+    let wanted = args
+        .rule
+        .as_deref()
+        .map(Wanted::Rule)
+        .or(args.section.as_deref().map(Wanted::Section));
+    let mut draft = None;
+    if let Some(wanted) = wanted {
+        draft = Some(eval_draft::experiment(
+            world,
+            wanted,
+            args.harness.as_ref(),
+            paths::parent(path),
+        )?);
+    }
+    let content = draft
+        .as_ref()
+        .map_or(include_str!("experiment.toml"), |draft| &draft.text);
+    inctx_edit::write_file(path, content.as_bytes())
+        .with_context(|| format!("cannot write {name}"))?;
+    if global.format == Format::Json {
+        return Ok(json::document(
             world,
             json::setup::EvalInitOutput {
                 path: json::path(&path),
             },
-        )
-    } else {
-        Page::saying(&text)
-    })
+        ));
+    }
+    Ok(text::written(world, &name, draft.as_ref()))
 }
 
 pub(crate) fn run(global: &Global, args: &Args) -> Result<String> {
@@ -72,7 +99,7 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<String> {
     let is_json = global.format == Format::Json;
     let path = world.real(&paths::resolve(&world.cwd, &args.file));
     if args.init {
-        return init(world, &path, is_json);
+        return init(global, args, world, &path);
     }
     ensure!(
         world.exists(&path),

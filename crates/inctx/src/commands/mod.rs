@@ -6,6 +6,7 @@ pub(crate) mod completions;
 pub(crate) mod demo;
 pub(crate) mod dream;
 pub(crate) mod eval;
+mod eval_draft;
 pub(crate) mod explain;
 pub(crate) mod guard;
 pub(crate) mod hook;

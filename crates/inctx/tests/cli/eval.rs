@@ -58,8 +58,15 @@ fn tree(model: &Model, edits: &[(&str, &str)]) -> Tree {
             text.replace(old, new)
         });
     let tree = Tree::new(&format!(
-        "\n=== /bin/claude\n{HARNESS}\n=== checks/it.sh\ngrep -q please out\n=== a.txt\nA\n=== experiment.toml\n{text}"
+        "\n=== checks/it.sh\ngrep -q please out\n=== a.txt\nA\n=== experiment.toml\n{text}"
     ));
+    with_stand_in(tree, model)
+}
+
+/// Puts the stand-in on the path as Claude Code.
+pub(crate) fn with_stand_in(tree: Tree, model: &Model) -> Tree {
+    std::fs::create_dir_all(tree.root.join("bin")).unwrap();
+    std::fs::write(tree.root.join("bin/claude"), HARNESS).unwrap();
     std::fs::set_permissions(
         tree.root.join("bin/claude"),
         std::fs::Permissions::from_mode(0o755),
@@ -75,7 +82,7 @@ fn results(seen: &Seen) -> usize {
     seen.text().matches("\"tool_result\"").count()
 }
 
-fn once(seen: &Seen, number: usize, command: &str) -> tiny_http::ResponseBox {
+pub(crate) fn once(seen: &Seen, number: usize, command: &str) -> tiny_http::ResponseBox {
     seen.reply(
         number,
         (results(seen) == 0).then(|| ("Bash", json!({"command": command}))),
@@ -97,10 +104,53 @@ fn obedient() -> Model {
     })
 }
 
-fn error(tree: &Tree, words: &[&str]) -> String {
+pub(crate) fn error(tree: &Tree, words: &[&str]) -> String {
     let output = tree.run(&[&["eval"], words].concat());
     assert_eq!(output.status.code(), Some(2), "{output:?}");
     String::from_utf8(output.stderr).unwrap()
+}
+
+#[test]
+fn less_of_an_unwanted_behaviour_is_better() {
+    let model = obedient();
+    let tree = tree(
+        &model,
+        &[
+            ("repeats = 1\njobs = 1", "repeats = 5"),
+            (
+                "name = \"echoed\", ran = \"^echo\"",
+                "name = \"printed\", ran = \"^printf\", wanted = false",
+            ),
+            ("name = \"kind\"", "name = \"rude\", wanted = false"),
+        ],
+    );
+    let report = tree.json(&["eval", "--yes"]);
+    for name in ["printed", "rude"] {
+        let figure = &report["arms"][1]["behaviours"][name];
+        assert_eq!(
+            (&figure["value"], &figure["verdict"]),
+            (&json!(0.0), &json!("better"))
+        );
+    }
+    assert!(
+        tree.text(&["eval", "--rescore"])
+            .contains("printed (unwanted)")
+    );
+}
+
+#[test]
+fn a_missing_key_is_told_with_what_a_subscription_can_do() {
+    let model = obedient();
+    for (harness, words) in [
+        ("claude-code", "CLAUDE_CODE_OAUTH_TOKEN can stand in"),
+        ("gemini-cli", "no token for unattended use"),
+    ] {
+        let tree = tree(
+            &model,
+            &[("[\"ANTHROPIC_API_KEY\"]", "[]"), ("claude-code", harness)],
+        );
+        assert!(error(&tree, &[]).contains(words));
+    }
 }
 
 #[test]

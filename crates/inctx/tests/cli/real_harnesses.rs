@@ -39,7 +39,7 @@ fn script(path: &Path, text: &str) -> (&'static str, Value) {
 }
 
 /// With inctx and the harnesses on its path.
-fn ready(tree: Tree) -> Tree {
+pub(crate) fn ready(tree: Tree) -> Tree {
     let programs = Path::new(env!("CARGO_BIN_EXE_inctx"))
         .parent()
         .unwrap()
@@ -53,7 +53,7 @@ fn ready(tree: Tree) -> Tree {
         .with("CODEX_API_KEY", "none")
 }
 
-fn is_turn(request: &str) -> bool {
+pub(crate) fn is_turn(request: &str) -> bool {
     request.contains("\"Write\"") || request.contains("apply_patch")
 }
 

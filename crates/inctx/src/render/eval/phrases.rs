@@ -8,21 +8,25 @@ use inctx_run::eval::stats::{Comparison, Verdict};
 
 use crate::render::words::{count, number};
 
-pub(super) fn name(measure: &Measure) -> &str {
+pub(super) fn name(measure: &Measure) -> String {
     match measure {
-        Measure::Success => "success",
-        Measure::Behaviour(name) => name,
-        Measure::Cost => "cost",
-        Measure::Tokens => "tokens",
-        Measure::Turns => "turns",
-        Measure::CacheUse => "input read from the cache",
-        Measure::FirstRequest => "tokens in the first request",
+        Measure::Success => "success".into(),
+        Measure::Behaviour {
+            name,
+            is_wanted: true,
+        } => name.clone(),
+        Measure::Behaviour { name, .. } => format!("{name} (unwanted)"),
+        Measure::Cost => "cost".into(),
+        Measure::Tokens => "tokens".into(),
+        Measure::Turns => "turns".into(),
+        Measure::CacheUse => "input read from the cache".into(),
+        Measure::FirstRequest => "tokens in the first request".into(),
     }
 }
 
 pub(super) fn amount(measure: &Measure, value: f64) -> String {
     match measure {
-        Measure::Success | Measure::Behaviour(_) | Measure::CacheUse => {
+        Measure::Success | Measure::Behaviour { .. } | Measure::CacheUse => {
             format!("{:.0}%", (value * 100.0).min(100.0))
         }
         Measure::Cost => format!("${value:.3}"),

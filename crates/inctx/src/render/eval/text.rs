@@ -1,14 +1,41 @@
 //! An experiment's plan and results, for a terminal.
 
 use inctx_files::World;
+use inctx_run::eval::draft::Draft;
 use inctx_run::eval::experiment::Experiment;
 use inctx_run::eval::report::{Cell, Report, Table};
 use inctx_run::eval::stats::Verdict;
 
 use super::phrases::{delivery, figure, measured, name, tables, title, verdict};
 use super::results::Results;
+use crate::render::notes;
 use crate::render::page::{BAD, DIM, GOOD, PLAIN, Page, STRONG, WARN, padded, width};
 use crate::render::words::{count, number};
+
+/// Says what `--init` wrote. There is no draft if that was the template.
+pub(crate) fn written(world: &World, name: &str, draft: Option<&Draft>) -> String {
+    let advice = match draft {
+        Some(draft) => {
+            let measured = match draft.behaviours {
+                0 => "No guard measures this text, so add `behaviours`, or run `inctx rules enforce` first".into(),
+                guards => format!("It counts the runs that keep {}", count(guards, "guard", "guards")),
+            };
+            format!(
+                "It has {} from past commits. {measured}. Read the prompts",
+                count(draft.tasks, "task", "tasks")
+            )
+        }
+        None => "Put your rules and tasks in it".into(),
+    };
+    let mut page = Page::default();
+    page.paragraph(
+        0,
+        &format!("Wrote {name}. {advice}, and try it for free with `inctx eval {name} --offline`."),
+        PLAIN,
+    );
+    notes::write(&mut page, world);
+    page.finish()
+}
 
 pub(crate) fn plan(experiment: &Experiment, left: usize, total: usize) -> String {
     let parts = [
@@ -41,7 +68,7 @@ fn write_table(page: &mut Page, report: &Report, table: &Table, is_offline: bool
     page.blank();
     page.line(&[(&title(report, table), STRONG)]);
     for (at, measure) in measured(report, table) {
-        page.paragraph(2, name(measure), DIM);
+        page.paragraph(2, &name(measure), DIM);
         for cell in &table.cells {
             let own = &cell.figures[at];
             let figure = figure(measure, own, &table.cells[0].figures[at]);

@@ -127,7 +127,7 @@ fn figures(name: &str, report: &Report, cell: &Cell, is_offline: bool) -> Figure
         let measure = measure(figure);
         match kind {
             Measure::Success => json.success = Some(measure),
-            Measure::Behaviour(name) => json.behaviours.push((name.clone(), measure)),
+            Measure::Behaviour { name, .. } => json.behaviours.push((name.clone(), measure)),
             Measure::Cost => json.cost = Some(measure),
             Measure::Tokens => json.tokens = Some(measure),
             Measure::Turns => json.turns = Some(measure),
