@@ -83,6 +83,15 @@ pub(crate) fn blocks(file: &Document) -> Result<Vec<Block>, IndexError> {
     open.map_or(Ok(blocks), |block| Err(unclosed(block)))
 }
 
+/// Returns the folders that a file has an index of.
+pub fn folders(file: &Document) -> Vec<String> {
+    blocks(file)
+        .unwrap_or_default()
+        .into_iter()
+        .map(|block| block.folder)
+        .collect()
+}
+
 /// `file`'s text with the index of `folder` in place of the old one, or at its end. Without a budget, the old one's holds.
 pub fn updated(
     world: &World,

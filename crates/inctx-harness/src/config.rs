@@ -66,6 +66,8 @@ pub struct DreamOptions {
 #[serde(default, deny_unknown_fields)]
 pub struct HookOptions {
     pub deliver: Deliver,
+    /// Whether the team counts on everyone having the hook, so that a rule may depend on it to arrive.
+    pub required: bool,
 }
 
 /// When the rules for a write arrive, if the model does not have them yet.

@@ -220,6 +220,15 @@ impl Cost {
         cost
     }
 
+    /// Returns what one token at the start of every request cost in one harness's sessions.
+    pub fn of_a_token(world: &World, judged: &[Judged], harness: &str) -> Amount {
+        let mut requests = ByModel::default();
+        for one in judged.iter().filter(|one| one.session.harness == harness) {
+            requests.add(&one.verdict.usage.requests);
+        }
+        Self::default().rate(&requests, &Config::read(world).prices)
+    }
+
     /// Returns the part of all input that an amount is. There is none where the transcripts record no usage.
     pub fn share(&self, amount: Amount) -> Option<f64> {
         // Today's files may be larger than they were then.

@@ -9,7 +9,6 @@ mod derive;
 mod lineage;
 mod prices;
 mod rulebook;
-mod split;
 
 pub mod addition;
 pub mod cost;
@@ -20,9 +19,11 @@ pub mod measures;
 pub mod repetitions;
 pub mod replay;
 pub mod scorecard;
+pub mod split;
 pub mod suggestion;
 
 use inctx_check::Tasks;
+pub use derive::{named_part, paths_in, scope_of};
 pub use prices::PRICES_DATE;
 pub use rulebook::{Rule, Rulebook};
 

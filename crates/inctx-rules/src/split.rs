@@ -9,7 +9,7 @@ use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 const MIN_WORDS_OF_A_LEAD_IN: usize = 8;
 
 #[derive(Clone, Default)]
-pub(crate) struct Directive {
+pub struct Directive {
     pub range: Range<usize>,
     /// The outermost comes first.
     pub headings: Vec<String>,
@@ -21,21 +21,21 @@ pub(crate) struct Directive {
 }
 
 #[derive(Clone)]
-pub(crate) struct CodeBlock {
+pub struct CodeBlock {
     pub language: String,
     pub text: String,
     /// It follows this many bytes of the prose.
     pub place: usize,
 }
 
-pub(crate) struct Heading {
+pub struct Heading {
     pub level: usize,
     pub title: String,
     pub offset: usize,
 }
 
 #[derive(Default)]
-pub(crate) struct Split {
+pub struct Split {
     pub directives: Vec<Directive>,
     pub headings: Vec<Heading>,
 }
@@ -227,7 +227,7 @@ fn says_something(directive: &Directive, source: &str) -> bool {
     has_words && !source.starts_with("<!--") && !source.lines().map(str::trim).all(is_markup)
 }
 
-pub(crate) fn split(text: &str) -> Split {
+pub fn split(text: &str) -> Split {
     let start = body_start(text).max(text.len() - text.trim_start_matches('\u{feff}').len());
     let options =
         Options::ENABLE_TABLES | Options::ENABLE_TASKLISTS | Options::ENABLE_STRIKETHROUGH;

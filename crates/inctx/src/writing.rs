@@ -1,6 +1,7 @@
 //! The start of every command that changes a user's files.
 
 use std::io::Write;
+use std::path::PathBuf;
 
 use anyhow::Result;
 use inctx_edit::{Scope, Transaction};
@@ -35,6 +36,11 @@ pub(crate) fn begin(global: &Global, files: Files) -> Result<Transaction> {
         writeln!(anstream::stderr(), "{}", clean(notice))?;
     }
     Ok(transaction)
+}
+
+/// Returns the folder in which inctx keeps what it knows of this checkout.
+pub(crate) fn state_folder(global: &Global) -> Result<PathBuf> {
+    Ok(repository(&machine::plain_world(global)?).state)
 }
 
 /// A repository's lock lies in git's folder, where all who share the checkout find it and nobody commits it.

@@ -64,7 +64,7 @@ pub(crate) fn derive(world: &World, book: &Rulebook) -> Vec<Suggestion> {
 }
 
 /// Returns the globs of the files that a rule's own words limit it to, as in "In `web/`, use tabs."
-pub(crate) fn scope_of(world: &World, text: &str) -> Vec<String> {
+pub fn scope_of(world: &World, text: &str) -> Vec<String> {
     let names = Names {
         world,
         base: world.root(),
@@ -76,12 +76,49 @@ pub(crate) fn scope_of(world: &World, text: &str) -> Vec<String> {
         return Vec::new();
     }
     let mut globs = Vec::new();
-    for pair in tokens.windows(2) {
+    for (place, pair) in tokens.windows(2).enumerate() {
         if has_any(&pair[..1], LIMITING) && matches!(pair[1], Token::Code(_)) {
-            globs.extend(names.glob(pair[1].text()));
+            // Later in a sentence, as in "the key in `.env`", one file is more often mentioned than meant.
+            let opens_the_sentence = place < MAX_LABEL_WORDS;
+            globs.extend(names.glob(pair[1].text()).filter(|glob| {
+                opens_the_sentence || glob.ends_with("**") || pair[1].text().contains('*')
+            }));
         }
     }
     globs
+}
+
+/// Returns a glob for each file or folder of the repository that a text names, and for each glob that it has.
+pub fn paths_in(world: &World, text: &str) -> Vec<String> {
+    let names = Names {
+        world,
+        base: world.root(),
+        tasks: &Tasks::default(),
+    };
+    let mut globs = Vec::new();
+    for token in sentences(text, &[]).concat() {
+        if let Token::Code(code) = &token
+            && (code.contains('*')
+                || world.exists(&world.root().join(code.trim_start_matches('/'))))
+        {
+            globs.extend(names.glob(code));
+        }
+    }
+    globs
+}
+
+/// Returns the folder that a heading such as "Frontend" is named after.
+pub fn named_part(world: &World, title: &str) -> Option<String> {
+    let names = Names {
+        world,
+        base: world.root(),
+        tasks: &Tasks::default(),
+    };
+    let part = sentences(title, &[])
+        .concat()
+        .into_iter()
+        .find(|token| names.is_a_part(token))?;
+    names.glob(part.text())
 }
 
 fn section_of<'a>(book: &'a Rulebook, rule: &'a Rule) -> impl Iterator<Item = &'a Rule> {

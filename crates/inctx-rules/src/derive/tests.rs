@@ -191,3 +191,12 @@ fn a_condition_in_chinese_is_a_condition() {
     assert_eq!(guards_of("如果在生产环境：\n- 禁止运行 `npm install`"), "");
     assert_eq!(guards_of("## 发布时\n- 禁止运行 `npm install`"), "");
 }
+
+#[test]
+fn a_file_that_is_only_mentioned_does_not_limit_a_rule() {
+    let repository = Repository::with(&[("web/a.ts", ""), ("site.toml", "")]);
+    let scope = |text| super::scope_of(&repository.world, text).len();
+    assert_eq!(scope("Use the real model that is named in `site.toml`."), 0);
+    assert_eq!(scope("In `site.toml`, sort the keys."), 1);
+    assert_eq!(scope("Use tabs and no ids in `web/`."), 1);
+}

@@ -51,6 +51,7 @@ mod search;
 mod serve;
 mod session;
 mod session_log;
+mod slim;
 mod slips;
 mod stale;
 mod support;

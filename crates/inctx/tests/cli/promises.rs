@@ -90,6 +90,7 @@ fn assert_fits_schema(line: &str, answer: &Value) {
     let definition = match words[..] {
         ["dream", "--effect"] => "dream-effect".into(),
         ["rules", "add", ..] => "rules-add".into(),
+        ["rules", "slim", ..] => "rules-slim".into(),
         ["why", place] if place.contains(':') => "why-code".into(),
         ["audit", "latest", "--turn", ..] => "audit-turn".into(),
         ["audit", "--summary"] => "audit-summary".into(),
@@ -130,7 +131,7 @@ fn each_commands_json_keeps_its_fields() {
         memory policy user --accept-from 3; memory token add t --projects .; memory token revoke t; dream --dry-run --model openai:m; dream; \
         memory review 2 --accept; dream --effect; audit --forget s0; eval --init; \
         guard --explain 'sudo npx prisma migrate reset'; guard --off no-legacy-charge; guard --on no-legacy-charge; \
-        rules; rules no-legacy-charge; rules enforce; rules add 'Never run `npm publish`.'; \
+        rules; rules no-legacy-charge; rules enforce; rules slim; rules add 'Never run `npm publish`.'; \
         search fmt; search idempotency; search --show s1:1";
     let tree = Tree::demo();
     let code = "payments.charge(customer, amountInCents);";

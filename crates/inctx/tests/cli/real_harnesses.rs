@@ -9,6 +9,7 @@ use crate::browser::Browser;
 use crate::dream_model::{dream_with, lesson};
 use crate::hook_guards::RETRY;
 use crate::model::Model;
+use crate::slim;
 use crate::support::{Tree, cases_folder, list};
 use crate::team::Team;
 
@@ -514,4 +515,31 @@ fn a_correction_becomes_a_guard_that_stops_the_mistake_in_the_next_session() {
         ["first", "second"].map(|name| tree.path(name).exists()),
         [true, false]
     );
+}
+
+#[test]
+#[ignore = "needs Claude Code and Codex; .ci/harnesses runs it"]
+fn a_rule_that_slim_moved_arrives_before_the_write() {
+    let claude = ["claude", "-p", "hello", "--allowedTools", "Write"];
+    let codex: Vec<_> = CODEX.split(' ').collect();
+    let plain: Write = |path, text| ("Write", json!({"file_path": path, "content": text}));
+    for (harness, command, write) in [
+        ("claude-code", &claude[..], plain),
+        ("codex", &codex[..], script),
+    ] {
+        let tree = ready(slim::shop());
+        tree.text(&["rules", "slim", "--rely-on-hook", "--yes"]);
+        tree.text(&["install", "--harness", harness, "--trust"]);
+        let files = ["web/blind.ts", "web/informed.ts"].map(|name| tree.path(name));
+        let requests = play(
+            &tree,
+            command,
+            files.iter().map(|path| write(path, "let a;")).collect(),
+        );
+        assert!(
+            !requests[0].contains(slim::WEB_RULE) && requests[1].contains(slim::WEB_RULE),
+            "{harness}"
+        );
+        assert_eq!(files.map(|path| path.exists()), [false, true], "{harness}");
+    }
 }

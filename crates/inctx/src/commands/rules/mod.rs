@@ -2,6 +2,7 @@
 
 pub(super) mod add;
 mod enforce;
+mod slim;
 
 use anyhow::{Context, Result};
 use inctx_audit::Auditor;
@@ -35,6 +36,8 @@ Examples:
   inctx rules 3f2a9c1
   inctx rules --sessions ~/team-transcripts
   inctx rules enforce
+  inctx rules slim
+  inctx rules slim
   inctx rules add 'Never run `npm publish`.'";
 
 /// Show which rules agents break, and what the instructions cost
@@ -56,6 +59,7 @@ pub(crate) struct Args {
 enum Action {
     Enforce(enforce::Args),
     Add(add::Args),
+    Slim(slim::Args),
 }
 
 /// The options that choose the sessions by which rules are measured.
@@ -164,6 +168,7 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<Answer> {
     match &args.action {
         Some(Action::Enforce(args)) => return enforce::run(global, args),
         Some(Action::Add(args)) => return add::run(global, args),
+        Some(Action::Slim(args)) => return slim::run(global, args),
         None => {}
     }
     let world = &whole_repository(global)?;

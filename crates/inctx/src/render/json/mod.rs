@@ -18,6 +18,7 @@ pub(crate) mod record;
 pub(crate) mod rules;
 pub(crate) mod search;
 pub(crate) mod setup;
+pub(crate) mod slim;
 pub(crate) mod sync;
 pub(crate) mod why;
 

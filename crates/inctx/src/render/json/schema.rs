@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::common::Document;
 use super::{
     audit, check, dream, eval, explain, guard, install, memory, probe, proposals, record, rules,
-    search, setup, sync, why,
+    search, setup, slim, sync, why,
 };
 
 /// To describe another command, derive `JsonSchema` for what it prints, and add a line here.
@@ -24,6 +24,7 @@ fn add_commands(schema: &mut Builder) {
     schema.add::<setup::InitOutput>("init");
     schema.add::<rules::RulesOutput>("rules");
     schema.add::<rules::EnforceOutput>("rules-enforce");
+    schema.add::<slim::SlimOutput>("rules-slim");
     schema.add::<rules::AddOutput>("rules-add");
     schema.add::<dream::DreamOutput>("dream");
     schema.add::<dream::EffectsOutput>("dream-effect");

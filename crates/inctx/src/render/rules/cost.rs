@@ -11,7 +11,7 @@ const MAX_FILES: usize = 5;
 const MAX_SECTIONS: usize = 4;
 
 /// Returns a large number in few digits, such as "41.2M".
-fn rounded(count: u64) -> String {
+pub(super) fn rounded(count: u64) -> String {
     match count {
         0..1_000_000 => words::number(count as usize),
         1_000_000..1_000_000_000 => format!("{:.1}M", count as f64 / 1e6),
@@ -19,7 +19,7 @@ fn rounded(count: u64) -> String {
     }
 }
 
-fn money(dollars: Option<f64>) -> String {
+pub(super) fn money(dollars: Option<f64>) -> String {
     match dollars {
         None => "-".to_owned(),
         Some(dollars) if 0.0 < dollars && dollars < 0.005 => "<$0.01".to_owned(),

@@ -120,12 +120,7 @@ pub(crate) fn text(world: &World, book: &Rulebook, outcome: &Enforcement) -> Str
     if let Some(folder) = &outcome.folder
         && outcome.waiting > 0
     {
-        let text = format!(
-            "{} in {}. Answer each NAME.question.md in a file NAME.answer.json beside it, and then run the same command again.",
-            words::count(outcome.waiting, "question waits", "questions wait"),
-            folder.display(),
-        );
-        page.paragraph(0, &text, STRONG);
+        page.paragraph(0, &super::waiting(outcome.waiting, folder), STRONG);
         notes::write(&mut page, world);
         return page.finish();
     }

@@ -4,6 +4,7 @@ pub(crate) mod add;
 pub(crate) mod detail;
 pub(crate) mod enforce;
 pub(crate) mod scorecard;
+pub(crate) mod slim;
 
 mod cost;
 
@@ -45,6 +46,15 @@ fn of_sessions(counts: Counts) -> String {
         "{} of {}",
         words::number(counts.broken),
         words::count(counts.due, "session", "sessions")
+    )
+}
+
+/// Tells the user what to do with the questions in the folder of `--ask`.
+fn waiting(count: usize, folder: &std::path::Path) -> String {
+    format!(
+        "{} in {}. Answer each NAME.question.md in a file NAME.answer.json beside it, and then run the same command again.",
+        words::count(count, "question waits", "questions wait"),
+        folder.display(),
     )
 }
 

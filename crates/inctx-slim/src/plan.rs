@@ -1,0 +1,239 @@
+//! Keeps the moves that are safe, and works out all that they change.
+
+use std::path::PathBuf;
+
+use inctx_check::sync::{self, Request};
+use inctx_check::world_of;
+use inctx_edit::{Change, Draft, Node};
+use inctx_files::World;
+use inctx_harness::Selected;
+use inctx_harness::config::FILE_NAME;
+use inctx_harness::inventory::{Inventory, is_ignored};
+use inctx_harness::survey::Survey;
+use inctx_harness::team::Team;
+use toml_edit::{Array, DocumentMut, value};
+
+use crate::delivery::{Lateness, lateness};
+use crate::{Error, Move, Repeat, Section, Sources, certain, repeats, rewrite};
+
+/// A move that is not made.
+pub struct Held {
+    pub section: Section,
+    pub why: String,
+    /// Whether it would be made if the team relied on the hook.
+    pub needs_hook: bool,
+}
+
+/// The tokens of instructions that a harness sends at the start.
+pub struct Saving {
+    pub selected: Selected,
+    pub before: usize,
+    pub after: usize,
+}
+
+#[derive(Default)]
+pub struct Plan {
+    pub moves: Vec<Move>,
+    pub held: Vec<Held>,
+    pub repeats: Vec<Repeat>,
+    /// They are in the order that they must be written, and include the bridges.
+    pub changes: Vec<Change>,
+    /// These of the changed paths are bridges, or inctx's own records.
+    pub generated: Vec<PathBuf>,
+    pub savings: Vec<Saving>,
+}
+
+fn surveys(world: &World, team: &[Selected]) -> Vec<Survey> {
+    let inventory = Inventory::of_project(world);
+    team.iter()
+        .map(|selected| Survey::of(world, selected, &inventory))
+        .collect()
+}
+
+fn repository_files(world: &World) -> Vec<PathBuf> {
+    let walk = ignore::WalkBuilder::new(world.root())
+        .hidden(false)
+        .git_global(false)
+        .filter_entry(|entry| entry.file_name() != ".git")
+        .sort_by_file_name(Ord::cmp)
+        .build();
+    walk.flatten()
+        .filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()))
+        .map(ignore::DirEntry::into_path)
+        .collect()
+}
+
+/// Names the team's harnesses, since the new files in `.agents` would otherwise be taken as a sign of more.
+fn put_settings(draft: &mut Draft, team: &[Selected], relies_on_hook: bool) -> Result<(), Error> {
+    let path = draft.world().root().join(FILE_NAME);
+    let unusable = |cause: String| Error::Settings {
+        path: path.clone(),
+        cause,
+    };
+    let old = match draft.node(&path) {
+        None => String::new(),
+        Some(node) => node
+            .text()
+            .ok_or_else(|| unusable("it is no file of text".into()))?
+            .to_owned(),
+    };
+    let mut settings: DocumentMut = old
+        .parse()
+        .map_err(|cause: toml_edit::TomlError| unusable(cause.message().into()))?;
+    let before = settings.to_string();
+    settings
+        .entry("harnesses")
+        .or_insert(value(Array::from_iter(team.iter().map(Selected::label))));
+    if relies_on_hook {
+        let hook = settings.entry("hook").or_insert(toml_edit::table());
+        hook.as_table_like_mut()
+            .ok_or_else(|| unusable("`hook` is no table".into()))?
+            .insert("required", value(true));
+    }
+    let mut text = settings.to_string();
+    if text != before {
+        if old.contains("\r\n") {
+            text = text.replace("\r\n", "\n").replace('\n', "\r\n");
+        }
+        draft.put(&path, Some(Node::file(text)));
+    }
+    Ok(())
+}
+
+impl Plan {
+    fn hold(&mut self, one: Move, why: String, needs_hook: bool) {
+        // The analyst and the section's own paths may ask for the same.
+        if !self
+            .held
+            .iter()
+            .any(|held| held.section.overlaps(&one.section.file, &one.section.range))
+        {
+            self.held.push(Held {
+                section: one.section,
+                why,
+                needs_hook,
+            });
+        }
+    }
+
+    /// Takes the moves in their order, and passes over each that overlaps an earlier one.
+    fn choose(&mut self, world: &World, files: &[PathBuf], candidates: Vec<Move>) {
+        for one in candidates {
+            if self.moves.iter().any(|other| {
+                other
+                    .section
+                    .overlaps(&one.section.file, &one.section.range)
+            }) {
+                continue;
+            }
+            match one.obstacle(world, files) {
+                Some(why) => self.hold(one, why, false),
+                None => self.moves.push(one),
+            }
+        }
+        self.moves
+            .sort_by_key(|one| (one.section.file.real.clone(), one.section.range.start));
+    }
+
+    /// Returns the files with the moves and their bridges.
+    fn made(
+        &mut self,
+        draft: &Draft,
+        sources: &Sources,
+        team: &[Selected],
+        relies_on_hook: bool,
+    ) -> Result<Draft, Error> {
+        let mut draft = draft.clone();
+        rewrite::apply(&mut draft, sources, &mut self.moves, &self.repeats)?;
+        let has_rules = self
+            .moves
+            .iter()
+            .any(|one| matches!(one.destination, crate::Destination::Rule(_)));
+        put_settings(&mut draft, team, relies_on_hook && has_rules)?;
+        let own: Vec<_> = draft
+            .changes()
+            .into_iter()
+            .map(|change| change.path)
+            .collect();
+        let report = sync::plan(draft.clone(), &Request::default())?;
+        if let Some(conflict) = report.conflicts.first() {
+            return Err(Error::Conflict(conflict.change.path.clone()));
+        }
+        for change in &report.changes {
+            draft.put(&change.path, change.after.clone());
+        }
+        self.generated = report
+            .changes
+            .iter()
+            .map(|change| change.path.clone())
+            .filter(|path| !own.contains(path))
+            .collect();
+        self.changes = report.changes;
+        Ok(draft)
+    }
+
+    /// `suggested` are the analyst's moves. With `relies_on_hook` the plan has `inctx.toml` say so. Nothing is written.
+    pub fn of(
+        draft: &Draft,
+        sources: &Sources,
+        suggested: Vec<Move>,
+        relies_on_hook: bool,
+    ) -> Result<Self, Error> {
+        let world = &world_of(draft);
+        let team = Team::choose(world, &[], &Inventory::of_project(world)).harnesses;
+        let before = surveys(world, &team);
+        let files = repository_files(world);
+        let mut plan = Self::default();
+        plan.choose(
+            world,
+            &files,
+            [suggested, certain::moves(world, sources)].concat(),
+        );
+        let mut after = world_of(draft);
+        // Each round drops a move or is the last.
+        loop {
+            plan.repeats = repeats::find(sources, &before, &plan.moves);
+            if plan.moves.is_empty() && plan.repeats.is_empty() {
+                plan.changes.clear();
+                break;
+            }
+            let made = world_of(&plan.made(draft, sources, &team, relies_on_hook)?);
+            let count = plan.moves.len();
+            for one in std::mem::take(&mut plan.moves) {
+                match lateness(&made, &before, &files, &one) {
+                    _ if is_ignored(&made, &one.path) => {
+                        let why = format!(
+                            "Git ignores {}, so teammates would lose the text.",
+                            made.show(&one.path)
+                        );
+                        plan.hold(one, why, false);
+                    }
+                    None => plan.moves.push(one),
+                    Some(Lateness::Other(why)) => plan.hold(one, why, false),
+                    Some(Lateness::NeedsHook(names)) => {
+                        plan.hold(
+                            one,
+                            format!(
+                                "Only the hook would bring it before every write on {}.",
+                                names.join(", ")
+                            ),
+                            true,
+                        );
+                    }
+                }
+            }
+            if plan.moves.len() == count {
+                after = made;
+                break;
+            }
+        }
+        for (before, after) in before.iter().zip(surveys(&after, &team)) {
+            plan.savings.push(Saving {
+                before: before.resident_tokens(),
+                after: after.resident_tokens(),
+                selected: after.selected,
+            });
+        }
+        Ok(plan)
+    }
+}
