@@ -69,7 +69,15 @@ pub(crate) fn moves(world: &World, sources: &Sources) -> Vec<Move> {
     for section in &sources.sections {
         let is_whole_file = section.range.len() + 1 >= section.file.text.trim().len()
             && section.text().starts_with("# ");
-        if !is_whole_file && let Some(glob) = scope(world, section) {
+        // A numbered step belongs to its procedure, and is not meant for every change to its files.
+        let is_a_step = section
+            .title
+            .trim_start_matches("Step ")
+            .starts_with(|mark: char| mark.is_ascii_digit());
+        if !is_whole_file
+            && !is_a_step
+            && let Some(glob) = scope(world, section)
+        {
             moves.push(Move::new(
                 section,
                 Destination::Rule(vec![glob.clone()]),

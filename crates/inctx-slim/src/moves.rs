@@ -1,6 +1,5 @@
 //! One section's move, and what keeps it from being made.
 
-use std::ops::Range;
 use std::path::PathBuf;
 
 use inctx_context::tokens;
@@ -55,7 +54,10 @@ pub struct Move {
 }
 
 fn forbids(text: &str) -> bool {
-    let text = text.to_lowercase().replace(['*', '_'], "");
+    let text = text
+        .to_lowercase()
+        .replace(['*', '_'], "")
+        .replace("avoids", "");
     PROHIBITIONS.iter().any(|word| text.contains(word)) || text.contains(['❌', '🚫'])
 }
 
@@ -135,17 +137,28 @@ impl Move {
     }
 
     /// Returns the prohibitions that must stay behind, since the model may never choose to read the new file.
-    pub(crate) fn staying(&self) -> Vec<Range<usize>> {
+    pub(crate) fn staying(&self) -> Vec<String> {
+        let mut staying = Vec::new();
         if matches!(self.destination, Destination::Rule(_)) {
-            return Vec::new();
+            return staying;
         }
-        let all = self
-            .section
-            .directives
-            .iter()
-            .map(|directive| directive.range.clone());
-        all.filter(|range| forbids(self.section.file.slice(range.clone())))
-            .collect()
+        let text = &self.section.file.text;
+        for directive in &self.section.directives {
+            if !forbids(&text[directive.range.clone()]) {
+                continue;
+            }
+            // An item may mean something else without the words that introduce its list.
+            let lead_in = &directive.lead_in;
+            if lead_in.ends_with([':', '：']) && !staying.contains(lead_in) {
+                staying.push(lead_in.clone());
+            }
+            // The start of the line has the mark of a quote.
+            let start = text[..directive.range.start]
+                .rfind('\n')
+                .map_or(0, |end| end + 1);
+            staying.push(text[start..directive.range.end].trim_start().to_owned());
+        }
+        staying
     }
 
     /// Whether a prohibition would lose its meaning without the heading, the lead-in or the table around it.
@@ -165,11 +178,7 @@ impl Move {
 
     /// Returns why it cannot be made. `files` are all of the repository's.
     pub(crate) fn obstacle(&self, world: &World, files: &[PathBuf]) -> Option<String> {
-        let staying: usize = self
-            .staying()
-            .into_iter()
-            .map(|range| tokens(self.section.file.slice(range)))
-            .sum();
+        let staying = tokens(&self.staying().concat());
         if let Destination::Rule(patterns) = &self.destination {
             let fits = |pattern: &String| {
                 let globs = Globs::new(std::slice::from_ref(pattern), Dialect::Evident);

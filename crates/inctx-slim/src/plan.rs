@@ -28,6 +28,8 @@ pub struct Held {
 pub struct Saving {
     pub selected: Selected,
     pub before: usize,
+    /// This is what `inctx sync` alone would make it, by bringing text that the harness lacks.
+    pub synced: usize,
     pub after: usize,
 }
 
@@ -41,6 +43,8 @@ pub struct Plan {
     /// These of the changed paths are bridges, or inctx's own records.
     pub generated: Vec<PathBuf>,
     pub savings: Vec<Saving>,
+    /// A bridge makes each of these files arrive twice.
+    pub doubled: Vec<sync::Repeat>,
 }
 
 fn surveys(world: &World, team: &[Selected]) -> Vec<Survey> {
@@ -100,6 +104,16 @@ fn put_settings(draft: &mut Draft, team: &[Selected], relies_on_hook: bool) -> R
     Ok(())
 }
 
+/// Returns the files as `inctx sync` would leave them with no move made.
+fn only_synced(draft: &Draft, team: &[Selected]) -> Result<World, Error> {
+    let mut draft = draft.clone();
+    put_settings(&mut draft, team, false)?;
+    for change in sync::plan(draft.clone(), &Request::default())?.changes {
+        draft.put(&change.path, change.after);
+    }
+    Ok(world_of(&draft))
+}
+
 impl Plan {
     fn hold(&mut self, one: Move, why: String, needs_hook: bool) {
         // The analyst and the section's own paths may ask for the same.
@@ -126,7 +140,20 @@ impl Plan {
             }) {
                 continue;
             }
-            match one.obstacle(world, files) {
+            // One file with two versions of a section would contradict itself.
+            let other_version = self.moves.iter().find(|other| {
+                other.name == one.name
+                    && other.section.title == one.section.title
+                    && other.section.file.real != one.section.file.real
+                    && other.section.text() != one.section.text()
+            });
+            let difference = other_version.map(|other| {
+                format!(
+                    "It differs from its namesake in {}. Keep one version.",
+                    world.show(&other.section.file.real)
+                )
+            });
+            match difference.or_else(|| one.obstacle(world, files)) {
                 Some(why) => self.hold(one, why, false),
                 None => self.moves.push(one),
             }
@@ -169,6 +196,7 @@ impl Plan {
             .filter(|path| !own.contains(path))
             .collect();
         self.changes = report.changes;
+        self.doubled = report.repeats;
         Ok(draft)
     }
 
@@ -227,9 +255,14 @@ impl Plan {
                 break;
             }
         }
-        for (before, after) in before.iter().zip(surveys(&after, &team)) {
+        if plan.changes.is_empty() {
+            return Ok(plan);
+        }
+        let synced = surveys(&only_synced(draft, &team)?, &team);
+        for (index, after) in surveys(&after, &team).into_iter().enumerate() {
             plan.savings.push(Saving {
-                before: before.resident_tokens(),
+                before: before[index].resident_tokens(),
+                synced: synced[index].resident_tokens(),
                 after: after.resident_tokens(),
                 selected: after.selected,
             });

@@ -51,7 +51,7 @@ fn own_lines(file: &Document, directive: &Directive) -> Option<Range<usize>> {
     let Range { start, end } = directive.range;
     let source = &file.text[start..end];
     let rest = &file.text[end..];
-    let is_bound = !directive.lead_in.is_empty()
+    let is_bound = directive.lead_in.ends_with([':', '：'])
         || source.starts_with(|mark: char| mark == '|' || mark == '`' || mark.is_ascii_digit())
         || source.ends_with([':', '：'])
         || rest
@@ -85,6 +85,15 @@ pub(crate) fn find(sources: &Sources, surveys: &[Survey], moves: &[Move]) -> Vec
         .chain(&sources.scoped_files)
         .enumerate()
     {
+        // GitHub's code review reads these files and no others, and inctx has no model of it.
+        if index > 0
+            && file
+                .real
+                .components()
+                .any(|part| part.as_os_str() == ".github")
+        {
+            continue;
+        }
         let managed = managed_parts(file);
         let directives = split(&file.text).directives;
         let mut left = directives.len();

@@ -105,11 +105,13 @@ fn new_file(moves: &[&Move]) -> String {
     let mut parts = Vec::new();
     for one in moves {
         let from = paths::parent(&one.section.file.real);
-        parts.push(relinked(
-            one.section.text(),
-            paths::parent(&one.path),
-            |name| Some(paths::resolve(from, name)),
-        ));
+        let text = relinked(one.section.text(), paths::parent(&one.path), |name| {
+            Some(paths::resolve(from, name))
+        });
+        // Teams keep the same section in a file for each harness.
+        if !parts.contains(&text) {
+            parts.push(text);
+        }
     }
     format!(
         "{}{}{end}",
@@ -140,14 +142,32 @@ fn remainder(world: &World, one: &Move) -> String {
         .trim_end();
     let mut text = format!("{heading}{end}{end}{pointer}");
     let mut follows_item = false;
-    for range in one.staying() {
-        let prohibition = section.file.slice(range).trim_start();
+    for prohibition in &one.staying() {
         let is_item = prohibition.starts_with(['-', '*']) && !prohibition.starts_with("**");
         text += &end.repeat(if is_item && follows_item { 1 } else { 2 });
         text += prohibition;
         follows_item = is_item;
     }
     text
+}
+
+/// Whether a section follows another straight to the same file, and leaves nothing that needs its heading.
+fn shares_its_pointer(previous: &Move, one: &Move) -> bool {
+    let file = &one.section.file;
+    let level = |one: &Move| {
+        one.section
+            .text()
+            .bytes()
+            .take_while(|mark| *mark == b'#')
+            .count()
+    };
+    previous.path == one.path
+        && previous.section.file.real == file.real
+        && level(previous) == level(one)
+        && file.text[previous.section.range.end..one.section.range.start]
+            .trim()
+            .is_empty()
+        && one.staying().is_empty()
 }
 
 /// Returns a line as it is compared. Its links may have been rewritten, and its indentation may differ.
@@ -205,12 +225,20 @@ pub(crate) fn apply(
     );
     let mut by_destination = BTreeMap::<&Path, Vec<&Move>>::new();
     let mut by_source = BTreeMap::<&Path, Vec<Replacement>>::new();
+    let mut previous: Option<&Move> = None;
     for one in &*moves {
         by_destination.entry(&one.path).or_default().push(one);
-        let replacement = Replacement {
-            range: one.section.range.clone(),
-            text: remainder(world, one),
+        let replacement = match previous.filter(|previous| shares_its_pointer(previous, one)) {
+            Some(previous) => Replacement {
+                range: previous.section.range.end..one.section.range.end,
+                text: String::new(),
+            },
+            None => Replacement {
+                range: one.section.range.clone(),
+                text: remainder(world, one),
+            },
         };
+        previous = Some(one);
         by_source
             .entry(&one.section.file.real)
             .or_default()

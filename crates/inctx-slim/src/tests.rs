@@ -71,6 +71,7 @@ fn only_a_sections_own_paths_make_a_move_certain() {
             true,
         ),
         ("## Web\n~", false),
+        ("## 2. Add it to `web/`\n~", false),
         ("## Web\nKeep `web/a.ts` and `api/a.py` alike. ~", false),
         ("## Style\n- In `web/`, use tabs. ~\n- Be brief.", false),
         ("## `web/`\nUse tabs.", false),
@@ -90,7 +91,7 @@ fn only_a_sections_own_paths_make_a_move_certain() {
 
 #[test]
 fn a_move_keeps_its_words_links_and_line_ends_and_needs_the_teams_word_on_the_hook() {
-    let root = "\u{feff}# 商店\r\n\r\n## `web/`\r\n\r\nNever nest. See [this](docs/web.md). ~\r\n\r\n---\r\n\r\n## Git\r\n";
+    let root = "\u{feff}# 商店\r\n\r\n## `web/`\r\n\r\nNever nest. See [this](web/a.ts). ~\r\n\r\n---\r\n\r\n## Git\r\n";
     let repository = Repository::with(&[("AGENTS.md", root)]);
     let held = repository.plan(json!([]), false);
     assert!(held.changes.is_empty() && held.held[0].needs_hook);
@@ -102,7 +103,7 @@ fn a_move_keeps_its_words_links_and_line_ends_and_needs_the_teams_word_on_the_ho
     );
     assert_eq!(
         text(&plan, ".agents/rules/web.md"),
-        "---\r\npaths: [\"web/**\"]\r\n---\r\n## `web/`\r\n\r\nNever nest. See [this](../../docs/web.md). ~\r\n"
+        "---\r\npaths: [\"web/**\"]\r\n---\r\n## `web/`\r\n\r\nNever nest. See [this](../../web/a.ts). ~\r\n"
     );
     assert!(
         text(&plan, "inctx.toml").contains("required = true")
@@ -157,4 +158,37 @@ fn a_copy_goes_only_where_the_original_arrives_too() {
     let apart =
         Repository::with(&[agents, ("CLAUDE.md", "- ~\n- Be kind.\n")]).plan(json!([]), false);
     assert!(apart.changes.is_empty());
+}
+
+#[test]
+fn a_section_that_two_files_have_is_moved_once() {
+    let root = "Be kind.\n\n## `web/`\n~\n";
+    let plan = Repository::with(&[("CLAUDE.md", root), ("GEMINI.md", root)]).plan(json!([]), true);
+    assert_eq!(plan.moves.len(), 2);
+    assert_eq!(text(&plan, ".agents/rules/web.md").matches('~').count(), 1);
+}
+
+#[test]
+fn neighbours_share_a_pointer_and_a_prohibition_keeps_its_lead_in() {
+    let root = "## A\n\n~ ~\n\n## B\n\n~ ~\n\n## C\n\n~\n\nOn Fridays:\n- Never deploy.\n\n> Do not rush.\n";
+    let moves =
+        json!([{"sections": ["s1", "s2", "s3"], "to": "page", "name": "all", "when": "first"}]);
+    let plan = Repository::with(&[("AGENTS.md", root)]).plan(moves, false);
+    let pointer = "Read `.agents/docs/all.md` first.";
+    assert_eq!(
+        text(&plan, "AGENTS.md"),
+        format!(
+            "## A\n\n{pointer}\n\n## C\n\n{pointer}\n\nOn Fridays:\n\n- Never deploy.\n\n> Do not rush.\n"
+        )
+    );
+}
+
+#[test]
+fn two_versions_of_a_section_never_share_a_file() {
+    let files = [
+        ("CLAUDE.md", "Hi.\n\n## `web/`\nTabs. ~\n"),
+        ("GEMINI.md", "Hi.\n\n## `web/`\nSpaces. ~\n"),
+    ];
+    let plan = Repository::with(&files).plan(json!([]), true);
+    assert_eq!((plan.moves.len(), plan.held.len()), (1, 1));
 }

@@ -28,6 +28,13 @@ pub(crate) fn shop() -> Tree {
     tree
 }
 
+/// Leaves out the home folder, where the replay keeps its ledger.
+fn files(tree: &Tree) -> Vec<(std::path::PathBuf, String)> {
+    let all = tree.files().into_iter();
+    all.filter(|(path, _)| path.starts_with(tree.path("")))
+        .collect()
+}
+
 #[test]
 fn a_plan_is_shown_first_and_its_undo_restores_the_bytes() {
     let tree = shop();
@@ -37,13 +44,13 @@ fn a_plan_is_shown_first_and_its_undo_restores_the_bytes() {
             .writes("web/cart.ts", "2")
             .writes("web/pay.ts", "3");
     });
-    let before = tree.files();
+    let before = files(&tree);
     assert!(
         tree.text(&["rules", "slim", "--yes"])
             .contains("--rely-on-hook")
     );
     insta::assert_snapshot!(tree.text(&["rules", "slim", "--rely-on-hook"]));
-    assert_eq!(tree.files(), before);
+    assert_eq!(files(&tree), before);
 
     let report = tree.json(&["rules", "slim", "--rely-on-hook", "--yes"]);
     let replayed = &report["harnesses"][0]["replayed"];
@@ -60,17 +67,17 @@ fn a_plan_is_shown_first_and_its_undo_restores_the_bytes() {
 
     let moved = tree.read(".agents/rules/web.md");
     tree.write(".agents/rules/web.md", &format!("{moved}- Mine.\n"));
-    let edited = tree.files();
+    let edited = files(&tree);
     let refusal = tree.run(&["rules", "slim", "--undo"]);
     assert!(
         String::from_utf8_lossy(&refusal.stderr).contains("web.md has been changed since"),
         "{refusal:?}"
     );
-    assert_eq!(tree.files(), edited);
+    assert_eq!(files(&tree), edited);
 
     tree.write(".agents/rules/web.md", &moved);
     tree.text(&["rules", "slim", "--undo"]);
-    assert_eq!(tree.files(), before);
+    assert_eq!(files(&tree), before);
 }
 
 #[test]

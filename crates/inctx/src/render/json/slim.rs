@@ -73,6 +73,8 @@ struct SavingJson {
     /// The estimated tokens of instructions at the start.
     tokens_before: usize,
     tokens_after: usize,
+    /// What `inctx sync` alone would make them.
+    tokens_if_only_synced: usize,
     /// It is null where the harness has no session.
     replayed: Option<ReplayedJson>,
 }
@@ -160,6 +162,7 @@ pub(crate) fn slimming(world: &World, slimming: &Slimming) -> String {
             name: saving.selected.harness.name,
             tokens_before: saving.before,
             tokens_after: saving.after,
+            tokens_if_only_synced: saving.synced,
             replayed: slimming
                 .replayed
                 .get(index)

@@ -103,6 +103,15 @@ fn write_moves(page: &mut Page, world: &World, slimming: &Slimming) {
             PLAIN,
         );
     }
+    for doubled in &plan.doubled {
+        let text = format!(
+            "{} reaches {} twice, at {} tokens each. If an `@` import names it, a plain mention would save both.",
+            world.show(&doubled.path),
+            doubled.harness.title,
+            words::number(doubled.tokens)
+        );
+        page.labelled(&[("by hand  ", DIM)], &text, PLAIN);
+    }
     for advice in &slimming.advice {
         page.labelled(
             &[("by hand  ", DIM)],
@@ -119,10 +128,13 @@ fn write_saving(page: &mut Page, saving: &Saving, replayed: Option<&Replayed>) {
         words::number(saving.before),
         words::number(saving.after)
     );
-    if saving.after <= saving.before {
-        text += &format!(" ({change:.0}%).");
-    } else {
-        text += ". It now gets text that it lacked.";
+    text += &format!(" ({change:+.0}%).");
+    // A generated file's header is not worth a sentence.
+    if saving.synced * 100 > saving.before * 105 {
+        text += &format!(
+            " Without the moves, `inctx sync` would make it {}.",
+            words::number(saving.synced)
+        );
     }
     if let Some(replayed) = replayed.filter(|replayed| replayed.sessions > 0) {
         let verb = if replayed.tokens_saved < 0 {
