@@ -22,8 +22,8 @@ pub mod scorecard;
 pub mod split;
 pub mod suggestion;
 
-use inctx_check::Tasks;
 pub use derive::{named_part, paths_in, scope_of};
+use inctx_check::Tasks;
 pub use prices::PRICES_DATE;
 pub use rulebook::{Rule, Rulebook};
 
