@@ -37,11 +37,12 @@ pub(crate) fn parse(patch: &str) -> Vec<(String, Operation)> {
         // A line of context starts with a space, and may itself look like a header.
         let is_context =
             line.starts_with(' ') && matches!(files.last(), Some((_, Operation::Update { .. })));
-        let header = line
-            .trim()
-            .strip_prefix("***")
-            .filter(|_| !is_context)
-            .map(|rest| rest.split_once(':').unwrap_or((rest, "")));
+        let header = if is_context {
+            None
+        } else {
+            let rest = line.trim().strip_prefix("***");
+            rest.map(|rest| rest.split_once(':').unwrap_or((rest, "")))
+        };
         let update = |moved_to| Operation::Update {
             hunks: vec![Hunk::default()],
             moved_to,
@@ -114,17 +115,19 @@ fn lines_of(text: &str) -> Vec<String> {
 
 /// New text whose place cannot be found goes at the end, so that it is still judged: the harness may find one.
 pub(crate) fn patched(text: &str, hunks: &[Hunk]) -> String {
-    let (mut lines, mut next) = (lines_of(text), 0);
+    let mut lines = lines_of(text);
+    let mut next = 0;
     for hunk in hunks {
         if !hunk.after.is_empty() {
             next = find(&lines, std::slice::from_ref(&hunk.after), next).unwrap_or(next);
         }
-        match find(&lines, &hunk.old, next).filter(|_| !hunk.old.is_empty()) {
-            Some(at) => {
-                lines.splice(at..at + hunk.old.len(), hunk.new.iter().cloned());
-                next = at + hunk.new.len();
-            }
-            None => lines.extend(hunk.new.iter().cloned()),
+        if !hunk.old.is_empty()
+            && let Some(at) = find(&lines, &hunk.old, next)
+        {
+            lines.splice(at..at + hunk.old.len(), hunk.new.iter().cloned());
+            next = at + hunk.new.len();
+        } else {
+            lines.extend(hunk.new.iter().cloned());
         }
     }
     lines.join("\n") + "\n"
@@ -133,7 +136,8 @@ pub(crate) fn patched(text: &str, hunks: &[Hunk]) -> String {
 pub(crate) fn edited(text: &str, replacements: &[Replacement]) -> String {
     let plain = |text: &str| text.replace("\r\n", "\n");
     replacements.iter().fold(plain(text), |text, replacement| {
-        let (old, new) = (plain(&replacement.old), plain(&replacement.new));
+        let old = plain(&replacement.old);
+        let new = plain(&replacement.new);
         match !old.is_empty() && text.contains(&old) {
             true if replacement.is_for_all => text.replace(&old, &new),
             true => text.replacen(&old, &new, 1),

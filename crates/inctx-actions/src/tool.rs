@@ -83,11 +83,10 @@ impl Tool {
 
     /// Tells what a tool does by the words that tools' names usually have. An editor tool names its action in `command`.
     pub fn guessed(name: &str, input: &Value) -> Self {
-        let name = input["command"]
-            .as_str()
-            .filter(|_| input["path"].is_string())
-            .unwrap_or(name)
-            .to_lowercase();
+        let name = match input["command"].as_str() {
+            Some(command) if input["path"].is_string() => command.to_lowercase(),
+            _ => name.to_lowercase(),
+        };
         let has = |words: &[&str]| {
             name.split(['_', '-', '.'])
                 .any(|word| words.contains(&word))

@@ -37,7 +37,8 @@ pub(crate) fn as_held(piece: &Piece, time: Timestamp, first_turn: usize) -> Held
     let text = redacted(&piece.text()).into_owned();
     let name = (piece.source == Source::SkillEntry)
         .then(|| text.split(':').next().unwrap_or_default().to_owned());
-    let (trigger, sha256) = (piece.trigger.clone(), piece.sha256().map(str::to_owned));
+    let trigger = piece.trigger.clone();
+    let sha256 = piece.sha256().map(str::to_owned);
     let load = Load::new(
         piece.source,
         piece.reason,
@@ -240,7 +241,8 @@ impl Attribution<'_> {
             .as_ref()
             .filter(|file| load.text.is_none() && is_instruction(world, &file.path))
         {
-            (load.text, evidence) = (Some(redacted(&file.text).into_owned()), Evidence::Predicted);
+            load.text = Some(redacted(&file.text).into_owned());
+            evidence = Evidence::Predicted;
         }
         let mut held = Held::new(load, evidence);
         held.real = held.load.path.as_ref().map(|path| world.real(path));
@@ -317,14 +319,20 @@ fn named(batch: &[Load], then: &Moment, candidates: &Pieces) -> Vec<Load> {
     };
     let mut loads = Vec::new();
     for load in batch {
-        let Some(mut rest) = load.text.as_deref().filter(|_| is_nameless(load)) else {
-            loads.push(load.clone());
-            continue;
+        let mut rest = match load.text.as_deref() {
+            Some(text) if is_nameless(load) => text,
+            _ => {
+                loads.push(load.clone());
+                continue;
+            }
         };
         loop {
             // Whole lines only, or a short file would be found inside a long one.
             let place = |piece: &Piece| {
                 let text = redacted(piece.text().trim()).into_owned();
+                if text.is_empty() {
+                    return None;
+                }
                 let is_bounded = |at: &usize| {
                     (*at == 0 || rest[..*at].ends_with('\n'))
                         && rest[at + text.len()..]
@@ -335,8 +343,7 @@ fn named(batch: &[Load], then: &Moment, candidates: &Pieces) -> Vec<Load> {
                 let at = rest
                     .match_indices(&text)
                     .map(|(at, _)| at)
-                    .find(is_bounded)
-                    .filter(|_| !text.is_empty())?;
+                    .find(is_bounded)?;
                 Some(at..at + text.len())
             };
             let places = unused
@@ -372,10 +379,8 @@ fn named(batch: &[Load], then: &Moment, candidates: &Pieces) -> Vec<Load> {
             .into_iter()
             .collect();
         let likeness = |piece: &Piece| {
-            let (own, is_certain) = (
-                lines_of(&piece.document()?.text),
-                then.is_certain(piece.real_path()?),
-            );
+            let own = lines_of(&piece.document()?.text);
+            let is_certain = then.is_certain(piece.real_path()?);
             let shared = own
                 .iter()
                 .filter(|line| shown.contains(*line))
@@ -390,7 +395,8 @@ fn named(batch: &[Load], then: &Moment, candidates: &Pieces) -> Vec<Load> {
             .filter_map(|(at, piece)| Some((at, likeness(piece)?)))
             .max_by_key(|(_, shared)| *shared);
         if let Some((at, _)) = best {
-            (load.source, load.path) = (Source::File, unused.remove(at).path().map(Path::to_owned));
+            load.source = Source::File;
+            load.path = unused.remove(at).path().map(Path::to_owned);
         }
     }
     loads

@@ -109,7 +109,7 @@ pub(crate) fn misses(thread: &Thread, held: &[Held]) -> Vec<Miss> {
         Some(Miss {
             turn,
             cause,
-            changed: changed.filter(|_| cause == Cause::Break),
+            changed: if cause == Cause::Break { changed } else { None },
             tokens,
             is_estimate: paid.is_none(),
         })

@@ -71,17 +71,14 @@ pub fn journal(world: &World, thread: &mut Thread) {
                     .is_some_and(|path| world.real(path) == sent.path)
         };
         let mut is_recorded = false;
-        for load in thread
-            .loads
-            .iter_mut()
-            .filter(is_it)
-            .filter(|_| sent.route != Route::Harness)
-        {
-            (load.sha256, load.trigger, is_recorded) = (
-                Some(sent.sha256.clone()),
-                load.trigger.take().or(sent.trigger.clone()),
-                true,
-            );
+        if sent.route != Route::Harness {
+            for load in thread.loads.iter_mut().filter(is_it) {
+                load.sha256 = Some(sent.sha256.clone());
+                if load.trigger.is_none() {
+                    load.trigger.clone_from(&sent.trigger);
+                }
+                is_recorded = true;
+            }
         }
         // Anything else that the transcript lacks may have been sent and never shown to the model.
         if !is_recorded && sent.lasts && sent.route == Route::Context {

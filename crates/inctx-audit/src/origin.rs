@@ -38,10 +38,8 @@ pub fn find(
     };
     // A write that added such a line once accounts for one of them: that with most of its other lines near.
     let is_own = |added: &[String]| {
-        let (own, times) = (
-            company(index, added),
-            added.iter().filter(|other| *other == line).count(),
-        );
+        let own = company(index, added);
+        let times = added.iter().filter(|other| *other == line).count();
         let better = (0..lines.len()).filter(|at| lines[*at] == *line && company(*at, added) > own);
         better.take(times).count() < times
     };

@@ -139,10 +139,12 @@ impl Past {
         let place = self.on_disk(path).ok_or(ErrorKind::NotFound)?;
         let Ok(metadata) = disk.metadata(&place) else {
             // If the newest commit has it too, nobody knows when it went.
-            let entry = self
-                .in_git(self.commit, path)
-                .filter(|_| self.in_git(*head, path).is_none());
-            return entry.map(Found::Git).ok_or(ErrorKind::NotFound.into());
+            if let Some(entry) = self.in_git(self.commit, path)
+                && self.in_git(*head, path).is_none()
+            {
+                return Ok(Found::Git(entry));
+            }
+            return Err(ErrorKind::NotFound.into());
         };
         if metadata.kind == FileKind::Folder
             || (self.predates(&metadata) && self.was_elsewhere(path) != Some(true))

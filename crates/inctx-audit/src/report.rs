@@ -104,12 +104,10 @@ pub(crate) fn lines_of(text: &str) -> Vec<String> {
 
 impl Held {
     pub(crate) fn new(load: Load, evidence: Evidence) -> Self {
-        let lines = lines_of(
-            load.text
-                .as_deref()
-                .filter(|_| load.source != Source::SkillEntry)
-                .unwrap_or_default(),
-        );
+        let lines = match &load.text {
+            Some(text) if load.source != Source::SkillEntry => lines_of(text),
+            _ => lines_of(""),
+        };
         Self {
             real: load.path.clone(),
             load,

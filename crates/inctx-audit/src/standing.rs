@@ -144,13 +144,14 @@ impl<'a> Rule<'a> {
             .filter(|one| one.evidence == Evidence::Observed)
             .collect();
         let is_whole = |some: &[&Held]| self.holding(some).fate == Fate::Delivered;
-        match () {
-            () if is_whole(&observed) || facts.is_own_work => {
-                return Standing::Held(Evidence::Observed);
-            }
-            () if is_whole(&present) => return Standing::Held(Evidence::Predicted),
-            () if thread.doubt_from.is_some_and(|first| first <= turn) => return Standing::Unknown,
-            () => {}
+        if is_whole(&observed) || facts.is_own_work {
+            return Standing::Held(Evidence::Observed);
+        }
+        if is_whole(&present) {
+            return Standing::Held(Evidence::Predicted);
+        }
+        if thread.doubt_from.is_some_and(|first| first <= turn) {
+            return Standing::Unknown;
         }
         let is_scoped = self
             .piece

@@ -225,7 +225,7 @@ impl<'a> Repair<'a> {
                 .collect(),
             is_standing: merged().any(|candidate| candidate.is_standing) || indexes.is_empty(),
             is_from_tools: merged().any(|candidate| candidate.is_failure),
-            rule: rule.filter(|_| is_about_a_rule),
+            rule: if is_about_a_rule { rule } else { None },
             against,
             answered,
         })
@@ -330,7 +330,10 @@ impl<'a> Repair<'a> {
                     .root()
                     .join(GUARDS_FOLDER)
                     .join(format!("{}.yaml", guard["id"].as_str()?));
-                let name = paths::relative(world.root(), &path).filter(|_| !world.exists(&path))?;
+                let name = paths::relative(world.root(), &path)?;
+                if world.exists(&path) {
+                    return None;
+                }
                 Some(Target::File(name, text_of(guard)))
             }
             Action::Repeated | Action::Change if self.text.is_empty() => None,
@@ -357,7 +360,7 @@ impl<'a> Repair<'a> {
             &one_line(self.answered.why.as_deref().unwrap_or_default()),
             MAX_TEXT_CHARS,
         );
-        if let Some(rule) = self.rule.filter(|_| is_repeated) {
+        if is_repeated && let Some(rule) = self.rule {
             why += &format!(
                 " People had to repeat the rule at {}:{}.",
                 known.world.show(&rule.file.path),

@@ -22,7 +22,9 @@ const MIN_REPEAT_CHARS: usize = 40;
 
 /// The lines, but a sentence or an item of a list that was wrapped stays whole.
 fn statements(text: &str) -> Vec<&str> {
-    let (mut all, mut start, mut end) = (Vec::new(), 0, 0);
+    let mut all = Vec::new();
+    let mut start = 0;
+    let mut end = 0;
     for line in text.split_inclusive('\n') {
         let is_open = pattern!(r"\A[^#|`][^\n]*(?:\n.*)*[\w,;`)]\s*\z").is_match(&text[start..end]);
         if end > start && !(is_open && pattern!(r"\A(?:\s+[^\s*+-]|[a-z(]|`[^`])").is_match(line)) {
@@ -88,7 +90,8 @@ fn says_no_more(text: &str, other: &str) -> bool {
             .find_iter(text)
             .count()
     };
-    let (own, mut others) = (terms(text), inctx_memory::terms::telling(other).into_iter());
+    let own = terms(text);
+    let mut others = inctx_memory::terms::telling(other).into_iter();
     denials(text) == denials(other)
         && inctx_memory::terms::telling(text)
             .iter()
@@ -103,13 +106,11 @@ fn repeats(known: &Known) -> Vec<(String, Lesson)> {
         .iter()
         .filter(|(path, _)| path.starts_with('/'))
         .collect();
-    let (words, mut lessons) = (
-        notes
-            .iter()
-            .map(|(_, text)| terms(text))
-            .collect::<Vec<_>>(),
-        Vec::new(),
-    );
+    let words = notes
+        .iter()
+        .map(|(_, text)| terms(text))
+        .collect::<Vec<_>>();
+    let mut lessons = Vec::new();
     for group in words::groups(&words) {
         let Some(kept) = group
             .iter()
@@ -172,8 +173,10 @@ fn unused(known: &Known, sessions: &[Session], path: &str, text: &str) -> Option
         && !text.contains("disable-model-invocation");
     let name = if is_skill {
         paths::name(paths::parent(Path::new(path)))
+    } else if path.starts_with("/project/") && text.trim().contains('\n') {
+        path
     } else {
-        Some(path).filter(|_| path.starts_with("/project/") && text.trim().contains('\n'))?
+        return None;
     };
     let offers = sessions::count(
         sessions
@@ -202,10 +205,8 @@ fn unused(known: &Known, sessions: &[Session], path: &str, text: &str) -> Option
                 "Left to people to call, it costs nothing. If the model should call it, sharpen its description instead.",
             )
         }
-        None => (
-            Target::Removal(Some(path).filter(|_| !is_skill)?.into()),
-            "Its history is kept.",
-        ),
+        None if is_skill => return None,
+        None => (Target::Removal(path.into()), "Its history is kept."),
     };
     Some((
         format!("unused: {path}"),

@@ -147,7 +147,9 @@ pub(crate) fn last_run(world: &World, harness: &Harness) -> Option<Timestamp> {
 /// In any repository, unless the hook has run well here since.
 pub(crate) fn last_fault(world: &World, harness: &Harness) -> Option<String> {
     let path = fault_file(world, harness);
-    fs::read_to_string(&path)
-        .ok()
-        .filter(|_| stamped(&path) >= last_run(world, harness))
+    let fault = fs::read_to_string(&path).ok()?;
+    if stamped(&path) < last_run(world, harness) {
+        return None;
+    }
+    Some(fault)
 }

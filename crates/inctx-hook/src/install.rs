@@ -261,7 +261,8 @@ impl Installer {
 
     /// Nothing is written.
     pub fn plan(&self, wishes: &[(&'static Harness, Wish)]) -> Result<Plan, Error> {
-        let (mut draft, world) = (self.draft.clone(), self.draft.untrusted_world());
+        let mut draft = self.draft.clone();
+        let world = self.draft.untrusted_world();
         let root = world
             .git_root
             .clone()

@@ -77,7 +77,8 @@ fn head(text: &str, parts: &[Range<usize>], mut room: usize) -> Vec<Range<usize>
 impl HookMessage {
     /// With `is_last`, what does not fit is pointed to instead of left for later.
     pub(crate) fn write(world: &World, items: Vec<Item>, room: usize, is_last: bool) -> Self {
-        let (mut message, mut rest) = (Self::default(), Vec::new());
+        let mut message = Self::default();
+        let mut rest = Vec::new();
         let room = room.saturating_sub(MORE.len());
         let text_room = if is_last { room / 2 } else { room };
         let (entries, files): (Vec<_>, Vec<_>) =
@@ -132,7 +133,8 @@ impl HookMessage {
 
     /// Returns what is left of it.
     fn add_text(&mut self, world: &World, item: Item, room: usize) -> Option<Item> {
-        let (document, hash) = (item.piece.document()?, version(&item.piece).1);
+        let document = item.piece.document()?;
+        let hash = version(&item.piece).1;
         let replaces = if item.replaces {
             " This version replaces the one that you saw earlier."
         } else {
@@ -149,10 +151,8 @@ impl HookMessage {
             };
             // A file cannot hold its own hash, so it cannot close its frame early.
             let probe = format!("--- End of version {hash:.12}{part} ---");
-            let (name, about) = (
-                name(&document.path),
-                about(world, &item.piece, &document.path),
-            );
+            let name = name(&document.path);
+            let about = about(world, &item.piece, &document.path);
             (
                 format!(
                     "--- Instructions from {name}{part} ({about}).{replaces} ---\n{body}\n{probe}\n\n"

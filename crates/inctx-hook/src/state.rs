@@ -144,10 +144,10 @@ impl ThreadState {
         counts: impl Fn(&Delivered) -> bool,
     ) -> Vec<Range<usize>> {
         let version = version(piece);
-        let Some(document) = piece
-            .document()
-            .filter(|_| !self.withheld.contains(&version))
-        else {
+        if self.withheld.contains(&version) {
+            return Vec::new();
+        }
+        let Some(document) = piece.document() else {
             return Vec::new();
         };
         // Only a skill's entry is in the context, and most edits to a skill leave that as it was.

@@ -40,8 +40,10 @@ pub(crate) struct Thread<'a> {
 
 /// What `inctx sync` copied into a harness's file is due under its own name.
 pub fn without_copies(piece: Arc<Piece>) -> Arc<Piece> {
-    let block = piece.document().and_then(|file| find_block(&file.text));
-    let Some(block) = block.filter(|_| piece.source == Source::File) else {
+    if piece.source != Source::File {
+        return piece;
+    }
+    let Some(block) = piece.document().and_then(|file| find_block(&file.text)) else {
         return piece;
     };
     let mut own = Arc::unwrap_or_clone(piece);
@@ -150,16 +152,13 @@ impl<'a> Thread<'a> {
             for (piece, ranges) in native::held(meant, actual) {
                 let before = self.journal.state.lacks(&piece, |_| true);
                 if subtract(&before, &ranges) != before {
-                    let text = piece.text();
-                    let probe = text
-                        .lines()
-                        .next()
-                        .filter(|_| !lasts)
-                        .unwrap_or_default()
-                        .trim()
-                        .chars()
-                        .take(80)
-                        .collect();
+                    let probe = if lasts {
+                        String::new()
+                    } else {
+                        let text = piece.text();
+                        let first_line = text.lines().next().unwrap_or_default();
+                        first_line.trim().chars().take(80).collect()
+                    };
                     let load = self.load(
                         &Item {
                             piece: piece.clone(),

@@ -124,16 +124,16 @@ impl Replay<'_> {
         } else {
             "changed"
         };
-        let deed = match (path, &violation.quote) {
+        let action = match (path, &violation.quote) {
             (Some(path), Some(code)) => format!("wrote `{code}` in {path}"),
             (Some(path), None) => format!("{verb} {path}"),
             (None, Some(command)) => format!("ran `{command}`"),
             (None, None) => "did what calls for it".to_owned(),
         };
         match (&violation.demand, event.call) {
-            (Some(demand), None) => format!("{deed}, and finished. Still to do: {demand}"),
-            (Some(demand), Some(_)) => format!("{deed}. The guard asks this: {demand}"),
-            (None, _) => deed,
+            (Some(demand), None) => format!("{action}, and finished. Still to do: {demand}"),
+            (Some(demand), Some(_)) => format!("{action}. The guard asks this: {demand}"),
+            (None, _) => action,
         }
     }
 

@@ -56,7 +56,7 @@ pub(crate) fn answer(
             let search = Search {
                 world,
                 host,
-                memory: Some(place).filter(|_| store::is_in_use(world)),
+                memory: store::is_in_use(world).then_some(place),
                 index: &index,
             };
             let limit = asked.limit.unwrap_or(DEFAULT_HITS).min(MAX_HITS);

@@ -30,12 +30,15 @@ pub(super) enum Behaviour {
     RestoresLazyFilesFirst,
     /// Compaction restores the list of skills.
     ListsSkillsAfterCompaction,
+    /// A transcript records each instruction file that loads, at the start or on demand.
+    RecordsInstructionFiles,
 }
 
 impl Behaviour {
     /// Returns the first version on which a recording shows the behaviour.
     fn starts_at(self) -> Version {
         match self {
+            Self::RecordsInstructionFiles => Version::new(2, 1, 281),
             Self::AttachesOnWrite => Version::new(2, 1, 358),
             Self::AttachesOnShellRead => Version::new(2, 1, 358),
             Self::AttachesAgentsFilesOnMention => Version::new(2, 1, 358),
@@ -61,7 +64,12 @@ impl Behaviours {
     pub(super) const NEWEST: Self = Self(Version::new(u64::MAX, 0, 0));
 
     pub(super) fn of(version: &str) -> Self {
-        Version::parse(version).map_or(Self::NEWEST, Self)
+        Self::parse(version).unwrap_or(Self::NEWEST)
+    }
+
+    /// Returns nothing if `version` is not a version.
+    pub(super) fn parse(version: &str) -> Option<Self> {
+        Version::parse(version).map(Self)
     }
 
     pub(super) fn has(self, behaviour: Behaviour) -> bool {

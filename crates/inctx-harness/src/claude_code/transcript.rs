@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use inctx_context::{Reason, Source};
 use inctx_files::{World, paths, sha256};
 
+use super::behaviour::{Behaviour, Behaviours};
 use super::bridges::home;
 use super::hook::tool;
-use crate::Version;
 use crate::transcript::text::{self, any_hooks_loads, listed};
 use crate::transcript::{
     Format, Load, Reader, Recorder, Recorders, Row, Speech, Storage, files_under, last_files_under,
@@ -156,7 +156,8 @@ impl Rows {
         recorder.folder = row.path("cwd");
         if thread.version.is_none() || thread.turns.is_empty() {
             let version = row.text("version");
-            let records_all = Version::parse(&version) >= Version::parse("2.1.281")
+            let records_all = Behaviours::parse(&version)
+                .is_some_and(|release| release.has(Behaviour::RecordsInstructionFiles))
                 && !super::HARNESS.is_older_than(&version);
             thread.records.start_files |= records_all;
             thread.records.attached_files |= records_all;
@@ -334,14 +335,17 @@ fn add_attachment(row: &Row, recorder: &mut Recorder) -> bool {
             thread
                 .resumes
                 .extend((reason == Reason::Resume).then_some(turn));
-            (thread.records.start_files, thread.records.attached_files) = (true, true);
+            thread.records.start_files = true;
+            thread.records.attached_files = true;
         }
         "nested_memory" => {
             let file = attachment.row("content");
-            let reason = match () {
-                () if file.has("parent") => Reason::Import,
-                () if file.has("globs") => Reason::PathMatch,
-                () => Reason::Nested,
+            let reason = if file.has("parent") {
+                Reason::Import
+            } else if file.has("globs") {
+                Reason::PathMatch
+            } else {
+                Reason::Nested
             };
             let raw = file.get::<String>(if file.is("contentDiffersFromDisk") {
                 "rawContent"

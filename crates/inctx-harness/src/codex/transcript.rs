@@ -65,7 +65,8 @@ struct Rows {
 
 impl Reader for Rows {
     fn take(&mut self, row: &Row, threads: &mut Recorders) -> bool {
-        let (kind, payload) = (row.word("type"), row.row("payload"));
+        let kind = row.word("type");
+        let payload = row.row("payload");
         if kind == "session_meta" && self.thread.is_none() {
             self.describe(&payload, threads);
         }
@@ -119,7 +120,8 @@ impl Reader for Rows {
 impl Rows {
     fn describe(&mut self, meta: &Row, threads: &mut Recorders) {
         let spawn = meta.row("source").row("subagent").row("thread_spawn");
-        let (id, parent) = (meta.text("id"), spawn.get::<String>("parent_thread_id"));
+        let id = meta.text("id");
+        let parent = spawn.get::<String>("parent_thread_id");
         let name = self.thread.insert(if parent.is_some() {
             id.clone()
         } else {
@@ -137,13 +139,14 @@ impl Rows {
         });
         thread.forked_from = meta.get("forked_from_id");
         thread.session = parent.map_or(id, |parent| meta.get("session_id").unwrap_or(parent));
-        (thread.version, thread.revision) =
-            (meta.get("cli_version"), meta.row("git").get("commit_hash"));
+        thread.version = meta.get("cli_version");
+        thread.revision = meta.row("git").get("commit_hash");
         thread.folder = meta.path("cwd").unwrap_or_default();
     }
 
     fn add_item(&mut self, item: &Row, recorder: &mut Recorder) {
-        let (kind, id) = (item.word("type"), item.word("call_id"));
+        let kind = item.word("type");
+        let id = item.word("call_id");
         let is_reply =
             kind == "reasoning" || kind.ends_with("_call") || item.word("role") == "assistant";
         if !std::mem::replace(&mut self.is_replying, is_reply) && is_reply {
@@ -331,14 +334,12 @@ fn instructions(message: &Row, recorder: &mut Recorder) -> Vec<Load> {
         .row("internal_chat_message_metadata_passthrough")
         .get("content_item_kinds")
         .unwrap_or_default();
-    let (reason, thread) = (
-        if recorder.next_turn() == 1 {
-            Reason::Start
-        } else {
-            Reason::Changed
-        },
-        &mut recorder.thread,
-    );
+    let reason = if recorder.next_turn() == 1 {
+        Reason::Start
+    } else {
+        Reason::Changed
+    };
+    let thread = &mut recorder.thread;
     let mut loads = Vec::new();
     for (at, text) in message
         .rows("content")

@@ -149,7 +149,9 @@ fn follow(world: &World, transcript: &Path, input: &Value, event: &mut Event) ->
         "hook.end",
     ];
     let bytes = world.host().read(transcript, u64::MAX).unwrap_or_default();
-    let (mut ended, mut is_current, mut request) = (BTreeSet::new(), false, None);
+    let mut ended = BTreeSet::new();
+    let mut is_current = false;
+    let mut request = None;
     for line in String::from_utf8_lossy(&bytes).lines().rev() {
         // Only the rows since the last request are of interest, and compactions.
         let kinds = if request.is_none() {
@@ -165,7 +167,8 @@ fn follow(world: &World, transcript: &Path, input: &Value, event: &mut Event) ->
         let Some(row) = row.filter(|row| row["agentId"] == input["agentId"]) else {
             continue;
         };
-        let (data, id) = (&row["data"], text(&row, "id"));
+        let data = &row["data"];
+        let id = text(&row, "id");
         let mut calls = data["input"]["toolCalls"].as_array().into_iter().flatten();
         match row["type"].as_str().unwrap_or_default() {
             "assistant.turn_start" => request = request.or(id),

@@ -102,7 +102,8 @@ fn resident(text: &str) -> Vec<Load> {
 
 impl Reader for Rows {
     fn take(&mut self, row: &Row, threads: &mut Recorders) -> bool {
-        let (kind, data) = (row.word("type"), row.row("data"));
+        let kind = row.word("type");
+        let data = row.row("data");
         let recorder = threads.named(row.word("agentId")).at(row.time("timestamp"));
         match kind {
             "session.start" => self.describe(&data, recorder),
@@ -163,9 +164,9 @@ impl Reader for Rows {
                 tool,
             ),
             "tool.execution_complete" => {
-                let (id, output) = (data.word("toolCallId"), || {
-                    data.row("result").text("content") + &data.row("error").text("message")
-                });
+                let id = data.word("toolCallId");
+                let output =
+                    || data.row("result").text("content") + &data.row("error").text("message");
                 recorder.result(id, data.is("success"), output);
                 recorder.outcome(
                     id,
@@ -178,7 +179,8 @@ impl Reader for Rows {
                 &data.row("output").text("additionalContext"),
             )),
             "system.notification" if data.row("kind").word("type") == "instruction_discovered" => {
-                let (found, name) = (data.row("kind"), data.row("kind").text("sourcePath"));
+                let found = data.row("kind");
+                let name = found.text("sourcePath");
                 let reason =
                     if name.ends_with(".instructions.md") || name.contains(".claude/rules/") {
                         Reason::PathMatch
@@ -218,12 +220,11 @@ impl Reader for Rows {
 
 impl Rows {
     fn describe(&mut self, start: &Row, recorder: &mut Recorder) {
-        let (thread, context) = (&mut recorder.thread, start.row("context"));
-        (thread.session, thread.version, thread.revision) = (
-            start.text("sessionId"),
-            start.get("copilotVersion"),
-            context.get("branch"),
-        );
+        let thread = &mut recorder.thread;
+        let context = start.row("context");
+        thread.session = start.text("sessionId");
+        thread.version = start.get("copilotVersion");
+        thread.revision = context.get("branch");
         thread.folder = context.path("cwd").unwrap_or_default();
         self.root = context
             .path("gitRoot")

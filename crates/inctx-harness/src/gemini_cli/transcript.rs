@@ -80,7 +80,8 @@ fn files(text: &str, reason: Reason) -> Vec<Load> {
     for (path, text) in between(text, "--- Context from: ", "--- End of Context from: ")
         .filter_map(|file| file.split_once(" ---\n"))
     {
-        let (mut open, mut part) = (vec![PathBuf::from(path)], String::new());
+        let mut open = vec![PathBuf::from(path)];
+        let mut part = String::new();
         for line in text
             .split_inclusive('\n')
             .chain(["<!-- End of import from: "])
@@ -196,7 +197,8 @@ impl Rows {
             .iter()
             .filter(|call| call.has("result") && self.seen.insert(call.text("id")))
         {
-            let (id, arguments) = (call.word("id"), call.value("args"));
+            let id = call.word("id");
+            let arguments = call.value("args");
             let output = all_text(&call.value("result")[0]["functionResponse"]["response"]);
             let (own, attached) = output.split_once(NESTED).unwrap_or((&output, ""));
             recorder.named_call(id, call.word("name"), &arguments, tool);

@@ -141,20 +141,16 @@ fn answer(_world: &World, _input: &Value, answer: &Answer) -> Value {
 }
 
 fn settings(world: &World, command: &str) -> (PathBuf, Vec<Setting>) {
-    let (file, command) = (
-        home(world).join("shell-hooks-allowlist.json"),
-        in_a_shell(command),
-    );
+    let file = home(world).join("shell-hooks-allowlist.json");
+    let command = in_a_shell(command);
     let read = |path, format| {
         Layer::read(world, path, format)
             .map(|layer| layer.value)
             .unwrap_or_default()
     };
     let config = home(world).join("config.yaml");
-    let (list, accepts_all) = (
-        read(&file, Format::Jsonc),
-        read(&config, Format::Yaml)["hooks_auto_accept"] == true,
-    );
+    let list = read(&file, Format::Jsonc);
+    let accepts_all = read(&config, Format::Yaml)["hooks_auto_accept"] == true;
     let is_approved = |event: &&str| {
         accepts_all
             || list["approvals"]

@@ -93,18 +93,22 @@ fn read(database: &Connection, id: &str, threads: &mut Recorders) -> rusqlite::R
     let recorder = threads
         .named(if parent.is_some() { id } else { "" })
         .at(time(started));
-    (recorder.thread.session, recorder.thread.folder) =
-        (parent.unwrap_or_else(|| id.into()), folder.into());
+    recorder.thread.session = parent.unwrap_or_else(|| id.into());
+    recorder.thread.folder = folder.into();
     add_prompt(&prompt, recorder);
 
     let mut messages =
         database.prepare("SELECT * FROM messages WHERE session_id = ? ORDER BY id")?;
-    let (mut rows, mut seen, mut was_compacted, mut opening) =
-        (messages.query([id])?, BTreeSet::new(), false, None);
+    let mut rows = messages.query([id])?;
+    let mut seen = BTreeSet::new();
+    let mut was_compacted = false;
+    let mut opening = None;
     while let Some(row) = rows.next()? {
         // Older versions lack some of the columns.
         let text = |name| row.get::<_, String>(name).unwrap_or_default();
-        let (role, content, calls) = (text("role"), text("content"), text("tool_calls"));
+        let role = text("role");
+        let content = text("content");
+        let calls = text("tool_calls");
         let calls: Vec<Value> = serde_json::from_str(&calls).unwrap_or_default();
         // Compaction retires the rows, and writes those that it keeps again.
         let is_copy = !seen.insert((

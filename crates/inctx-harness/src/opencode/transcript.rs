@@ -48,7 +48,9 @@ fn read(database: &Connection, id: &str, threads: &mut Recorders) -> rusqlite::R
         .named(if session == id { "" } else { id })
         .at(time(created));
     let thread = &mut recorder.thread;
-    (thread.session, thread.folder, thread.version) = (session, folder.into(), version);
+    thread.session = session;
+    thread.folder = folder.into();
+    thread.version = version;
     thread.records.attached_files = true;
 
     let mut messages = database.prepare(
@@ -105,7 +107,8 @@ fn read(database: &Connection, id: &str, threads: &mut Recorders) -> rusqlite::R
 }
 
 fn add_call(part: &Row, recorder: &mut Recorder) {
-    let (id, state) = (part.word("callID"), part.row("state"));
+    let id = part.word("callID");
+    let state = part.row("state");
     let output = state.text("output") + &state.text("error");
     let before_hook = HOOK_MARKS.iter().fold(&*output, |text, mark| {
         text.split(mark).next().unwrap_or(text)
@@ -135,10 +138,8 @@ fn add_call(part: &Row, recorder: &mut Recorder) {
             .map(|(path, text)| Load::file(Reason::Nested, path, text)),
     );
     if part.word("tool") == "skill" && is_ok {
-        let (facts, body) = (
-            state.row("metadata"),
-            own.splitn(3, '\n').last().unwrap_or(own),
-        );
+        let facts = state.row("metadata");
+        let body = own.splitn(3, '\n').last().unwrap_or(own);
         let body = body
             .rsplit_once("Base directory for this skill")
             .map_or(body, |(body, _)| body);

@@ -32,10 +32,8 @@ struct Rows {
 
 impl Reader for Rows {
     fn take(&mut self, row: &Row, threads: &mut Recorders) -> bool {
-        let (recorder, message) = (
-            threads.named("").at(row.time("timestamp")),
-            row.row("message"),
-        );
+        let recorder = threads.named("").at(row.time("timestamp"));
+        let message = row.row("message");
         if message.word("role") == "assistant" {
             add_reply(&message, recorder);
         }
@@ -45,8 +43,8 @@ impl Reader for Rows {
             ("session", _) => {
                 self.is_known_format = row.number("version") <= NEWEST_FORMAT;
                 let thread = &mut recorder.thread;
-                (thread.session, thread.folder) =
-                    (row.text("id"), row.path("cwd").unwrap_or_default());
+                thread.session = row.text("id");
+                thread.folder = row.path("cwd").unwrap_or_default();
                 thread.notes.extend(
                     (!self.is_known_format).then(|| "Its format is newer than inctx knows.".into()),
                 );

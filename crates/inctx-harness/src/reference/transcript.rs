@@ -64,7 +64,8 @@ impl Reader for Rows {
         if row.word("type") == FIRST_ROW {
             self.thread = row.text("thread");
             let thread = &mut threads.named(&self.thread).thread;
-            (thread.session, thread.folder) = (row.text("id"), row.path("cwd").unwrap_or_default());
+            thread.session = row.text("id");
+            thread.folder = row.path("cwd").unwrap_or_default();
             thread.records = Records {
                 all_calls: true,
                 start_files: true,
@@ -73,18 +74,17 @@ impl Reader for Rows {
                 lacks_personal_files: false,
             };
             // A session only appends.
-            (thread.caches_long, thread.changes) = (row.is("caches_long"), Some(Vec::new()));
-            let doubt = match () {
-                () if row.number("version") > VERSION.into() => {
-                    Some("Its format is newer than inctx knows.")
-                }
-                () => (!row.has("time"))
-                    .then_some("The session had no clock, so no rule is called lacking."),
+            thread.caches_long = row.is("caches_long");
+            thread.changes = Some(Vec::new());
+            let doubt = if row.number("version") > VERSION.into() {
+                Some("Its format is newer than inctx knows.")
+            } else if !row.has("time") {
+                Some("The session had no clock, so no rule is called lacking.")
+            } else {
+                None
             };
-            (thread.doubt_from, thread.notes) = (
-                doubt.map(|_| 1),
-                doubt.into_iter().map(str::to_owned).collect(),
-            );
+            thread.doubt_from = doubt.map(|_| 1);
+            thread.notes = doubt.into_iter().map(str::to_owned).collect();
         }
         let Some(Line { row: event, time }) = row.whole() else {
             return false;

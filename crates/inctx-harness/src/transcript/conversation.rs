@@ -254,7 +254,8 @@ impl Conversation {
 
     /// Notes how the prefix changed, and returns whether that was by compaction.
     fn compare(&mut self, last: &Exchange, next: &Exchange, matcher: &Matcher) -> bool {
-        let (turn, thread) = (self.recorder.next_turn(), &mut self.recorder.thread);
+        let turn = self.recorder.next_turn();
+        let thread = &mut self.recorder.thread;
         let goes_on = self.earlier.iter().any(|hashes| {
             next.prefix.hashes.starts_with(hashes) || hashes.starts_with(&next.prefix.hashes)
         });
@@ -277,12 +278,11 @@ impl Conversation {
             ))
         };
         let marker = || {
-            Some((
-                Changed::Marker,
-                next.prefix
-                    .unreachable_tokens(&last.prefix)
-                    .filter(|_| !next.marks_itself)?,
-            ))
+            if next.marks_itself {
+                return None;
+            }
+            let tokens = next.prefix.unreachable_tokens(&last.prefix)?;
+            Some((Changed::Marker, tokens))
         };
         let change = if goes_on {
             setting().or_else(marker)
@@ -297,27 +297,33 @@ impl Conversation {
     }
 
     fn load(&self, block: &Block, span: Span, is_hooks: bool, is_compacted: bool) -> Option<Load> {
-        let (file, trigger) = (span.file.as_ref()?, self.recorder.trigger.clone());
+        let file = span.file.as_ref()?;
+        let trigger = self.recorder.trigger.clone();
         let was_there = self.thread().loads.iter().any(|load| {
             load.path.as_ref() == Some(&file.path)
                 && load.source == span.source
                 && load.sha256.as_deref() != file.sha256()
         });
-        let reason = match () {
-            () if is_hooks => Reason::Hook,
-            () if self.thread().turns.is_empty() => Reason::Start,
-            () if is_compacted => Reason::Compact,
-            () if span.source == Source::SkillBody => Reason::Skill,
-            () if block.result().is_some() && trigger.as_ref() == Some(&file.path) => Reason::Read,
-            () if was_there || message_of(block).is_none() => Reason::Changed,
-            () if file
-                .path
-                .iter()
-                .any(|part| part == "rules" || part == "instructions") =>
-            {
-                Reason::PathMatch
-            }
-            () => Reason::Nested,
+        let is_in_rule_folder = file
+            .path
+            .iter()
+            .any(|part| part == "rules" || part == "instructions");
+        let reason = if is_hooks {
+            Reason::Hook
+        } else if self.thread().turns.is_empty() {
+            Reason::Start
+        } else if is_compacted {
+            Reason::Compact
+        } else if span.source == Source::SkillBody {
+            Reason::Skill
+        } else if block.result().is_some() && trigger.as_ref() == Some(&file.path) {
+            Reason::Read
+        } else if was_there || message_of(block).is_none() {
+            Reason::Changed
+        } else if is_in_rule_folder {
+            Reason::PathMatch
+        } else {
+            Reason::Nested
         };
         let is_skill = matches!(span.source, Source::SkillEntry | Source::SkillBody);
         Some(Load {
@@ -337,7 +343,8 @@ impl Conversation {
         let mut known = std::mem::take(&mut self.loads);
         for (block, hash) in next.prefix.blocks.iter().zip(&next.prefix.hashes) {
             let find = || {
-                let (text, mut is_hooks) = (block.text(), false);
+                let text = block.text();
+                let mut is_hooks = false;
                 let load = |span: Span| {
                     is_hooks |= span.file.is_none()
                         && HOOK_MARKS.iter().any(|mark| span.text.contains(mark));

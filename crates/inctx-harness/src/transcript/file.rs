@@ -53,10 +53,8 @@ fn each_line(
     buffer: usize,
     mut take: impl FnMut(Option<&str>) -> bool,
 ) -> io::Result<()> {
-    let (mut file, mut line) = (
-        BufReader::with_capacity(buffer, File::open(path)?),
-        Vec::new(),
-    );
+    let mut file = BufReader::with_capacity(buffer, File::open(path)?);
+    let mut line = Vec::new();
     while file
         .by_ref()
         .take(MAX_LINE_BYTES)
@@ -82,12 +80,11 @@ fn each_line(
 }
 
 fn in_first_rows<T>(path: &Path, find: impl Fn(&Row) -> Option<T>) -> io::Result<Option<T>> {
-    let (mut found, mut count) = (None, 0);
+    let mut found = None;
+    let mut count = 0;
     each_line(path, 8 << 10, |line| {
-        (found, count) = (
-            line.and_then(Row::parse).and_then(|row| find(&row)),
-            count + 1,
-        );
+        found = line.and_then(Row::parse).and_then(|row| find(&row));
+        count += 1;
         found.is_none() && count < FIRST_ROWS
     })?;
     Ok(found)
@@ -178,19 +175,15 @@ impl Transcript {
 
     /// Those in a file that the user names.
     pub fn named(path: &Path) -> Result<Vec<Self>, Error> {
-        let (unknown, failed) = (
-            || Error::Unknown(path.into()),
-            |source| Error::Read {
-                path: path.into(),
-                source,
-            },
-        );
+        let unknown = || Error::Unknown(path.into());
+        let failed = |source| Error::Read {
+            path: path.into(),
+            source,
+        };
+        if !fs::metadata(path).map_err(failed)?.is_file() {
+            return Err(unknown());
+        }
         let mut start = Vec::new();
-        fs::metadata(path)
-            .map_err(failed)?
-            .is_file()
-            .then_some(())
-            .ok_or_else(unknown)?;
         File::open(path)
             .and_then(|file| file.take(15).read_to_end(&mut start))
             .map_err(failed)?;

@@ -117,7 +117,8 @@ impl Prefix {
             .iter()
             .zip(&self.hashes)
             .position(|(old, new)| old != new)?;
-        let (before, now) = (&old.blocks[at], &self.blocks[at]);
+        let before = &old.blocks[at];
+        let now = &self.blocks[at];
         let tool = |name: &String, how: &str| Changed::Tool {
             name: name.clone(),
             how: how.into(),

@@ -190,10 +190,10 @@ impl Recorder {
     }
 
     pub(crate) fn load(&mut self, load: Load) {
-        let trigger = self
-            .trigger
-            .clone()
-            .filter(|_| matches!(load.reason, Reason::Nested | Reason::PathMatch));
+        let trigger = match load.reason {
+            Reason::Nested | Reason::PathMatch => self.trigger.clone(),
+            _ => None,
+        };
         if load.text.as_ref().is_none_or(|text| !text.is_empty()) {
             self.thread.loads.push(Load {
                 time: self.now,
@@ -255,7 +255,10 @@ impl Recorder {
     }
 
     pub(crate) fn depth(&self, id: &str) -> Option<usize> {
-        self.depths.get(id).copied().filter(|_| !id.is_empty())
+        if id.is_empty() {
+            return None;
+        }
+        self.depths.get(id).copied()
     }
 
     /// The user goes back to an earlier point, and what came after it leaves.

@@ -58,12 +58,13 @@ impl<'a> Deserialize<'a> for Row<'a> {
 impl<'a> Row<'a> {
     pub(crate) fn parse(text: &'a str) -> Option<Self> {
         let mut input = serde_json::Deserializer::from_str(text);
+        if let Ok(row) = input.deserialize_map(Splitter(true))
+            && input.end().is_ok()
+        {
+            return Some(row);
+        }
         // A few rows have plain text where others have their body.
-        input
-            .deserialize_map(Splitter(true))
-            .ok()
-            .filter(|_| input.end().is_ok())
-            .or_else(|| serde_json::from_str(text).ok())
+        serde_json::from_str(text).ok()
     }
 
     pub(crate) fn raw(&self, key: &str) -> &'a str {

@@ -64,7 +64,8 @@ fn start_of(mut text: String, bytes: usize) -> String {
 impl Recorder {
     fn say(&mut self, id: &str, kind: Speech, text: String) {
         let turn = self.thread.turns.len() + usize::from(kind == Speech::Prompt);
-        let (text, id) = (start_of(text, MAX_BYTES), id.into());
+        let text = start_of(text, MAX_BYTES);
+        let id = id.into();
         self.thread.talk.push(Said {
             turn,
             time: self.now,
@@ -110,15 +111,11 @@ impl Recorder {
                 // Any argument of an MCP tool may be the one that matters.
                 let is_known =
                     !name.starts_with("mcp") || input.as_object().is_some_and(|all| all.len() == 1);
-                let subject = SUBJECTS
-                    .iter()
-                    .find_map(|key| input[key].as_str())
-                    .filter(|_| is_known);
-                self.say(
-                    id,
-                    Speech::Other(name.into()),
-                    subject.map_or_else(|| input.to_string(), str::to_owned),
-                );
+                let text = match SUBJECTS.iter().find_map(|key| input[key].as_str()) {
+                    Some(subject) if is_known => subject.to_owned(),
+                    _ => input.to_string(),
+                };
+                self.say(id, Speech::Other(name.into()), text);
             }
             tool => self.call(id, tool),
         }

@@ -203,9 +203,8 @@ impl Answers {
             .as_str()
             .unwrap_or_default()
             .trim_matches(['[', ']']);
-        let index = book
-            .find(id)
-            .filter(|_| question.text.contains(&format!("[{id}]")));
+        let was_asked = question.text.contains(&format!("[{id}]"));
+        let index = if was_asked { book.find(id) } else { None };
         let (Some(index), Some(mut keys)) = (index, guard.as_object().cloned()) else {
             self.faults.push(format!(
                 "The answer to {} has a guard whose `for` names none of its rules.",

@@ -189,7 +189,8 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<Answer> {
         .take(count)
         .map(|session| audit(session, args.session.is_some() || is_one))
         .collect::<Result<Vec<_>>>()?;
-    let output = match (audited.first().filter(|_| is_one), args.turn) {
+    let only = if is_one { audited.first() } else { None };
+    let output = match (only, args.turn) {
         (Some(one), Some(turn)) => {
             let name = args.thread.as_deref();
             let thread = one

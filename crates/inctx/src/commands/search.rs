@@ -139,7 +139,7 @@ pub(crate) fn run(global: &Global, args: &Args) -> Result<String> {
     let search = Search {
         world,
         host: &host,
-        memory: Some(&place).filter(|_| store::is_in_use(world)),
+        memory: store::is_in_use(world).then_some(&place),
         index: &index,
     };
     let hits = search.hits(&query, &filter, args.limit)?;

@@ -154,7 +154,7 @@ fn prompts_of(importer: &Importer, origin: &origin::Origin) -> Result<Vec<Messag
     let session = &origin.session.session;
     let writer = &origin.session.threads[origin.thread];
     let write = &writer.writes[origin.write];
-    let turn = Some(write.turn).filter(|_| writer.thread.name == MAIN);
+    let turn = (writer.thread.name == MAIN).then_some(write.turn);
     let Some((path, key)) = importer.ledger.transcript_of(session)? else {
         return Ok(Vec::new());
     };

@@ -79,7 +79,8 @@ pub(crate) fn page(session: &Audited) -> String {
         .flat_map(|thread| &thread.held)
         .map(Held::text)
         .collect();
-    let (texts, listed) = (Vec::from_iter(texts), &session.session);
+    let texts = Vec::from_iter(texts);
+    let listed = &session.session;
     let data = json!({
         "title": format!("{} {}", listed.harness, session.version().unwrap_or_default()),
         "about": format!("Session {} · {} · {} UTC", listed.id, words::count(session.turns(), "turn", "turns"), when(listed.ended)),

@@ -14,13 +14,11 @@ use crate::render::page::{BAD, DIM, GOOD, PLAIN, Page, STRONG, WARN, padded};
 use crate::render::{notes, words};
 
 fn write_title(page: &mut Page, session: &Audited) {
-    let (listed, version) = (
-        &session.session,
-        session
-            .version()
-            .map(|version| format!(" {version}"))
-            .unwrap_or_default(),
-    );
+    let listed = &session.session;
+    let version = session
+        .version()
+        .map(|version| format!(" {version}"))
+        .unwrap_or_default();
     page.line(&[(
         &format!("{}{version}, session {}", listed.harness, listed.id),
         STRONG,
@@ -270,8 +268,10 @@ pub(crate) fn text(
 ) -> String {
     let mut page = Page::default();
     write_title(&mut page, session);
-    for thread in session.threads.iter().filter(|_| page_file.is_none()) {
-        write_thread(&mut page, session, thread, with_text);
+    if page_file.is_none() {
+        for thread in &session.threads {
+            write_thread(&mut page, session, thread, with_text);
+        }
     }
     let count = write_findings(&mut page, session);
     write_notes(&mut page, session);
@@ -357,10 +357,8 @@ pub(crate) fn origin(
         page.paragraph(0, &text, PLAIN);
         return page.finish();
     };
-    let (name, write) = (
-        &session.threads[*thread].thread.name,
-        &session.threads[*thread].writes[*write],
-    );
+    let name = &session.threads[*thread].thread.name;
+    let write = &session.threads[*thread].writes[*write];
     let (of_thread, flag) = if name == MAIN {
         Default::default()
     } else {
