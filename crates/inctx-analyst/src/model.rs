@@ -43,10 +43,10 @@ impl Model {
     /// Without `address`, the variable of the provider's SDK holds, and then the provider's own address.
     pub fn new(world: &World, name: ModelName, address: Option<&str>) -> Result<Self, Error> {
         let ModelName { provider, name } = name;
-        let variable = world.environment.variable(provider.address_variable());
+        let variable = world.environment.variable(provider.endpoint().variable);
         let address = address
             .or(variable.as_deref())
-            .unwrap_or(provider.address());
+            .unwrap_or(provider.endpoint().address);
         let client = inctx_http::blocking_client(address)
             .timeout(Duration::from_secs(900))
             .build()
@@ -64,7 +64,7 @@ impl Model {
 
     /// Only the provider's own address is sure to need a key.
     pub fn check_key(&self) -> Result<(), Error> {
-        if self.key.is_none() && self.address == self.provider.address() {
+        if self.key.is_none() && self.address == self.provider.endpoint().address {
             return Err(Error::Model(format!(
                 "set {}",
                 self.provider.key_variable()

@@ -2,6 +2,7 @@
 
 use std::str::FromStr;
 
+use inctx_http::Endpoint;
 use inctx_session::request::items;
 use inctx_session::{Api, early_end};
 use reqwest::blocking::{Client, RequestBuilder};
@@ -59,19 +60,11 @@ pub(crate) struct Request<'a> {
 }
 
 impl Provider {
-    pub(crate) fn address(self) -> &'static str {
+    pub(crate) fn endpoint(self) -> Endpoint {
         match self {
-            Self::Anthropic => "https://api.anthropic.com",
-            Self::OpenAi => "https://api.openai.com/v1",
-            Self::Gemini => "https://generativelanguage.googleapis.com",
-        }
-    }
-
-    pub(crate) fn address_variable(self) -> &'static str {
-        match self {
-            Self::Anthropic => "ANTHROPIC_BASE_URL",
-            Self::OpenAi => "OPENAI_BASE_URL",
-            Self::Gemini => "GOOGLE_GEMINI_BASE_URL",
+            Self::Anthropic => Endpoint::ANTHROPIC,
+            Self::OpenAi => Endpoint::OPENAI,
+            Self::Gemini => Endpoint::GEMINI,
         }
     }
 

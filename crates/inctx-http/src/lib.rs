@@ -2,12 +2,14 @@
 //!
 //! No client follows a redirect, because a redirect would carry a token or a key to an address that nobody named.
 
+mod endpoint;
 mod loopback;
 
 use std::time::Duration;
 
 use reqwest::redirect::Policy;
 
+pub use endpoint::Endpoint;
 pub use loopback::is_loopback;
 
 /// Starts a client for requests to `address`.

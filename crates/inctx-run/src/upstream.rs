@@ -1,45 +1,13 @@
 //! Where a request goes: to the address that the user named, or else to its provider's own.
 
 use inctx_files::World;
+use inctx_http::Endpoint;
 use reqwest::Url;
 use reqwest::header::HeaderMap;
 
 use crate::Error;
 
-struct Provider {
-    /// The first part of the path at which the proxy stands in for it.
-    name: &'static str,
-    /// The variable from which the provider's SDKs read their address.
-    variable: &'static str,
-    address: &'static str,
-}
-
-impl Provider {
-    fn is_meant_by(&self, target: &str) -> bool {
-        target
-            .strip_prefix('/')
-            .and_then(|path| path.split(['/', '?']).next())
-            == Some(self.name)
-    }
-}
-
-const PROVIDERS: [Provider; 3] = [
-    Provider {
-        name: "anthropic",
-        variable: "ANTHROPIC_BASE_URL",
-        address: "https://api.anthropic.com",
-    },
-    Provider {
-        name: "openai",
-        variable: "OPENAI_BASE_URL",
-        address: "https://api.openai.com/v1",
-    },
-    Provider {
-        name: "gemini",
-        variable: "GOOGLE_GEMINI_BASE_URL",
-        address: "https://generativelanguage.googleapis.com",
-    },
-];
+const PROVIDERS: [Endpoint; 3] = [Endpoint::ANTHROPIC, Endpoint::OPENAI, Endpoint::GEMINI];
 /// Codex goes here when its user has signed in with ChatGPT.
 const CHATGPT: &str = "https://chatgpt.com/backend-api/codex";
 
@@ -77,7 +45,7 @@ impl Upstreams {
                 .filter(is_plain)
                 .ok_or(Error::Upstream(source))
         };
-        let named = |provider: &Provider| {
+        let named = |provider: &Endpoint| {
             let text = world
                 .environment
                 .variable(provider.variable)
@@ -92,14 +60,18 @@ impl Upstreams {
 
     /// `target` is a path and a query. Without a provider's name in front, it goes only to `--upstream`.
     pub(crate) fn address(&self, target: &str, headers: &HeaderMap) -> Option<String> {
+        let first_part = target
+            .strip_prefix('/')
+            .and_then(|path| path.split(['/', '?']).next());
         let mut providers = PROVIDERS.iter().zip(&self.named);
-        let Some((provider, named)) = providers.find(|(provider, _)| provider.is_meant_by(target))
+        let Some((provider, named)) =
+            providers.find(|(provider, _)| first_part == Some(provider.name))
         else {
             let flag = self.flag.as_ref()?.as_str().trim_end_matches('/');
             return target.starts_with('/').then(|| format!("{flag}{target}"));
         };
         let rest = &target[1 + provider.name.len()..];
-        let is_openai = provider.name == "openai";
+        let is_openai = provider.name == Endpoint::OPENAI.name;
         let base = match (&self.flag, named) {
             (None, Some(url)) => {
                 return Some(format!("{}{rest}", url.as_str().trim_end_matches('/')));
