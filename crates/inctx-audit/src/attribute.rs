@@ -16,8 +16,8 @@ use inctx_harness::inventory::Inventory;
 use inctx_harness::transcript::{Load, MAIN, Thread};
 use jiff::Timestamp;
 
+use crate::held::{AsOf, Held, lines_of};
 use crate::past::{Moment, Site};
-use crate::report::{AsOf, Held, lines_of};
 
 /// A cut leaves a broken line and a notice or two.
 const MAX_FOREIGN_LINES: usize = 4;

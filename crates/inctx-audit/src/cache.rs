@@ -8,7 +8,7 @@ use inctx_session::request::Usage;
 use jiff::SignedDuration;
 use serde::Serialize;
 
-use crate::report::Held;
+use crate::held::Held;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]

@@ -13,9 +13,10 @@ use inctx_harness::transcript::{Call, MAIN, Thread};
 use inctx_ledger::Listed;
 
 use crate::attribute::{Attribution, date_versions};
+use crate::held::Held;
 use crate::history::History;
 use crate::past::Site;
-use crate::report::{Audited, AuditedThread, Held};
+use crate::report::{Audited, AuditedThread};
 use crate::roots::{Roots, checkouts};
 use crate::writes::Writes;
 

@@ -3,6 +3,7 @@
 //! This crate is internal to inctx and may change in any release. The stable library is `inctx-core`.
 
 mod attribute;
+mod held;
 mod history;
 mod judge;
 mod merge;
@@ -19,6 +20,7 @@ pub mod roots;
 pub mod summary;
 pub mod versions;
 
+pub use held::{AsOf, Held};
 pub use judge::Auditor;
 pub use merge::journal as merge_journal;
-pub use report::{AsOf, Audited, AuditedThread, Finding, Held, Kind, Standing, Written};
+pub use report::{Audited, AuditedThread, Finding, Kind, Standing, Written};

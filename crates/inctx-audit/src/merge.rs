@@ -7,7 +7,8 @@ use inctx_context::{Reason, Source};
 use inctx_files::secrets::redacted;
 use inctx_files::{World, ranges};
 use inctx_harness::transcript::{Load, MAIN, Thread};
-use inctx_hook::journal::{self, Record, Route};
+use inctx_hook::journal;
+use inctx_hook::record::{Delivered, Record, Route};
 use jiff::Timestamp;
 use serde::Deserialize;
 
@@ -87,7 +88,7 @@ pub fn journal(world: &World, thread: &mut Thread) {
     }
 }
 
-fn add_unrecorded(world: &World, thread: &mut Thread, sent: &journal::Delivered, time: Timestamp) {
+fn add_unrecorded(world: &World, thread: &mut Thread, sent: &Delivered, time: Timestamp) {
     let file = world
         .read(&sent.path)
         .filter(|file| file.sha256() == Some(&sent.sha256) && sent.source == Source::File);

@@ -5,11 +5,13 @@ use std::path::Path;
 use inctx_context::Fate;
 use inctx_context::holding::{self, Carrier, Holding, Shown};
 use inctx_context::{Evidence, Piece, Reason, Source, Via};
+use inctx_harness::conventions::is_main_file_folder;
 use inctx_harness::transcript::Thread;
 use jiff::Timestamp;
 
 use crate::attribute::is_part_of;
-use crate::report::{AuditedThread, Held, Kind, Standing, lines_of};
+use crate::held::{Held, lines_of};
+use crate::report::{AuditedThread, Kind, Standing};
 
 pub(crate) struct Rule<'a> {
     pub piece: &'a Piece,
@@ -216,7 +218,7 @@ impl<'a> Rule<'a> {
     fn is_below(&self, start: &Path) -> bool {
         match self.piece.via.first() {
             Some(Via::Import { by, .. }) => by.parent().is_some_and(|folder| {
-                folder != start && folder.starts_with(start) && !folder.ends_with(".claude")
+                folder != start && folder.starts_with(start) && !is_main_file_folder(folder)
             }),
             _ => self.piece.reason == Reason::Nested,
         }

@@ -16,8 +16,9 @@ use inctx_harness::transcript::{Call, Thread};
 use jiff::{SignedDuration, Timestamp};
 
 use crate::attribute::predicted;
+use crate::held::{Held, lines_of};
 use crate::past::{Moment, Site};
-use crate::report::{AuditedThread, Finding, Held, Kind, Standing, Written, lines_of};
+use crate::report::{AuditedThread, Finding, Kind, Standing, Written};
 use crate::standing::{Facts, Rule};
 
 const INSTALL: &str = "Run `inctx install`, whose hook delivers it before a write.";

@@ -1,5 +1,7 @@
 //! The names of files, folders, variables and settings that code outside a harness's folder needs to know.
 
+use std::path::Path;
+
 use inctx_files::layout::{Layout, STANDARD};
 
 use crate::HARNESSES;
@@ -61,10 +63,45 @@ pub(crate) fn usual_names() -> impl Iterator<Item = &'static str> {
     STANDARD.files.iter().copied().chain(beside)
 }
 
+/// Whether `folder` is one such as `.claude`, whose main file stands for the `AGENTS.md` of the folder above it.
+pub fn is_main_file_folder(folder: &Path) -> bool {
+    HARNESSES
+        .iter()
+        .filter(|harness| harness.conventions.are_main_files_adopted)
+        .flat_map(|harness| harness.conventions.main_files)
+        .filter_map(|path| path.rsplit_once('/'))
+        .any(|(holder, _)| folder.ends_with(holder))
+}
+
+/// Whether a harness keeps one person's files in a folder of this name, which then differs between checkouts.
+pub fn holds_local_files(name: &str) -> bool {
+    layouts()
+        .flat_map(|layout| layout.local_files)
+        .filter_map(|path| path.split_once('/'))
+        .any(|(holder, _)| holder == name)
+}
+
 /// Returns the variables that move any harness's folders or change what it loads. One may come twice.
 pub fn loading_variables() -> impl Iterator<Item = &'static str> {
     let lists = HARNESSES.iter();
     lists
         .flat_map(|harness| harness.conventions.variables)
         .copied()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn folders_are_derived_from_the_harnesses_files() {
+        for (name, expected) in [(".claude", true), (".github", false), ("src", false)] {
+            assert_eq!(
+                is_main_file_folder(&Path::new("/repo").join(name)),
+                expected,
+                "{name}"
+            );
+            assert_eq!(holds_local_files(name), expected, "{name}");
+        }
+    }
 }

@@ -8,7 +8,7 @@ use inctx_context::{Step, reads_of};
 use inctx_files::World;
 use inctx_harness::hook::{Answer, Moment, Verdict};
 
-use crate::journal::{Record, Route};
+use crate::record::{Record, Route};
 use crate::supply::{MemoryCopy, Thread};
 
 /// A user who is told more than this at once reads none of it.

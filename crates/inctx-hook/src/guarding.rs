@@ -7,7 +7,7 @@ use inctx_guard::{Activity, Call, Enforcement, Engine, Fault, Guards, Judgement,
 use inctx_harness::hook::{Event, Moment, Verdict};
 
 use crate::activity::ActivityFile;
-use crate::journal::Record;
+use crate::record::Record;
 use crate::switches::guards_off;
 
 const BLOCKED: &str = "This call was blocked, and changed nothing.";

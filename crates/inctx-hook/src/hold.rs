@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use inctx_harness::config::Deliver;
 
-use crate::journal::{Record, Route};
+use crate::record::{Record, Route};
 use crate::supply::Thread;
 
 /// From this many denied replies on, what does not fit is pointed to.

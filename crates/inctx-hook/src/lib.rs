@@ -18,6 +18,7 @@ mod switches;
 pub mod install;
 pub mod journal;
 pub mod recall;
+pub mod record;
 
 use std::path::{Path, PathBuf};
 

@@ -16,8 +16,9 @@ use crate::Error;
 use crate::enrolment::{self, Enrolment};
 use crate::guarding::{Guarded, Guarding, report_faults, switched_on};
 use crate::install::Installer;
-use crate::journal::{self, Journal, Record};
+use crate::journal::{self, Journal};
 use crate::memo::MemoFile;
+use crate::record::Record;
 use crate::supply::{MemoryCopy, Thread};
 
 #[derive(Default)]

@@ -8,7 +8,7 @@ use inctx_context::Fate;
 use inctx_context::Piece;
 use inctx_context::holding::{Carrier, Rule, Shown};
 
-use crate::journal::{Delivered, Record, Route};
+use crate::record::{Delivered, Record, Route};
 
 #[derive(Default)]
 pub(crate) struct ThreadState {

@@ -13,9 +13,10 @@ use inctx_harness::Selected;
 use inctx_harness::config::Config;
 use inctx_harness::hook::{Dialect, Event, INDEX_MARK, Moment};
 
-use crate::journal::{Delivered, Journal, Record, Route};
+use crate::journal::Journal;
 use crate::message::{HookMessage, Item};
 use crate::native::{self, Native};
+use crate::record::{Delivered, Record, Route};
 use crate::state::version;
 
 /// What `inctx memory index` last left for the hook, which opens no store.

@@ -9,6 +9,10 @@ use serde::de::DeserializeOwned;
 
 use crate::{Error, Ledger, Listed};
 
+// The columns of `digests` are `NOT NULL`, so an empty text stands for none.
+const NO_SESSION: &str = "";
+const NO_STAMP: &str = "";
+
 /// Names one way of judging sessions.
 pub struct VerdictKey {
     /// This tells the command and the repository. A session has one verdict of each kind.
@@ -106,6 +110,21 @@ impl Ledger {
                 .query_map([key, stamp], |row| row.get(0))?
                 .collect()
         })
+    }
+
+    /// Returns what was kept under `key` for a repository as a whole.
+    pub fn repository_digest(&self, key: &str) -> Result<Option<String>, Error> {
+        Ok(self.digests(key, NO_STAMP)?.pop())
+    }
+
+    /// Keeps a digest that belongs to no session, and holds until it is replaced or any session is forgotten.
+    pub fn keep_repository_digest(&self, key: &str, content: &impl Serialize) -> Result<(), Error> {
+        let digest = Digest {
+            key,
+            session: NO_SESSION,
+            stamp: NO_STAMP,
+        };
+        self.keep_digest(&digest, content)
     }
 
     /// None of that text stays in the file on their account.

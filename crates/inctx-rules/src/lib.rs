@@ -9,6 +9,7 @@ mod derive;
 mod lineage;
 mod prices;
 mod rulebook;
+mod usage;
 
 pub mod addition;
 pub mod cost;

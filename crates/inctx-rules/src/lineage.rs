@@ -4,24 +4,20 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
 
 use inctx_audit::versions::revisions;
-use inctx_files::{World, sha256};
+use inctx_files::World;
 use inctx_guard::bare_words;
 use inctx_harness::HARNESSES;
+use inctx_ledger::Ledger;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::rulebook::Rulebook;
+use crate::rulebook::{Rulebook, id_of};
 use crate::split::{split, without_marker};
 
-const ID_LENGTH: usize = 7;
 /// Two wordings are one rule if they share this part of their words.
 const MIN_LIKENESS: f64 = 0.6;
 /// A commit that takes out more rules is a rewrite, and comparing each pair would be slow.
 const MAX_REMOVED: usize = 500;
-
-pub(crate) fn id_of(text: &str) -> String {
-    sha256(bare_words(text).as_bytes())[..ID_LENGTH].to_owned()
-}
 
 #[derive(Clone, Serialize, Deserialize)]
 struct Origin {
@@ -31,7 +27,7 @@ struct Origin {
 
 /// A rule that no commit has, as an earlier run saw it.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Remembered {
+struct Remembered {
     text: String,
     origin: Origin,
 }
@@ -151,12 +147,33 @@ fn texts_of(source: &str) -> Vec<String> {
         .collect()
 }
 
+impl Rulebook {
+    /// Gives each rule the id and the date of its first wording in git. The ledger knows those that git does not.
+    pub fn trace(
+        &mut self,
+        world: &World,
+        ledger: Option<&Ledger>,
+    ) -> Result<(), inctx_ledger::Error> {
+        let key = format!("rules {}", world.root().display());
+        let kept = match ledger {
+            Some(ledger) => ledger.repository_digest(&key)?.unwrap_or_default(),
+            None => String::new(),
+        };
+        let remembered: Vec<Remembered> = serde_json::from_str(&kept).unwrap_or_default();
+        let uncommitted = set_origins(world, self, remembered);
+        self.make_ids_distinct();
+        let content = serde_json::json!(uncommitted).to_string();
+        if let Some(ledger) = ledger
+            && content != kept
+        {
+            ledger.keep_repository_digest(&key, &uncommitted)?;
+        }
+        Ok(())
+    }
+}
+
 /// Sets each rule's id and date, and returns what the next run must remember of those that no commit has.
-pub(crate) fn trace(
-    world: &World,
-    book: &mut Rulebook,
-    remembered: Vec<Remembered>,
-) -> Vec<Remembered> {
+fn set_origins(world: &World, book: &mut Rulebook, remembered: Vec<Remembered>) -> Vec<Remembered> {
     let mut paths: BTreeSet<_> = book.files.iter().map(|file| file.real.clone()).collect();
     // Rules often come from a file that the team has since given up.
     for harness in HARNESSES {

@@ -13,17 +13,10 @@ fn key(world: &World) -> String {
 }
 
 pub fn read(world: &World, ledger: &Ledger) -> Result<Repetitions, Error> {
-    let kept = ledger.digests(&key(world), "")?.pop().unwrap_or_default();
+    let kept = ledger.repository_digest(&key(world))?.unwrap_or_default();
     Ok(serde_json::from_str(&kept).unwrap_or_default())
 }
 
 pub fn keep(world: &World, ledger: &Ledger, repetitions: &Repetitions) -> Result<(), Error> {
-    ledger.keep_digest(
-        &inctx_ledger::Digest {
-            key: &key(world),
-            session: "",
-            stamp: "",
-        },
-        repetitions,
-    )
+    ledger.keep_repository_digest(&key(world), repetitions)
 }

@@ -12,8 +12,8 @@ use inctx_ledger::{Error, Ledger, Listed, VerdictKey};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::cost::Usage;
 use crate::measures::Measures;
+use crate::usage::Usage;
 
 /// Raise it when the same session and guards would give another verdict.
 const VERDICT_VERSION: u32 = 1;

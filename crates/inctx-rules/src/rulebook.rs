@@ -7,15 +7,15 @@ use std::sync::Arc;
 
 use inctx_context::{Piece, Reason, tokens};
 use inctx_files::layout::{Activation, FoundKind};
-use inctx_files::{Document, Excerpt, World, paths};
+use inctx_files::{Document, Excerpt, World, paths, sha256};
 use inctx_guard::bare_words;
 use inctx_harness::inventory::Inventory;
 use inctx_harness::survey::Survey;
-use inctx_ledger::{Digest, Ledger};
 use jiff::Timestamp;
 
-use crate::lineage::{self, Remembered, id_of};
 use crate::split::{Directive, split, without_marker};
+
+const ID_LENGTH: usize = 7;
 
 pub struct Rule {
     pub id: String,
@@ -114,6 +114,10 @@ struct Source {
     activation: Activation,
 }
 
+pub(crate) fn id_of(text: &str) -> String {
+    sha256(bare_words(text).as_bytes())[..ID_LENGTH].to_owned()
+}
+
 /// Returns the folder that an instruction file is for: the one above `.claude`, `.agents` and the like.
 fn base_of(root: &Path, path: &Path) -> PathBuf {
     let mut base = root.to_owned();
@@ -207,38 +211,8 @@ impl Rulebook {
         book
     }
 
-    /// Gives each rule the id and the date of its first wording in git. The ledger knows those that git does not.
-    pub fn trace(
-        &mut self,
-        world: &World,
-        ledger: Option<&Ledger>,
-    ) -> Result<(), inctx_ledger::Error> {
-        let key = format!("rules {}", world.root().display());
-        let kept = match ledger {
-            Some(ledger) => ledger.digests(&key, "")?.pop().unwrap_or_default(),
-            None => String::new(),
-        };
-        let remembered: Vec<Remembered> = serde_json::from_str(&kept).unwrap_or_default();
-        let uncommitted = lineage::trace(world, self, remembered);
-        self.make_ids_distinct();
-        let content = serde_json::json!(uncommitted).to_string();
-        if let Some(ledger) = ledger
-            && content != kept
-        {
-            ledger.keep_digest(
-                &Digest {
-                    key: &key,
-                    session: "",
-                    stamp: "",
-                },
-                &uncommitted,
-            )?;
-        }
-        Ok(())
-    }
-
     /// The same words may stand under two headings.
-    fn make_ids_distinct(&mut self) {
+    pub(crate) fn make_ids_distinct(&mut self) {
         let mut taken = HashSet::new();
         for rule in &mut self.rules {
             while !taken.insert(rule.id.clone()) {

@@ -10,7 +10,7 @@ use inctx_harness::hook::NOTE_MARK;
 use super::cues::{Cue, Kind};
 use super::file::{Note, called_for};
 use super::occasion::Occasion;
-use crate::journal::{Delivered, Record, Route};
+use crate::record::{Delivered, Record, Route};
 use crate::supply::Thread;
 
 const MAX_NOTES_PER_CALL: usize = 2;

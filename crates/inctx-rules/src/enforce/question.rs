@@ -5,6 +5,7 @@ use std::path::Path;
 use inctx_analyst::{Question, Reply};
 use inctx_files::secrets::redacted;
 use inctx_files::{World, paths};
+use inctx_harness::conventions::holds_local_files;
 use inctx_harness::inventory::is_ignored_by_all;
 use serde_json::Value;
 
@@ -32,8 +33,9 @@ fn listing(world: &World, base: &Path, answers: Option<&Path>) -> String {
         let mut names = Vec::new();
         for path in world.list(&folder) {
             let name = paths::name(&path);
-            let is_own =
-                [".git", ".agents", ".claude"].contains(&name) || inctx_analyst::is_own_file(name);
+            let is_own = [".git", ".agents"].contains(&name)
+                || holds_local_files(name)
+                || inctx_analyst::is_own_file(name);
             let holds_answers = answers.is_some_and(|answers| answers.starts_with(&path));
             if is_own
                 || holds_answers
