@@ -32,7 +32,7 @@ pub use switches::{guards_off, switch_guard};
 pub enum Error {
     #[error("cannot use {path}: {cause}")]
     File { path: PathBuf, cause: String },
-    #[error("inctx has no hook for {0}, since none could be tested")]
+    #[error("inctx has no hook for {0}")]
     NoHook(&'static str),
     #[error("{0} is not in a git repository")]
     NoRepository(PathBuf),

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use inctx_actions::{Action, Tool};
+use inctx_context::Evidence;
 use inctx_context::label::on_one_line;
 use inctx_edit::Draft;
 use inctx_files::{Host, World};
@@ -86,6 +87,13 @@ pub fn respond(
     let dialect = harness.hook.ok_or(Error::NoHook(harness.name))?;
     let here = installer.draft.untrusted_world();
     let Some(event) = (dialect.read)(&here, input) else {
+        // Where the events are known only from a vendor's pages, one that does not fit is worth a report.
+        if harness.evidence == Evidence::Documented
+            && let Some(cause) = here.diagnostics.notes().iter().find(|note| note.is_fault)
+            && Enrolment::read(&installer.draft)?.admits(&here, harness)
+        {
+            return Ok(fault(&installer.draft, harness, input, &cause.message));
+        }
         return Ok(Response::default());
     };
     let enrolment = Enrolment::read(&installer.draft)?;

@@ -22,7 +22,8 @@ pub fn open(path: &Path) -> Result<(Connection, File), Cause> {
     let mut private = OpenOptions::new();
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut private, 0o600);
-    private.append(true).create(true);
+    // Windows cannot lock a file that is open only for appending.
+    private.read(true).append(true).create(true);
     let turn = private.open(path.with_added_extension("lock"))?;
     turn.lock()?;
     if !path.exists() {

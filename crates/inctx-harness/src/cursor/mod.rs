@@ -1,6 +1,7 @@
 //! Cursor, from its pages on rules and skills (cursor.com/docs, as of August 2026). Nothing here was observed.
 
 mod bridges;
+mod hook;
 
 use std::path::Path;
 
@@ -48,7 +49,7 @@ pub(crate) static HARNESS: Harness = Harness {
     start: |world, _| Box::new(Session::start(world, TITLE, at_start(world), nested)),
     dead_settings: |_| Vec::new(),
     bridges: bridges::BRIDGES,
-    hook: None,
+    hook: Some(&hook::DIALECT),
     transcripts: None,
     launcher: None,
     beyond_reach: &[],

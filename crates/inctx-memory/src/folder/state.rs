@@ -227,7 +227,9 @@ impl Journal {
             ));
         }
         git::ignore(&folder, "*")?;
+        // Windows cannot lock a file that is open only for appending.
         let lock = File::options()
+            .read(true)
             .append(true)
             .create(true)
             .open(folder.join("lock"));

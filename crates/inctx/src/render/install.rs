@@ -2,10 +2,13 @@
 
 use std::path::Path;
 
+use inctx_context::Evidence;
 use inctx_edit::{Change, Node};
 use inctx_files::World;
+use inctx_harness::Harness;
 use inctx_harness::hook::Reach;
-use inctx_harness::inventory::is_ignored;
+use inctx_harness::inventory::{Inventory, is_ignored};
+use inctx_harness::team::Team;
 use inctx_hook::install::{Installer, Plan, Status};
 
 use super::page::{BAD, DIM, GOOD, PLAIN, Page, STRONG, WARN, clean, padded};
@@ -34,6 +37,41 @@ fn names<'a>(statuses: impl Iterator<Item = &'a Status>) -> String {
         .map(|status| status.harness.name)
         .collect::<Vec<_>>()
         .join(", ")
+}
+
+/// Returns the harnesses that the team uses and that inctx has no hook for.
+pub(crate) fn without_hook(world: &World) -> Vec<&'static Harness> {
+    let team = Team::choose(world, &[], &Inventory::of_project(world)).harnesses;
+    team.iter()
+        .map(|selected| selected.harness)
+        .filter(|harness| harness.hook.is_none())
+        .collect()
+}
+
+/// Says where a team could wrongly believe that its guards hold.
+fn write_gaps(page: &mut Page, world: &World, statuses: &[Status]) {
+    for status in statuses
+        .iter()
+        .filter(|status| status.harness.evidence == Evidence::Documented)
+    {
+        let seen = if status.last_ran.is_some() {
+            "It has been seen to run here."
+        } else {
+            "It has not been seen to run here yet."
+        };
+        let text = format!(
+            "The hook for {} is `documented`: it follows the vendor's pages, and was not tested in the real program. {seen}",
+            status.harness.title
+        );
+        page.labelled(&[("note  ", WARN)], &text, PLAIN);
+    }
+    for harness in without_hook(world) {
+        let text = format!(
+            "Your team uses {}, and inctx has no hook there. It delivers no rule and runs no guard in those sessions. Run `inctx guard` in CI to cover their changes.",
+            harness.title
+        );
+        page.labelled(&[("note  ", WARN)], &text, PLAIN);
+    }
 }
 
 /// What keeps a registered hook from running.
@@ -140,7 +178,12 @@ impl Installation<'_> {
         if self.is_removal {
             self.write_leftovers(&mut page, &world)
         } else {
-            write_obstacles(&mut page, &world, &self.plan.statuses)
+            write_obstacles(&mut page, &world, &self.plan.statuses);
+            write_gaps(
+                &mut page,
+                &inctx_check::world_of(&self.installer.draft),
+                &self.plan.statuses,
+            );
         }
         page.blank();
         page.paragraph(
@@ -263,6 +306,7 @@ pub(crate) fn status_text(world: &World, statuses: &[Status]) -> String {
     }
     page.blank();
     write_obstacles(&mut page, world, statuses);
+    write_gaps(&mut page, world, statuses);
     let absent = names(
         statuses
             .iter()

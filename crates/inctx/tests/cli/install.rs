@@ -106,7 +106,7 @@ fn settings_that_cannot_be_edited_are_a_conflict() {
     }
     assert_eq!(
         Tree::new("")
-            .run(&["install", "--harness", "cursor"])
+            .run(&["install", "--harness", "windsurf"])
             .status
             .code(),
         Some(2)

@@ -21,6 +21,7 @@ mod fix;
 mod fuzz;
 mod guard;
 mod hook;
+mod hook_cursor;
 mod hook_dialects;
 mod hook_guards;
 mod hook_steps;

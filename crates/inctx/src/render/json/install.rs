@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::changes::{ChangeJson, ConflictJson};
 use super::common::{document, path};
-use crate::render::install::Installation;
+use crate::render::install::{Installation, without_hook};
 
 #[derive(Serialize, JsonSchema)]
 pub(super) struct InstallOutput {
@@ -21,6 +21,8 @@ pub(super) struct InstallOutput {
 #[derive(Serialize, JsonSchema)]
 pub(super) struct InstallStatusOutput {
     harnesses: Vec<HookStatusJson>,
+    /// The team uses these harnesses too, and inctx has no hook for them.
+    without_hook: Vec<&'static str>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -75,5 +77,15 @@ pub(crate) fn installation(installation: &Installation) -> String {
 
 pub(crate) fn statuses(world: &World, statuses: &[Status]) -> String {
     let harnesses = statuses.iter().map(hook_status).collect();
-    document(world, InstallStatusOutput { harnesses })
+    let without_hook = without_hook(world)
+        .iter()
+        .map(|harness| harness.name)
+        .collect();
+    document(
+        world,
+        InstallStatusOutput {
+            harnesses,
+            without_hook,
+        },
+    )
 }
