@@ -37,7 +37,7 @@ static HEDGE_AFTER: LazyLock<Regex> = LazyLock::new(|| {
 /// A sentence with these words speaks of another repository.
 static ELSEWHERE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"(?i)(?-u:\b)(?:that|other|another|their|separate|sibling|external|target|user's|in the \S+) (?:repo|repository|project|checkout)(?-u:\b)",
+        r"(?i)(?-u:\b)(?:that|other|another|their|separate|sibling|external|target|user's|in the \S+) (?:_ )?(?:repo|repository|project|checkout)(?-u:\b)",
     )
 });
 /// A heading or a lead-in with these words makes examples of all that stands under it.

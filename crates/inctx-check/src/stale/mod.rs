@@ -11,6 +11,7 @@ mod repository;
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use inctx_files::layout::FoundKind;
 use inctx_files::paths;
 
 use crate::project::Project;
@@ -26,6 +27,8 @@ pub struct Stale {
     /// It is at this byte of the text.
     pub offset: usize,
     name: Name,
+    /// Whether nothing but the text itself ties it to this repository.
+    may_be_generic: bool,
 }
 
 impl Stale {
@@ -52,12 +55,16 @@ pub fn stale_names(
             earlier
                 .is_some_and(|earlier| earlier.presence(folder, &mention.name) == Presence::There)
         };
+        let presence = repository.presence(folder, &mention.name);
         let stale = Stale {
             offset: mention.offset,
             name: mention.name.clone(),
+            may_be_generic: presence == Presence::MissingWithFolder && !was_there(),
         };
-        let is_gone = match repository.presence(folder, &mention.name) {
-            Presence::Missing => !names::is_placeholder(stale.name()) || was_there(),
+        let is_gone = match presence {
+            Presence::Missing | Presence::MissingWithFolder => {
+                !names::is_placeholder(stale.name()) || was_there()
+            }
             Presence::Doubtful => was_there(),
             Presence::There | Presence::Untracked => false,
         };
@@ -73,6 +80,16 @@ fn is_an_example(root: &Path, file: &Path) -> bool {
     let folder = paths::relative(root, paths::parent(file)).unwrap_or_default();
     let mut words = folder.split(['/', '-', '_']);
     words.any(|word| names::is_among("example examples sample samples template templates", word))
+}
+
+/// Skills, subagents and commands are often written for any project, and copied from one to the next.
+fn is_about_this_project(project: &Project, file: &Path) -> bool {
+    let mut own = project
+        .inventory
+        .found
+        .iter()
+        .filter(|found| found.kind != FoundKind::Skill);
+    own.any(|found| project.world.real(&found.path) == file)
 }
 
 /// Returns the findings of all three rules, which share the work.
@@ -103,6 +120,9 @@ pub(crate) fn findings(project: &Project) -> Vec<Finding> {
         let folder = paths::parent(&file.real);
         for stale in stale_names(&repository, earlier.as_ref(), folder, &file.text) {
             let written = stale.name();
+            if stale.may_be_generic && !is_about_this_project(project, &file.real) {
+                continue;
+            }
             // An imported README shows its readers what their own projects might hold.
             if matches!(stale.name, Name::Path(_)) && paths::name(&file.real).starts_with("README")
             {

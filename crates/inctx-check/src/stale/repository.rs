@@ -14,6 +14,8 @@ use crate::tasks::{Defined, Kind};
 /// A path that starts with one of these is the repository's own, even if that whole folder is gone.
 const USUAL_FOLDERS: &str =
     "src lib app apps packages crates cmd internal pkg docs doc scripts tools test tests";
+/// The folders inside these hold rules, skills and hooks.
+const AGENT_FOLDERS: &str = ".agents .claude .codex .cursor .gemini .opencode .windsurf";
 /// Tools make these folders, whether or not git is told to ignore them.
 const MADE_FOLDERS: &str =
     "node_modules dist build target out coverage tmp temp .venv venv .git __pycache__ .next .cache";
@@ -27,6 +29,8 @@ pub(super) enum Presence {
     /// A build or the user makes it.
     Untracked,
     Missing,
+    /// Even its first folder is missing, which has a name that many projects use.
+    MissingWithFolder,
 }
 
 /// What each folder defines of each kind, if it has a file for that kind.
@@ -153,7 +157,11 @@ impl<'a> Repository<'a> {
             .any(|top| self.world.is_folder(top));
         let is_a_file = has_file_ending(rest);
         let is_ours = starts_here || (is_a_file && is_among(USUAL_FOLDERS, first));
-        if !is_ours {
+        // The files in a tool's own folder are mostly settings, which each user makes or not.
+        let is_a_setting = first.starts_with('.')
+            && first != ".github"
+            && !(is_among(AGENT_FOLDERS, first) && rest.contains('/'));
+        if !is_ours || is_a_setting {
             return Presence::Doubtful;
         }
         // An import leaves out the file's ending or gives the compiled one, and a symbol may follow a package's folder.
@@ -173,7 +181,11 @@ impl<'a> Repository<'a> {
         {
             return Presence::Doubtful;
         }
-        Presence::Missing
+        if starts_here {
+            Presence::Missing
+        } else {
+            Presence::MissingWithFolder
+        }
     }
 
     fn defined(&self, folder: &Path, kind: Kind) -> Option<Rc<Defined>> {

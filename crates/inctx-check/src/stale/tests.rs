@@ -28,6 +28,7 @@ const TREE: &[(&str, &str)] = &[
     ("src/app.ts", ""),
     ("docs/my guide.md", ""),
     ("web/src/page.tsx", ""),
+    (".claude/rules/a.md", ""),
     (".gitignore", "src/gen/\n*.log\n"),
     (".gitmodules", "[submodule \"a\"]\n\tpath = src/vendor\n"),
 ];
@@ -59,6 +60,7 @@ fn a_path_is_stale_if_no_reading_of_it_exists() {
                 "For icons (e.g. arrows) use `src/icons.ts`.",
                 "src/icons.ts",
             ),
+            ("Follow `.claude/rules/b.md`.", ".claude/rules/b.md"),
             (
                 "`src/page.tsx`, `src/app`, `src/app.js`, `src/vendor/a.c`",
                 "",
@@ -79,6 +81,8 @@ fn examples_placeholders_and_build_output_are_not_stale() {
         "Read `docs/local.md` if it exists.",
         "`src/users.ts` was removed.",
         "Never commit `src/keys.json`.",
+        "In the sibling `site` repo:\n\n- Edit `src/blog/`.",
+        "Permissions go in `.claude/settings.json`.",
         "See `docs/style.md` in that repo.",
         "## Examples\n\n- `src/users.ts`",
         "For example:\n\n```sh\n./scripts/a.sh\n```",

@@ -104,8 +104,9 @@ impl Observer {
     fn place(&self, blocks: &[Block]) -> Option<DeliveryPlace> {
         let texts: Vec<_> = blocks
             .iter()
-            .map(|block| block.text().replace('@', ""))
-            .map(|text| unescaped(&text) + &text)
+            .map(|block| block.text())
+            .map(|text| unescaped(&text) + "\n" + &text)
+            .map(|text| text.lines().map(plain_line).collect::<Vec<_>>().join("\n"))
             .collect();
         let holder = |line: &String| texts.iter().position(|text| text.contains(line));
         let block = &blocks[self

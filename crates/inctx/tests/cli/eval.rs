@@ -43,7 +43,7 @@ model = "m"
 prices = { input = 1000.0, output = 0.0 }
 [rules]
 description = "How to greet."
-text = "Always greet politely."
+text = "Always greet politely, as [the guide](docs/greeting.md) says."
 [[tasks]]
 name = "greet"
 prompt = "Greet."

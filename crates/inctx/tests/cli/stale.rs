@@ -106,6 +106,21 @@ fn what_a_sparse_checkout_leaves_out_is_not_stale() {
 }
 
 #[test]
+fn a_skill_may_speak_of_the_folders_that_any_project_has() {
+    let line = "Start at `lib/index.js`.";
+    let tree = Tree::new(&format!(
+        "\n=== AGENTS.md\n{line}\n=== .agents/skills/find/SKILL.md\n---\nname: find\ndescription: Finds.\n---\n{line}\nRead [more](more.md)."
+    ));
+    assert_eq!(
+        findings(&tree, &["--harness", "codex"]),
+        [
+            "note stale-path AGENTS.md:1",
+            "note stale-link .agents/skills/find/SKILL.md:6"
+        ]
+    );
+}
+
+#[test]
 fn a_heavy_section_counts_with_its_subsections() {
     let lines = |count| "A rule.\n".repeat(count);
     let text = format!(
