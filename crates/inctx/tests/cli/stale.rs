@@ -109,7 +109,7 @@ fn what_a_sparse_checkout_leaves_out_is_not_stale() {
 fn a_skill_may_speak_of_the_folders_that_any_project_has() {
     let line = "Start at `lib/index.js`.";
     let tree = Tree::new(&format!(
-        "\n=== AGENTS.md\n{line}\n=== .agents/skills/find/SKILL.md\n---\nname: find\ndescription: Finds.\n---\n{line}\nRead [more](more.md)."
+        "\n=== AGENTS.md\n{line}\n=== .agents/skills/find/SKILL.md\n---\nname: find\ndescription: Finds the code for a feature. Use it before you change one.\n---\n{line}\nRead [more](more.md)."
     ));
     assert_eq!(
         findings(&tree, &["--harness", "codex"]),
