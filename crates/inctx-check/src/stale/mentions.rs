@@ -191,13 +191,13 @@ impl Reader {
             // The parser ends a run of text at markup, which may stand in the middle of a word.
             let is_whole =
                 offset > range.start || !text[..offset].ends_with(['>', ']', '_', '*', '[', '<']);
-            match names::in_prose(word).filter(|_| is_whole) {
-                Some(name) => {
+            match names::in_prose(word) {
+                Some(name) if is_whole => {
                     self.add(offset.min(range.end), [name]);
                     self.prose
                         .push_str(if word.ends_with(". ") { "_. " } else { "_ " });
                 }
-                None => self.prose.push_str(word),
+                _ => self.prose.push_str(word),
             }
             offset += word.len();
         }

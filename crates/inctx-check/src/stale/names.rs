@@ -100,7 +100,11 @@ pub(super) fn in_prose(word: &str) -> Option<Name> {
         .trim_end_matches([' ', '.', ',', ';', ':', ')', '"']);
     // Two names such as `Node.js/Next.js` are no path.
     let (folder, _) = word.rsplit_once('/')?;
-    path(word).filter(|_| has_file_ending(word) && !has_file_ending(folder))
+    if has_file_ending(word) && !has_file_ending(folder) {
+        path(word)
+    } else {
+        None
+    }
 }
 
 pub(super) fn in_span(code: &str) -> Vec<Name> {
@@ -139,7 +143,7 @@ fn script_file(command: &Command) -> Option<Name> {
             .filter(|word| has_file_ending(word))?;
     }
     let is_run = has_file_ending(file) || file.starts_with("./");
-    path(file).filter(|_| is_run)
+    if is_run { path(file) } else { None }
 }
 
 fn tasks(words: &[Word]) -> Vec<Name> {
@@ -186,11 +190,11 @@ fn tasks(words: &[Word]) -> Vec<Name> {
         ("make", targets) if !arguments.has("-f --file") => {
             // More words than these are a sentence that starts with "make".
             let targets: Vec<_> = targets.iter().filter(|word| !word.contains('=')).collect();
-            for name in targets
-                .iter()
-                .filter(|_| targets.len() <= 2 && *targets[0] != "sure")
-            {
-                add(Kind::Target, name, true);
+            // "make sure that" is English, and so are most longer runs of words.
+            if targets.len() <= 2 && targets.first().is_some_and(|first| **first != "sure") {
+                for name in &targets {
+                    add(Kind::Target, name, true);
+                }
             }
         }
         ("just", [name, ..]) if !arguments.has("-f --justfile") => {

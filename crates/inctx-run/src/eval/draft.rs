@@ -87,9 +87,11 @@ fn as_task(subject: &Subject, globs: Option<&Globs>, mut commit: Commit) -> Opti
 
 /// Returns the newest commits in scope. Those on which a guard can be due are taken if there are any.
 fn commits(world: &World, subject: &Subject) -> Vec<Commit> {
-    let globs = Globs::new(subject.globs, Dialect::Evident)
-        .ok()
-        .filter(|_| !subject.globs.is_empty());
+    let globs = if subject.globs.is_empty() {
+        None
+    } else {
+        Globs::new(subject.globs, Dialect::Evident).ok()
+    };
     let is_guarded = |change: &Change| {
         subject.guards.is_empty()
             || subject

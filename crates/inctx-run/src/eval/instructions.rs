@@ -53,7 +53,9 @@ fn files(world: &World, bridges: Bridges) -> BTreeSet<PathBuf> {
             continue;
         }
         // A rule may import `package.json`, which belongs to the code.
-        if let Some(file) = world.read(&real).filter(|_| is_prose(&real)) {
+        if is_prose(&real)
+            && let Some(file) = world.read(&real)
+        {
             let imports = file
                 .outline()
                 .mentions
