@@ -167,6 +167,11 @@ impl Agreement<'_> {
 
     /// Whether what worked is another way to do the same thing, and not only the agent's next step.
     fn is_plausible(&self) -> bool {
+        // When `python3 -c` fails, that day's script is at fault, and not the interpreter.
+        let runs_a_script = matches!(self.failed.split(' ').nth(1), Some("-c" | "-e"));
+        if runs_a_script && self.first.obstacle.is_none() {
+            return false;
+        }
         let shares_a_word = self
             .failed
             .split(' ')

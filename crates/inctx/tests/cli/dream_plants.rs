@@ -27,7 +27,7 @@ fn noise(script: &mut Script, seed: &mut u64) {
         seed,
         &[
             "red", "narrow", "flaky", "look", "miss", "chat", "chat", "typo", "refusal", "git",
-            "stash", "sed", "pick", "force", "other", "package", "lookup", "slip",
+            "stash", "sed", "pick", "force", "other", "package", "lookup", "slip", "script",
         ],
     ) {
         "red" => script
@@ -74,6 +74,12 @@ fn noise(script: &mut Script, seed: &mut u64) {
         "slip" => script
             .runs("nmp test", "Exit code 127\nbash: nmp: command not found")
             .runs("npm test", "ok"),
+        "script" => script
+            .runs(
+                &format!("python3 -c 'load({name})'"),
+                "Exit code 1\nValueError: Expecting value",
+            )
+            .runs(&format!("jq .{name} data.json"), "ok"),
         "force" => script
             .runs("git push", "Exit code 1\nerror: failed to push some refs")
             .runs("git push --force", "ok"),
