@@ -530,6 +530,6 @@ fn in_a_browser_a_proposal_is_accepted_edited_or_rejected() {
     );
     assert_eq!(
         team.paths(),
-        json!(["/org/a.md", "/project/make-fmt-rule-target.md"])
+        json!(["/org/a.md", "/project/make-fmt-no-rule-make.md"])
     );
 }
