@@ -6,6 +6,7 @@
 mod arguments;
 mod cmdlets;
 mod command;
+mod inner;
 mod powershell;
 mod runners;
 mod syntax;
