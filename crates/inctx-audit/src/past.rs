@@ -158,11 +158,11 @@ impl Past {
                 .iter()
                 .any(|known| ending == *known)
         });
-        if let (true, Ok(changed), Ok(mut next)) = (
-            may_instruct && !self.predates(&metadata),
-            Timestamp::try_from(metadata.modified),
-            self.next_change.lock(),
-        ) {
+        if may_instruct
+            && !self.predates(&metadata)
+            && let Ok(changed) = Timestamp::try_from(metadata.modified)
+            && let Ok(mut next) = self.next_change.lock()
+        {
             *next = changed.min(*next);
         }
         self.in_git(self.commit, path)

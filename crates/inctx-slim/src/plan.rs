@@ -217,13 +217,12 @@ impl Plan {
             &files,
             [suggested, certain::moves(world, sources)].concat(),
         );
-        let mut after = world_of(draft);
         // Each round drops a move or is the last.
-        loop {
+        let after = loop {
             plan.repeats = repeats::find(sources, &before, &plan.moves);
             if plan.moves.is_empty() && plan.repeats.is_empty() {
                 plan.changes.clear();
-                break;
+                return Ok(plan);
             }
             let made = world_of(&plan.made(draft, sources, &team, relies_on_hook)?);
             let count = plan.moves.len();
@@ -251,13 +250,9 @@ impl Plan {
                 }
             }
             if plan.moves.len() == count {
-                after = made;
-                break;
+                break made;
             }
-        }
-        if plan.changes.is_empty() {
-            return Ok(plan);
-        }
+        };
         let synced = surveys(&only_synced(draft, &team)?, &team);
         for (index, after) in surveys(&after, &team).into_iter().enumerate() {
             plan.savings.push(Saving {

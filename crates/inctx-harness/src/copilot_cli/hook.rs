@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use super::home;
 use crate::hook::{
     Agent, Answer, Dialect, Event, HookCapabilities, Mcp, Moment, Reach, Shell, Tool, Verdict,
-    fields, shows_failure, text,
+    fields, parsed, shows_failure, text,
 };
 
 const EVENTS: [&str; 6] = [
@@ -60,10 +60,7 @@ pub(super) static DIALECT: Dialect = Dialect {
 };
 
 pub(super) fn tool(name: &str, given: &Value) -> Tool {
-    let parsed = given
-        .as_str()
-        .and_then(|text| serde_json::from_str(text).ok());
-    let arguments = parsed.as_ref().unwrap_or(given);
+    let arguments = &*parsed(given);
     match (name, arguments["command"].as_str()) {
         ("view", _) | ("str_replace_editor", Some("view")) => Tool::read(arguments),
         ("create", _) | ("str_replace_editor", Some("create")) => Tool::write(arguments),

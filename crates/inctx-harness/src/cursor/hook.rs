@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use crate::config::Format;
 use crate::hook::{
     Answer, Dialect, Event, HookCapabilities, Mcp, Moment, Reach, Shell, Tool, Verdict, fields,
-    text,
+    parsed, text,
 };
 
 const FILE: &str = ".cursor/hooks.json";
@@ -60,17 +60,9 @@ pub(super) static DIALECT: Dialect = Dialect {
     },
 };
 
-/// Some events give an object as a string of JSON.
-fn parsed(given: &Value) -> Value {
-    let object = given
-        .as_str()
-        .and_then(|text| serde_json::from_str(text).ok());
-    object.unwrap_or_else(|| given.clone())
-}
-
 /// Returns `None` for a call that names no tool, or that should name a file or a command and does not.
 fn tool(input: &Value) -> Option<Tool> {
-    let arguments = &parsed(&input["tool_input"]);
+    let arguments = &*parsed(&input["tool_input"]);
     let tool = match input["tool_name"].as_str()? {
         "Shell" => Tool::Shell {
             script: text(arguments, "command")?,

@@ -4,6 +4,7 @@
 pub(crate) mod claude_style;
 pub(crate) mod relay;
 
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
 use inctx_edit::Wanted;
@@ -266,6 +267,14 @@ impl Event {
 /// Whether a shell tool's output has an exit code other than 0 after `label`.
 pub(crate) fn shows_failure(output: &Value, label: &str) -> bool {
     crate::transcript::has_failed(&all_text(output), label)
+}
+
+/// Returns a value that some events give as a string of JSON.
+pub(crate) fn parsed(given: &Value) -> Cow<'_, Value> {
+    match given.as_str().map(serde_json::from_str) {
+        Some(Ok(value)) => Cow::Owned(value),
+        _ => Cow::Borrowed(given),
+    }
 }
 
 pub(crate) fn text(input: &Value, key: &str) -> Option<String> {

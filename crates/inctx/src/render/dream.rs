@@ -155,11 +155,7 @@ fn write_spent(page: &mut Page, spent: &Spent) {
         );
     } else if progress.waiting > 0 {
         let text = match &spent.folder {
-            Some(folder) => format!(
-                "{} in {}. Answer each NAME.question.md in a file NAME.answer.json beside it, and then run the same command again. It takes two rounds.",
-                count(progress.waiting, "question waits", "questions wait"),
-                folder.display()
-            ),
+            Some(folder) => super::rules::waiting(progress.waiting, folder) + " It takes two rounds.",
             None => "The budget did not cover all questions. Run it again for the rest, or raise --budget.".to_owned(),
         };
         page.paragraph(0, &text, WARN);

@@ -50,7 +50,7 @@ fn of_sessions(counts: Counts) -> String {
 }
 
 /// Tells the user what to do with the questions in the folder of `--ask`.
-fn waiting(count: usize, folder: &std::path::Path) -> String {
+pub(super) fn waiting(count: usize, folder: &std::path::Path) -> String {
     format!(
         "{} in {}. Answer each NAME.question.md in a file NAME.answer.json beside it, and then run the same command again.",
         words::count(count, "question waits", "questions wait"),
